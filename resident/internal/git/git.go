@@ -1,0 +1,123 @@
+// Package git is the one place that runs the user's git.
+package git
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os/exec"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+)
+
+// CleanEnv removes the variables that tie git to one repository. A caller
+// inside a git hook has them set, and they would override the folder asked for.
+// GIT_CONFIG_COUNT stays, as it does when git itself enters a submodule.
+func CleanEnv(env program.Env) program.Env {
+	return env.Without(
+		"GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_COMMON_DIR", "GIT_CONFIG", "GIT_CONFIG_PARAMETERS",
+		"GIT_DIR", "GIT_GRAFT_FILE", "GIT_IMPLICIT_WORK_TREE", "GIT_INDEX_FILE",
+		"GIT_INTERNAL_SUPER_PREFIX", "GIT_NO_REPLACE_OBJECTS", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX",
+		"GIT_REPLACE_REF_BASE", "GIT_SHALLOW_FILE", "GIT_WORK_TREE",
+	)
+}
+
+// Git runs git in one folder for one caller. It is a value: methods that
+// adjust it return a copy.
+type Git struct {
+	env   program.Env
+	dir   string
+	input string
+}
+
+// New returns the git on env's PATH, to be run in the absolute folder dir.
+func New(env program.Env, dir string) Git {
+	return Git{dir: dir, env: CleanEnv(env).With(
+		"LANGUAGE=en",           // some failures differ only in their wording
+		"GIT_TERMINAL_PROMPT=0", // nobody is there to answer
+		"GIT_OPTIONAL_LOCKS=0",  // looking must not make an agent's own git fail on index.lock
+	)}
+}
+
+// In returns the same git in another folder.
+func (g Git) In(dir string) Git {
+	g.dir = dir
+	return g
+}
+
+// With returns the same git with NAME=value pairs added to its environment.
+func (g Git) With(pairs ...string) Git {
+	g.env = g.env.With(pairs...)
+	return g
+}
+
+// Input returns the same git with text on its standard input.
+func (g Git) Input(text string) Git {
+	g.input = text
+	return g
+}
+
+// Error is a git command that ran and failed.
+type Error struct {
+	Args     []string
+	ExitCode int
+	Stderr   string
+}
+
+func (e *Error) Error() string {
+	return fmt.Sprintf("git %s failed (exit %d): %s", strings.Join(e.Args, " "), e.ExitCode, e.Stderr)
+}
+
+// Exited reports whether err is git exiting with the given code.
+func Exited(err error, code int) bool {
+	failure, ok := errors.AsType[*Error](err)
+	return ok && failure.ExitCode == code
+}
+
+// Run returns git's output without its final newline, also when it fails.
+func (g Git) Run(ctx context.Context, args ...string) (string, error) {
+	cmd, err := g.env.Command(ctx, g.dir, "git", args...)
+	if err != nil {
+		return "", err
+	}
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if g.input != "" {
+		cmd.Stdin = strings.NewReader(g.input)
+	}
+	// Without a terminal ssh cannot prompt, and on SIGTERM git removes its lock files.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 10 * time.Second
+	err = cmd.Run()
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), failure(err, args, stderr.String())
+}
+
+func failure(err error, args []string, stderr string) error {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return &Error{Args: args, ExitCode: exit.ExitCode(), Stderr: strings.TrimSpace(stderr)}
+	}
+	return err
+}
+
+// Fields runs a command that was given -z and returns its non-empty fields.
+func (g Git) Fields(ctx context.Context, args ...string) ([]string, error) {
+	out, err := g.Run(ctx, args...)
+	return strings.FieldsFunc(out, func(r rune) bool { return r == 0 }), err
+}
+
+// Commit returns the commit that rev names, or "" if it names none.
+func (g Git) Commit(ctx context.Context, rev string) (string, error) {
+	id, err := g.Run(ctx, "rev-parse", "--quiet", "--verify", "--end-of-options", rev+"^{commit}")
+	if Exited(err, 1) {
+		return "", nil
+	}
+	return id, err
+}
