@@ -1,0 +1,105 @@
+//go:build realhosts
+
+package realhost
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+)
+
+// A Terminal is a tmux pane that a test reads and types into as a person would.
+type Terminal struct {
+	home           *Home
+	socket, target string
+}
+
+// Terminal runs argv, read as by Command, on a tmux server of its own. The last screen outlives the
+// program. The server and the program end with the test.
+func (h *Home) Terminal(argv ...string) *Terminal {
+	h.t.Helper()
+	dir, err := os.MkdirTemp(h.env["TMPDIR"], "term")
+	must(h.t, err)
+	term := h.Pane(filepath.Join(dir, "tmux"), "main")
+	config := h.WriteFile(filepath.Join(dir, "conf"), "set -g remain-on-exit on\nset -s escape-time 0\nset -s extended-keys on\n")
+	h.Run(append([]string{"tmux", "-u", "-S", term.socket, "-f", config,
+		"new-session", "-d", "-s", term.target, "-x", "160", "-y", "50", "/usr/bin/env"}, argv...)...)
+	h.t.Cleanup(func() {
+		if h.t.Failed() {
+			h.t.Logf("last screen of %s:\n%s", strings.Join(argv, " "), term.Screen())
+		}
+		if !term.Exited() {
+			_ = syscall.Kill(-term.Pid(), syscall.SIGKILL) // it may have just exited
+		}
+		term.tmux("kill-server")
+	})
+	return term
+}
+
+// Pane drives a pane that something else opened, on the tmux server at socket.
+func (h *Home) Pane(socket, target string) *Terminal {
+	return &Terminal{home: h, socket: socket, target: target}
+}
+
+// tmux does not go through Home.Command, whose context has ended by the time clean-up runs.
+func (term *Terminal) tmux(args ...string) string {
+	term.home.t.Helper()
+	cmd := exec.Command("tmux", append([]string{"-u", "-S", term.socket}, args...)...)
+	cmd.Env = term.home.Environ()
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		term.home.t.Fatalf("tmux %s: %v\n%s", strings.Join(args, " "), err, out)
+	}
+	return string(out)
+}
+
+func (term *Terminal) format(format string) string {
+	return strings.TrimSpace(term.tmux("display-message", "-p", "-t", term.target, format))
+}
+
+// Pid returns the process id of the pane's program.
+func (term *Terminal) Pid() int {
+	pid, err := strconv.Atoi(term.format("#{pane_pid}"))
+	must(term.home.t, err)
+	return pid
+}
+
+// Exited reports whether the pane's program has ended.
+func (term *Terminal) Exited() bool { return term.format("#{pane_dead}") == "1" }
+
+// Screen returns the visible text.
+func (term *Terminal) Screen() string {
+	return term.tmux("capture-pane", "-p", "-J", "-t", term.target)
+}
+
+// WaitFor waits until text is on the screen.
+func (term *Terminal) WaitFor(text string) {
+	term.home.t.Helper()
+	if !poll(func() bool { return strings.Contains(term.Screen(), text) }) {
+		term.home.t.Fatalf("%q never showed on the screen:\n%s", text, term.Screen())
+	}
+}
+
+// Type types text literally.
+func (term *Terminal) Type(text string) { term.tmux("send-keys", "-t", term.target, "-l", "--", text) }
+
+// Press presses keys by their tmux names, such as Enter, Escape and C-c.
+func (term *Terminal) Press(keys ...string) {
+	term.tmux(append([]string{"send-keys", "-t", term.target}, keys...)...)
+}
+
+// Submit types one short line and presses Enter once the line shows, since a host takes an Enter
+// that arrives together with the text for part of a paste.
+func (term *Terminal) Submit(line string) {
+	term.home.t.Helper()
+	before := term.Screen()
+	term.Type(line)
+	Eventually(term.home.t, "the echo of "+line, func() bool {
+		screen := term.Screen()
+		return screen != before && strings.Contains(screen, line)
+	})
+	term.Press("Enter")
+}

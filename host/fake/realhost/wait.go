@@ -1,0 +1,44 @@
+//go:build realhosts
+
+package realhost
+
+import (
+	"os/exec"
+	"testing"
+	"time"
+)
+
+// Patience bounds every wait. It is generous because hosts start slowly on a loaded machine.
+const Patience = 2 * time.Minute
+
+// Eventually waits until done reports true, and fails the test with what if that never happens.
+func Eventually(t testing.TB, what string, done func() bool) {
+	t.Helper()
+	if !poll(done) {
+		t.Fatalf("gave up waiting for %s", what)
+	}
+}
+
+func poll(done func() bool) bool {
+	deadline := time.Now().Add(Patience)
+	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 100*time.Millisecond) {
+		if time.Now().After(deadline) {
+			return false
+		}
+		time.Sleep(pause)
+	}
+	return true
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// waitPatiently waits for a started command, and kills it when Patience runs out.
+func waitPatiently(cmd *exec.Cmd) error {
+	defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
+	return cmd.Wait()
+}
