@@ -1,0 +1,35 @@
+// Package claude adapts Claude Code: its hooks declare the lifecycle, carry
+// mail and vouch for tool calls, and its inbox socket wakes an idle session.
+package claude
+
+import "github.com/bedsit-dev/bedsit/host/internal/hook"
+
+// Name is how bedsit's commands and listings call this host.
+const Name = "claude"
+
+// Hooks lists what settings.json must hold for the bedsit binary at an absolute path.
+func Hooks(binary string) []hook.Spec {
+	run := []hook.Handler{{Type: "command", Command: binary, Args: []string{"hook", Name}, Timeout: 10}}
+	return []hook.Spec{
+		{Event: "SessionStart", Handlers: run},
+		{Event: "UserPromptSubmit", Handlers: run},
+		{Event: "PreToolUse", Matcher: hook.ToolPrefix + ".*", Handlers: run},
+		{Event: "PermissionRequest", Handlers: run},
+		{Event: "PostToolBatch", Handlers: run},
+		{Event: "Stop", Handlers: run},
+		{Event: "StopFailure", Handlers: run},
+		{Event: "Notification", Matcher: "idle_prompt", Handlers: run},
+	}
+}
+
+// ServerEntry is a member of mcpServers in .claude.json.
+type ServerEntry struct {
+	Type    string   `json:"type"`
+	Command string   `json:"command"`
+	Args    []string `json:"args"`
+}
+
+// Server is the entry to install under hook.ServerName.
+func Server(binary string) ServerEntry {
+	return ServerEntry{Type: "stdio", Command: binary, Args: []string{"mcp"}}
+}
