@@ -1,0 +1,82 @@
+package frame
+
+import (
+	"errors"
+	"fmt"
+)
+
+// Code says why a request was refused.
+type Code string
+
+// Codes of the base protocol.
+const (
+	Invalid          Code = "invalid"
+	UnknownOp        Code = "unknown_op"
+	BadFrame         Code = "bad_frame"
+	FrameTooLarge    Code = "frame_too_large"
+	ProtocolVersion  Code = "protocol_version"
+	Unauthorized     Code = "unauthorized"
+	Forbidden        Code = "forbidden"
+	NotAdmin         Code = "not_admin"
+	ACLDenied        Code = "acl_denied"
+	UnknownRole      Code = "unknown_role"
+	RecipientOffline Code = "recipient_offline"
+	Duplicate        Code = "duplicate"
+	Conflict         Code = "conflict"
+	Internal         Code = "internal"
+)
+
+// Codes that refuse a session its claim.
+const (
+	Subagent    Code = "subagent"
+	Nested      Code = "nested"
+	NotResident Code = "not_resident"
+	RoleTaken   Code = "role_taken"
+)
+
+// Codes of mail, tasks and launches.
+const (
+	InboxFull                   Code = "inbox_full"
+	TaskNotFound                Code = "task_not_found"
+	ProjectNotFound             Code = "project_not_found"
+	ParentNotActive             Code = "parent_not_active"
+	InvalidRequest              Code = "invalid_request"
+	NotInterruptible            Code = "not_interruptible"
+	RuntimeEscalationDenied     Code = "runtime_mode_escalation_denied"
+	InteractionEscalationDenied Code = "interaction_mode_escalation_denied"
+)
+
+// Error is a refusal. Its message is written for a person or a model to act on.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+	Field   string `json:"field,omitempty"`
+}
+
+// Errorf builds a refusal.
+func Errorf(code Code, format string, args ...any) *Error {
+	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
+
+// Invalidf refuses the value of one field.
+func Invalidf(field, format string, args ...any) *Error {
+	return &Error{Code: Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
+
+// AsError returns the refusal inside err, or else err as an [Internal] one.
+func AsError(err error) *Error {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal
+	}
+	return &Error{Code: Internal, Message: err.Error()}
+}
+
+// CodeOf returns the code of the refusal inside err, or "" if there is none.
+func CodeOf(err error) Code {
+	if refusal, ok := errors.AsType[*Error](err); ok {
+		return refusal.Code
+	}
+	return ""
+}

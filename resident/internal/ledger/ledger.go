@@ -1,0 +1,218 @@
+// Package ledger is the sidecar's SQLite file and its one writer.
+//
+// All work runs as jobs on the writer's goroutine, in order. Jobs that arrive
+// together share one transaction and one sync, and none hears that it is done
+// before that sync. State that mirrors the ledger in memory needs no lock if
+// only jobs touch it.
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/ncruces/go-sqlite3"
+)
+
+const (
+	maxBatch = 256
+	// lazyDelay is how long a lazy write waits for a commit to ride on.
+	lazyDelay = 10 * time.Millisecond
+)
+
+// ErrClosed is the fate of a job submitted after Close.
+var ErrClosed = errors.New("the sidecar is stopping")
+
+// Job is work for the writer. Neither method may block.
+type Job interface {
+	// Apply reads and writes. It must refuse before it writes: an error
+	// after a write fails every job of the batch.
+	Apply(tx *Tx) error
+	// Done follows the sync, with Apply's error or the batch's.
+	Done(err error)
+}
+
+// Mirror is state in memory that follows the ledger. Its methods run on the writer.
+type Mirror interface {
+	// Load reads the state: at first, and after a batch was rolled back.
+	Load(tx *Tx)
+	// Settle runs after each batch's jobs, inside its transaction.
+	Settle(tx *Tx)
+	// Flush runs once the batch's jobs are done; err is the batch's.
+	Flush(err error)
+}
+
+// Ledger is an open ledger.
+type Ledger struct {
+	path    string
+	tx      Tx
+	mirror  Mirror
+	stale   bool // the mirror must be loaded before the next job
+	jobs    chan Job
+	closing sync.RWMutex
+	closed  bool
+	stopped chan struct{}
+}
+
+// Open opens or creates the ledger, migrates it and starts the writer.
+// A file that is damaged, foreign or newer is refused and left as it is.
+func Open(path string) (*Ledger, error) {
+	conn, err := open(path, migrations())
+	if err != nil {
+		return nil, err
+	}
+	l := &Ledger{
+		path:    path,
+		tx:      Tx{conn: conn, statements: map[string]*sqlite3.Stmt{}},
+		mirror:  noMirror{},
+		jobs:    make(chan Job, maxBatch),
+		stopped: make(chan struct{}),
+	}
+	go l.write()
+	return l, nil
+}
+
+// Attach loads m and keeps it in step from now on.
+func (l *Ledger) Attach(m Mirror) error {
+	return l.Do(func(tx *Tx) error {
+		l.mirror = m
+		m.Load(tx)
+		return nil
+	})
+}
+
+// Submit queues a job. It blocks while the queue is full, so a job must not call it.
+func (l *Ledger) Submit(job Job) {
+	l.closing.RLock()
+	defer l.closing.RUnlock()
+	if l.closed {
+		job.Done(ErrClosed)
+		return
+	}
+	l.jobs <- job
+}
+
+// Do runs apply as a job, and returns once what it wrote is on disk.
+func (l *Ledger) Do(apply func(tx *Tx) error) error {
+	job := awaited{apply, make(chan error, 1)}
+	l.Submit(job)
+	return <-job.done
+}
+
+type awaited struct {
+	apply func(*Tx) error
+	done  chan error
+}
+
+func (a awaited) Apply(tx *Tx) error { return a.apply(tx) }
+func (a awaited) Done(err error)     { a.done <- err }
+
+// Close finishes the queued jobs and closes the file.
+func (l *Ledger) Close() error {
+	l.closing.Lock()
+	again := l.closed
+	l.closed = true
+	l.closing.Unlock()
+	if again {
+		return nil
+	}
+	close(l.jobs)
+	<-l.stopped
+	for _, statement := range l.tx.statements {
+		statement.Close()
+	}
+	return l.tx.conn.Close()
+}
+
+type applied struct {
+	job Job
+	err error
+}
+
+func (l *Ledger) write() {
+	defer close(l.stopped)
+	lazy := time.NewTimer(lazyDelay)
+	lazy.Stop()
+	batch, waiting := make([]applied, 0, maxBatch), false
+	for running := true; running; {
+		var job Job
+		select {
+		case job, running = <-l.jobs:
+		case <-lazy.C:
+		}
+		force := job == nil
+		l.refresh()
+		for ; job != nil; job = l.queued(len(batch)) {
+			batch = append(batch, applied{job, l.apply(job)})
+		}
+		l.finish(batch, force)
+		clear(batch)
+		batch = batch[:0]
+		if l.tx.open && !waiting {
+			lazy.Reset(lazyDelay)
+		} else if !l.tx.open && waiting {
+			lazy.Stop()
+		}
+		waiting = l.tx.open
+	}
+}
+
+// queued returns the next job that can join a batch of this size, or nil.
+func (l *Ledger) queued(size int) Job {
+	if size >= maxBatch || l.tx.err != nil {
+		return nil
+	}
+	select {
+	case job := <-l.jobs:
+		return job
+	default:
+		return nil
+	}
+}
+
+func (l *Ledger) refresh() {
+	if l.stale {
+		l.mirror.Load(&l.tx)
+		l.stale = l.tx.err != nil
+	}
+}
+
+func (l *Ledger) apply(job Job) error {
+	if l.tx.err != nil {
+		return nil // the batch has failed, and says so for every job
+	}
+	before := l.tx.writes
+	err := job.Apply(&l.tx)
+	if err != nil && l.tx.writes != before {
+		l.tx.fail(fmt.Errorf("a change was abandoned halfway: %w", err))
+	}
+	return err
+}
+
+func (l *Ledger) finish(batch []applied, force bool) {
+	if l.tx.err == nil {
+		l.mirror.Settle(&l.tx)
+	}
+	after, failure := l.tx.end(force)
+	if failure != nil {
+		l.stale = true
+		failure = explain(l.path, failure)
+	}
+	for _, a := range batch {
+		if failure != nil {
+			a.err = failure
+		}
+		a.job.Done(a.err)
+	}
+	for _, f := range after {
+		f()
+	}
+	l.mirror.Flush(failure)
+}
+
+type noMirror struct{}
+
+func (noMirror) Load(*Tx)    {}
+func (noMirror) Settle(*Tx)  {}
+func (noMirror) Flush(error) {}
