@@ -1,0 +1,86 @@
+package claude
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/setup"
+)
+
+// Setup describes the install for a Claude Code that runs with env.
+func Setup(env []string) setup.Host {
+	getenv := setup.Getenv(env)
+	home, custom := getenv("HOME"), getenv("CLAUDE_CONFIG_DIR")
+	dir := cmp.Or(custom, filepath.Join(home, ".claude"))
+	settings := filepath.Join(dir, "settings.json")
+	return setup.Host{
+		Name:  Name,
+		Title: "Claude Code",
+		Dir:   dir,
+		// By default the second file lies beside the folder, not in it.
+		Files:     []setup.File{settingsFile(settings), serversFile(filepath.Join(cmp.Or(custom, home), ".claude.json"))},
+		Obstacles: func(string) []setup.Problem { return obstacles(settings) },
+	}
+}
+
+func settingsFile(path string) setup.File {
+	allow := setup.Path{"permissions", "allow"}
+	var rules []string
+	for _, tool := range hook.MailTools() {
+		rules = append(rules, hook.ToolPrefix+tool)
+	}
+	return setup.File{
+		Path:  path,
+		Holds: "hooks",
+		Add: func(binary string) setup.Edit {
+			return setup.EditJSON(func(doc *setup.JSON) error {
+				if err := doc.SetHooks(binary, Hooks(binary)); err != nil {
+					return err
+				}
+				return doc.Include(allow, rules)
+			})
+		},
+		Remove: func(binary string) setup.Edit {
+			return setup.EditJSON(func(doc *setup.JSON) error {
+				doc.Exclude(allow, rules)
+				return doc.SetHooks(binary, nil)
+			})
+		},
+		Binary: setup.HookBinary,
+	}
+}
+
+func serversFile(path string) setup.File {
+	const servers = "mcpServers"
+	return setup.File{
+		Path:  path,
+		Holds: "MCP server",
+		Add: func(binary string) setup.Edit {
+			return setup.EditJSON(func(doc *setup.JSON) error {
+				return doc.Merge(setup.Path{servers, hook.ServerName}, Server(binary))
+			})
+		},
+		Remove: func(string) setup.Edit {
+			return setup.EditJSON(func(doc *setup.JSON) error {
+				doc.Delete(setup.Path{servers, hook.ServerName})
+				return nil
+			})
+		},
+		Binary: func(text []byte, _ string) string {
+			return setup.Lookup[string](text, servers, hook.ServerName, "command")
+		},
+	}
+}
+
+func obstacles(settings string) []setup.Problem {
+	text, _ := os.ReadFile(settings) // an unreadable file is reported as such already
+	if setup.Lookup[bool](text, "disableAllHooks") {
+		return []setup.Problem{{
+			What: "hooks are switched off, so bedsit refuses every tool call",
+			Fix:  "remove disableAllHooks from " + settings,
+		}}
+	}
+	return nil
+}

@@ -1,0 +1,325 @@
+package setup
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/tailscale/hujson"
+)
+
+// JSON is a settings file open for editing. Whatever an edit does not touch
+// keeps its bytes, and new values copy the file's indentation.
+type JSON struct {
+	root    hujson.Value
+	indent  string
+	newline string
+}
+
+// EditJSON makes an Edit of a function that changes the parsed file.
+func EditJSON(change func(*JSON) error) Edit {
+	return keepBOM(func(text []byte) ([]byte, error) {
+		doc, err := parseJSON(text)
+		if err != nil {
+			return nil, err
+		}
+		before := doc.root.Pack()
+		if err := change(doc); err != nil {
+			return nil, err
+		}
+		if after := doc.root.Pack(); !bytes.Equal(before, after) {
+			return after, nil
+		}
+		return text, nil
+	})
+}
+
+func parseJSON(text []byte) (*JSON, error) {
+	doc := &JSON{indent: "  ", newline: newlineOf(text)}
+	if len(bytes.TrimSpace(text)) == 0 {
+		text = []byte("{}\n")
+	}
+	var err error
+	if doc.root, err = hujson.Parse(text); err != nil {
+		return nil, fmt.Errorf("not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	top, ok := doc.root.Value.(*hujson.Object)
+	if !ok {
+		return nil, errors.New("not a JSON object")
+	}
+	if len(top.Members) > 0 {
+		// A file on one line stays on one line.
+		_, indent, lines := cutLastLine(top.Members[0].Name.BeforeExtra)
+		if doc.indent = indent; !lines {
+			doc.newline = ""
+		}
+	}
+	return doc, nil
+}
+
+// Path names a value by the keys that lead to it.
+type Path []string
+
+func (p Path) with(key string) Path { return append(slices.Clip(p), key) }
+
+// Merge sets each field of a struct in the object at path, which it makes if
+// need be. Other members of that object stay.
+func (d *JSON) Merge(path Path, fields any) error {
+	text, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	object, _ := readJSON(text).root.Value.(*hujson.Object)
+	for _, field := range object.Members {
+		v, err := d.reach(path.with(decode[string](field.Name.Value)))
+		if err != nil {
+			return err
+		}
+		if err := d.replace(v, len(path)+1, decode[any](field.Value.Value)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Delete removes the value at path, and the objects that this leaves empty.
+func (d *JSON) Delete(path Path) {
+	if len(path) == 0 {
+		return
+	}
+	parent := path[:len(path)-1]
+	object, ok := d.find(parent).(*hujson.Object)
+	if !ok {
+		return
+	}
+	i := memberIndex(object, path[len(path)-1])
+	if i < 0 {
+		return
+	}
+	gone := object.Members[i].Name.BeforeExtra
+	object.Members = slices.Delete(object.Members, i, i+1)
+	next := &object.AfterExtra
+	if i < len(object.Members) {
+		next = &object.Members[i].Name.BeforeExtra
+	}
+	closeGap(gone, next)
+	if len(object.Members) == 0 && object.AfterExtra.IsStandard() {
+		object.AfterExtra = nil
+		d.Delete(parent)
+	}
+}
+
+// Include adds to the list at path each of the strings that it lacks.
+func (d *JSON) Include(path Path, items []string) error {
+	list, err := d.list(path)
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
+		if !slices.ContainsFunc(list.Elements, isOneOf(item)) {
+			if err := d.push(list, len(path), item); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Exclude removes the strings from the list at path, and the list if they were all it had.
+func (d *JSON) Exclude(path Path, items []string) {
+	if list, ok := d.find(path).(*hujson.Array); ok && drop(list, isOneOf(items...)) {
+		d.Delete(path)
+	}
+}
+
+// find returns the value at path, or nil.
+func (d *JSON) find(path Path) hujson.ValueTrimmed {
+	v := d.root.Value
+	for _, key := range path {
+		v = member(v, key)
+	}
+	return v
+}
+
+// reach returns the place of the value at path. What is missing is made, as null.
+func (d *JSON) reach(path Path) (*hujson.Value, error) {
+	v := &d.root
+	for depth, key := range path {
+		if v.Value.Kind() == 'n' {
+			v.Value = &hujson.Object{}
+		}
+		object, ok := v.Value.(*hujson.Object)
+		if !ok {
+			return nil, fmt.Errorf("%q is not an object", strings.Join(path[:depth], "."))
+		}
+		i := memberIndex(object, key)
+		if i < 0 {
+			i = len(object.Members)
+			object.Members = append(object.Members, hujson.ObjectMember{
+				Name:  hujson.Value{BeforeExtra: d.openGap(&object.AfterExtra, depth), Value: hujson.String(key)},
+				Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
+			})
+		}
+		v = &object.Members[i].Value
+	}
+	return v, nil
+}
+
+// list returns the list at path, which it makes if need be.
+func (d *JSON) list(path Path) (*hujson.Array, error) {
+	v, err := d.reach(path)
+	if err != nil {
+		return nil, err
+	}
+	if v.Value.Kind() == 'n' {
+		v.Value = &hujson.Array{}
+	}
+	list, ok := v.Value.(*hujson.Array)
+	if !ok {
+		return nil, fmt.Errorf("%q is not a list", strings.Join(path, "."))
+	}
+	return list, nil
+}
+
+// push appends value to a list that lies depth levels down.
+func (d *JSON) push(list *hujson.Array, depth int, value any) error {
+	element := hujson.Value{BeforeExtra: d.openGap(&list.AfterExtra, depth), Value: hujson.Literal("null")}
+	if n := len(list.Elements); n > 0 {
+		if last := list.Elements[n-1]; !bytes.Contains(last.BeforeExtra, []byte("\n")) && element.BeforeExtra.IsStandard() && last.Value.Kind() == '"' {
+			// A list of strings on one line stays on one line.
+			element.BeforeExtra, list.AfterExtra = hujson.Extra(" "), nil
+		}
+	}
+	err := d.replace(&element, depth+1, value)
+	list.Elements = append(list.Elements, element)
+	return err
+}
+
+// replace writes value into v, unless v already means the same.
+func (d *JSON) replace(v *hujson.Value, depth int, value any) error {
+	var text bytes.Buffer
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	if d.newline != "" {
+		enc.SetIndent(strings.Repeat(d.indent, depth), d.indent)
+	}
+	if err := enc.Encode(value); err != nil {
+		return err
+	}
+	fresh, err := hujson.Parse(bytes.ReplaceAll(text.Bytes(), []byte("\n"), []byte(cmp.Or(d.newline, "\n"))))
+	if err != nil {
+		return err
+	}
+	if !reflect.DeepEqual(decode[any](v.Value), decode[any](fresh.Value)) {
+		v.Value = fresh.Value
+	}
+	return nil
+}
+
+// openGap makes room for a last entry in an object or list that lies depth
+// levels down. It takes the space before the closing bracket and returns the
+// space to put before the entry, so a comment stays on the line it was on.
+func (d *JSON) openGap(closing *hujson.Extra, depth int) hujson.Extra {
+	if d.newline == "" {
+		return nil
+	}
+	comments, _, _ := cutLastLine(*closing)
+	line := d.newline + strings.Repeat(d.indent, depth)
+	*closing = hujson.Extra(line)
+	return hujson.Extra(comments + line + d.indent)
+}
+
+// closeGap moves the comments before a removed entry to what follows it.
+func closeGap(gone hujson.Extra, next *hujson.Extra) {
+	if gone.IsStandard() {
+		return
+	}
+	comments, _, _ := cutLastLine(gone)
+	if !bytes.Contains(*next, []byte("\n")) {
+		comments = string(gone)
+	}
+	*next = append(hujson.Extra(comments), *next...)
+}
+
+// cutLastLine splits space and comments at a final line break and the indentation after it.
+func cutLastLine(space hujson.Extra) (before, indent string, found bool) {
+	trimmed := strings.TrimRight(string(space), " \t")
+	if before, found = strings.CutSuffix(trimmed, "\n"); !found {
+		return trimmed, "", false
+	}
+	return strings.TrimSuffix(before, "\r"), string(space[len(trimmed):]), true
+}
+
+// drop removes the matching elements and reports whether that emptied the list.
+func drop(list *hujson.Array, match func(hujson.Value) bool) (emptied bool) {
+	for i := len(list.Elements) - 1; i >= 0; i-- {
+		if !match(list.Elements[i]) {
+			continue
+		}
+		gone := list.Elements[i].BeforeExtra
+		list.Elements = slices.Delete(list.Elements, i, i+1)
+		next := &list.AfterExtra
+		if i < len(list.Elements) {
+			next = &list.Elements[i].BeforeExtra
+		}
+		closeGap(gone, next)
+		emptied = len(list.Elements) == 0 && list.AfterExtra.IsStandard()
+	}
+	return emptied
+}
+
+func isOneOf(items ...string) func(hujson.Value) bool {
+	return func(v hujson.Value) bool {
+		text, ok := v.Value.(hujson.Literal)
+		return ok && slices.Contains(items, text.String())
+	}
+}
+
+// member returns the value under key, or nil if v is no object or lacks it.
+func member(v hujson.ValueTrimmed, key string) hujson.ValueTrimmed {
+	if object, ok := v.(*hujson.Object); ok {
+		if i := memberIndex(object, key); i >= 0 {
+			return object.Members[i].Value.Value
+		}
+	}
+	return nil
+}
+
+// memberIndex finds the last member of that name, which is the one hosts obey.
+func memberIndex(object *hujson.Object, key string) int {
+	for i, m := range slices.Backward(object.Members) {
+		if isOneOf(key)(m.Name) {
+			return i
+		}
+	}
+	return -1
+}
+
+// decode reads as much of v as fits a T.
+func decode[T any](v hujson.ValueTrimmed) (value T) {
+	if v != nil {
+		plain := hujson.Value{Value: v}.Clone()
+		plain.Minimize()
+		_ = json.Unmarshal(plain.Pack(), &value) // another program's entry need not fit
+	}
+	return value
+}
+
+// Lookup reads the value at path in a file's text, as far as it fits a T.
+func Lookup[T any](text []byte, path ...string) T {
+	return decode[T](readJSON(text).find(path))
+}
+
+// readJSON parses a file for looking only. A broken one counts as empty.
+func readJSON(text []byte) *JSON {
+	doc, err := parseJSON(bytes.TrimPrefix(text, []byte(bom)))
+	if err != nil {
+		return &JSON{}
+	}
+	return doc
+}
