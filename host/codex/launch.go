@@ -1,0 +1,45 @@
+package codex
+
+import "github.com/bedsit-dev/bedsit/frame"
+
+// Launcher starts Codex. binary is the path of the running bedsit.
+func Launcher(binary string) frame.Launcher {
+	return frame.Launcher{
+		Name:  Name,
+		Usual: frame.AutoAcceptEdits,
+		Marks: []string{
+			"CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_CI", "CODEX_SANDBOX", "CODEX_SANDBOX_NETWORK_DISABLED",
+		},
+		Ready:   func(env []string) error { return Setup(env).Ready(binary) },
+		Command: launchCommand,
+	}
+}
+
+func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+	args := []string{Name}
+	if spec.Headless {
+		args = append(args, "exec", "--skip-git-repo-check")
+	}
+	// The person's own settings could hand approvals to a model, which is the mode auto.
+	personApproves := []string{"--config", `approvals_reviewer="user"`}
+	modes := spec.Modes
+	switch {
+	case modes.Interaction == frame.Plan: // it has no flag for plan mode: forbid every change instead
+		modes.Runtime = frame.ApprovalRequired
+		args = append(args, "--sandbox", "read-only", "--config", `approval_policy="never"`)
+	case modes.Runtime == frame.FullAccess:
+		args = append(args, "--sandbox", "danger-full-access")
+	case modes.Runtime == frame.Auto:
+		args = append(args, "--approve-for-me")
+	case modes.Runtime == frame.AutoAcceptEdits:
+		args = append(append(args, "--sandbox", "workspace-write"), personApproves...)
+	default:
+		args = append(append(args, "--sandbox", "read-only"), personApproves...)
+	}
+	if spec.Model != "" {
+		args = append(args, "--model", spec.Model)
+	}
+	// No hook runs before the first prompt, so it needs one even to mount.
+	args = append(args, frame.LaunchPrompt)
+	return frame.LaunchCommand{Args: Private(args)[1:], Modes: modes}
+}

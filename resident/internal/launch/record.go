@@ -1,0 +1,93 @@
+package launch
+
+import (
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+)
+
+// A Record is one accepted launch. It holds nothing of the caller's environment.
+type Record struct {
+	frame.Launched
+	ID      string  `json:"id"`
+	Request Request `json:"request"`
+	// Above are the roles that led to it, starting with its launcher.
+	Above  []string     `json:"above"`
+	Keeper peer.Process `json:"keeper"`
+	// Stopped says that somebody asked for its end.
+	Stopped bool      `json:"stopped,omitempty"`
+	Ended   time.Time `json:"ended,omitzero"`
+}
+
+// Folder returns the folder that holds the files of the launch with this id.
+func Folder(home, id string) string { return filepath.Join(home, "launches", id) }
+
+// Save adds or updates the record.
+func (r Record) Save(tx *ledger.Tx) {
+	var ended int64
+	if !r.Ended.IsZero() {
+		ended = r.Ended.UnixMilli()
+	}
+	record, _ := json.Marshal(r) // it is plain data
+	tx.Exec(`INSERT INTO launches (id, request, role, ended, record) VALUES (?, ?, ?, ?, ?)
+		ON CONFLICT (id) DO UPDATE SET ended = excluded.ended, record = excluded.record`,
+		r.ID, r.Request, r.Role, ended, string(record))
+}
+
+// Forget removes the record of a launch that has ended.
+func Forget(tx *ledger.Tx, id string) {
+	tx.Exec(`DELETE FROM launches WHERE id = ? AND ended != 0`, id)
+}
+
+// Live returns the launches whose agent may be alive.
+func Live(tx *ledger.Tx) []Record {
+	return load(tx, `SELECT record FROM launches WHERE ended = 0 ORDER BY seq`)
+}
+
+// Ended returns all other launches.
+func Ended(tx *ledger.Tx) []Record {
+	return load(tx, `SELECT record FROM launches WHERE ended != 0 ORDER BY seq`)
+}
+
+// Accepted returns what a request has launched, in order.
+func Accepted(tx *ledger.Tx, request Request) []Record {
+	return load(tx, `SELECT record FROM launches WHERE request = ? ORDER BY seq`, request)
+}
+
+// Latest returns the newest launch of a role.
+func Latest(tx *ledger.Tx, role string) (Record, bool) {
+	for _, r := range load(tx, `SELECT record FROM launches WHERE role = ? ORDER BY seq DESC LIMIT 1`, role) {
+		return r, true
+	}
+	return Record{}, false
+}
+
+func load(tx *ledger.Tx, query string, args ...any) (records []Record) {
+	for row := range tx.Rows(query, args...) {
+		var r Record
+		if json.Unmarshal(row.Blob(0), &r) == nil {
+			records = append(records, r)
+		}
+	}
+	return records
+}
+
+// LastOutput returns the end of what the agent shows or printed. Reading a live terminal takes the tmux on env's PATH.
+func (r Record) LastOutput(env program.Env) string {
+	if r.Tmux != "" && r.Ended.IsZero() {
+		screen, _ := terminal{env, "/", r.Tmux}.screen() // it may not be open yet
+		return tail(screen)
+	}
+	end, err := logEnd(r.Log)
+	if errors.Is(err, fs.ErrNotExist) && !r.Ended.IsZero() {
+		return "[never started: the sidecar stopped first, or could not write " + r.Log + "]"
+	}
+	return end
+}

@@ -1,0 +1,140 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+)
+
+// A Site is the folder that an agent will run in.
+type Site struct {
+	Dir string
+	// Checkout holds Dir. It is zero in a project without git.
+	Checkout git.Checkout
+	// Linked says that it is another checkout than the project's own.
+	Linked bool
+}
+
+// A Survey looks at checkouts for one caller, each only once.
+type Survey struct {
+	env  program.Env
+	seen map[string]git.Checkout
+}
+
+// NewSurvey starts a survey that knows nothing yet.
+func NewSurvey(env program.Env) Survey { return Survey{env, map[string]git.Checkout{}} }
+
+// checkout returns the checkout around dir, or the zero one.
+func (s Survey) checkout(ctx context.Context, dir string) (git.Checkout, error) {
+	if checkout, ok := s.seen[dir]; ok {
+		return checkout, nil
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return git.Checkout{}, frame.Errorf(frame.InvalidRequest, "there is no folder %s to launch in", dir)
+	}
+	checkout, err := git.New(s.env, dir).Locate(ctx)
+	if err != nil && !errors.Is(err, git.ErrNotRepository) {
+		return checkout, frame.Errorf(frame.InvalidRequest, "cannot tell what is checked out in %s: %v", dir, err)
+	}
+	s.seen[dir] = checkout
+	return checkout, nil
+}
+
+// Choose returns where an agent runs or, for a new worktree, where that is
+// made from. here is the caller's folder, and own says that project is the caller's.
+func (s Survey) Choose(ctx context.Context, a frame.LaunchAgent, project, here string, own bool) (Site, error) {
+	home, err := s.checkout(ctx, project)
+	if err != nil {
+		return Site{}, err
+	}
+	site := Site{Dir: project, Checkout: home}
+	switch {
+	case home.Root == "":
+		if a.Branch != "" || a.Workspace != "" && a.Workspace != frame.InRoot {
+			return site, frame.Errorf(frame.InvalidRequest, "%s is not in a git repository, so it has no branches or worktrees: launch at its root", project)
+		}
+	case a.Workspace == frame.InExistingWorktree:
+		path := a.Path
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(here, path)
+		}
+		site, err = s.Worktree(ctx, project, path)
+	case a.Workspace != frame.InRoot && own:
+		// A caller that has wandered out of the repository has no checkout to share.
+		if at, lost := s.checkout(ctx, here); lost == nil && at.CommonDir == home.CommonDir {
+			site, err = within(project, home, at)
+		}
+	}
+	if err == nil && a.Workspace != frame.InNewWorktree && a.Branch != "" {
+		err = expectBranch(site.Checkout, a.Branch)
+	}
+	return site, err
+}
+
+// Worktree returns the project's folder in the worktree whose root is path.
+func (s Survey) Worktree(ctx context.Context, project, path string) (Site, error) {
+	home, err := s.checkout(ctx, project)
+	if err != nil {
+		return Site{}, err
+	}
+	root, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return Site{}, frame.Errorf(frame.InvalidRequest, "there is no worktree at %s: %v", path, err)
+	}
+	at, err := s.checkout(ctx, root)
+	switch {
+	case err != nil:
+		return Site{}, err
+	case at.CommonDir != home.CommonDir:
+		return Site{}, frame.Errorf(frame.InvalidRequest, "%s is not a worktree of the repository of %s; `git worktree list` there shows those", root, project)
+	case at.Root != root:
+		return Site{}, frame.Errorf(frame.InvalidRequest, "%s is inside a worktree: name its root, %s", root, at.Root)
+	}
+	return within(project, home, at)
+}
+
+// within finds, in the checkout at, the folder that project is in the checkout home.
+func within(project string, home, at git.Checkout) (Site, error) {
+	below, err := filepath.Rel(home.Root, project)
+	if err != nil {
+		return Site{}, err
+	}
+	site := Site{Dir: filepath.Join(at.Root, below), Checkout: at, Linked: at.Root != home.Root}
+	// On another branch the same name could be a link to anywhere.
+	if resolved, _ := filepath.EvalSymlinks(site.Dir); resolved != site.Dir {
+		return site, frame.Errorf(frame.InvalidRequest, "the worktree %s has no folder %s, where the project is: commit that folder, or choose another base", at.Root, below)
+	}
+	return site, nil
+}
+
+// Confirm refuses a site that is no longer as an earlier survey found it.
+func (s Survey) Confirm(ctx context.Context, site Site) error {
+	now, err := s.checkout(ctx, site.Dir)
+	if err != nil {
+		return err
+	}
+	if now.Root != site.Checkout.Root || now.CommonDir != site.Checkout.CommonDir {
+		return frame.Errorf(frame.InvalidRequest, "%s has just become part of another checkout: launch again if that is right", site.Dir)
+	}
+	return expectBranch(now, site.Checkout.Branch)
+}
+
+func expectBranch(checkout git.Checkout, branch string) error {
+	if checkout.Branch == branch {
+		return nil
+	}
+	return frame.Errorf(frame.InvalidRequest, "%s is on %s, not on %s as expected; a launch never switches branches, so use new_worktree for another one",
+		checkout.Root, describeHead(checkout.Branch), describeHead(branch))
+}
+
+func describeHead(branch string) string {
+	if branch == "" {
+		return "a detached HEAD"
+	}
+	return "branch " + frame.Cut(branch, 200)
+}
