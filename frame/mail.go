@@ -129,7 +129,8 @@ type Ack struct {
 	// TaskID is the assign's task id or its envelope id.
 	TaskID string `json:"task_id"`
 	// Accepted false says that it did not. The message is kept, Reason shows
-	// in listings, and it is offered again at the session's next activity.
+	// in listings, and it is offered again at the session's next activity
+	// or with the next mail. With no id, it says that waking the session failed.
 	Accepted *bool  `json:"accepted,omitempty"`
 	Reason   string `json:"reason,omitempty"`
 }

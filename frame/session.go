@@ -22,6 +22,7 @@ const (
 	CanInject    Capability = "inject"    // takes [Assign] and [Nudge]
 	CanInterrupt Capability = "interrupt" // takes [Interrupt]
 	CanStanding  Capability = "standing"  // takes [Standing]
+	Lean         Capability = "lean"      // needs no prose in each [Assign]
 )
 
 // Hello opens a connection.
@@ -217,9 +218,10 @@ type Activity struct {
 	State State `json:"state,omitempty"`
 	// Aborted says that the person cut the turn short, so there is no nudge.
 	Aborted bool `json:"aborted,omitempty"`
-	// Prompt is the prompt that starts a turn. One that carries delivered
-	// text is the receipt for it; any other is a person's, and resets the
-	// count of hops. A host that knows it is a person's may send any stand-in.
+	// Prompt is the prompt that starts a turn. One that carries the ids of
+	// messages is the receipt for them, and one with a line that starts with
+	// [Mark] is bedsit's own. Any other is a person's, and resets the count of
+	// hops. A host that knows it is a person's may send any stand-in.
 	Prompt *string `json:"prompt,omitempty"`
 	Cwd    string  `json:"cwd,omitempty"`
 	Permissions
@@ -227,8 +229,11 @@ type Activity struct {
 	Pull *Pull `json:"pull,omitempty"`
 }
 
-// Pull asks for the mail that fits the moment. With a prompt, that is all of
-// it. In mid-turn, mail sent with [DeliverQueue] is left. At a turn's end or
+// Mark starts the first line of any text that bedsit puts into a conversation.
+const Mark = "[bedsit"
+
+// Pull asks for the mail that fits the moment. At a turn's start, that is all
+// of it. In mid-turn, mail sent with [DeliverQueue] is left. At a turn's end or
 // when idle, there is mail only if some of it wakes, and a turn that gets mail
 // or a nudge stays busy. What is pulled is given to no other connection until
 // this one acknowledges it, refuses it or closes.
@@ -237,6 +242,8 @@ type Pull struct {
 	// does not fit is left for the next pull; a first message that does not
 	// is cut, and says how to read the rest. Zero means [MaxText].
 	MaxText int `json:"max_text,omitempty"`
+	// Skip lists envelopes that were handed to the host and are not confirmed yet.
+	Skip []string `json:"skip,omitempty"`
 }
 
 // Pulled answers an [Activity].
@@ -259,8 +266,9 @@ type Seat struct {
 	Role       string `json:"role"`
 	Session    string `json:"session,omitempty"`
 	Generation int64  `json:"generation"`
-	// Wake says that the session is idle, with mail that should start a turn.
-	Wake bool `json:"wake,omitempty"`
+	// Wake is set while the session is idle with mail that should start a
+	// turn. It is the id of the newest such message.
+	Wake string `json:"wake,omitempty"`
 }
 
 // Interrupt asks a host to stop its current turn.

@@ -1,0 +1,256 @@
+package claim
+
+import (
+	"iter"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// Process is a pid together with its start time and the boot.
+type Process struct {
+	PID   int    `json:"pid"`
+	Start uint64 `json:"start"`
+	Boot  string `json:"boot"`
+}
+
+// Owner is what holds a role: a process, or one seat of a process that serves several terminals.
+type Owner struct {
+	Process
+	Seat string `json:"seat,omitempty"`
+}
+
+// Role is a durable address, and the claim on it if there is one.
+type Role struct {
+	Name string `json:"name"`
+	// Generation rises each time a session takes the claim or it moves.
+	Generation int64 `json:"generation"`
+	// Generated says that nobody chose the name.
+	Generated bool `json:"generated,omitempty"`
+	// Retired says that the operator removed the role. Its name stays used.
+	Retired bool `json:"retired,omitempty"`
+
+	// Owner is zero while no process has the role.
+	Owner Owner `json:"owner,omitzero"`
+	// Session holds the claim. It is empty while the owner has only sessions without an id.
+	Session string `json:"session,omitempty"`
+	// Leaving says that Session has detached, and its successor is awaited.
+	Leaving bool `json:"leaving,omitempty"`
+	// Launch reserves the role until its ticket is spent.
+	Launch *Launch `json:"launch,omitempty"`
+
+	Declared frame.Permissions `json:"declared,omitzero"`
+	// Ceiling caps whatever is declared. It comes from a ticket, or from the resident above.
+	Ceiling frame.Modes `json:"ceiling,omitzero"`
+
+	Host       string `json:"host,omitempty"`
+	Cwd        string `json:"cwd,omitempty"`
+	Project    string `json:"project,omitempty"`
+	LaunchedBy string `json:"launched_by,omitempty"`
+}
+
+// Launch is the unspent proof of a launch.
+type Launch struct {
+	Ticket string `json:"ticket"`
+	// Session is the only session that may spend it, where the host lets that be chosen.
+	Session string `json:"session,omitempty"`
+}
+
+// Held reports whether a process has the role.
+func (r *Role) Held() bool { return r.Owner.PID != 0 }
+
+// Free reports whether the role is neither held nor reserved.
+func (r *Role) Free() bool { return !r.Held() && r.Launch == nil }
+
+// Modes returns the permissions that count when the role acts.
+func (r *Role) Modes() frame.Modes { return r.Declared.Within(r.Ceiling) }
+
+// ModesAtMost returns the permissions that count when the role is written to.
+func (r *Role) ModesAtMost() frame.Modes {
+	if r.Declared.AtMost != nil {
+		return r.Declared.AtMost.Within(r.Ceiling)
+	}
+	return r.Modes()
+}
+
+// Former is what is remembered of a live process that no longer has its role,
+// so that it neither sheds its ceiling nor walks back in after a release.
+type Former struct {
+	Owner   Owner       `json:"owner"`
+	Role    string      `json:"role"`
+	Session string      `json:"session,omitempty"`
+	Ceiling frame.Modes `json:"ceiling,omitzero"`
+	// Barred says that the operator released Session.
+	Barred bool `json:"barred,omitempty"`
+}
+
+// Effect is what a welcome did to the table.
+type Effect int
+
+// The effects of a welcome.
+const (
+	Joined Effect = iota // a session without an id is let in, and claims nothing
+	Taken                // the session took the claim of a process that had none
+	Kept                 // it was the holder already
+	Moved                // the claim moved to it
+)
+
+// Grant is a welcome. Its rights last as long as [Table.Check] says.
+type Grant struct {
+	Owner      Owner
+	Role       string
+	Session    string
+	Generation int64
+	Effect     Effect
+}
+
+// Claimed reports whether the session held the claim when it was welcomed.
+func (g Grant) Claimed() bool { return g.Session != "" }
+
+// Changes is what must be stored for a table to be restored as it is now.
+type Changes struct {
+	Roles  []Role
+	Former []Former
+	// Forgotten are the owners whose [Former] record is gone.
+	Forgotten []Owner
+}
+
+// Table holds every role and claim. It is not safe for concurrent use.
+type Table struct {
+	roles   map[string]*Role
+	held    map[Process][]*Role
+	tickets map[string]*Role
+	former  map[Owner]Former
+	// numbered is the last number tried for each stem of a generated name.
+	numbered map[string]int
+
+	changedRoles  map[*Role]bool
+	changedFormer map[Owner]bool
+}
+
+// New returns a table with these stored records; with none, an empty one.
+func New(roles []Role, former []Former) *Table {
+	t := &Table{
+		roles: map[string]*Role{}, held: map[Process][]*Role{}, tickets: map[string]*Role{},
+		former: map[Owner]Former{}, numbered: map[string]int{},
+		changedRoles: map[*Role]bool{}, changedFormer: map[Owner]bool{},
+	}
+	for _, stored := range roles {
+		role := &stored
+		t.roles[role.Name] = role
+		if role.Held() {
+			t.held[role.Owner.Process] = append(t.held[role.Owner.Process], role)
+		}
+		if role.Launch != nil {
+			t.tickets[role.Launch.Ticket] = role
+		}
+	}
+	for _, f := range former {
+		t.former[f.Owner] = f
+	}
+	return t
+}
+
+// Changes returns what has changed since it was last called.
+func (t *Table) Changes() (c Changes) {
+	for role := range t.changedRoles {
+		c.Roles = append(c.Roles, *role)
+	}
+	for owner := range t.changedFormer {
+		if f, ok := t.former[owner]; ok {
+			c.Former = append(c.Former, f)
+		} else {
+			c.Forgotten = append(c.Forgotten, owner)
+		}
+	}
+	clear(t.changedRoles)
+	clear(t.changedFormer)
+	return c
+}
+
+// Role returns a role, or nil if there is none by that name or it was retired.
+// Here and below, a role is the table's own: read it, and do not change it.
+func (t *Table) Role(name string) *Role {
+	if role := t.roles[name]; role != nil && !role.Retired {
+		return role
+	}
+	return nil
+}
+
+// Roles yields every role that is not retired, in no order.
+func (t *Table) Roles() iter.Seq[*Role] {
+	return func(yield func(*Role) bool) {
+		for _, role := range t.roles {
+			if !role.Retired && !yield(role) {
+				return
+			}
+		}
+	}
+}
+
+// HeldBy returns the roles of a process: none, one, or one for each seat.
+func (t *Table) HeldBy(p Process) []*Role { return t.held[p] }
+
+// Processes yields every process whose death the table must be told of. One may come twice.
+func (t *Table) Processes() iter.Seq[Process] {
+	return func(yield func(Process) bool) {
+		for p := range t.held {
+			if !yield(p) {
+				return
+			}
+		}
+		for owner := range t.former {
+			if !yield(owner.Process) {
+				return
+			}
+		}
+	}
+}
+
+// Above says whether any process of a lineage is an agent's, which a released
+// one still is. It returns that agent's modes and, unless it has none or
+// several, its role.
+func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found bool) {
+	if roles := t.nearest(lineage); roles != nil {
+		if len(roles) == 1 {
+			role = roles[0]
+		}
+		return role, narrowest(roles), true
+	}
+	for _, p := range lineage {
+		if f, ok := t.former[Owner{Process: p}]; ok && f.Barred {
+			return nil, frame.Narrowest(), true
+		}
+	}
+	return nil, frame.Modes{}, false
+}
+
+// nearest returns the roles of the first process of a lineage that has any.
+func (t *Table) nearest(lineage []Process) []*Role {
+	for _, p := range lineage {
+		if roles := t.held[p]; roles != nil {
+			return roles
+		}
+	}
+	return nil
+}
+
+// narrowest is for a process with seats, where it is unknown which one a child came from.
+func narrowest(roles []*Role) (modes frame.Modes) {
+	for _, role := range roles {
+		modes = modes.Within(role.Modes())
+	}
+	return modes
+}
+
+// Check refuses a grant that has lost its rights. A session without an id
+// has them only while no session holds its process's claim.
+func (t *Table) Check(g Grant) error {
+	role := t.roles[g.Role]
+	if role == nil || role.Owner != g.Owner {
+		return refuseReleased(g.Session, g.Role)
+	}
+	if role.Session != g.Session || g.Claimed() && role.Generation != g.Generation {
+		return refuseNotResident(g.Session, role)
+	}
+	return nil
+}

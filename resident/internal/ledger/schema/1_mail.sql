@@ -1,0 +1,89 @@
+-- Messages are only appended. A message's id is computed from its seq and the
+-- key, so a send touches no index.
+CREATE TABLE messages (
+  seq       INTEGER PRIMARY KEY,
+  ts        INTEGER NOT NULL, -- Unix milliseconds
+  purpose   TEXT NOT NULL,
+  sender    TEXT NOT NULL,
+  recipient TEXT NOT NULL,
+  task      TEXT,
+  deliver   TEXT NOT NULL,
+  wake      TEXT NOT NULL,
+  depth     INTEGER NOT NULL, -- hops since a person last spoke
+  size      INTEGER NOT NULL,
+  image     TEXT NOT NULL,    -- a MIME type, or empty
+  text      TEXT NOT NULL     -- last, so that the rest is read without it
+);
+CREATE INDEX messages_by_task ON messages (task) WHERE task IS NOT NULL;
+
+CREATE TABLE images (
+  seq  INTEGER PRIMARY KEY,
+  name TEXT NOT NULL,
+  data BLOB NOT NULL
+);
+
+-- A message in neither of these was delivered.
+CREATE TABLE owed (seq INTEGER PRIMARY KEY);
+CREATE TABLE withdrawn (seq INTEGER PRIMARY KEY);
+
+-- Messages by sender and recipient, up to office.indexed. It is filled in bulk:
+-- row by row, every commit would write one page for each role in it.
+CREATE TABLE history (
+  role TEXT NOT NULL,
+  seq  INTEGER NOT NULL,
+  PRIMARY KEY (role, seq)
+) WITHOUT ROWID;
+
+CREATE TABLE office (
+  key     BLOB NOT NULL,
+  indexed INTEGER NOT NULL
+);
+INSERT INTO office VALUES (randomblob(16), 0);
+
+CREATE TABLE tasks (
+  id       TEXT PRIMARY KEY,
+  first    INTEGER NOT NULL, -- the message that first assigned it
+  created  INTEGER NOT NULL,
+  sender   TEXT NOT NULL,
+  holder   TEXT NOT NULL,
+  title    TEXT NOT NULL,
+  parent   TEXT NOT NULL,
+  family   TEXT NOT NULL,
+  hop      INTEGER NOT NULL,
+  budget   INTEGER NOT NULL,
+  depth    INTEGER NOT NULL, -- the sender's, at which the result returns
+  envelope INTEGER NOT NULL, -- the message that assigns it now
+  attempt  INTEGER NOT NULL,
+  idled    INTEGER NOT NULL, -- turns that ended with it open
+  notice   INTEGER NOT NULL, -- the message that says its holder is gone or stalled
+  outcome  TEXT NOT NULL,    -- empty while it is open
+  head     TEXT NOT NULL,
+  settled  INTEGER NOT NULL,
+  result   INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE INDEX tasks_open ON tasks (first) WHERE outcome = '';
+
+-- The first answer to each op_id.
+CREATE TABLE answers (
+  op_id  TEXT NOT NULL,
+  role   TEXT NOT NULL,
+  ts     INTEGER NOT NULL,
+  digest BLOB NOT NULL,
+  answer BLOB NOT NULL, -- JSON
+  PRIMARY KEY (op_id, role)
+) WITHOUT ROWID;
+
+-- Who has written to whom, and so may be answered.
+CREATE TABLE contacts (
+  sender    TEXT NOT NULL,
+  recipient TEXT NOT NULL,
+  PRIMARY KEY (sender, recipient)
+) WITHOUT ROWID;
+
+CREATE TABLE allowances (
+  sender        TEXT NOT NULL,
+  recipient     TEXT NOT NULL,
+  project       TEXT NOT NULL,
+  every_project INTEGER NOT NULL,
+  PRIMARY KEY (sender, recipient, project, every_project)
+) WITHOUT ROWID;

@@ -1,0 +1,163 @@
+package mail
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+)
+
+// Permit refuses a message to an unknown role, or one that the settings or the modes forbid.
+func (o *Office) Permit(from, to string, kind frame.MailKind) error {
+	if to == frame.Operator {
+		if kind == frame.Task {
+			return frame.Invalidf("to", "the operator takes notes, not tasks")
+		}
+		return nil
+	}
+	recipient, err := o.Lookup(to)
+	if err != nil || from == frame.Operator {
+		return err
+	}
+	sender := o.claims.Role(from)
+	if err := o.Listed(sender, to); err != nil {
+		return err
+	}
+	code := recipient.ModesAtMost().Escalation(sender.Modes())
+	answers := kind == frame.Note && o.contacts[[2]string{to, from}]
+	if code == "" || answers || from == to || o.allowed(sender, recipient) {
+		return nil
+	}
+	command := fmt.Sprintf("`bedsit allow %s %s`", from, to)
+	if sender.Project == recipient.Project {
+		command += ", or `bedsit allow --project` in this project for all its agents"
+	}
+	return frame.Errorf(code, "%s (%s) has narrower permissions than %s (%s), so it may only answer it with notes. Ask your person to run %s",
+		from, sender.Modes(), to, recipient.ModesAtMost(), command)
+}
+
+// Lookup returns a role, or refuses it with the nearest names.
+func (o *Office) Lookup(name string) (*claim.Role, error) {
+	if role := o.claims.Role(name); role != nil {
+		return role, nil
+	}
+	name = frame.Cut(name, 80)
+	type near struct {
+		name     string
+		distance int
+	}
+	var names []near
+	for role := range o.claims.Roles() {
+		if !o.Hidden(role) {
+			names = append(names, near{role.Name, levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(role.Name))})
+		}
+	}
+	slices.SortFunc(names, func(a, b near) int { return cmp.Or(a.distance-b.distance, strings.Compare(a.name, b.name)) })
+	hint := "no agent has mounted yet"
+	for i, n := range names[:min(3, len(names))] {
+		if i == 0 {
+			hint = "the nearest names: " + n.name
+		} else {
+			hint += ", " + n.name
+		}
+	}
+	return nil, &frame.Error{Code: frame.UnknownRole, Field: "to", Message: fmt.Sprintf("there is no role %q; %s", name, hint)}
+}
+
+// Hidden reports whether listings leave a role out: nobody named it, and it is offline and holds nothing.
+func (o *Office) Hidden(role *claim.Role) bool {
+	return role.Generated && role.Free() && o.HoldsNothing(role.Name)
+}
+
+// Listed refuses a recipient that the user's or the project's settings keep from the sender.
+func (o *Office) Listed(sender *claim.Role, to string) error {
+	for _, read := range o.settingsOf(sender) {
+		if read.err != nil {
+			return read.err // a limit that cannot be read must not count as none
+		}
+		if list := read.file.Roles[sender.Name].MayWriteTo; list != nil && !slices.Contains(*list, to) {
+			return frame.Errorf(frame.ACLDenied, "%s may not write to %s: %s lets it write only to %s",
+				sender.Name, to, read.path, strings.Join(append(slices.Clone(*list), frame.Operator), ", "))
+		}
+	}
+	return nil
+}
+
+type settingsRead struct {
+	path string
+	file *settings.File
+	err  error
+}
+
+// settingsOf returns the user's settings and those of a role's project. A batch looks at each file once.
+func (o *Office) settingsOf(role *claim.Role) []settingsRead {
+	if role.Project == "" {
+		return []settingsRead{o.settingsIn("")}
+	}
+	return []settingsRead{o.settingsIn(""), o.settingsIn(role.Project)}
+}
+
+func (o *Office) settingsIn(project string) settingsRead {
+	read, ok := o.files[project]
+	if !ok {
+		if read.path = o.config; project != "" {
+			read.path = filepath.Join(project, settings.ProjectFile)
+		}
+		read.file, read.err = o.settings.Read(read.path)
+		o.files[project] = read
+	}
+	return read
+}
+
+// Introduce records that from has written to or launched to, which may now answer it.
+func (o *Office) Introduce(tx *ledger.Tx, from, to string) {
+	o.contacts[[2]string{from, to}] = true
+	tx.Exec(`INSERT OR IGNORE INTO contacts VALUES (?, ?)`, from, to)
+}
+
+func (o *Office) allowed(sender, recipient *claim.Role) bool {
+	together := sender.Project != "" && sender.Project == recipient.Project
+	return slices.ContainsFunc(o.allowances, func(a frame.Allowance) bool {
+		return a.From == sender.Name && a.To == recipient.Name || together && (a.EveryProject || a.Project == sender.Project)
+	})
+}
+
+// Allow grants or revokes an allowance, and returns all that stand.
+func (o *Office) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
+	switch a.Allowance {
+	case frame.Allowance{}:
+		return o.allowances, nil
+	case frame.Allowance{EveryProject: true}, frame.Allowance{Project: a.Project}:
+	case frame.Allowance{From: a.From, To: a.To}:
+		if err := cmp.Or(claim.CheckRole(a.From), claim.CheckRole(a.To)); err != nil {
+			return nil, err
+		}
+	default:
+		return nil, frame.Errorf(frame.Invalid, "allow either two roles, or one project, or every project")
+	}
+	sql := `INSERT OR IGNORE INTO allowances VALUES (?, ?, ?, ?)`
+	if a.Revoke {
+		if !slices.Contains(o.allowances, a.Allowance) {
+			return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke; `bedsit allow` lists them")
+		}
+		sql = `DELETE FROM allowances WHERE (sender, recipient, project, every_project) = (?, ?, ?, ?)`
+	}
+	tx.Exec(sql, a.From, a.To, a.Project, a.EveryProject)
+	o.loadAllowances(tx)
+	return o.allowances, nil
+}
+
+func (o *Office) loadAllowances(tx *ledger.Tx) {
+	o.allowances = []frame.Allowance{}
+	for row := range tx.Rows(`SELECT sender, recipient, project, every_project FROM allowances`) {
+		o.allowances = append(o.allowances, frame.Allowance{From: row.Text(0), To: row.Text(1), Project: row.Text(2), EveryProject: row.Bool(3)})
+	}
+}

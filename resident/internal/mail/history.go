@@ -1,0 +1,258 @@
+package mail
+
+import (
+	"cmp"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+const (
+	// indexEvery is how many messages the history table may lag by.
+	indexEvery  = 2048
+	defaultPage = 50
+	maxPage     = 1000
+	// pageText keeps a page inside one frame, even at six bytes of JSON a character.
+	pageText = frame.MaxText
+)
+
+func (o *Office) index(tx *ledger.Tx) {
+	tx.Exec(`INSERT OR IGNORE INTO history
+		SELECT recipient, seq FROM messages WHERE seq > ?1 UNION ALL SELECT sender, seq FROM messages WHERE seq > ?1`, o.indexed)
+	tx.Exec(`UPDATE office SET indexed = ?`, o.last)
+	o.indexed = o.last
+}
+
+// seqs returns up to limit seqs beyond a cursor, nearest first, of the mail from or to any of the roles.
+func (o *Office) seqs(tx *ledger.Tx, roles []string, cursor int64, forward bool, limit int) (seqs []int64) {
+	low, high := int64(0), cursor
+	indexed := `SELECT seq FROM history WHERE role = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?`
+	if forward {
+		low, high = cursor, math.MaxInt64
+		indexed = `SELECT seq FROM history WHERE role = ? AND seq > ? AND seq < ? ORDER BY seq LIMIT ?`
+	}
+	for _, role := range roles {
+		for row := range tx.Rows(indexed, role, low, high, limit) {
+			seqs = append(seqs, row.Int64(0))
+		}
+	}
+	list, _ := frame.JSON.Marshal(roles) // strings always encode
+	for row := range tx.Rows(`WITH wanted AS (SELECT value FROM json_each(?)) SELECT seq FROM messages
+		WHERE seq > ? AND seq < ? AND (sender IN wanted OR recipient IN wanted)`, string(list), max(low, o.indexed), high) {
+		seqs = append(seqs, row.Int64(0))
+	}
+	slices.Sort(seqs)
+	if seqs = slices.Compact(seqs); !forward {
+		slices.Reverse(seqs)
+	}
+	return seqs[:min(limit, len(seqs))]
+}
+
+// scan yields the headers beyond a cursor, nearest first: of the roles' mail or, with nil, of all.
+func (o *Office) scan(tx *ledger.Tx, roles []string, cursor int64, forward bool) iter.Seq[message] {
+	if roles == nil && forward {
+		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq > ? ORDER BY seq`, cursor)
+	} else if roles == nil {
+		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq < ? ORDER BY seq DESC`, cursor)
+	}
+	return func(yield func(message) bool) {
+		for step := 64; ; step = min(4*step, 1<<14) {
+			seqs := o.seqs(tx, roles, cursor, forward, step)
+			for _, cursor = range seqs {
+				if m, found := header(tx, cursor); found && !yield(m) {
+					return
+				}
+			}
+			if len(seqs) < step {
+				return
+			}
+		}
+	}
+}
+
+func headers(tx *ledger.Tx, sql string, args ...any) iter.Seq[message] {
+	return func(yield func(message) bool) {
+		for row := range tx.Rows(sql, args...) {
+			if !yield(scanHeader(row)) {
+				return
+			}
+		}
+	}
+}
+
+// Query selects history. Of the roles in Among, one must be a party to each message; nil means any.
+type Query struct {
+	frame.LogQuery
+	Among []string
+}
+
+// selection yields a query's candidates, nearest to its cursor first, by the narrowest index that serves.
+func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
+	cursor, forward := cmp.Or(q.Before, math.MaxInt64), q.After != nil
+	if forward {
+		cursor = *q.After
+	}
+	var few []message
+	switch {
+	case q.ID != "":
+		few = slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, q.ID, o.ids.seq(q.ID)))
+		if len(few) == 0 {
+			return nil, noSuchTask(q.ID)
+		}
+	case q.Unread:
+		for _, b := range o.boxes {
+			for _, l := range b.owed {
+				few = append(few, l.message)
+			}
+		}
+		slices.SortFunc(few, func(a, b message) int { return cmp.Compare(a.seq, b.seq) })
+	case q.Role != "":
+		return o.scan(tx, []string{cmp.Or(q.With, q.Role)}, cursor, forward), nil
+	default:
+		return o.scan(tx, q.Among, cursor, forward), nil
+	}
+	if !forward {
+		slices.Reverse(few)
+	}
+	return slices.Values(slices.DeleteFunc(few, func(m message) bool { return m.seq == cursor || m.seq > cursor != forward })), nil
+}
+
+func (o *Office) page(tx *ledger.Tx, q Query, budget int) (page []message, more bool, err error) {
+	if q.Limit < 0 || q.Limit > maxPage {
+		return nil, false, frame.Invalidf("limit", "a page holds from 1 to %d messages", maxPage)
+	}
+	candidates, err := o.selection(tx, q)
+	if err != nil {
+		return nil, false, err
+	}
+	for m := range candidates {
+		party := func(role string) bool { return role == "" || role == m.from || role == m.to }
+		if !party(q.Role) || !party(q.With) || q.Among != nil && !slices.ContainsFunc(q.Among, party) {
+			continue
+		}
+		budget -= min(m.size, cmp.Or(max(q.MaxText, 0), m.size))
+		if more = len(page) == cmp.Or(q.Limit, defaultPage) || budget < 0 && len(page) > 0; more {
+			break
+		}
+		page = append(page, m)
+	}
+	if q.After == nil {
+		slices.Reverse(page)
+	}
+	return page, more, nil
+}
+
+// Log returns a page of history.
+func (o *Office) Log(tx *ledger.Tx, q Query) (frame.Page, error) {
+	messages, more, err := o.page(tx, q, pageText)
+	page := frame.Page{Entries: make([]frame.Entry, len(messages)), More: more}
+	for i, m := range messages {
+		m = withText(tx, m)
+		page.Entries[i] = o.entry(tx, &m, q.MaxText)
+	}
+	return page, err
+}
+
+func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
+	e := frame.Entry{
+		Seq: m.seq, ID: o.ids.of(m.seq), TS: timestamp(m.ts), Kind: m.kind(), From: m.from, To: m.to,
+		TaskID: m.task, Delivery: frame.Delivered, Text: m.text, Size: m.size, Image: m.mime,
+	}
+	if maxText > 0 {
+		e.Text = frame.Cut(e.Text, maxText)
+	}
+	if l := o.box(m.to).letter(m.seq); l != nil && l.wake == wakeHeld {
+		e.Delivery = frame.Held
+	} else if l != nil {
+		e.Delivery = frame.Queued
+	} else if tx.Int(`SELECT 1 FROM withdrawn WHERE seq = ?`, m.seq) == 1 {
+		e.Delivery = frame.Withdrawn
+	}
+	if m.purpose == forResult || m.kind() == frame.Task {
+		if t := o.task(tx, m.task); t != nil {
+			e.Outcome = t.outcome
+		}
+	}
+	return e
+}
+
+// Read is the read tool: one message whole, or else a role's unread mail, or
+// else a page of its history. With no role it reads everyone's history.
+func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []string, by Carrier) (frame.Result[frame.Page], error) {
+	if args.ID != "" {
+		return o.readOne(tx, role, args, by)
+	}
+	if b := o.boxes[role]; b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
+		unread := slices.DeleteFunc(slices.Clone(b.owed), func(l *letter) bool { return l.carrier != 0 || b.inLine(l) })
+		if len(unread) > 0 {
+			result := o.fetch(tx, b, unread, by)
+			for _, l := range unread[:len(result.Receipts)] {
+				m := withText(tx, l.message)
+				result.Data.Entries = append(result.Data.Entries, o.entry(tx, &m, toolText))
+			}
+			return result, nil
+		}
+	}
+	const excerpt = 1500
+	q := Query{frame.LogQuery{Role: cmp.Or(role, args.Role), With: args.Role, Before: args.Before, Limit: cmp.Or(args.Limit, 20), MaxText: excerpt}, among}
+	q.Limit = min(q.Limit, 50)
+	messages, more, err := o.page(tx, q, toolText/2)
+	result := frame.Result[frame.Page]{Data: frame.Page{Entries: []frame.Entry{}, More: more}}
+	texts := []string{"History, oldest first:"}
+	if len(messages) == 0 {
+		texts[0] = "No mail."
+	} else if more {
+		texts[0] = fmt.Sprintf("History, oldest first; for earlier mail, pass before=%d:", messages[0].seq)
+	}
+	for _, m := range messages {
+		m = withText(tx, m)
+		entry := o.entry(tx, &m, excerpt)
+		result.Data.Entries = append(result.Data.Entries, entry)
+		texts = append(texts, caption(entry)+o.render(tx, &m, 0, excerpt, ""))
+	}
+	result.Text = strings.Join(texts, "\n\n")
+	return result, err
+}
+
+func caption(e frame.Entry) string {
+	parts := []string{e.TS, "to " + e.To, string(e.Delivery)}
+	if e.Kind == frame.Task && e.Outcome != "" {
+		parts = append(parts, "ended as "+string(e.Outcome))
+	}
+	if e.Image != "" {
+		parts = append(parts, "with an image")
+	}
+	return "(" + strings.Join(parts, ", ") + ")\n"
+}
+
+func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Carrier) (result frame.Result[frame.Page], err error) {
+	seq := o.ids.seq(args.ID)
+	if t := o.task(tx, args.ID); t != nil {
+		seq = t.envelope
+	}
+	m, found := header(tx, seq)
+	if !found || role != "" && role != m.from && role != m.to {
+		return result, noSuchTask(args.ID)
+	}
+	if args.Offset < 0 || args.Offset > m.size {
+		return result, frame.Invalidf("offset", "the text has %d bytes", m.size)
+	}
+	m = withBody(tx, m)
+	offset := len(frame.Cut(m.text, args.Offset))
+	entry := o.entry(tx, &m, 0)
+	entry.Text = frame.Cut(m.text[offset:], toolText)
+	text, _ := o.asText(tx, &m, offset, toolText)
+	result.Text, result.Data.Entries = caption(entry)+text, []frame.Entry{entry}
+	if b := o.box(m.to); role == m.to {
+		if l := b.letter(seq); l != nil && l.carrier == 0 && !b.inLine(l) {
+			b.handOut(l, by)
+			l.fetched, result.Receipts = true, []string{entry.ID}
+		}
+	}
+	return result, nil
+}

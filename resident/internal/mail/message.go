@@ -1,0 +1,169 @@
+package mail
+
+import (
+	"encoding/binary"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// purpose is what a message is for. The values are stored.
+type purpose string
+
+const (
+	forNote    purpose = "note"
+	forTask    purpose = "task"
+	forAgain   purpose = "again" // assigns an open task to a new session
+	forResult  purpose = "result"
+	forGone    purpose = "gone"    // tells a task's sender that the holder left
+	forStalled purpose = "stalled" // tells it that the holder stopped working
+	forNotice  purpose = "notice"  // anything else from bedsit itself
+)
+
+// wake is whether a message starts a turn. The values are stored.
+type wake string
+
+const (
+	wakeNow   wake = ""
+	wakeQuiet wake = "quiet" // joins the conversation, and starts no turn
+	wakeHeld  wake = "held"  // stays here until a person is involved again
+)
+
+type message struct {
+	seq, ts  int64
+	purpose  purpose
+	from, to string
+	task     string
+	deliver  frame.Deliver
+	wake     wake
+	depth    int
+	size     int
+	mime     string
+	text     string
+	image    *Image
+}
+
+func (m *message) kind() frame.MailKind {
+	if m.purpose == forTask || m.purpose == forAgain {
+		return frame.Task
+	}
+	return frame.Note
+}
+
+const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image`
+
+func scanHeader(row ledger.Row) message {
+	return message{
+		seq: row.Int64(0), ts: row.Int64(1), purpose: purpose(row.Text(2)), from: row.Text(3), to: row.Text(4), task: row.Text(5),
+		deliver: frame.Deliver(row.Text(6)), wake: wake(row.Text(7)), depth: row.Int(8), size: row.Int(9), mime: row.Text(10),
+	}
+}
+
+func header(tx *ledger.Tx, seq int64) (m message, found bool) {
+	for row := range tx.Rows(`SELECT `+headerColumns+` FROM messages WHERE seq = ?`, seq) {
+		return scanHeader(row), true
+	}
+	return m, false
+}
+
+// withText returns a header with its message's text.
+func withText(tx *ledger.Tx, m message) message {
+	m.text = tx.Text(`SELECT text FROM messages WHERE seq = ?`, m.seq)
+	return m
+}
+
+// withBody returns a header with its message's text and image.
+func withBody(tx *ledger.Tx, m message) message {
+	if m = withText(tx, m); m.mime != "" {
+		for row := range tx.Rows(`SELECT name, data FROM images WHERE seq = ?`, m.seq) {
+			m.image = &Image{mime: m.mime, name: row.Text(0), data: row.Blob(1)}
+		}
+	}
+	return m
+}
+
+func (l *letter) whole(tx *ledger.Tx) message {
+	if l.loaded {
+		return l.message
+	}
+	return withBody(tx, l.message)
+}
+
+// post stores a message and puts it in its recipient's box. It returns its seq.
+func (o *Office) post(tx *ledger.Tx, m message) int64 {
+	o.last++
+	m.seq, m.ts, m.size = o.last, time.Now().UnixMilli(), len(m.text)
+	if m.image != nil {
+		m.mime = m.image.mime
+		tx.Exec(`INSERT INTO images VALUES (?, ?, ?)`, m.seq, m.image.name, m.image.data)
+	}
+	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)`,
+		m.seq, m.ts, m.purpose, m.from, m.to, m.task, m.deliver, m.wake, m.depth, m.size, m.mime, m.text)
+	b := o.box(m.to)
+	if m.to != frame.Operator { // the operator's mail needs no receipt
+		tx.Exec(`INSERT INTO owed VALUES (?)`, m.seq)
+		l := &letter{message: m, loaded: true}
+		b.owed, b.paused, o.fresh = append(b.owed, l), false, append(o.fresh, l)
+	}
+	for _, w := range b.waiters {
+		w.consider(&m)
+	}
+	o.touch(b)
+	return m.seq
+}
+
+// discharge takes a message off what a role is owed, and reports whether it was.
+func (o *Office) discharge(tx *ledger.Tx, b *box, seq int64) bool {
+	at, owed := b.find(seq)
+	if owed {
+		// A receipt lost in a crash only repeats a message under the same id.
+		tx.ExecLazy(`DELETE FROM owed WHERE seq = ?`, seq)
+		b.owed = slices.Delete(b.owed, at, at+1)
+		o.touch(b)
+	}
+	return owed
+}
+
+func (o *Office) withdraw(tx *ledger.Tx, b *box, seq int64) {
+	if o.discharge(tx, b, seq) {
+		tx.Exec(`INSERT INTO withdrawn VALUES (?)`, seq)
+	}
+}
+
+// ids turns seqs into UUIDs and back. The ledger's random key keeps them
+// apart from any other ledger's, and multiplying keeps neighbours unalike.
+type ids struct{ key uuid.UUID }
+
+const (
+	seqMask   = 1<<48 - 1
+	scatter   = 0x9e3779b97f4b
+	unscatter = 0x393dee219263 // scatter * unscatter = 1, modulo 2^48
+)
+
+func newIDs(key []byte) (i ids) {
+	copy(i.key[:], key)
+	i.key[6], i.key[8] = i.key[6]&0x0f|0x80, i.key[8]&0x3f|0x80 // version 8, RFC variant
+	return i
+}
+
+func (i ids) of(seq int64) string {
+	id := i.key
+	binary.BigEndian.PutUint64(id[:], binary.BigEndian.Uint64(id[:])^uint64(seq)*scatter<<16)
+	return id.String()
+}
+
+// seq returns 0 for what is not the id of one of this ledger's messages.
+func (i ids) seq(text string) int64 {
+	id, err := uuid.Parse(text)
+	if err != nil || [10]byte(id[6:]) != [10]byte(i.key[6:]) {
+		return 0
+	}
+	scattered := (binary.BigEndian.Uint64(id[:]) ^ binary.BigEndian.Uint64(i.key[:])) >> 16
+	return int64(scattered * unscatter & seqMask)
+}
+
+func timestamp(unixMilli int64) string { return frame.Timestamp(time.UnixMilli(unixMilli)) }

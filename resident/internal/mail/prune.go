@@ -1,0 +1,94 @@
+package mail
+
+import (
+	"os"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// pruneStep is how many rows one job looks at, so that mail keeps flowing meanwhile.
+const pruneStep = 2000
+
+// Pruning deletes settled history: messages that nobody is owed and that belong to no open task.
+type Pruning struct {
+	// Before spares what is newer.
+	Before time.Time
+	// Role, if set, limits it to mail from or to that role.
+	Role string
+	// DryRun only counts.
+	DryRun bool
+
+	// Messages and Bytes are what has gone so far, or would have.
+	Messages int
+	Bytes    int64
+
+	cursor      int64
+	mailDone    bool
+	answerAfter string
+}
+
+// Prune takes one step, and reports whether it was the last.
+func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
+	if p.mailDone {
+		return pruneAnswers(tx, p)
+	}
+	if !p.DryRun && o.indexed < o.last {
+		o.index(tx) // which also keeps the newest seq from being used again
+	}
+	var roles []string
+	if p.Role != "" {
+		roles = []string{p.Role}
+	}
+	var step []message
+	bytes := 0
+	p.mailDone = true
+	for m := range o.scan(tx, roles, p.cursor, true) {
+		if m.ts >= p.Before.UnixMilli() {
+			break
+		}
+		step, p.cursor, bytes = append(step, m), m.seq, bytes+m.size
+		if len(step) == pruneStep || bytes > 32<<20 {
+			p.mailDone = false
+			break
+		}
+	}
+	for _, m := range step {
+		if o.spent(tx, &m, p.Before) {
+			p.Messages++
+			p.Bytes += int64(m.size) + tx.Int(`SELECT length(data) FROM images WHERE seq = ?`, m.seq)
+			if !p.DryRun {
+				o.erase(tx, &m)
+			}
+		}
+	}
+	return p.mailDone && p.DryRun
+}
+
+func (o *Office) spent(tx *ledger.Tx, m *message, before time.Time) bool {
+	t := o.task(tx, m.task)
+	return o.box(m.to).letter(m.seq) == nil && (t == nil || t.outcome != "" && t.settled < before.UnixMilli())
+}
+
+func (o *Office) erase(tx *ledger.Tx, m *message) {
+	tx.Exec(`DELETE FROM messages WHERE seq = ?`, m.seq)
+	tx.Exec(`DELETE FROM withdrawn WHERE seq = ?`, m.seq)
+	tx.Exec(`DELETE FROM history WHERE role IN (?, ?) AND seq = ?`, m.from, m.to, m.seq)
+	if m.task != "" {
+		tx.Exec(`DELETE FROM tasks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE task = ?1)`, m.task)
+	}
+	if m.mime != "" {
+		tx.Exec(`DELETE FROM images WHERE seq = ?`, m.seq)
+		path := o.attachmentPath(m)
+		tx.AfterCommit(func() { _ = os.Remove(path) }) // it exists only if a hook or a tool delivered it
+	}
+}
+
+// pruneAnswers spares the last hour whatever was asked: a retry may still be on its way.
+func pruneAnswers(tx *ledger.Tx, p *Pruning) (done bool) {
+	before := min(p.Before.UnixMilli(), time.Now().Add(-time.Hour).UnixMilli())
+	last := tx.Text(`SELECT max(op_id) FROM (SELECT op_id FROM answers WHERE op_id > ? ORDER BY op_id LIMIT ?)`, p.answerAfter, pruneStep)
+	tx.Exec(`DELETE FROM answers WHERE op_id > ? AND op_id <= ? AND ts < ? AND ?4 IN ('', role)`, p.answerAfter, last, before, p.Role)
+	p.answerAfter = last
+	return last == ""
+}

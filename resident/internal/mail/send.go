@@ -1,0 +1,177 @@
+package mail
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+const (
+	// MaxHops is how many messages may follow from each other with no person between.
+	MaxHops       = 16
+	maxRecipients = 100
+	heldBecause   = "mail is held: agents have woken each other 16 times with no person between; a prompt or an operator's message lets it through"
+)
+
+// Draft is a message to send.
+type Draft struct {
+	// From is a role, or the operator.
+	From    string
+	To      []string
+	Kind    frame.MailKind
+	Text    string
+	Image   *Image
+	Deliver frame.Deliver
+	// TaskID is the id that the sender proposes. It is kept if it is a new UUID.
+	TaskID string
+	// HopBudget limits how often a new task may be handed on.
+	HopBudget *int
+	parent    *task
+}
+
+// Check refuses a draft for what it says, whoever it is for.
+func (d *Draft) Check() error {
+	switch {
+	case d.Kind != frame.Note && d.Kind != frame.Task:
+		return frame.Invalidf("kind", "the kind is %q; use note or task", frame.Cut(string(d.Kind), 40))
+	case len(d.Text) > frame.MaxText:
+		return frame.Invalidf("text", "the text has %d bytes, over the limit of %d (1 MiB); save it to a file and send the path", len(d.Text), frame.MaxText)
+	case strings.TrimSpace(d.Text) == "" && d.Image == nil:
+		return frame.Invalidf("text", "a message needs text or an image")
+	case !utf8.ValidString(d.Text):
+		return frame.Invalidf("text", "the text is not valid UTF-8; convert it, or save it to a file and send the path")
+	case !slices.Contains([]frame.Deliver{"", frame.DeliverSteer, frame.DeliverQueue, frame.DeliverInterrupt}, d.Deliver):
+		return frame.Invalidf("deliver", "deliver is %q; use steer, queue or interrupt", frame.Cut(string(d.Deliver), 40))
+	case d.HopBudget != nil && (*d.HopBudget < 0 || *d.HopBudget > maxHopBudget):
+		return frame.Invalidf("hop_budget", "the hop budget must be from 0 to %d", maxHopBudget)
+	}
+	return nil
+}
+
+// Digest sums up a draft's content, for [Once].
+func (d *Draft) Digest() []byte {
+	var picture []byte
+	if d.Image != nil {
+		picture = d.Image.data
+	}
+	return Digest(string(d.Kind), strings.Join(d.To, ","), string(d.Deliver), d.Text, string(picture))
+}
+
+// Digest sums up the parts of a request, for [Once].
+func Digest(parts ...string) []byte {
+	sum := sha256.New()
+	for _, part := range parts {
+		fmt.Fprintf(sum, "%d:%s", len(part), part)
+	}
+	return sum.Sum(nil)[:16]
+}
+
+// Once runs do, unless the role has used opID before: then it gives the first
+// answer again, or a conflict if the digest differs. An empty opID always runs.
+func Once[Answer any](tx *ledger.Tx, role, opID string, digest []byte, do func() (Answer, error)) (answer Answer, err error) {
+	if opID == "" {
+		return do()
+	}
+	if len(opID) > frame.MaxOpID {
+		return answer, frame.Invalidf("op_id", "the op_id has %d bytes, over the limit of %d", len(opID), frame.MaxOpID)
+	}
+	for row := range tx.Rows(`SELECT digest = ?, answer FROM answers WHERE op_id = ? AND role = ?`, digest, opID, role) {
+		if !row.Bool(0) {
+			return answer, frame.Errorf(frame.Conflict, "op_id %q was used for different content; use a new one", opID)
+		}
+		err = frame.JSON.Unmarshal(row.Blob(1), &answer)
+		return answer, err
+	}
+	if answer, err = do(); err != nil {
+		return answer, err
+	}
+	stored, err := frame.JSON.Marshal(answer)
+	tx.Exec(`INSERT INTO answers VALUES (?, ?, ?, ?, ?)`, opID, role, time.Now().UnixMilli(), digest, stored)
+	return answer, err
+}
+
+// Send stores a draft for each of its recipients, or refuses it for all.
+// The answers lack the recipients' states, which are not the office's to know.
+func (o *Office) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
+	if len(d.To) == 0 || len(d.To) > maxRecipients {
+		return nil, frame.Invalidf("to", "name from 1 to %d recipients", maxRecipients)
+	}
+	if err := d.Check(); err != nil {
+		return nil, err
+	}
+	for _, to := range d.To {
+		if err := cmp.Or(o.Permit(d.From, to, d.Kind), o.Room(to)); err != nil {
+			return nil, err
+		}
+	}
+	sent := make([]frame.Sent, len(d.To))
+	for i, to := range d.To {
+		sent[i] = o.send(tx, &d, to)
+	}
+	return sent, nil
+}
+
+// Room refuses a recipient whose inbox is full.
+func (o *Office) Room(to string) error {
+	if b := o.boxes[to]; b != nil && max(len(b.owed), len(b.tasks)) >= frame.MaxUnread {
+		return frame.Errorf(frame.InboxFull, "%s has reached the limit of %d unread messages; wait for it to read them, or run `bedsit cancel --role %s`", to, frame.MaxUnread, to)
+	}
+	return nil
+}
+
+func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
+	m := message{purpose: forNote, from: d.From, to: to, text: d.Text, image: d.Image, deliver: d.Deliver}
+	b, sent := o.box(to), frame.Sent{To: to}
+	if d.From == frame.Operator {
+		o.personSpoke(tx, b)
+	} else if m.depth = o.box(d.From).depth + 1; m.depth > MaxHops && to != frame.Operator {
+		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
+	}
+	if !o.contacts[[2]string{d.From, to}] {
+		o.Introduce(tx, d.From, to)
+	}
+	if d.Kind == frame.Task {
+		t := o.newTask(tx, d, to)
+		m.purpose, m.task, sent.TaskID, sent.Hop = forTask, t.id, t.id, t.hop
+		if ahead := len(b.tasks) - 1; ahead > 0 && !sent.Queued {
+			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
+		}
+	}
+	sent.MsgID = o.ids.of(o.post(tx, m))
+	if b.trouble != "" && !sent.Queued && b.state == frame.Idle {
+		sent.Queued, sent.Remark = true, fmt.Sprintf("%s could not be woken (%s); it gets this at its next turn.", to, b.trouble)
+	}
+	return sent
+}
+
+// Notify sends a note from bedsit itself.
+func (o *Office) Notify(tx *ledger.Tx, to, text string) {
+	o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: o.box(to).depth})
+}
+
+// IsHeld reports whether a message waits for a person because of too many hops.
+func (o *Office) IsHeld(sent frame.Sent) bool {
+	l := o.box(sent.To).letter(o.ids.seq(sent.MsgID))
+	return l != nil && l.wake == wakeHeld
+}
+
+// personSpoke starts the count of hops afresh, and lets held mail through.
+func (o *Office) personSpoke(tx *ledger.Tx, b *box) {
+	b.depth = 0
+	for _, l := range b.owed {
+		if l.wake == wakeHeld {
+			l.wake, l.depth = wakeNow, 0
+			tx.ExecLazy(`UPDATE messages SET wake = '', depth = 0 WHERE seq = ?`, l.seq)
+			for _, w := range b.waiters {
+				w.consider(&l.message)
+			}
+		}
+	}
+}

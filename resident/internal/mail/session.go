@@ -1,0 +1,154 @@
+package mail
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// Arrived follows a new session taking a role's claim. What its predecessor
+// did not confirm goes out again, and so does the open task. After a
+// replacement, which is a person's doing, the task starts no turn.
+func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
+	b := o.box(role)
+	b.desk = desk{state: frame.Idle, waiters: b.waiters}
+	o.recall(b, func(*letter) bool { return true })
+	for _, t := range b.tasks {
+		if t.notice != 0 {
+			t.notice = 0
+			t.save(tx)
+		}
+	}
+	t := b.current()
+	if t == nil || t.attempt == 0 && b.letter(t.envelope) != nil {
+		return // nobody has seen it, so the first envelope is still right
+	}
+	first, _ := header(tx, t.first) // an open task's messages are never pruned
+	again := withBody(tx, first)
+	again.purpose, again.deliver, again.wake, again.depth = forAgain, "", wakeNow, 0
+	if replacement {
+		again.wake = wakeQuiet
+	}
+	o.withdraw(tx, b, t.envelope)
+	t.envelope, t.attempt, t.idled = o.post(tx, again), t.attempt+1, 0
+	t.save(tx)
+}
+
+// Left follows a role losing its holder; how completes "ROLE ...", as in "has quit".
+// Its tasks stay open, and whoever gave them is told.
+func (o *Office) Left(tx *ledger.Tx, role, how string) {
+	b := o.box(role)
+	o.recall(b, func(*letter) bool { return true })
+	for _, t := range b.tasks {
+		o.tellSender(tx, t, forGone, fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, how, t.id, t.title))
+	}
+	for _, other := range o.boxes {
+		for _, w := range other.waiters {
+			if w.on == role && w.task == "" {
+				w.finish(frame.WaitGone, 0)
+				o.touch(other)
+			}
+		}
+	}
+}
+
+func (o *Office) tellSender(tx *ledger.Tx, t *task, why purpose, text string) {
+	t.notice = o.post(tx, message{purpose: why, from: frame.Sidecar, to: t.sender, task: t.id, text: text, depth: t.depth})
+	t.save(tx)
+	o.endWaitsOn(t, endOf(why), t.notice)
+}
+
+// Activity records what a session is doing, and returns the mail it pulls and the nudge it has earned.
+func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carrier) (pulled frame.Pulled) {
+	b := o.box(role)
+	wasInTurn := b.state != frame.Idle
+	if a.State != "" && a.State != b.state || b.paused && (a.State != "" || a.Prompt != nil) {
+		b.paused = false
+		o.touch(b)
+	}
+	if a.State != "" {
+		b.state = a.State
+	}
+	if a.Prompt != nil {
+		o.prompted(tx, b, *a.Prompt)
+	}
+	turnEnds := wasInTurn && b.state == frame.Idle
+	if turnEnds {
+		// A tool's result that was not confirmed by now never reached the model.
+		o.recall(b, func(l *letter) bool { return l.fetched })
+	}
+	if a.Pull != nil && !a.Aborted {
+		midTurn := wasInTurn && !turnEnds && a.Prompt == nil
+		pulled.Mail = o.pull(tx, b, *a.Pull, midTurn, b.state == frame.Idle && a.Prompt == nil, by)
+	}
+	if turnEnds && !a.Aborted && len(pulled.Mail) == 0 {
+		pulled.Nudge = o.turnEnded(tx, b)
+	}
+	if turnEnds && a.Pull != nil && (len(pulled.Mail) > 0 || pulled.Nudge != "") {
+		b.state = frame.Busy
+	}
+	return pulled
+}
+
+// prompted takes a prompt as the receipt for the messages it carries, or else as a person's.
+func (o *Office) prompted(tx *ledger.Tx, b *box, prompt string) {
+	ours := false
+	for line := range strings.Lines(prompt) {
+		if rest, marked := strings.CutPrefix(line, frame.Mark); marked {
+			id, _, _ := strings.Cut(strings.TrimSpace(rest), "]")
+			o.confirm(tx, b, o.ids.seq(id))
+			ours = true
+		}
+	}
+	if !ours && !o.confirmMentioned(tx, b, prompt) {
+		o.personSpoke(tx, b)
+	}
+	b.trouble = ""
+	o.touch(b)
+}
+
+// confirmMentioned is for a prompt that has ids and no headers. A quoted line
+// is some body's text, and is no receipt.
+func (o *Office) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bool) {
+	const varying = len("00000000-0000")
+	tail := o.ids.of(0)[varying:]
+	for line := range strings.Lines(prompt) {
+		for !strings.HasPrefix(line, quoteMark) {
+			at := strings.Index(line, tail)
+			if at < varying {
+				break
+			}
+			o.confirm(tx, b, o.ids.seq(line[at-varying:at+len(tail)]))
+			line, found = line[at+len(tail):], true
+		}
+	}
+	return found
+}
+
+// turnEnded returns the nudge for the first turn that leaves a task open, and tells the sender of the second.
+func (o *Office) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
+	t := b.current()
+	if t == nil || t.idled >= 2 || b.letter(t.envelope) != nil {
+		return ""
+	}
+	// Ending a turn to wait for work given out since is no neglect.
+	if n := len(b.sent); n > 0 && b.sent[n-1].first > t.first {
+		return ""
+	}
+	if t.idled++; t.idled == 2 {
+		o.tellSender(tx, t, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title))
+		return ""
+	}
+	t.save(tx)
+	return fmt.Sprintf("%s] Your turn ended with task %s from %s still open. If it is finished or cannot be done, call the complete tool now. Otherwise carry on.", frame.Mark, t.id, t.sender)
+}
+
+// OpenTask returns the id of the task that a role works on, or "".
+func (o *Office) OpenTask(role string) string {
+	if t := o.box(role).current(); t != nil {
+		return t.id
+	}
+	return ""
+}

@@ -1,0 +1,284 @@
+package mail
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+const (
+	defaultHopBudget = 8
+	maxHopBudget     = 64
+	maxHead          = 800 // bytes; the stock plugin's 200 characters always fit
+	maxFiles         = 256
+)
+
+// task mirrors a row of the tasks table, which explains the fields.
+type task struct {
+	id                    string
+	first, created        int64
+	sender, holder, title string
+	parent, family        string
+	hop, budget, depth    int
+	envelope              int64
+	attempt, idled        int
+	notice                int64
+	outcome               frame.Outcome
+	head                  string
+	settled, result       int64
+}
+
+const taskColumns = `id, first, created, sender, holder, title, parent, family, hop, budget, depth,
+	envelope, attempt, idled, notice, outcome, head, settled, result`
+
+func scanTask(r ledger.Row) *task {
+	return &task{
+		r.Text(0), r.Int64(1), r.Int64(2), r.Text(3), r.Text(4), r.Text(5), r.Text(6), r.Text(7), r.Int(8), r.Int(9), r.Int(10),
+		r.Int64(11), r.Int(12), r.Int(13), r.Int64(14), frame.Outcome(r.Text(15)), r.Text(16), r.Int64(17), r.Int64(18),
+	}
+}
+
+func (t *task) save(tx *ledger.Tx) {
+	tx.Exec(`INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		t.id, t.first, t.created, t.sender, t.holder, t.title, t.parent, t.family, t.hop, t.budget, t.depth,
+		t.envelope, t.attempt, t.idled, t.notice, t.outcome, t.head, t.settled, t.result)
+}
+
+func (t *task) info() frame.TaskInfo {
+	return frame.TaskInfo{ID: t.id, From: t.sender, To: t.holder, Title: t.title, Since: timestamp(t.created)}
+}
+
+func (t *task) alreadySettled() frame.Completed {
+	return frame.Completed{TaskID: t.id, AlreadySettled: &frame.Verdict{State: t.outcome, SettledAt: timestamp(t.settled), Head: t.head}}
+}
+
+// task returns a task, open or not, or nil.
+func (o *Office) task(tx *ledger.Tx, id string) *task {
+	if t := o.open[id]; t != nil || id == "" {
+		return t
+	}
+	for row := range tx.Rows(`SELECT `+taskColumns+` FROM tasks WHERE id = ?`, id) {
+		return scanTask(row)
+	}
+	return nil
+}
+
+// IsOpen reports whether a task exists and has not ended.
+func (o *Office) IsOpen(id string) bool { return o.open[id] != nil }
+
+func (o *Office) track(t *task) {
+	holder, sender := o.box(t.holder), o.box(t.sender)
+	o.open[t.id], holder.tasks, sender.sent = t, append(holder.tasks, t), append(sender.sent, t)
+}
+
+// newTask opens a task for the message that is posted next.
+func (o *Office) newTask(tx *ledger.Tx, d *Draft, to string) *task {
+	t := &task{
+		id: d.TaskID, first: o.last + 1, envelope: o.last + 1, created: time.Now().UnixMilli(), sender: d.From, holder: to,
+		title: cmp.Or(frame.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: o.box(d.From).depth,
+	}
+	if id, err := uuid.Parse(t.id); err != nil || id.String() != t.id || o.ids.seq(t.id) != 0 || o.task(tx, t.id) != nil {
+		t.id = uuid.NewString()
+	}
+	t.family = t.id
+	if p := d.parent; p != nil {
+		t.parent, t.family, t.hop, t.budget = p.id, p.family, p.hop+1, p.budget
+	} else if d.HopBudget != nil {
+		t.budget = *d.HopBudget
+	}
+	t.save(tx)
+	o.track(t)
+	o.Touch(d.From)
+	return t
+}
+
+func noSuchTask(id string) error {
+	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q; use the whole id", frame.Cut(id, 80))
+}
+
+// held returns the task that a role means: the one named, or its open one. It may have ended.
+func (o *Office) held(tx *ledger.Tx, role, id string) (*task, error) {
+	b := o.box(role)
+	if id == "" {
+		// A second call to complete must not end a task that the model has not seen.
+		t := b.current()
+		if t == nil {
+			return nil, frame.Invalidf("task_id", "%s has no open task", role)
+		}
+		if l := b.letter(t.envelope); l != nil && t.attempt == 0 && (b.settled || l.carrier == 0) {
+			return nil, frame.Invalidf("task_id", "%s has no open task yet: the next one has not reached it", role)
+		}
+		return t, nil
+	}
+	t := o.taskOrItsMessage(tx, id)
+	switch {
+	case t == nil:
+		return nil, noSuchTask(id)
+	case t.holder != role:
+		return nil, &frame.Error{Code: frame.Forbidden, Field: "task_id", Message: fmt.Sprintf("task %s is held by %s, not by %s", t.id, t.holder, role)}
+	case t.outcome == "" && t != b.current():
+		return nil, frame.Invalidf("task_id", "task %s is still in line; the open task is %s", t.id, b.current().id)
+	}
+	return t, nil
+}
+
+// taskOrItsMessage also takes the id of a message that assigns the task, since the two are easily confused.
+func (o *Office) taskOrItsMessage(tx *ledger.Tx, id string) *task {
+	if m, found := header(tx, o.ids.seq(id)); found && m.kind() == frame.Task {
+		id = m.task
+	}
+	return o.task(tx, id)
+}
+
+// Handoff sends a draft as a child of the sender's open task, which stays open.
+func (o *Office) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, error) {
+	parent, err := o.held(tx, d.From, parentID)
+	switch {
+	case err != nil:
+		return nil, frame.Invalidf("task_id", "%s", frame.AsError(err).Message)
+	case parent.outcome != "":
+		return nil, frame.Invalidf("task_id", "task %s has ended as %s, and cannot be handed on", parent.id, parent.outcome)
+	case parent.hop >= parent.budget:
+		return nil, frame.Invalidf("hop_budget", "task %s has used its budget of %d handoffs; do it yourself, or complete it as blocked", parent.id, parent.budget)
+	case slices.Contains(d.To, d.From):
+		return nil, frame.Invalidf("to", "%s holds this task already", d.From)
+	}
+	d.Kind, d.parent = frame.Task, parent
+	return o.Send(tx, d)
+}
+
+// Complete settles a role's task, and sends the result back. The first verdict stands.
+func (o *Office) Complete(tx *ledger.Tx, role string, r frame.ReportData) (frame.Completed, error) {
+	if err := checkReport(r); err != nil {
+		return frame.Completed{}, err
+	}
+	t, err := o.held(tx, role, r.TaskID)
+	if err != nil {
+		return frame.Completed{}, err
+	}
+	if t.outcome != "" {
+		return t.alreadySettled(), nil
+	}
+	b := o.box(role)
+	o.discharge(tx, b, t.envelope) // a result is the best of receipts
+	b.settled = true
+	o.settle(tx, t, role, r)
+	return frame.Completed{TaskID: t.id}, nil
+}
+
+func checkReport(r frame.ReportData) error {
+	switch {
+	case !slices.Contains([]frame.Outcome{frame.Done, frame.Failed, frame.Cancelled, frame.OutcomeBlocked}, r.Outcome):
+		return frame.Invalidf("outcome", "the outcome is %q; use done, failed, cancelled or blocked", frame.Cut(string(r.Outcome), 40))
+	case len(r.Details) > frame.MaxDetails:
+		return frame.Invalidf("details", "the details have %d bytes, over the limit of %d (64 KiB); save them to a file and name it in files", len(r.Details), frame.MaxDetails)
+	case len(r.Head) > frame.MaxDetails:
+		return frame.Invalidf("head", "the summary has %d bytes, over the limit of %d (64 KiB); keep it to one line", len(r.Head), frame.MaxDetails)
+	case len(r.Files) > maxFiles || len(strings.Join(r.Files, "")) > frame.MaxDetails:
+		return frame.Invalidf("files", "name at most %d files, in at most 64 KiB", maxFiles)
+	}
+	for _, file := range r.Files {
+		if !filepath.IsAbs(file) {
+			return frame.Invalidf("files", "%q is not an absolute path", frame.Cut(file, 200))
+		}
+	}
+	return nil
+}
+
+func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData) {
+	parts := slices.Compact([]string{r.Head, r.Details})
+	if len(r.Files) > 0 {
+		parts = append(parts, "Files:\n"+strings.Join(r.Files, "\n"))
+	}
+	text := strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
+	t.outcome, t.head, t.settled = r.Outcome, frame.Excerpt(cmp.Or(r.Head, r.Details), maxHead), time.Now().UnixMilli()
+	t.result = o.post(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: text, depth: t.depth})
+	t.save(tx)
+	holder, sender := o.box(t.holder), o.box(t.sender)
+	holder.tasks, sender.sent = without(holder.tasks, t), without(sender.sent, t)
+	delete(o.open, t.id)
+	o.touch(holder)
+	o.endWaitsOn(t, frame.WaitSettled, t.result)
+}
+
+func without[T comparable](list []T, item T) []T {
+	if at := slices.Index(list, item); at >= 0 {
+		return slices.Delete(list, at, at+1)
+	}
+	return list
+}
+
+// Fail ends an open task that cannot be done, such as that of an agent that never started.
+func (o *Office) Fail(tx *ledger.Tx, id, head, details string) {
+	if t := o.open[id]; t != nil {
+		o.withdraw(tx, o.box(t.holder), t.envelope)
+		o.settle(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: frame.Cut(details, frame.MaxDetails)})
+	}
+}
+
+// Cancel ends a task for the operator, or withdraws a note that is still unread.
+func (o *Office) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error) {
+	if t := o.taskOrItsMessage(tx, id); t != nil && t.outcome != "" {
+		return t.alreadySettled(), nil
+	} else if t != nil {
+		return frame.Completed{TaskID: t.id, Remark: o.cancel(tx, t, reason)}, nil
+	}
+	m, found := header(tx, o.ids.seq(id))
+	if !found {
+		return frame.Completed{}, noSuchTask(id)
+	}
+	l := o.box(m.to).letter(m.seq)
+	if l == nil {
+		return frame.Completed{}, frame.Invalidf("id", "note %s is no longer unread, so it cannot be withdrawn", id)
+	}
+	o.withdraw(tx, o.box(m.to), m.seq)
+	if l.carrier != 0 {
+		return frame.Completed{Remark: "The note is withdrawn, but " + m.to + "'s host has it already and may still show it."}, nil
+	}
+	return frame.Completed{Remark: "The note is withdrawn; " + m.to + " will not get it."}, nil
+}
+
+func (o *Office) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
+	b := o.box(t.holder)
+	// An open task may have been seen although its receipt has not come.
+	mayHaveBegun := t == b.current() && (t.attempt > 0 || b.letter(t.envelope) == nil || o.claims.Role(t.holder).Held())
+	head := strings.TrimSuffix("Cancelled by the operator: "+frame.Excerpt(reason, maxHead), ": ")
+	o.withdraw(tx, b, t.envelope)
+	o.settle(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head})
+	if !mayHaveBegun {
+		return t.holder + " had not begun it."
+	}
+	b.settled = true
+	o.post(tx, message{
+		purpose: forNotice, from: frame.Sidecar, to: t.holder, task: t.id,
+		text: fmt.Sprintf("Task %s is cancelled. Stop work on it; no result is owed.\n%s", t.id, head),
+	})
+	return t.holder + " is told to stop."
+}
+
+// Clear cancels every task of a role and withdraws all its unread mail, which stays in the history.
+func (o *Office) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, error) {
+	if _, err := o.Lookup(role); err != nil {
+		return frame.Completed{}, err
+	}
+	b, notes := o.box(role), 0
+	for _, l := range slices.Backward(slices.Clone(b.owed)) {
+		if l.kind() == frame.Note {
+			o.withdraw(tx, b, l.seq)
+			notes++
+		}
+	}
+	tasks := slices.Clone(b.tasks)
+	for _, t := range slices.Backward(tasks) { // last first, so that none moves up
+		o.cancel(tx, t, reason)
+	}
+	return frame.Completed{Remark: fmt.Sprintf("Cancelled %d tasks and withdrew %d notes of %s.", len(tasks), notes, role)}, nil
+}

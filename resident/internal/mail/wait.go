@@ -1,0 +1,239 @@
+package mail
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// toolText is the most text that one tool result delivers. Hosts cut larger ones.
+const toolText = 24 << 10
+
+// Waiter is a wait in progress.
+type Waiter struct {
+	// Done gets the result, once what it reports is on disk.
+	Done chan frame.Result[frame.Waited]
+
+	role string
+	by   Carrier
+	// on is the role waited for, if there is just one; task is its task that is waited for, if any.
+	on, task string
+	among    func(role string) bool
+
+	end     frame.WaitEnd
+	trigger int64 // the message that ended it
+	ring    []string
+}
+
+func (w *Waiter) finish(end frame.WaitEnd, trigger int64) {
+	if w.end == "" || end == frame.WaitSettled {
+		w.end, w.trigger = end, trigger
+	}
+}
+
+// consider ends the wait if m is what it waits for. An operator's note ends
+// any wait of an agent's, since it cannot reach the model before that.
+func (w *Waiter) consider(m *message) {
+	awaited := w.task == "" && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
+	urgent := m.from == frame.Operator && m.to != frame.Operator && m.purpose == forNote && m.deliver != frame.DeliverQueue
+	// A task may be in line behind the waiter's own; resolve looks for one that is not.
+	if m.wake == wakeNow && m.kind() == frame.Note && (awaited || urgent) {
+		w.finish(frame.WaitMail, m.seq)
+	}
+}
+
+func endOf(p purpose) frame.WaitEnd {
+	if p == forGone {
+		return frame.WaitGone
+	}
+	return frame.WaitStalled
+}
+
+// Wait starts a wait by a role or the operator. If among is set, only mail from roles it accepts counts.
+func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by Carrier) (*Waiter, error) {
+	w := &Waiter{Done: make(chan frame.Result[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
+	b := o.box(role)
+	if args.ID != "" {
+		if err := o.aim(tx, w, args.ID); err != nil {
+			return nil, err
+		}
+	} else if w.on != "" && w.on != frame.Operator {
+		if _, err := o.Lookup(w.on); err != nil {
+			return nil, err
+		}
+	}
+	for _, l := range b.owed {
+		// Against a note's id, only later mail is a reply; aim has looked for that.
+		if !l.fetched && (args.ID == "" || l.from == frame.Operator && l.from != w.on) {
+			w.consider(&l.message)
+		}
+	}
+	b.waiters = append(b.waiters, w)
+	o.touch(b)
+	if ring := o.ring(w, w, nil); ring != nil && w.end == "" {
+		o.breakRing(ring)
+	}
+	return w, nil
+}
+
+// aim points a wait at a task or at the reply to a note, and ends it if that has come already.
+func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
+	if t := o.taskOrItsMessage(tx, id); t != nil {
+		if t.holder == w.role && t.outcome == "" {
+			return frame.Invalidf("id", "task %s is your own, so waiting cannot end it; call complete", t.id)
+		}
+		w.on, w.task = t.holder, t.id
+		notice, found := header(tx, t.notice)
+		// An agent that has read the notice and waits again means to.
+		unseen := o.box(w.role).letter(t.notice) != nil && !o.box(w.role).letter(t.notice).fetched
+		if t.outcome != "" {
+			w.finish(frame.WaitSettled, t.result)
+		} else if found && (unseen || w.role == frame.Operator && notice.purpose == forGone) {
+			w.finish(endOf(notice.purpose), t.notice)
+		}
+		return nil
+	}
+	note, found := header(tx, o.ids.seq(id))
+	if !found {
+		return noSuchTask(id)
+	}
+	if note.from != w.role {
+		return frame.Invalidf("id", "note %s was sent by %s; wait for the reply to one of your own", id, note.from)
+	}
+	w.on = note.to
+	for m := range o.scan(tx, []string{w.role}, note.seq, true) {
+		if m.from == w.on && m.to == w.role {
+			if w.consider(&m); w.end != "" {
+				break
+			}
+		}
+	}
+	return nil
+}
+
+func (o *Office) endWaitsOn(t *task, end frame.WaitEnd, trigger int64) {
+	for _, b := range o.boxes {
+		for _, w := range b.waiters {
+			if w.task == t.id {
+				w.finish(end, trigger)
+				o.touch(b)
+			}
+		}
+	}
+}
+
+// ring returns the waits that lead from w back to the role of start, or nil.
+// Every ring is broken as it closes, so none exists that leaves out start.
+func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
+	if w.end != "" || w.on == "" || w.role == frame.Operator || slices.Contains(path, w) {
+		return nil
+	}
+	path = append(path, w)
+	if w.on == start.role {
+		return path
+	}
+	for _, next := range o.box(w.on).waiters {
+		if ring := o.ring(start, next, path); ring != nil {
+			return ring
+		}
+	}
+	return nil
+}
+
+func (o *Office) breakRing(ring []*Waiter) {
+	var pairs []string
+	for _, w := range ring {
+		pairs = append(pairs, w.role+" waits for "+w.on)
+	}
+	for _, w := range ring {
+		w.finish(frame.WaitDeadlock, 0)
+		w.ring = pairs
+		o.Touch(w.role)
+	}
+}
+
+// Abandon ends a wait without a result. If it had one, that mail goes out again.
+func (o *Office) Abandon(w *Waiter) {
+	b := o.box(w.role)
+	b.waiters = without(b.waiters, w)
+	select {
+	case lost := <-w.Done:
+		o.recall(b, func(l *letter) bool { return l.fetched && slices.Contains(lost.Receipts, o.ids.of(l.seq)) })
+	default:
+	}
+}
+
+// EndWaits stops the waits of a role whose session has lost its rights.
+func (o *Office) EndWaits(role string) {
+	b := o.box(role)
+	for _, w := range b.waiters {
+		close(w.Done)
+	}
+	b.waiters = nil
+}
+
+func (o *Office) resolve(tx *ledger.Tx, b *box) {
+	for _, w := range b.waiters {
+		if t := b.current(); t != nil && w.task == "" && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
+			if l := b.letter(t.envelope); l != nil && wakes(l) && !l.fetched {
+				w.finish(frame.WaitMail, l.seq)
+			}
+		}
+		if w.end != "" {
+			result := o.conclude(tx, b, w)
+			tx.AfterCommit(func() {
+				b.waiters = without(b.waiters, w)
+				w.Done <- result
+			})
+		}
+	}
+}
+
+// conclude gives a wait its message, after any older mail that has not gone out.
+func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.Waited] {
+	result := o.fetch(tx, b, b.ready(nil), w.by)
+	waited := frame.Waited{End: w.end}
+	var parts []string
+	switch w.end {
+	case frame.WaitDeadlock:
+		parts = append(parts, fmt.Sprintf("You are waiting on each other: %s. Every one of these waits has ended; answer or finish your part first.", strings.Join(w.ring, ", ")))
+	case frame.WaitGone:
+		parts = append(parts, w.on+" is gone. What you sent it is kept.")
+	}
+	if result.Text != "" {
+		parts = append(parts, result.Text)
+	}
+	if m, found := header(tx, w.trigger); found {
+		m = withBody(tx, m)
+		entry := o.entry(tx, &m, 0)
+		waited.Message, waited.Outcome = &entry, entry.Outcome
+		if !slices.Contains(result.Receipts, entry.ID) {
+			text, _ := o.asText(tx, &m, 0, toolText)
+			parts = append(parts, text)
+			if l := b.letter(m.seq); l != nil {
+				b.handOut(l, w.by)
+				l.fetched, result.Receipts = true, append(result.Receipts, entry.ID)
+			}
+		}
+	} else if t := o.task(tx, w.task); t != nil && t.outcome != "" { // its messages were pruned
+		waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
+	}
+	return frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}
+}
+
+// fetch hands out letters in a tool's result.
+func (o *Office) fetch(tx *ledger.Tx, b *box, letters []*letter, by Carrier) (result frame.Result[frame.Page]) {
+	var texts []string
+	for i, assign := range o.fill(tx, b, letters, toolText, by) {
+		letters[i].fetched = true
+		texts, result.Receipts = append(texts, assign.Text), append(result.Receipts, assign.Envelope.ID)
+	}
+	if left := len(letters) - len(texts); left > 0 {
+		texts, result.Data.More = append(texts, fmt.Sprintf("%d more unread; call read.", left)), true
+	}
+	result.Text = strings.Join(texts, "\n\n")
+	return result
+}
