@@ -23,6 +23,7 @@ const ProjectFile = ".bedsit.toml"
 // setting combines them, so that a project can only narrow a permission.
 type File struct {
 	Roles map[string]Role `toml:"roles"`
+	Test  Test            `toml:"test"`
 }
 
 // Role holds the settings of one role.

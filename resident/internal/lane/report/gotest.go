@@ -1,0 +1,199 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// GoTest is a writer that reads the output of go test -json as it comes.
+type GoTest struct {
+	Lines
+	// Matched says that some package ran a test that the name filter selects in full.
+	Matched bool
+
+	report   *Report
+	text     io.Writer
+	packages map[string]*goPackage
+	builds   map[string]*Clip
+	stray    *Clip // lines that are not events
+}
+
+type goPackage struct {
+	output    *Clip
+	running   map[string]*Clip // nil for a test that has printed nothing
+	failed    bool
+	panicked  bool
+	ran       bool
+	unmatched bool
+}
+
+type goEvent struct {
+	Action, Package, Test, Output string
+	ImportPath, FailedBuild       string
+}
+
+// NewGoTest returns a reader that adds to r, and writes the output to text as go test -v would print it.
+func NewGoTest(r *Report, text io.Writer) *GoTest {
+	g := &GoTest{report: r, text: text, packages: map[string]*goPackage{}, builds: map[string]*Clip{}, stray: newMessage()}
+	g.Each = g.line
+	return g
+}
+
+// Unfinished names the packages that have not ended, with the tests that are under way in them.
+func (g *GoTest) Unfinished() []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(g.packages)) {
+		list = append(list, name+g.packages[name].underWay())
+	}
+	return list
+}
+
+func (g *GoTest) line(line []byte) {
+	var e goEvent
+	if line[0] != '{' || json.Unmarshal(line, &e) != nil || e.Action == "" {
+		g.strayLine(line)
+		return
+	}
+	_, _ = io.WriteString(g.text, e.Output) // a log that cannot be written does not change a result
+	switch {
+	case e.Action == "build-output":
+		addTo(g.builds, e.ImportPath, e.Output)
+	case e.Action == "build-fail":
+		g.report.Fail("Build failed: "+e.ImportPath, textOf(g.builds[e.ImportPath]))
+		delete(g.builds, e.ImportPath)
+	case e.Action == "output":
+		g.pkg(e.Package).print(e.Test, e.Output)
+	case e.Test != "":
+		g.testEvent(e)
+	case e.Action == "start":
+		g.pkg(e.Package)
+	case e.Action == "pass" || e.Action == "fail" || e.Action == "skip":
+		g.endPackage(e)
+	}
+}
+
+// strayLine takes the go command's own errors, which before Go 1.24 include those of the build.
+func (g *GoTest) strayLine(line []byte) {
+	_, _ = g.text.Write(line) // as above
+	g.stray.add(line)
+	if bytes.HasPrefix(line, []byte("FAIL\t")) && bytes.HasSuffix(line, []byte(" failed]\n")) {
+		g.report.Fail("Build failed: "+string(line[len("FAIL\t"):]), g.stray.String())
+		g.stray = newMessage()
+	}
+}
+
+func (g *GoTest) pkg(name string) *goPackage {
+	if g.packages[name] == nil {
+		g.packages[name] = &goPackage{output: newMessage(), running: map[string]*Clip{}}
+	}
+	return g.packages[name]
+}
+
+func (g *GoTest) testEvent(e goEvent) {
+	p := g.pkg(e.Package)
+	var status frame.TestStatus
+	switch e.Action {
+	case "run":
+		p.running[e.Test] = nil
+		return
+	case "pass":
+		status = frame.TestPassed
+	case "skip":
+		status = frame.TestSkipped
+	case "fail":
+		status, p.failed = frame.TestFailed, true
+	default:
+		return
+	}
+	p.ran = true
+	g.report.Add(e.Package, e.Test, status, func() Detail { return goDetail(textOf(p.running[e.Test]), g.report.Root) })
+	delete(p.running, e.Test)
+}
+
+func (g *GoTest) endPackage(e goEvent) {
+	p := g.pkg(e.Package)
+	delete(g.packages, e.Package)
+	g.Matched = g.Matched || p.ran && !p.unmatched
+	switch {
+	case len(p.running) > 0:
+		output := newMessage()
+		for _, test := range slices.Sorted(maps.Keys(p.running)) {
+			output.add([]byte(textOf(p.running[test])))
+		}
+		output.add([]byte(p.output.String()))
+		g.report.Fail("Crashed: "+e.Package+p.underWay(), output.String())
+	case e.FailedBuild != "" && g.report.ErrorCount > 0: // its build error says it all
+	case e.Action == "fail" && !p.failed:
+		g.report.Fail("Failed outside its tests: "+e.Package, p.output.String())
+	case p.failed && p.panicked:
+		g.report.Note("A panic ended " + e.Package + ", so its later tests did not run.")
+	}
+}
+
+func (p *goPackage) print(test, text string) {
+	p.panicked = p.panicked || strings.HasPrefix(text, "panic: ")
+	p.unmatched = p.unmatched || test == "" && text == "testing: warning: no tests to run\n"
+	if _, running := p.running[test]; !running {
+		p.output.add([]byte(text))
+	} else if !isFraming(text) {
+		addTo(p.running, test, text)
+	}
+}
+
+func (p *goPackage) underWay() string {
+	if len(p.running) == 0 {
+		return ""
+	}
+	tests := slices.Sorted(maps.Keys(p.running))
+	if len(tests) > 5 {
+		tests = append(tests[:5], fmt.Sprintf("%d more", len(tests)-5))
+	}
+	return " during " + strings.Join(tests, ", ")
+}
+
+func isFraming(text string) bool {
+	text = strings.TrimLeft(text, " ")
+	return slices.ContainsFunc([]string{"=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME ", "--- FAIL: ", "--- PASS: ", "--- SKIP: "},
+		func(prefix string) bool { return strings.HasPrefix(text, prefix) })
+}
+
+func addTo(clips map[string]*Clip, key, text string) {
+	if clips[key] == nil {
+		clips[key] = newMessage()
+	}
+	clips[key].add([]byte(text))
+}
+
+func textOf(c *Clip) string {
+	if c == nil {
+		return ""
+	}
+	return c.String()
+}
+
+// goPlace matches the start of a line of t.Log, or of a stack trace.
+var goPlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^( +|\t)(\S.*?\.go:\d+)(?::| |$)`) })
+
+// goDetail takes as the place the innermost frame of a panic that is in the
+// project, else the last line logged, since t.Log and t.Fatal look alike.
+func goDetail(output, root string) Detail {
+	d := Detail{Message: strings.ReplaceAll("\n"+output, "\n    ", "\n")}
+	for _, match := range goPlace().FindAllStringSubmatch(output, -1) {
+		if match[1] != "\t" && !strings.Contains(match[2], "\t") {
+			d.Place = match[2]
+		} else if match[1] == "\t" && strings.HasPrefix(match[2], root+"/") {
+			d.Place = match[2]
+			break
+		}
+	}
+	return d
+}

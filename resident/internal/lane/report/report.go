@@ -1,0 +1,123 @@
+// Package report reads what test runners print and write. All of it is
+// untrusted and may be of any size, so every buffer here is bounded.
+package report
+
+import (
+	"fmt"
+	"hash/crc64"
+	"strings"
+	"sync"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+const (
+	maxCases    = 2_000_000
+	maxDetails  = 50 // failures that keep their place and message
+	maxErrors   = 20
+	maxName     = 300
+	messageHead = 1000
+	messageTail = 500
+)
+
+// A Case is one test's result.
+type Case struct {
+	Suite, Name string
+	Status      frame.TestStatus
+	Detail      *Detail // of the first failures only
+}
+
+// Detail says where and why a test failed.
+type Detail struct{ Place, Message string }
+
+// A Report gathers the results of a run. Only Summary may be called while it is being written.
+type Report struct {
+	// Root is left out of the paths in places and messages.
+	Root string
+
+	Cases  []Case // without skipped tests
+	Errors []frame.TestError
+	// ErrorCount includes the errors that did not fit.
+	ErrorCount int
+	Notes      []string
+
+	mu      sync.Mutex
+	summary frame.TestSummary
+}
+
+// Summary counts the tests so far.
+func (r *Report) Summary() frame.TestSummary {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.summary
+}
+
+// Add records a test. It asks for the detail of a failure only if it has room for it.
+func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() Detail) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	c := Case{Suite: shortName(suite), Name: shortName(name), Status: status}
+	switch status {
+	case frame.TestSkipped:
+		r.summary.Skipped++
+		return
+	case frame.TestPassed:
+		r.summary.Passed++
+	case frame.TestFailed:
+		if r.summary.Failed++; r.summary.Failed <= maxDetails {
+			d := detail()
+			c.Detail = &Detail{Place: frame.Excerpt(r.relative(d.Place), maxName), Message: r.clean(d.Message)}
+		}
+	}
+	if n := len(r.Cases); n > 0 && r.Cases[n-1].Suite == c.Suite {
+		c.Suite = r.Cases[n-1].Suite // one copy for the whole suite
+	}
+	if len(r.Cases) < maxCases {
+		r.Cases = append(r.Cases, c)
+	} else if r.summary.Passed+r.summary.Failed == maxCases+1 {
+		r.Fail(fmt.Sprintf("The run has more than %d tests, which is the limit. Run it in parts.", maxCases), "")
+	}
+}
+
+// Fail records what went wrong outside any one test, with the output that shows it.
+func (r *Report) Fail(message, output string) {
+	if r.ErrorCount++; r.ErrorCount <= maxErrors {
+		r.Errors = append(r.Errors, frame.TestError{Message: frame.Excerpt(message, messageHead), Output: r.clean(output)})
+	}
+}
+
+// Note records a remark on what the results do not show.
+func (r *Report) Note(text string) {
+	if len(r.Notes) < maxErrors {
+		r.Notes = append(r.Notes, frame.Excerpt(text, messageHead))
+	}
+}
+
+// clean makes a runner's text short, plain and safe to print.
+func (r *Report) clean(text string) string {
+	// The slack lets through a text that has been clipped before, with the mark of its gap.
+	if len(text) > messageHead+messageTail+100 {
+		clip := newMessage()
+		clip.add([]byte(text))
+		text = clip.String()
+	}
+	text = strings.TrimRight(ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")), " \t\r\n")
+	return frame.Printable(r.relative(strings.TrimLeft(text, "\r\n")))
+}
+
+func (r *Report) relative(text string) string {
+	if len(r.Root) <= 1 {
+		return text
+	}
+	return strings.ReplaceAll(text, r.Root+"/", "")
+}
+
+// shortName keeps apart long names that start alike.
+func shortName(name string) string {
+	if len(name) <= maxName {
+		return name
+	}
+	return fmt.Sprintf("%s…%016x", frame.Cut(name, maxName-20), crc64.Checksum([]byte(name), crc64.MakeTable(crc64.ECMA)))
+}

@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
+)
+
+func vitestRunner() runner {
+	return runner{
+		name: "vitest",
+		marks: func(dir string) bool {
+			return matches(dir, "vitest.config.*") || mentions(dir, "package.json", `"vitest`)
+		},
+		extensions: []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"},
+		run:        runVitest,
+		alone: func(c report.Case) Filter {
+			own := c.Name[strings.LastIndex(" > "+c.Name, " > "):] // versions differ in how they join suites
+			return Filter{Files: []string{c.Suite}, Name: regexp.QuoteMeta(own) + "$"}
+		},
+	}
+}
+
+func runVitest(s *session) (int, error) {
+	advice := "Install the dependencies of " + s.Root + " (npm install, or your package manager's command), then run again."
+	vitest := findVitest(s.Root, s.Top)
+	if vitest == "" {
+		return 0, errors.New("vitest is not installed in this working tree. " + advice)
+	}
+	path := s.reportPath("vitest")
+	var watch vitestWatch
+	lines := &report.Lines{Each: watch.line}
+	status, err := s.exec(append([]string{vitest}, vitestArgs(path, s.Filter)...), io.MultiWriter(s.log, lines), advice)
+	if err != nil {
+		return 0, err
+	}
+	before, errorCount, lost := s.report.Summary(), s.report.ErrorCount, 0
+	err = readJUnit(path, func(t *report.Testcase) {
+		switch status := t.Status(); {
+		case status == frame.TestFailed && t.Name == t.Classname:
+			s.report.Fail("Failed outside its tests: "+t.Name, t.Detail().Message)
+		case status == frame.TestPassed && t.Time == "0" && watch.unhandled != nil:
+			lost++ // Vitest reports the tests of a crashed worker as passed in no time
+		default:
+			s.report.Add(t.Classname, t.Name, status, t.Detail)
+		}
+	})
+	after := s.report.Summary()
+	switch ran := after.Passed+after.Failed > before.Passed+before.Failed; {
+	case watch.noProject && status != 0:
+		return 0, errNoMatch
+	case errors.Is(err, fs.ErrNotExist):
+		return 0, errors.New("vitest ended without a report. If the output shows a missing module, its install is broken or was replaced. " + advice)
+	case lost > 0:
+		s.report.Fail(fmt.Sprintf("vitest crashed, and %d tests have no result.", lost), watch.unhandled.String())
+	case watch.unhandled != nil && status != 0:
+		s.report.Fail("vitest caught errors outside any test.", watch.unhandled.String())
+	case err == nil && !ran && status == 0 && s.report.ErrorCount == errorCount && (after == before || !s.Filter.Empty()):
+		return 0, errNoMatch // it counts the tests that a filter leaves out as skipped
+	}
+	return status, err
+}
+
+func vitestArgs(reportPath string, f Filter) []string {
+	// Intercepted console output would pile up in Vitest's memory and in its report.
+	args := []string{"run", "--reporter=default", "--reporter=junit", "--outputFile.junit=" + reportPath,
+		"--no-color", "--passWithNoTests", "--disableConsoleIntercept"}
+	if f.Name != "" {
+		args = append(args, "--testNamePattern="+f.Name)
+	}
+	if f.Project != "" {
+		args = append(args, "--project="+f.Project)
+	}
+	if len(f.Tags) > 0 {
+		args = append(args, "--tagsFilter="+f.tagExpression())
+	}
+	for _, file := range f.Files {
+		args = append(args, "./"+file) // a bare "true" would be the value of the flag before it
+	}
+	return args
+}
+
+// findVitest stops at the top of the tree. Above a nested worktree lies the main
+// checkout, whose node_modules links to that checkout's own packages.
+func findVitest(dir, top string) string {
+	for ; Within(top, dir); dir = filepath.Dir(dir) {
+		path := filepath.Join(dir, "node_modules", ".bin", "vitest")
+		if _, err := os.Lstat(path); err == nil {
+			return path
+		}
+		if dir == top {
+			break
+		}
+	}
+	return ""
+}
+
+// vitestWatch picks out of the output what Vitest leaves out of its report.
+type vitestWatch struct {
+	unhandled *report.Clip // the output from the heading of the unhandled errors on
+	noProject bool
+}
+
+func (w *vitestWatch) line(line []byte) {
+	switch {
+	case bytes.HasPrefix(line, []byte("Vitest caught ")):
+		w.unhandled = &report.Clip{Head: 1500}
+	case bytes.Contains(line, []byte("Error: No projects matched the filter")):
+		w.noProject = true
+	case w.unhandled != nil && !bytes.Contains(line, []byte("node_modules/")):
+		_, _ = w.unhandled.Write(line) // a clip takes everything
+	}
+}
