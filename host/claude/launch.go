@@ -44,6 +44,9 @@ func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 		mode = "acceptEdits"
 	}
 	args := []string{"--permission-mode", mode, "--session-id", spec.Session}
+	if mode == "plan" { // or a reviewing model, not a person, would approve its commands
+		args = append(args, "--settings", `{"useAutoModeDuringPlan":false}`)
+	}
 	if spec.Model != "" {
 		args = append(args, "--model", spec.Model)
 	}

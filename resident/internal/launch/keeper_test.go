@@ -1,0 +1,91 @@
+package launch
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+func shellOrders(t *testing.T, script string, args ...string) Orders {
+	dir := gittest.Dir(t)
+	return Orders{
+		Role: "worker", Argv: append([]string{"/bin/sh", "-c", script, "sh"}, args...),
+		Dir: dir, Env: program.Env{"PATH=/usr/bin:/bin"}, Log: filepath.Join(dir, "files", "output.log"),
+	}
+}
+
+// keep carries out orders as a keeper would, and returns the log.
+func keep(ctx context.Context, t *testing.T, orders Orders) string {
+	t.Helper()
+	data, err := frame.MessagePack.Marshal(orders)
+	if err == nil {
+		err = Keep(ctx, strings.NewReader(string(data)))
+	}
+	if err != nil {
+		t.Error(err)
+	}
+	log, _ := os.ReadFile(orders.Log)
+	return string(log)
+}
+
+// onceMade returns a context that ends once the file exists.
+func onceMade(t *testing.T, path string) context.Context {
+	ctx, cancel := context.WithCancel(t.Context())
+	go func() {
+		defer cancel()
+		for _, err := os.Stat(path); err != nil && ctx.Err() == nil; _, err = os.Stat(path) {
+			time.Sleep(5 * time.Millisecond)
+		}
+	}()
+	return ctx
+}
+
+func TestHeadlessLogsOutputAndEnding(t *testing.T) {
+	t.Setenv("KEEPERS_OWN", "leaked")
+	orders := shellOrders(t, `cat; echo "$KEEPERS_OWN$ODD"; printf oops >&2; exit 3`)
+	orders.Env = orders.Env.With("ODD=caf\xe9")
+	if got, want := keep(t.Context(), t, orders), "caf\xe9\noops\n[sh: exit status 3]\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAProgramThatCannotRunSaysWhy(t *testing.T) {
+	orders := shellOrders(t, "")
+	orders.Argv = []string{filepath.Join(orders.Dir, "gone")}
+	if got := keep(t.Context(), t, orders); !strings.Contains(got, "no such file") {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
+	got := keep(t.Context(), t, shellOrders(t, `yes 0123456789abcde | head -n 700000; echo last`))
+	if len(got) > maxLog || len(got) < maxLog/2 {
+		t.Errorf("the log has %d bytes", len(got))
+	}
+	if !strings.HasPrefix(got, "[earlier output dropped]\n") || !strings.HasSuffix(got, "abcde\nlast\n[sh: exit status 0]\n") {
+		t.Errorf("the log goes from %q to %q", got[:40], got[len(got)-40:])
+	}
+}
+
+func TestStopEndsTheWholeGroup(t *testing.T) {
+	orders := shellOrders(t, `(trap 'echo child ended; exit' TERM; : >up; sleep 600 & wait) & wait`)
+	got := keep(onceMade(t, filepath.Join(orders.Dir, "up")), t, orders)
+	if want := "child ended\n[sh: stopped on request]\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestTailIsShortAndPrintable(t *testing.T) {
+	got := tail(strings.Repeat("é", 5000) + "\r\n\n   \n\x1b]0;title\a end  \n\n")
+	if !strings.HasPrefix(got, "…é") || !strings.HasSuffix(got, "é\n"+`\x1b]0;title\a end`) || len(got) > maxTail+20 {
+		t.Errorf("got %q", got)
+	}
+}

@@ -1,0 +1,63 @@
+//go:build realhosts
+
+package launch
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame/socket"
+)
+
+func inTerminal(orders Orders) Orders {
+	orders.Socket = socket.Path(orders.Dir, "tmux")
+	orders.Env = orders.Env.With("PATH=" + os.Getenv("PATH"))
+	return orders
+}
+
+func TestTerminalTakesTextLiterallyAndKeepsTheLastScreen(t *testing.T) {
+	words := []string{"a;", ";", `b\;`, "#(touch made)", "#{pid}", "$HOME", "-x", "", "{", "it's"}
+	orders := inTerminal(shellOrders(t, `test -t 0 && printf '<%s>' "$@" "${PWD##*/}"; exit 3`, words...))
+	top := orders.Dir
+	orders.Dir = filepath.Join(top, "#(touch made) #H;")
+	if err := os.Mkdir(orders.Dir, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	want := "<" + strings.Join(words, "><") + "><#(touch made) #H;>\n[sh: exit status 3]"
+	if got := tail(keep(t.Context(), t, orders)); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if _, err := os.Stat(orders.Socket); err == nil {
+		t.Error("the socket is left behind")
+	}
+}
+
+func TestAPersonsWindowIsNotTheAgentAndOutlivesIt(t *testing.T) {
+	orders := inTerminal(shellOrders(t, `echo "$BEDSIT_TICKET"; : >up; sleep 600`))
+	orders.Env = orders.Env.With("BEDSIT_TICKET=ticket", "BEDSIT_ROLE=worker")
+	ctx, stop := context.WithCancel(t.Context())
+	log := make(chan string)
+	go func() { log <- keep(ctx, t, orders) }()
+	<-onceMade(t, filepath.Join(orders.Dir, "up")).Done()
+
+	person := terminal{orders.Env.Without("BEDSIT_TICKET", "BEDSIT_ROLE"), orders.Dir, orders.Socket}
+	defer person.tmux([]string{"kill-server"}) //nolint:errcheck // it is gone if the test has failed
+	if _, err := person.tmux([]string{"new-window", `env >part; mv part env; sleep 600`}); err != nil {
+		t.Fatal(err)
+	}
+	<-onceMade(t, filepath.Join(orders.Dir, "env")).Done()
+	if env, _ := os.ReadFile(filepath.Join(orders.Dir, "env")); strings.Contains(string(env), "BEDSIT_") {
+		t.Errorf("the person's window has\n%s", env)
+	}
+
+	stop()
+	if got, want := tail(<-log), "ticket\n[sh: stopped on request]"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if panes, err := person.tmux([]string{"list-panes", "-a", "-F", "#{pane_id}"}); panes != "%1" {
+		t.Errorf("the panes left are %q, %v", panes, err)
+	}
+}
