@@ -1,0 +1,71 @@
+// Package pi adapts pi and omp, which share an extension interface. The adapter is the JavaScript
+// file that [Extension] returns; it runs inside the host and speaks to the sidecar itself.
+package pi
+
+import (
+	"cmp"
+	_ "embed"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// A Host is a program that loads the extension.
+type Host string
+
+// The hosts, by the names of their commands.
+const (
+	Pi  Host = "pi"
+	Omp Host = "omp"
+)
+
+// ToolPrefix starts the name of each tool, since read and others are the hosts' own names.
+const ToolPrefix = "bedsit_"
+
+//go:embed bedsit.js
+var source string
+
+// binaryLine starts the line of the extension that names the bedsit binary.
+const binaryLine = "\nconst BEDSIT_BINARY = "
+
+// Extension returns the extension's file, which reaches the sidecar through the given binary.
+func Extension(binary string) []byte {
+	quoted, _ := json.Marshal(binary) // a string always encodes
+	return []byte(strings.Replace(source, binaryLine+`"bedsit"`, binaryLine+string(quoted), 1))
+}
+
+// BinaryOf returns the binary that an installed extension names. It reports false for any other file.
+func BinaryOf(extension []byte) (binary string, ok bool) {
+	_, rest, _ := strings.Cut(string(extension), binaryLine)
+	err := json.NewDecoder(strings.NewReader(rest)).Decode(&binary)
+	return binary, err == nil
+}
+
+// ExtensionPath returns the file that h loads the extension from, given this process's environment.
+func (h Host) ExtensionPath() (string, error) {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(filepath.Join(h.agentDir(home), "extensions", "bedsit.js"))
+}
+
+func (h Host) agentDir(home string) string {
+	moved := os.Getenv("PI_CODING_AGENT_DIR")
+	if h == Pi {
+		if moved == "~" || strings.HasPrefix(moved, "~/") {
+			return filepath.Join(home, moved[1:])
+		}
+		return cmp.Or(moved, filepath.Join(home, ".pi", "agent"))
+	}
+	root := filepath.Join(home, cmp.Or(os.Getenv("PI_CONFIG_DIR"), ".omp"))
+	profile, set := os.LookupEnv("OMP_PROFILE")
+	if !set {
+		profile = os.Getenv("PI_PROFILE")
+	}
+	if profile = strings.TrimSpace(profile); profile != "" && profile != "default" {
+		return filepath.Join(root, "profiles", profile, "agent")
+	}
+	return cmp.Or(moved, filepath.Join(root, "agent"))
+}
