@@ -5,7 +5,11 @@
 /** @import { OmpSettings, Push, Standing, Tool, ToolResult, Welcome } from "./types.js" */
 
 import { execFile } from "node:child_process";
+import { lstatSync, realpathSync } from "node:fs";
 import { connect } from "node:net";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative, resolve as resolvePath, sep } from "node:path";
+import { fileURLToPath } from "node:url";
 
 const BEDSIT_BINARY = "bedsit";
 const TOOL_PREFIX = "bedsit_";
@@ -948,10 +952,43 @@ class Host {
   }
 }
 
+/**
+ * Follows the links in as much of a path as exists. A link to nowhere is an error.
+ * @param {string} path
+ * @returns {string}
+ */
+function realPath(path) {
+  if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  return join(realPath(dirname(path)), basename(path));
+}
+
+/**
+ * Keeps pi's edit and write inside a folder, and out of the places there from which git or an agent
+ * runs code. pi has no such limit of its own, and a launch must not be broader than its launcher.
+ * @param {string} folder
+ * @param {Events["tool_call"]} call
+ * @param {Context} ctx
+ */
+function confineEdits(folder, { toolName, input }, ctx) {
+  if (toolName !== "edit" && toolName !== "write") return undefined;
+  const reason = `this agent may edit only the files in ${folder}, apart from git's and agents' settings`;
+  try {
+    const given = input.path.startsWith("file://") ? fileURLToPath(input.path) : input.path.replace(/^~(?=$|\/)/, homedir);
+    // pi gets the path that was checked, so it cannot read the given one another way.
+    input.path = realPath(resolvePath(ctx.cwd, given));
+    const barred = relative(folder, input.path).split(sep).some((name) => /^(\.\.|\.(git|pi|omp|claude|codex))$/i.test(name));
+    return barred ? { block: true, reason } : undefined;
+  } catch (error) {
+    return { block: true, reason: `${reason}: ${messageOf(error)}` };
+  }
+}
+
 class Pi extends Host {
   /** @param {Api} api */
   constructor(api) {
     super(api);
+    const folder = process.env.BEDSIT_EDITS_WITHIN;
+    if (folder) api.on("tool_call", (call, ctx) => confineEdits(folder, call, ctx));
     this.on("before_agent_start", async (resident, event) => {
       const { prose, message } = await resident.brief();
       if (prose) event.systemPromptOptions.sections.bedsit = prose;

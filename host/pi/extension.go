@@ -6,7 +6,6 @@ import (
 	"cmp"
 	_ "embed"
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 )
@@ -22,6 +21,10 @@ const (
 
 // ToolPrefix starts the name of each tool, since read and others are the hosts' own names.
 const ToolPrefix = "bedsit_"
+
+// EnvEditsWithin names a variable that keeps pi's edit and write tools inside a folder, given as an
+// absolute path without links. It has no effect on omp.
+const EnvEditsWithin = "BEDSIT_EDITS_WITHIN"
 
 //go:embed bedsit.js
 var source string
@@ -42,29 +45,21 @@ func BinaryOf(extension []byte) (binary string, ok bool) {
 	return binary, err == nil
 }
 
-// ExtensionPath returns the file that h loads the extension from, given this process's environment.
-func (h Host) ExtensionPath() (string, error) {
-	home, err := os.UserHomeDir()
-	if err != nil {
-		return "", err
-	}
-	return filepath.Abs(filepath.Join(h.agentDir(home), "extensions", "bedsit.js"))
+// ExtensionPath returns the file that h loads the extension from, in the environment that getenv reads.
+func (h Host) ExtensionPath(getenv func(string) string) string {
+	return filepath.Join(h.agentDir(getenv), "extensions", "bedsit.js")
 }
 
-func (h Host) agentDir(home string) string {
-	moved := os.Getenv("PI_CODING_AGENT_DIR")
+func (h Host) agentDir(getenv func(string) string) string {
+	home, moved := getenv("HOME"), getenv("PI_CODING_AGENT_DIR")
 	if h == Pi {
 		if moved == "~" || strings.HasPrefix(moved, "~/") {
 			return filepath.Join(home, moved[1:])
 		}
 		return cmp.Or(moved, filepath.Join(home, ".pi", "agent"))
 	}
-	root := filepath.Join(home, cmp.Or(os.Getenv("PI_CONFIG_DIR"), ".omp"))
-	profile, set := os.LookupEnv("OMP_PROFILE")
-	if !set {
-		profile = os.Getenv("PI_PROFILE")
-	}
-	if profile = strings.TrimSpace(profile); profile != "" && profile != "default" {
+	root := filepath.Join(home, cmp.Or(getenv("PI_CONFIG_DIR"), ".omp"))
+	if profile := strings.TrimSpace(cmp.Or(getenv("OMP_PROFILE"), getenv("PI_PROFILE"))); profile != "" && profile != "default" {
 		return filepath.Join(root, "profiles", profile, "agent")
 	}
 	return cmp.Or(moved, filepath.Join(root, "agent"))

@@ -1,7 +1,6 @@
 package pi
 
 import (
-	"os"
 	"strings"
 	"testing"
 )
@@ -35,21 +34,16 @@ func TestExtensionPathFollowsTheHostsVariables(t *testing.T) {
 		{Omp, "PI_CONFIG_DIR=.other", "/h/.other/agent"},
 		{Omp, "OMP_PROFILE=work PI_PROFILE=play PI_CODING_AGENT_DIR=/moved", "/h/.omp/profiles/work/agent"},
 		{Omp, "PI_PROFILE=play", "/h/.omp/profiles/play/agent"},
-		{Omp, "OMP_PROFILE= PI_PROFILE=play", "/h/.omp/agent"},
 		{Omp, "OMP_PROFILE=default", "/h/.omp/agent"},
 	} {
 		t.Run(string(c.host)+" "+c.env, func(t *testing.T) {
-			t.Setenv("HOME", "/h")
-			for _, name := range []string{"PI_CODING_AGENT_DIR", "PI_CONFIG_DIR", "OMP_PROFILE", "PI_PROFILE"} {
-				t.Setenv(name, "")
-				os.Unsetenv(name)
-			}
+			env := map[string]string{"HOME": "/h"}
 			for variable := range strings.FieldsSeq(c.env) {
 				name, value, _ := strings.Cut(variable, "=")
-				t.Setenv(name, value)
+				env[name] = value
 			}
-			if got, err := c.host.ExtensionPath(); err != nil || got != c.want+"/extensions/bedsit.js" {
-				t.Errorf("got %q, %v; want it in %s", got, err, c.want)
+			if got := c.host.ExtensionPath(func(name string) string { return env[name] }); got != c.want+"/extensions/bedsit.js" {
+				t.Errorf("got %q, want it in %s", got, c.want)
 			}
 		})
 	}

@@ -77,6 +77,7 @@ export interface Events {
 
   // pi
   input: { source: string };
+  tool_call: { toolName: string; input: { path: string } };
   turn_end: { toolResults: unknown[]; outcome: string };
   agent_settled: { aborted: boolean };
   ui_prompt_start: object;
