@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -32,6 +33,7 @@ type Git struct {
 	env   program.Env
 	dir   string
 	input string
+	flags []string
 }
 
 // New returns the git on env's PATH, to be run in the absolute folder dir.
@@ -54,6 +56,17 @@ func (g Git) With(pairs ...string) Git {
 	g.env = g.env.With(pairs...)
 	return g
 }
+
+// Config returns the same git with name=value settings that override the user's.
+func (g Git) Config(settings ...string) Git {
+	for _, setting := range settings {
+		g.flags = append(slices.Clip(g.flags), "-c", setting)
+	}
+	return g
+}
+
+// Program returns the path of the git that would run.
+func (g Git) Program() (string, error) { return g.env.Find(g.dir, "git") }
 
 // Input returns the same git with text on its standard input.
 func (g Git) Input(text string) Git {
@@ -80,12 +93,24 @@ func Exited(err error, code int) bool {
 
 // Run returns git's output without its final newline, also when it fails.
 func (g Git) Run(ctx context.Context, args ...string) (string, error) {
-	cmd, err := g.env.Command(ctx, g.dir, "git", args...)
+	cmd, err := g.command(ctx, "git", nil, args)
 	if err != nil {
 		return "", err
 	}
 	var stdout, stderr bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	err = cmd.Run()
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return strings.TrimSuffix(stdout.String(), "\n"), failure(err, args, stderr.String())
+}
+
+func (g Git) command(ctx context.Context, name string, lead, args []string) (*exec.Cmd, error) {
+	cmd, err := g.env.Command(ctx, g.dir, name, slices.Concat(lead, g.flags, args)...)
+	if err != nil {
+		return nil, err
+	}
 	if g.input != "" {
 		cmd.Stdin = strings.NewReader(g.input)
 	}
@@ -93,11 +118,7 @@ func (g Git) Run(ctx context.Context, args ...string) (string, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = 10 * time.Second
-	err = cmd.Run()
-	if ctx.Err() != nil {
-		return "", ctx.Err()
-	}
-	return strings.TrimSuffix(stdout.String(), "\n"), failure(err, args, stderr.String())
+	return cmd, nil
 }
 
 func failure(err error, args []string, stderr string) error {
@@ -120,4 +141,30 @@ func (g Git) Commit(ctx context.Context, rev string) (string, error) {
 		return "", nil
 	}
 	return id, err
+}
+
+// Contains reports whether commit is tip or one of its ancestors.
+func (g Git) Contains(ctx context.Context, tip, commit string) (bool, error) {
+	if tip == commit {
+		return true, nil
+	}
+	_, err := g.Run(ctx, "merge-base", "--is-ancestor", commit, tip)
+	if Exited(err, 1) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// Preview merges two commits without touching any checkout. It returns the
+// resulting tree, or else the files that conflict. Both must be commit ids,
+// because git reports an unknown name with the exit code of a conflict.
+func (g Git) Preview(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
+	fields, err := g.Fields(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+	switch {
+	case err == nil && len(fields) > 0:
+		return fields[0], nil, nil
+	case Exited(err, 1) && len(fields) > 0:
+		return "", fields[1:], nil
+	}
+	return "", nil, err
 }

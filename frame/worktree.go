@@ -1,0 +1,93 @@
+package frame
+
+// WorktreeAction is what the worktree tool is asked to do.
+type WorktreeAction string
+
+// The actions of the worktree tool, each with the data of its result.
+const (
+	WorktreeAdd    WorktreeAction = "add"   // [WorktreeAdded]
+	WorktreeList   WorktreeAction = "ls"    // a list of [Worktree]
+	WorktreeMerge  WorktreeAction = "merge" // [WorktreeMerged]
+	WorktreeRemove WorktreeAction = "rm"    // [WorktreeRemoved]
+	WorktreePrune  WorktreeAction = "prune" // [WorktreesPruned]
+)
+
+// WorktreeArgs are the arguments of the worktree tool.
+type WorktreeArgs struct {
+	Action     WorktreeAction `json:"action" enum:"add,ls,merge,rm,prune"`
+	Branch     string         `json:"branch,omitempty"`
+	Path       string         `json:"path,omitempty" desc:"merge, rm: instead of branch"`
+	Base       string         `json:"base,omitempty" desc:"add: start of a new branch"`
+	FromOrigin bool           `json:"from_origin,omitempty"`
+	Carry      bool           `json:"carry,omitempty" desc:"add: move your uncommitted changes in"`
+	Into       string         `json:"into,omitempty" desc:"merge: target branch"`
+	Force      bool           `json:"force,omitempty" desc:"rm: save unmerged work to a ref first"`
+	DryRun     bool           `json:"dry_run,omitempty"`
+	// All widens ls and prune from the caller's repository to every one.
+	All bool `json:"all,omitempty" desc:"-"`
+}
+
+// Worktree is one checkout of a repository.
+type Worktree struct {
+	Path string `json:"path"`
+	// Branch is empty when HEAD is detached.
+	Branch string `json:"branch"`
+	Head   string `json:"head"`
+	// Managed is set if bedsit made it. Owner is then the role that asked, or the operator.
+	Managed     bool     `json:"managed"`
+	Owner       string   `json:"owner,omitempty"`
+	MergeTarget string   `json:"merge_target,omitempty"`
+	Residents   []string `json:"residents,omitempty"`
+	// State is ready, locked, missing, or the change in progress.
+	State string `json:"state"`
+}
+
+// WorktreeAdded is a new worktree.
+type WorktreeAdded struct {
+	Path        string `json:"path"`
+	Branch      string `json:"branch"`
+	Base        string `json:"base"`
+	MergeTarget string `json:"merge_target,omitempty"`
+	// Carried counts the changed files moved in, and Copied those from .worktreeinclude.
+	Carried int `json:"carried,omitempty"`
+	Copied  int `json:"copied,omitempty"`
+	// Note says why carried changes are also still in the checkout they came from.
+	Note string `json:"note,omitempty"`
+}
+
+// WorktreeMerged is a merge, or the preview of one.
+type WorktreeMerged struct {
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	Into   string `json:"into"`
+	// Commit is the merge commit. There is none in a dry run, or if AlreadyMerged.
+	Commit        string `json:"commit,omitempty"`
+	Files         int    `json:"files"`
+	AlreadyMerged bool   `json:"already_merged,omitempty"`
+	DryRun        bool   `json:"dry_run,omitempty"`
+}
+
+// WorktreeRemoved is a removal, or the preview of one.
+type WorktreeRemoved struct {
+	Path          string `json:"path"`
+	Branch        string `json:"branch"`
+	BranchDeleted bool   `json:"branch_deleted"`
+	// RecoveryRef holds the commits and edits that no branch has.
+	RecoveryRef string `json:"recovery_ref,omitempty"`
+	// Discarded are the ignored files and folders that only force could delete.
+	Discarded []string `json:"discarded,omitempty"`
+	DryRun    bool     `json:"dry_run,omitempty"`
+}
+
+// WorktreesPruned says what became of each worktree that bedsit made.
+type WorktreesPruned struct {
+	Removed []WorktreeRemoved `json:"removed"`
+	Kept    []WorktreeKept    `json:"kept"`
+}
+
+// WorktreeKept is a worktree that pruning left alone.
+type WorktreeKept struct {
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	Reason string `json:"reason"`
+}

@@ -1,0 +1,191 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// AddRequest describes a worktree to add to the caller's repository.
+type AddRequest struct {
+	// Key, if set, makes a repeat return the first worktree for as long as that exists.
+	Key string
+	// Branch is checked out if it exists here or on origin, and made otherwise.
+	Branch string
+	// Base is where a new branch starts; by default, the caller's HEAD.
+	Base string
+	// FromOrigin fetches Base, by default the caller's branch, and starts there.
+	FromOrigin bool
+	// Carry moves the caller's uncommitted changes into the worktree.
+	Carry bool
+}
+
+// Add makes a worktree. If it fails, nothing of it is left.
+func (m *Manager) Add(ctx context.Context, c Caller, req AddRequest) (frame.WorktreeAdded, error) {
+	here, err := locate(ctx, c)
+	if err != nil {
+		return frame.WorktreeAdded{}, err
+	}
+	r, err := m.open(ctx, c, here.CommonDir)
+	if err != nil {
+		return frame.WorktreeAdded{}, err
+	}
+	defer r.leave()
+	if req.Key != "" {
+		first, err := m.record(`request_key = ? AND repository = ? AND state = 'ready'`, req.Key, r.common)
+		if first.path != "" || err != nil {
+			return first.added(), err
+		}
+	}
+	plan, err := r.planAdd(ctx, here, req)
+	if err != nil {
+		return frame.WorktreeAdded{}, err
+	}
+	return r.add(ctx, plan)
+}
+
+// Undo removes the worktree added under key, with the branch made for it.
+// One that holds any work is kept, and the error says why.
+func (m *Manager) Undo(ctx context.Context, env []string, key string) error {
+	w, err := m.record(`request_key = ? AND request_key != ''`, key)
+	if w.path == "" {
+		return err
+	}
+	_, err = m.remove(ctx, Caller{Env: env}, w, removal{})
+	return err
+}
+
+func (w record) added() frame.WorktreeAdded {
+	return frame.WorktreeAdded{Path: w.path, Branch: w.branch, Base: w.base, MergeTarget: w.target}
+}
+
+// addition is everything about a new worktree that can be known before it is made.
+type addition struct {
+	record
+	start   start
+	copies  copies
+	carried int
+}
+
+func (r *repository) planAdd(ctx context.Context, here git.Checkout, req AddRequest) (a addition, err error) {
+	g := r.git.In(here.Root)
+	if err := checkBranchName(ctx, g, "branch", req.Branch); err != nil {
+		return a, err
+	}
+	// A merge may have moved it while this call waited for the lock.
+	if here.Head, err = g.Commit(ctx, "HEAD"); err != nil {
+		return a, err
+	}
+	if here.Head == "" {
+		return a, refusef("%s has no commit yet, and a worktree needs one to start from; commit first", here.Root)
+	}
+	if a.start, err = r.chooseStart(ctx, here, req); err != nil {
+		return a, err
+	}
+	a.record = record{
+		repository: r.common, state: adding, key: req.Key, owner: r.caller.Role, gitFolder: r.gitFolder,
+		branch: req.Branch, madeBranch: !a.start.exists, base: a.start.commit, target: a.start.target, source: here.Root,
+	}
+	if a.path, err = r.freePath(req.Branch); err != nil {
+		return a, err
+	}
+	var carried []string
+	if req.Carry {
+		if a.saved, carried, err = r.planCarry(ctx, here, a.base); err != nil {
+			return a, err
+		}
+	}
+	a.carried = len(carried)
+	a.copies, err = planCopies(ctx, g, here.Root, carried)
+	return a, err
+}
+
+func (r *repository) freePath(branch string) (string, error) {
+	first := filepath.Join(r.folder, slug(branch))
+	for path, n := first, 2; ; path, n = fmt.Sprintf("%s-%d", first, n), n+1 {
+		taken, err := r.record(`path = ?`, path)
+		if err != nil || taken.path == "" && !exists(path) && !exists(record{path: path}.trash()) {
+			return path, err
+		}
+	}
+}
+
+func (r *repository) add(ctx context.Context, a addition) (frame.WorktreeAdded, error) {
+	err := r.begin(func(tx *ledger.Tx) {
+		a.put(tx)
+		a.copies.put(tx, a.path)
+	})
+	if err != nil {
+		return frame.WorktreeAdded{}, err
+	}
+	added := a.added()
+	if added.Copied, err = r.build(ctx, &a); err != nil {
+		if undoErr := r.discard(context.WithoutCancel(ctx), a.record); undoErr != nil {
+			return frame.WorktreeAdded{}, fmt.Errorf("adding %s failed, and so did taking it back: %w", a.path, errors.Join(err, undoErr))
+		}
+		return frame.WorktreeAdded{}, refusef("no worktree was added for %s: %v", a.branch, err)
+	}
+	// Origin's branch is an existing one, which is never deleted, from now on.
+	a.madeBranch = a.madeBranch && a.start.tracks == ""
+	if a.saved == "" {
+		return added, r.advance(&a.record, ready)
+	}
+	if err := r.advance(&a.record, carrying); err != nil {
+		return added, err
+	}
+	added.Carried = a.carried
+	added.Note, err = r.finishCarry(context.WithoutCancel(ctx), a.record)
+	return added, err
+}
+
+// build makes the branch and the checkout, and returns how many files it copied in.
+func (r *repository) build(ctx context.Context, a *addition) (copied int, err error) {
+	g := r.git.In(a.source)
+	if a.madeBranch {
+		args := []string{"branch", "--no-track", a.branch, a.base}
+		if a.start.tracks != "" {
+			args = []string{"branch", "--track", a.branch, a.start.tracks}
+		}
+		if err := r.change(ctx, g.Config("submodule.recurse=false"), args...); err != nil {
+			a.madeBranch = false // if it exists now, somebody else made it
+			return 0, err
+		}
+	}
+	if err := r.change(ctx, g, "worktree", "add", "--quiet", a.path, a.branch); err != nil {
+		return 0, err
+	}
+	if a.gitDir, err = g.In(a.path).Path(ctx, "--git-dir"); err != nil {
+		return 0, err
+	}
+	if a.saved != "" {
+		if err := r.carryIn(ctx, a.record); err != nil {
+			return 0, err
+		}
+	}
+	return r.copyIn(ctx, a.record, a.copies)
+}
+
+// discard takes back an addition that holds nobody's work.
+func (r *repository) discard(ctx context.Context, w record) error {
+	if err := os.Rename(w.path, w.trash()); err != nil && !os.IsNotExist(err) {
+		return err
+	}
+	if err := r.unpin(ctx, w); err != nil { // the source still has the changes
+		return err
+	}
+	w.gitDir, w.saved = r.registration(w.path), ""
+	if w.madeBranch {
+		w.doomedTip = w.base
+	}
+	if err := r.advance(&w, deleting); err != nil {
+		return err
+	}
+	_, err := r.finishRemoval(ctx, w)
+	return err
+}

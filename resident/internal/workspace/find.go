@@ -1,0 +1,82 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+)
+
+// locate finds the caller's checkout.
+func locate(ctx context.Context, c Caller) (git.Checkout, error) {
+	here, err := git.New(c.Env, c.Dir).Locate(ctx)
+	if errors.Is(err, git.ErrNotRepository) {
+		return here, frame.Errorf(frame.Invalid, "%s is not inside a git checkout; worktrees need one, so go to the project's folder", c.Dir)
+	}
+	return here, err
+}
+
+// find returns the worktree that name stands for: its root as a path, or else
+// its branch in the caller's repository. No name means the caller's own
+// checkout. If bedsit did not make it, only path and repository are set.
+func (m *Manager) find(ctx context.Context, c Caller, name string) (record, error) {
+	if name == "" {
+		here, err := locate(ctx, c)
+		if err != nil {
+			return record{}, err
+		}
+		name = here.Root
+	}
+	path := name
+	if !filepath.IsAbs(name) {
+		path = filepath.Join(canonical(c.Dir), name)
+	}
+	path = canonical(filepath.Clean(path))
+	if w, err := m.record(`path = ?`, path); w.path != "" || err != nil {
+		return w, err
+	}
+	if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
+		there, err := git.New(c.Env, path).Locate(ctx)
+		return record{path: there.Root, repository: there.CommonDir}, err
+	}
+	unknown := frame.Errorf(frame.Invalid, "%q is neither the top folder of a worktree nor the branch of one in this repository; list them with ls", frame.Cut(name, 300))
+	g := git.New(c.Env, c.Dir)
+	here, err := g.Locate(ctx)
+	if errors.Is(err, git.ErrNotRepository) {
+		return record{}, unknown
+	} else if err != nil {
+		return record{}, err
+	}
+	list, err := checkouts(ctx, g, here.CommonDir, here.Root)
+	if err != nil {
+		return record{}, err
+	}
+	branch := strings.TrimPrefix(name, git.Heads)
+	if at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch }); at >= 0 && branch != "" {
+		w, err := m.record(`path = ?`, list[at].Path)
+		w.path, w.repository = list[at].Path, here.CommonDir
+		return w, err
+	}
+	// It may have left the branch it was made for.
+	if w, err := m.record(`repository = ? AND branch = ?`, here.CommonDir, branch); w.path != "" || err != nil {
+		return w, err
+	}
+	return record{}, unknown
+}
+
+// checkouts lists a repository's working trees, given the root of any one.
+// For a submodule or a separate git directory, git lists that directory in
+// place of the main checkout; known is then the one that is missing.
+func checkouts(ctx context.Context, g git.Git, common, known string) ([]git.Worktree, error) {
+	list, err := g.Worktrees(ctx)
+	list = slices.DeleteFunc(list, func(w git.Worktree) bool { return w.Bare })
+	if len(list) > 0 && list[0].Path == common && !slices.ContainsFunc(list, func(w git.Worktree) bool { return w.Path == known }) {
+		list[0].Path = known
+	}
+	return list, err
+}

@@ -1,0 +1,147 @@
+package workspace
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+)
+
+// includeFile lists, in the syntax of .gitignore, the untracked files that a
+// new worktree needs, such as .env.
+const includeFile = ".worktreeinclude"
+
+// copies maps each file copied into a worktree to the digest it had.
+type copies map[string]string
+
+// planCopies leaves out carried files: those leave the source, so what the
+// worktree gets is no copy that could be deleted.
+func planCopies(ctx context.Context, g git.Git, root string, carried []string) (copies, error) {
+	list := filepath.Join(root, includeFile)
+	patterns, err := os.ReadFile(list)
+	if os.IsNotExist(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if bytes.IndexByte(patterns, 0) >= 0 {
+		return nil, refusef("%s holds NUL bytes, as UTF-16 does, and git cannot read that; save it as UTF-8", list)
+	}
+	names, err := g.Fields(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from="+includeFile)
+	if err != nil {
+		return nil, err
+	}
+	planned, skip := copies{}, setOf(carried)
+	for _, name := range names {
+		if skip[name] || strings.HasSuffix(name, "/") { // the latter is another repository
+			continue
+		}
+		if planned[name], err = digest(filepath.Join(root, name)); err != nil {
+			return nil, refusef("%s lists %s, which cannot be read: %v", list, name, err)
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+	}
+	return planned, nil
+}
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}
+
+// digest identifies a file's content, or a symbolic link's target.
+func digest(path string) (string, error) {
+	info, err := os.Lstat(path)
+	if err != nil {
+		return "", err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		target, err := os.Readlink(path)
+		return "link " + target, err
+	}
+	if !info.Mode().IsRegular() {
+		return "", errors.New("not a regular file")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	_, err = io.Copy(sum, file)
+	return fmt.Sprintf("%x", sum.Sum(nil)), err
+}
+
+// unchanged reports whether name, in the worktree at root, is still as it was copied.
+func (c copies) unchanged(root, name string) bool {
+	if c[name] == "" {
+		return false
+	}
+	now, err := digest(filepath.Join(root, name))
+	return err == nil && now == c[name]
+}
+
+// copyIn never replaces what the checkout has, and never follows a link out of it.
+func (r *repository) copyIn(ctx context.Context, w record, planned copies) (copied int, err error) {
+	if len(planned) == 0 {
+		return 0, nil
+	}
+	root, err := os.OpenRoot(w.path)
+	if err != nil {
+		return 0, err
+	}
+	defer root.Close()
+	staged, err := r.temporary()
+	if err != nil {
+		return 0, err
+	}
+	for name := range planned {
+		if exists(filepath.Join(w.path, name)) {
+			continue
+		}
+		err := errors.Join(ctx.Err(), root.MkdirAll(filepath.Dir(name), 0o755), copyFile(filepath.Join(w.source, name), staged))
+		if err == nil {
+			err = os.Rename(staged, filepath.Join(w.path, name))
+		}
+		if err != nil {
+			return copied, fmt.Errorf("copying %s, which %s lists: %w", name, includeFile, err)
+		}
+		copied++
+	}
+	return copied, nil
+}
+
+// copyFile keeps permissions and the time of the last change, and copies a link as a link.
+func copyFile(from, to string) error {
+	if target, err := os.Readlink(from); err == nil {
+		return os.Symlink(target, to)
+	}
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	info, err := source.Stat()
+	if err != nil {
+		return err
+	}
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(file, source)
+	return errors.Join(err, file.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
+}

@@ -1,0 +1,252 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+)
+
+// Merge merges the branch of the worktree that name stands for, in the
+// checkout that has the target. That is into, or else the worktree's own
+// target, or else the caller's branch. A conflict changes nothing.
+func (m *Manager) Merge(ctx context.Context, c Caller, name, into string, dryRun bool) (frame.WorktreeMerged, error) {
+	w, err := m.find(ctx, c, name)
+	if err != nil {
+		return frame.WorktreeMerged{}, err
+	}
+	r, err := m.open(ctx, c, w.repository)
+	if err != nil {
+		return frame.WorktreeMerged{}, err
+	}
+	defer r.leave()
+	if w.state != "" {
+		if w, err = r.settled(w.path); err != nil {
+			return frame.WorktreeMerged{}, err
+		}
+	}
+	from, to, err := r.mergeEnds(ctx, w, into)
+	if err != nil {
+		return frame.WorktreeMerged{}, err
+	}
+	result := frame.WorktreeMerged{Path: w.path, Branch: from.Branch, Into: to.Branch, DryRun: dryRun}
+	g := mergeRecord{path: w.path, tip: from.Head, target: to.Branch, checkout: to.Root, oldHead: to.Head}
+	if err := r.preview(ctx, &g, &result); err != nil || dryRun {
+		return result, err
+	}
+	if result.AlreadyMerged {
+		return result, r.endMerge(g, true)
+	}
+	result.Commit, err = r.merge(ctx, g, from.Branch)
+	return result, err
+}
+
+// mergeEnds returns the two checkouts of a merge, if the caller may make it.
+func (r *repository) mergeEnds(ctx context.Context, w record, into string) (from, to git.Checkout, err error) {
+	list, err := r.roster()
+	if err != nil {
+		return from, to, err
+	}
+	if err := r.caller.mayTouch(w, list); err != nil {
+		return from, to, err
+	}
+	if from, err = r.mergeSource(ctx, w); err != nil {
+		return from, to, err
+	}
+	to, err = r.mergeTarget(ctx, w, from.Branch, cmp.Or(into, w.target))
+	return from, to, err
+}
+
+// mergeSource refuses uncommitted work, which the merge would silently leave out.
+func (r *repository) mergeSource(ctx context.Context, w record) (git.Checkout, error) {
+	if !exists(filepath.Join(w.path, ".git")) {
+		return git.Checkout{}, refusef("the worktree %s is missing; merge its branch %s with git", w.path, w.branch)
+	}
+	from, err := r.git.In(w.path).Locate(ctx)
+	if err != nil {
+		return from, err
+	}
+	s, err := r.survey(ctx, w.path)
+	if err != nil {
+		return from, err
+	}
+	own, err := r.copiesIn(w.path)
+	switch left := slices.Concat(s.edited, own.leaveOut(w.path, s.untracked), s.foreign); {
+	case operation(s.gitDir) != "":
+		return from, refusef("%s is in the middle of a %s; finish or abort that first", w.path, operation(s.gitDir))
+	case from.Branch == "" || from.Head == "":
+		return from, refusef("%s is not on a branch with commits; run git switch -c NAME there first", w.path)
+	case len(left) > 0:
+		return from, refusef("%s has uncommitted work that a merge would leave out (%s); commit or delete it first", w.path, some(left))
+	}
+	return from, err
+}
+
+func (r *repository) mergeTarget(ctx context.Context, w record, branch, target string) (to git.Checkout, err error) {
+	here, _ := r.git.In(r.caller.Dir).Locate(ctx) // the caller may be anywhere
+	if here.CommonDir != r.common || here.Root == w.path {
+		here = git.Checkout{}
+	}
+	if target = cmp.Or(target, here.Branch); target == "" {
+		return to, frame.Invalidf("into", "%s has no merge target yet; name the branch to merge into", branch)
+	}
+	if target == branch {
+		return to, frame.Invalidf("into", "%s cannot be merged into itself; name the worktree to merge, or another target", branch)
+	}
+	list, err := checkouts(ctx, r.store(), r.common, cmp.Or(here.Root, w.source))
+	if err != nil {
+		return to, err
+	}
+	if at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == target && !w.Prunable }); at >= 0 {
+		if to, err = r.git.In(list[at].Path).Locate(ctx); err != nil || to.Branch == target && to.CommonDir == r.common && to.Head != "" {
+			return to, err
+		}
+	}
+	return to, refusef("%s merges into %s, which is not checked out anywhere; switch to it in the project's folder, or name another branch to merge into", branch, frame.Cut(target, maxBranchName))
+}
+
+// preview works out the merge without touching anything, and refuses one that cannot go through.
+func (r *repository) preview(ctx context.Context, g *mergeRecord, result *frame.WorktreeMerged) (err error) {
+	in := r.git.In(g.checkout)
+	if result.AlreadyMerged, err = in.Contains(ctx, g.oldHead, g.tip); result.AlreadyMerged || err != nil {
+		return err
+	}
+	tree, conflicts, err := in.Preview(ctx, g.oldHead, g.tip)
+	if err != nil {
+		return refusef("cannot merge %s into %s: %v", result.Branch, g.target, err)
+	}
+	if tree == "" {
+		if result.AlreadyMerged, err = squashedInto(ctx, r.store(), g.oldHead, g.tip); result.AlreadyMerged || err != nil {
+			return err
+		}
+		return refusef("merging %s into %s would conflict in %s. Nothing was changed; merge %s into the worktree %s, resolve it there, and try again",
+			result.Branch, g.target, some(conflicts), g.target, g.path)
+	}
+	g.tree = tree
+	files, err := in.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", g.oldHead, tree)
+	if err != nil {
+		return err
+	}
+	result.Files = len(files)
+	return r.checkTarget(ctx, *g)
+}
+
+// checkTarget makes sure that the merge disturbs nobody and overwrites nothing.
+func (r *repository) checkTarget(ctx context.Context, g mergeRecord) error {
+	list, err := r.roster()
+	if err != nil {
+		return err
+	}
+	busy := r.others(list, g.checkout).without(func(other Resident) bool { return !other.Busy })
+	if roles := busy.inside(g.checkout); len(roles) > 0 {
+		return refusef("the merge would change files in %s while %s is in the middle of a turn there; try again when it is idle", g.checkout, some(roles))
+	}
+	in := r.candid(g.checkout)
+	gitDir, err := in.Path(ctx, "--git-dir")
+	if err != nil {
+		return err
+	}
+	if busy := operation(gitDir); busy != "" {
+		return refusef("%s is in the middle of a %s; finish or abort that first", g.checkout, busy)
+	}
+	edited, err := in.Fields(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
+	if len(edited) > 0 {
+		for i, line := range edited {
+			edited[i] = line[3:]
+		}
+		return refusef("%s has uncommitted edits (%s); commit or stash them before merging into it", g.checkout, some(edited))
+	}
+	blocked, wayErr := inTheWay(ctx, in, g.checkout, g.oldHead, g.tree)
+	if len(blocked) > 0 {
+		return refusef("the merge would overwrite untracked or ignored files in %s (%s); move them away first", g.checkout, some(blocked))
+	}
+	return cmp.Or(err, wayErr)
+}
+
+// merge runs git's own merge, so that the user's hooks and signing apply.
+func (r *repository) merge(ctx context.Context, g mergeRecord, branch string) (string, error) {
+	if err := r.beginMerge(g); err != nil {
+		return "", err
+	}
+	in := r.git.In(g.checkout)
+	now, err := in.Locate(ctx)
+	if err == nil && (now.Branch != g.target || now.Head != g.oldHead) {
+		err = errors.New("its HEAD moved after the preview; try again")
+	}
+	if err != nil {
+		return "", errors.Join(refusef("nothing was merged in %s: %v", g.checkout, err), r.endMerge(g, false))
+	}
+	mergeErr := r.change(ctx, in.Config("branch."+g.target+".mergeOptions="), "merge", "--quiet", "--no-ff", "--commit", "--no-edit", "--no-autostash",
+		"--message", fmt.Sprintf("Merge branch '%s' into %s", branch, g.target), g.tip)
+	commit, err := r.settleMerge(context.WithoutCancel(ctx), g)
+	if err != nil {
+		return "", fmt.Errorf("the merge did not end cleanly; see git status in %s: %w", g.checkout, errors.Join(mergeErr, err))
+	}
+	if commit == "" {
+		return "", refusef("%s was not merged into %s: %v", branch, g.target, mergeErr)
+	}
+	return commit, nil
+}
+
+// settleMerge returns the merge commit if there is one, and else takes back
+// what git had staged. It closes the record either way.
+func (r *repository) settleMerge(ctx context.Context, g mergeRecord) (commit string, err error) {
+	if !exists(r.common) {
+		return "", r.endMerge(g, false)
+	}
+	commit, err = r.store().Commit(ctx, git.Heads+g.target)
+	done := false
+	if commit != "" {
+		done, err = r.store().Contains(ctx, commit, g.tip)
+	}
+	if err != nil {
+		return "", err
+	}
+	if done {
+		return commit, r.endMerge(g, true)
+	}
+	if err := r.abortMerge(ctx, g); errors.Is(err, errNeedsCaller) {
+		return "", err
+	} else if err != nil {
+		return "", errors.Join(err, r.endMerge(g, false))
+	}
+	return "", r.endMerge(g, false)
+}
+
+// abortMerge acts only if the index holds exactly the previewed merge, so it
+// never undoes what a person has done there since.
+func (r *repository) abortMerge(ctx context.Context, g mergeRecord) error {
+	in := r.candid(g.checkout)
+	now, err := in.Locate(ctx)
+	if err != nil || now.Branch != g.target || now.Head != g.oldHead {
+		return err
+	}
+	if staged(ctx, in, g.oldHead) && !isMerging(ctx, in, g.tip) {
+		return nil // git had not begun
+	}
+	if !staged(ctx, in, g.tree) {
+		return errors.New("what is staged there is not the previewed merge, so it was left as it is")
+	}
+	if err := r.mayWriteFiles(ctx, in); err != nil {
+		return err
+	}
+	if err := r.change(ctx, in, "read-tree", "-m", "-u", g.tree, g.oldHead); err != nil {
+		return err
+	}
+	return r.change(ctx, in, "merge", "--quit")
+}
+
+func staged(ctx context.Context, in git.Git, tree string) bool {
+	_, err := in.Run(ctx, "diff-index", "--cached", "--quiet", tree, "--")
+	return err == nil
+}
+
+func isMerging(ctx context.Context, in git.Git, tip string) bool {
+	merging, err := in.Commit(ctx, "MERGE_HEAD")
+	return err == nil && merging == tip
+}
