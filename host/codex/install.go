@@ -27,7 +27,7 @@ func hooksFile(path string) setup.File {
 		Path:  path,
 		Holds: "hooks",
 		Add: func(binary string) setup.Edit {
-			return setup.EditJSON(func(doc *setup.JSON) error { return doc.SetHooks(binary, Hooks(binary)) })
+			return setup.RefuseBOM(setup.EditJSON(func(doc *setup.JSON) error { return doc.SetHooks(binary, Hooks(binary)) }))
 		},
 		Remove: func(binary string) setup.Edit {
 			return setup.EditJSON(func(doc *setup.JSON) error { return doc.SetHooks(binary, nil) })

@@ -10,6 +10,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
 const (
@@ -75,6 +77,9 @@ func (f File) Install(binary string) (Change, error) {
 // goes if we made it. It writes nothing.
 func (f File) Uninstall(binary string) (Change, error) {
 	c, err := f.change(f.Remove(binary))
+	if err != nil && c.Old != nil && !bytes.Contains(c.Old, []byte(hook.ServerName)) {
+		return Change{Path: f.Path}, nil // broken, but with nothing of ours in it
+	}
 	if err != nil || c.None() {
 		return c, err
 	}
@@ -176,6 +181,16 @@ func keepBOM(edit Edit) Edit {
 			body = append([]byte(bom), body...)
 		}
 		return body, err
+	}
+}
+
+// RefuseBOM is for a file that its host ignores if it has a byte order mark.
+func RefuseBOM(edit Edit) Edit {
+	return func(text []byte) ([]byte, error) {
+		if bytes.HasPrefix(text, []byte(bom)) {
+			return nil, errors.New("starts with a byte order mark, so the host does not load it; save it as plain UTF-8")
+		}
+		return edit(text)
 	}
 }
 

@@ -48,15 +48,19 @@ func parseJSON(text []byte) (*JSON, error) {
 	if doc.root, err = hujson.Parse(text); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
+	if !doc.root.IsStandard() {
+		return nil, errors.New("not valid JSON: it has a comment or a trailing comma, so the host does not load it either")
+	}
 	top, ok := doc.root.Value.(*hujson.Object)
 	if !ok {
 		return nil, errors.New("not a JSON object")
 	}
 	if len(top.Members) > 0 {
-		// A file on one line stays on one line.
-		_, indent, lines := cutLastLine(top.Members[0].Name.BeforeExtra)
-		if doc.indent = indent; !lines {
-			doc.newline = ""
+		space := top.Members[0].Name.BeforeExtra
+		if i := bytes.LastIndexByte(space, '\n'); i >= 0 {
+			doc.indent = string(space[i+1:])
+		} else {
+			doc.indent, doc.newline = "", "" // a file on one line stays on one line
 		}
 	}
 	return doc, nil
@@ -101,14 +105,7 @@ func (d *JSON) Delete(path Path) {
 	if i < 0 {
 		return
 	}
-	gone := object.Members[i].Name.BeforeExtra
-	object.Members = slices.Delete(object.Members, i, i+1)
-	next := &object.AfterExtra
-	if i < len(object.Members) {
-		next = &object.Members[i].Name.BeforeExtra
-	}
-	closeGap(gone, next)
-	if len(object.Members) == 0 && object.AfterExtra.IsStandard() {
+	if object.Members = slices.Delete(object.Members, i, i+1); len(object.Members) == 0 {
 		object.AfterExtra = nil
 		d.Delete(parent)
 	}
@@ -160,8 +157,11 @@ func (d *JSON) reach(path Path) (*hujson.Value, error) {
 		i := memberIndex(object, key)
 		if i < 0 {
 			i = len(object.Members)
+			if i == 0 {
+				object.AfterExtra = d.lineAt(depth)
+			}
 			object.Members = append(object.Members, hujson.ObjectMember{
-				Name:  hujson.Value{BeforeExtra: d.openGap(&object.AfterExtra, depth), Value: hujson.String(key)},
+				Name:  hujson.Value{BeforeExtra: d.lineAt(depth + 1), Value: hujson.String(key)},
 				Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
 			})
 		}
@@ -188,12 +188,11 @@ func (d *JSON) list(path Path) (*hujson.Array, error) {
 
 // push appends value to a list that lies depth levels down.
 func (d *JSON) push(list *hujson.Array, depth int, value any) error {
-	element := hujson.Value{BeforeExtra: d.openGap(&list.AfterExtra, depth), Value: hujson.Literal("null")}
-	if n := len(list.Elements); n > 0 {
-		if last := list.Elements[n-1]; !bytes.Contains(last.BeforeExtra, []byte("\n")) && element.BeforeExtra.IsStandard() && last.Value.Kind() == '"' {
-			// A list of strings on one line stays on one line.
-			element.BeforeExtra, list.AfterExtra = hujson.Extra(" "), nil
-		}
+	element := hujson.Value{BeforeExtra: d.lineAt(depth + 1)}
+	if n := len(list.Elements); n == 0 {
+		list.AfterExtra = d.lineAt(depth)
+	} else if !bytes.Contains(list.Elements[n-1].BeforeExtra, []byte("\n")) {
+		element.BeforeExtra = hujson.Extra(" ")
 	}
 	err := d.replace(&element, depth+1, value)
 	list.Elements = append(list.Elements, element)
@@ -221,56 +220,16 @@ func (d *JSON) replace(v *hujson.Value, depth int, value any) error {
 	return nil
 }
 
-// openGap makes room for a last entry in an object or list that lies depth
-// levels down. It takes the space before the closing bracket and returns the
-// space to put before the entry, so a comment stays on the line it was on.
-func (d *JSON) openGap(closing *hujson.Extra, depth int) hujson.Extra {
-	if d.newline == "" {
-		return nil
-	}
-	comments, _, _ := cutLastLine(*closing)
-	line := d.newline + strings.Repeat(d.indent, depth)
-	*closing = hujson.Extra(line)
-	return hujson.Extra(comments + line + d.indent)
-}
-
-// closeGap moves the comments before a removed entry to what follows it.
-func closeGap(gone hujson.Extra, next *hujson.Extra) {
-	if gone.IsStandard() {
-		return
-	}
-	comments, _, _ := cutLastLine(gone)
-	if !bytes.Contains(*next, []byte("\n")) {
-		comments = string(gone)
-	}
-	*next = append(hujson.Extra(comments), *next...)
-}
-
-// cutLastLine splits space and comments at a final line break and the indentation after it.
-func cutLastLine(space hujson.Extra) (before, indent string, found bool) {
-	trimmed := strings.TrimRight(string(space), " \t")
-	if before, found = strings.CutSuffix(trimmed, "\n"); !found {
-		return trimmed, "", false
-	}
-	return strings.TrimSuffix(before, "\r"), string(space[len(trimmed):]), true
+// lineAt starts a line that lies depth levels down.
+func (d *JSON) lineAt(depth int) hujson.Extra {
+	return hujson.Extra(d.newline + strings.Repeat(d.indent, depth))
 }
 
 // drop removes the matching elements and reports whether that emptied the list.
 func drop(list *hujson.Array, match func(hujson.Value) bool) (emptied bool) {
-	for i := len(list.Elements) - 1; i >= 0; i-- {
-		if !match(list.Elements[i]) {
-			continue
-		}
-		gone := list.Elements[i].BeforeExtra
-		list.Elements = slices.Delete(list.Elements, i, i+1)
-		next := &list.AfterExtra
-		if i < len(list.Elements) {
-			next = &list.Elements[i].BeforeExtra
-		}
-		closeGap(gone, next)
-		emptied = len(list.Elements) == 0 && list.AfterExtra.IsStandard()
-	}
-	return emptied
+	had := len(list.Elements)
+	list.Elements = slices.DeleteFunc(list.Elements, match)
+	return had > 0 && len(list.Elements) == 0
 }
 
 func isOneOf(items ...string) func(hujson.Value) bool {
@@ -303,9 +262,7 @@ func memberIndex(object *hujson.Object, key string) int {
 // decode reads as much of v as fits a T.
 func decode[T any](v hujson.ValueTrimmed) (value T) {
 	if v != nil {
-		plain := hujson.Value{Value: v}.Clone()
-		plain.Minimize()
-		_ = json.Unmarshal(plain.Pack(), &value) // another program's entry need not fit
+		_ = json.Unmarshal(hujson.Value{Value: v}.Pack(), &value) // another program's entry need not fit
 	}
 	return value
 }
