@@ -22,8 +22,9 @@ const ProjectFile = ".bedsit.toml"
 // File is the content of either file. Where both speak, the user of a
 // setting combines them, so that a project can only narrow a permission.
 type File struct {
-	Roles map[string]Role `toml:"roles"`
-	Test  Test            `toml:"test"`
+	Roles  map[string]Role `toml:"roles"`
+	Launch Launch          `toml:"launch"`
+	Test   Test            `toml:"test"`
 }
 
 // Role holds the settings of one role.

@@ -17,8 +17,9 @@ import (
 // GoTest is a writer that reads the output of go test -json as it comes.
 type GoTest struct {
 	Lines
-	// Matched says that some package ran a test that the name filter selects in full.
-	Matched bool
+	// Depth is how many slashes the name filter has. A test with fewer runs
+	// only for the sake of some of its subtests, so its pass does not count.
+	Depth int
 
 	report   *Report
 	text     io.Writer
@@ -28,12 +29,10 @@ type GoTest struct {
 }
 
 type goPackage struct {
-	output    *Clip
-	running   map[string]*Clip // nil for a test that has printed nothing
-	failed    bool
-	panicked  bool
-	ran       bool
-	unmatched bool
+	output   *Clip
+	running  map[string]*Clip // nil for a test that has printed nothing
+	failed   bool
+	panicked bool
 }
 
 type goEvent struct {
@@ -114,15 +113,15 @@ func (g *GoTest) testEvent(e goEvent) {
 	default:
 		return
 	}
-	p.ran = true
-	g.report.Add(e.Package, e.Test, status, func() Detail { return goDetail(textOf(p.running[e.Test]), g.report.Root) })
+	if status != frame.TestPassed || strings.Count(e.Test, "/") >= g.Depth {
+		g.report.Add(e.Package, e.Test, status, func() Detail { return goDetail(textOf(p.running[e.Test]), g.report.Root) })
+	}
 	delete(p.running, e.Test)
 }
 
 func (g *GoTest) endPackage(e goEvent) {
 	p := g.pkg(e.Package)
 	delete(g.packages, e.Package)
-	g.Matched = g.Matched || p.ran && !p.unmatched
 	switch {
 	case len(p.running) > 0:
 		output := newMessage()
@@ -141,7 +140,6 @@ func (g *GoTest) endPackage(e goEvent) {
 
 func (p *goPackage) print(test, text string) {
 	p.panicked = p.panicked || strings.HasPrefix(text, "panic: ")
-	p.unmatched = p.unmatched || test == "" && text == "testing: warning: no tests to run\n"
 	if _, running := p.running[test]; !running {
 		p.output.add([]byte(text))
 	} else if !isFraming(text) {

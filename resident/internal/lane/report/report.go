@@ -84,8 +84,13 @@ func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() 
 // Fail records what went wrong outside any one test, with the output that shows it.
 func (r *Report) Fail(message, output string) {
 	if r.ErrorCount++; r.ErrorCount <= maxErrors {
-		r.Errors = append(r.Errors, frame.TestError{Message: frame.Excerpt(message, messageHead), Output: r.clean(output)})
+		r.Errors = append(r.Errors, r.Error(message, output))
 	}
+}
+
+// Error makes a message and its output short and safe to print.
+func (r *Report) Error(message, output string) frame.TestError {
+	return frame.TestError{Message: frame.Excerpt(message, messageHead), Output: r.clean(output)}
 }
 
 // Note records a remark on what the results do not show.

@@ -41,7 +41,8 @@ func runGo(s *session) (int, error) {
 		argv = append(argv, "-tags="+tags)
 	}
 	stream := report.NewGoTest(s.report, s.log)
-	errorCount := s.report.ErrorCount
+	stream.Depth = subtestDepth(s.Filter.Name)
+	before, errorCount := s.report.Summary(), s.report.ErrorCount
 	status, err := s.exec(append(argv, packages...), untilDone{s.ctx, stream}, "Install Go 1.21 or newer.")
 	stream.Flush()
 	s.unfinished = stream.Unfinished()
@@ -50,7 +51,7 @@ func runGo(s *session) (int, error) {
 		return 0, err
 	case len(s.unfinished) > 0:
 		return 0, fmt.Errorf("go test ended in the middle of %s", strings.Join(s.unfinished, "; "))
-	case stream.Matched || s.report.ErrorCount > errorCount:
+	case s.report.Summary() != before || s.report.ErrorCount > errorCount:
 	case status == 0 || strings.HasSuffix(s.tail.String(), "\nno packages to test\n"):
 		return 0, errNoMatch
 	}
@@ -96,6 +97,26 @@ func goModules(root string) ([]string, error) {
 		}
 	}
 	return patterns, nil
+}
+
+// subtestDepth counts the levels of a -run pattern's shallowest alternative, below the first.
+func subtestDepth(pattern string) int {
+	least, slashes, nesting := len(pattern), 0, 0
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '(' || c == '[':
+			nesting++
+		case c == ')' || c == ']':
+			nesting--
+		case c == '/' && nesting == 0:
+			slashes++
+		case c == '|' && nesting == 0:
+			least, slashes = min(least, slashes), 0
+		}
+	}
+	return min(least, slashes)
 }
 
 // buildTags sets each tag that is not negated: in Go, a tag that is not set is excluded already.

@@ -1,0 +1,149 @@
+// Package lane runs a project's tests for a caller: one run at a time, in the
+// caller's own working tree, with a result short enough for a model.
+package lane
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/history"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/queue"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+)
+
+// runVariable marks the processes of a run, so that one of them cannot queue behind itself.
+const runVariable = "BEDSIT_TEST_RUN"
+
+// A Caller is who asks for a run.
+type Caller struct {
+	Role, Session string
+	Cwd           string // may be empty or gone
+	Env           program.Env
+	// Permit refuses a caller that may not run project code. It is asked again after a wait.
+	Permit func() error
+	// Progress is told of the wait and then of the run.
+	Progress func(text string)
+}
+
+// Lanes are all the test lanes of one sidecar.
+type Lanes struct {
+	config   string // the path of config.toml
+	settings *settings.Cache
+	queue    *queue.Queue[ticket]
+	fence    *guard.Fence
+	history  *history.History
+	logs     *logFolder
+}
+
+// A ticket is what others see of a run.
+type ticket struct{ id, role, root string }
+
+// New returns the lanes of the sidecar whose state folder is home. It calls changed whenever Status may have.
+func New(home string, l *ledger.Ledger, cache *settings.Cache, changed func()) *Lanes {
+	return &Lanes{
+		config:   filepath.Join(home, "config.toml"),
+		settings: cache,
+		queue:    queue.New[ticket](changed),
+		fence:    guard.NewFence(filepath.Join(home, "lane.lock")),
+		history:  history.New(l),
+		logs:     &logFolder{dir: filepath.Join(home, "test-logs"), open: map[string]bool{}},
+	}
+}
+
+// Close lets the next sidecar run tests, once the runs in progress have ended.
+func (l *Lanes) Close() { l.fence.Close() }
+
+// Run waits for the caller's turn and runs its tests. An error means that the
+// call was refused or cancelled; what befalls the run itself is in the result.
+func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (frame.TestRun, error) {
+	r, err := l.prepare(ctx, c, args)
+	if err != nil {
+		return frame.TestRun{}, err
+	}
+	if r.plan == nil {
+		return r.withoutRunner(ctx), nil
+	}
+	id, arrived, waited := rand.Text(), time.Now(), false
+	if l.isInside(c.Env.Get(runVariable), r.lane) {
+		return frame.TestRun{}, frame.Errorf(frame.Conflict, "this call comes from inside the run that holds the test lane, and would wait for itself; have the test command start the runner directly")
+	}
+	leave, err := l.queue.Enter(ctx, r.lane, ticket{id, c.Role, r.site.root}, func(place int, holders []ticket) {
+		waited = true
+		c.Progress(waitingText(place, holders))
+	})
+	if errors.Is(err, queue.ErrFull) {
+		err = frame.Errorf(frame.Conflict, "%d test runs are in line already, which is the limit; try again later", queue.Capacity)
+	}
+	if err != nil {
+		return frame.TestRun{}, err
+	}
+	defer leave()
+	if waited { // the caller's rights, the tree and the settings may have changed meanwhile
+		if r, err = l.prepare(ctx, c, args); err != nil {
+			return frame.TestRun{}, err
+		}
+		if r.plan == nil {
+			return r.withoutRunner(ctx), nil
+		}
+		r.waited = time.Since(arrived)
+	}
+	return r.perform(ctx, id)
+}
+
+func (l *Lanes) isInside(id string, lane queue.Lane) bool {
+	return slices.ContainsFunc(l.queue.Entries(), func(e queue.Entry[ticket]) bool {
+		return e.Value.id == id && e.Lane.Shares(lane)
+	})
+}
+
+func waitingText(place int, holders []ticket) string {
+	text := fmt.Sprintf("%s: place %d in line", frame.WaitingForLane, place)
+	var names []string
+	for _, holder := range holders {
+		names = append(names, holder.role+" in "+holder.root)
+	}
+	if len(names) > 0 {
+		text += ", held by " + strings.Join(names, " and ")
+	}
+	return frame.Excerpt(text, 1000)
+}
+
+// Status lists the runs in progress, with those who wait for them.
+func (l *Lanes) Status() []frame.LaneStatus {
+	var status []frame.LaneStatus
+	var lanes []queue.Lane
+	for _, e := range l.queue.Entries() {
+		if e.Place == 0 {
+			status = append(status, frame.LaneStatus{Holder: e.Value.role, Root: e.Value.root, Since: frame.Timestamp(e.Since)})
+			lanes = append(lanes, e.Lane)
+			continue
+		}
+		// One that shares no lane with a holder is behind a machine-wide run that waits for the oldest.
+		holder := &status[max(0, slices.IndexFunc(lanes, e.Lane.Shares))]
+		holder.Waiting = append(holder.Waiting, e.Value.role)
+	}
+	return status
+}
+
+// MayRun is the rule for who may run project code. The mode approval-required
+// also stands for a read-only host, so it is enough only where the host has
+// asked its user about this very call.
+func MayRun(role string, modes frame.Modes, hostAsks bool) error {
+	switch {
+	case modes.Interaction == frame.Plan:
+		return frame.Errorf(frame.Forbidden, "%s is in plan mode, and tests run the project's code; leave plan mode first", role)
+	case modes.Runtime == frame.ApprovalRequired && !hostAsks:
+		return frame.Errorf(frame.Forbidden, "%s is read-only (approval-required), and tests run the project's code; ask the user for a broader mode, or to run `bedsit test`", role)
+	}
+	return nil
+}

@@ -1,0 +1,144 @@
+package lane
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
+)
+
+// maxListed keeps a result inside one frame, even if every byte of every name needs an escape.
+const maxListed = 1000
+
+func (r *run) withoutRunner(ctx context.Context) frame.TestRun {
+	state, _ := r.readTree(ctx)
+	result := r.heading(state)
+	result.Kind = frame.TestsError
+	result.Errors = []frame.TestError{{Message: "The root is no Go, Vitest or pytest project, and names no test command."}}
+	result.Next = []string{frame.Printable(noRunnerAdvice(r.site))}
+	return result
+}
+
+func (r *run) heading(state tree.State) frame.TestRun {
+	return frame.TestRun{
+		Root: r.site.root, Commit: r.site.checkout.Head, Dirty: state.Dirty,
+		Tests: []frame.TestResult{}, WaitedSeconds: seconds(r.waited),
+	}
+}
+
+func (r *run) result(state tree.State, labels []frame.TestLabel) frame.TestRun {
+	result := r.heading(state)
+	result.Kind, result.Runners, result.Summary = r.kind(), r.plan.Names(), r.report.Summary()
+	result.Passed = result.Kind == frame.TestsFinished && result.Summary.Failed == 0 && result.Summary.Passed > 0
+	result.Tests, result.Omitted = r.listed(labels)
+	if result.Errors = r.report.Errors; result.Kind == frame.TestsTimedOut {
+		result.Errors = slices.Insert(result.Errors, 0, r.timeoutError())
+	}
+	result.Notes = slices.Concat(r.notes(result), r.report.Notes)
+	result.Next = r.next(result)
+	return result
+}
+
+func (r *run) kind() frame.TestRunKind {
+	switch {
+	case r.outcome.Interrupted:
+		return frame.TestsTimedOut
+	case r.report.ErrorCount > 0:
+		return frame.TestsError
+	case !r.outcome.Matched && !r.plan.Filter.Empty():
+		return frame.TestsNoMatch
+	}
+	return frame.TestsFinished
+}
+
+// listed gives the failures and then the passes that are not stable.
+func (r *run) listed(labels []frame.TestLabel) (tests []frame.TestResult, omitted int) {
+	tests = []frame.TestResult{}
+	for _, status := range []frame.TestStatus{frame.TestFailed, frame.TestPassed} {
+		for i, c := range r.report.Cases {
+			switch {
+			case c.Status != status, status == frame.TestPassed && (labels[i] == frame.LabelStable || labels[i] == ""):
+			case len(tests) == maxListed:
+				omitted++
+			default:
+				test := frame.TestResult{Name: oneLine(c.Name), Suite: oneLine(c.Suite), Status: status, Label: labels[i]}
+				if c.Detail != nil {
+					test.Place, test.Message = c.Detail.Place, c.Detail.Message
+				}
+				tests = append(tests, test)
+			}
+		}
+	}
+	return tests, omitted
+}
+
+func oneLine(text string) string { return strings.ReplaceAll(frame.Printable(text), "\n", `\n`) }
+
+func (r *run) timeoutError() frame.TestError {
+	message := fmt.Sprintf("The run was ended after %v seconds.", r.plan.Timeout.Seconds())
+	if len(r.outcome.Unfinished) > 0 {
+		message += " Unfinished: " + strings.Join(r.outcome.Unfinished, "; ")
+	}
+	return r.report.Error(message, r.outcome.Tail)
+}
+
+func (r *run) notes(result frame.TestRun) []string {
+	var notes []string
+	if more := r.report.ErrorCount - len(r.report.Errors); more > 0 {
+		notes = append(notes, fmt.Sprintf("%d more errors are in the log.", more))
+	}
+	if !r.plan.Filter.Empty() {
+		notes = append(notes, "This run was filtered ("+describe(r.plan.Filter)+"), so it says nothing about the whole suite.")
+	}
+	if r.site.root != r.site.top() {
+		notes = append(notes, "The root is only a part of the working tree "+oneLine(r.site.top())+".")
+	}
+	if result.Kind == frame.TestsFinished && result.Summary.Passed+result.Summary.Failed == 0 {
+		notes = append(notes, "No test ran, so this is not a pass.")
+	}
+	return notes
+}
+
+func (r *run) next(result frame.TestRun) []string {
+	var next []string
+	has := func(label frame.TestLabel) bool {
+		return slices.ContainsFunc(result.Tests, func(t frame.TestResult) bool { return t.Label == label })
+	}
+	switch {
+	case result.Kind == frame.TestsTimedOut:
+		next = append(next, "Look for a test that hangs. If the suite is just slow, raise the timeout or narrow the run.")
+	case result.Kind == frame.TestsNoMatch:
+		next = append(next, "Check the spelling of the filters, or run without them.")
+	case result.Kind == frame.TestsError:
+		next = append(next, "Fix the errors first: the tests behind them did not run.")
+	case result.Passed && !r.plan.Filter.Empty():
+		next = append(next, "Run without filters before you call the work done.")
+	}
+	if has(frame.LabelNewFailure) && has(frame.LabelPersistent) {
+		next = append(next, "Start with the new failures; the persistent ones failed last time too.")
+	}
+	if has(frame.LabelFlaky) {
+		next = append(next, "A flaky test has both passed and failed on these same files. Look for timing, order or outside state.")
+	}
+	if !r.outcome.Alone.Empty() {
+		next = append(next, "After a fix, run the first failure alone with "+describe(r.outcome.Alone)+".")
+	}
+	return next
+}
+
+// describe writes a filter in the words that the tool and the command share.
+func describe(f runner.Filter) string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"files", strings.Join(f.Files, " ")}, {"name", f.Name}, {"project", f.Project}, {"tags", strings.Join(f.Tags, " ")},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" `"+frame.Excerpt(part[1], 400)+"`")
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,180 @@
+package lane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
+)
+
+// A site is a folder and the checkout around it. Symbolic links are resolved.
+type site struct {
+	root     string
+	checkout git.Checkout // zero outside git
+}
+
+func (s site) inGit() bool { return s.checkout.Root != "" }
+
+// top is the top of the working tree. Outside git, each folder is a tree of its own.
+func (s site) top() string {
+	if !s.inGit() {
+		return s.root
+	}
+	return s.checkout.Root
+}
+
+// repo is the same for all worktrees of a repository.
+func (s site) repo() string {
+	if !s.inGit() {
+		return s.root
+	}
+	return s.checkout.CommonDir
+}
+
+// folder is the root's path from the top.
+func (s site) folder() string {
+	folder, _ := filepath.Rel(s.top(), s.root) // both are absolute
+	return folder
+}
+
+func (s site) linked() bool {
+	return s.inGit() && filepath.Dir(s.checkout.CommonDir) != s.checkout.Root
+}
+
+// upwards lists the root and the folders above it, as far as the top.
+func (s site) upwards() []string {
+	dirs := []string{s.root}
+	for dir := s.root; dir != s.top() && runner.Within(s.top(), dir); {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+var errNoFolder = errors.New("not an existing folder")
+
+func locate(ctx context.Context, c Caller, dir string) (site, error) {
+	root, err := filepath.EvalSymlinks(dir)
+	if err != nil || !filepath.IsAbs(root) {
+		return site{}, errNoFolder
+	}
+	if info, err := os.Stat(root); err != nil || !info.IsDir() {
+		return site{}, errNoFolder
+	}
+	checkout, err := git.New(c.Env, root).Locate(ctx)
+	if err != nil && !errors.Is(err, git.ErrNotRepository) {
+		return site{}, frame.Errorf(frame.Invalid, "cannot tell which working tree %s is in: %v", root, err)
+	}
+	return site{root, checkout}, nil
+}
+
+// namedSite checks the root that a call names against the caller's own site, which is zero if unknown.
+func namedSite(ctx context.Context, c Caller, own site, root string) (site, error) {
+	path := filepath.Clean(root)
+	if !filepath.IsAbs(path) {
+		if own.root == "" {
+			return site{}, frame.Invalidf("root", "root %q is relative, and your folder %q is unknown or gone; give an absolute path", root, c.Cwd)
+		}
+		path = filepath.Join(own.root, path)
+	}
+	named, err := locate(ctx, c, path)
+	switch {
+	case errors.Is(err, errNoFolder):
+		return site{}, frame.Invalidf("root", "root %s is not an existing folder; name one in the repository of %s, or leave root out", frame.Cut(path, 1000), c.Cwd)
+	case err != nil || !own.inGit():
+		return named, err
+	case named.repo() != own.repo():
+		return site{}, frame.Invalidf("root", "root %s is not in the repository of your working tree %s; name a folder of that repository, or leave root out", named.root, own.top())
+	case named.top() != own.top() && runner.Within(own.top(), path) && !runner.Within(named.top(), path):
+		return site{}, wrongTree("root", path, own.top(), named.top()) // a link in the caller's tree leads out of it
+	}
+	return named, nil
+}
+
+func wrongTree(field, path, own, other string) error {
+	return frame.Invalidf(field, "%s leads to the worktree %s, but the run is for %s, so the result would be of the wrong tree. Use a path in %[3]s, or give root %[2]s to test that one",
+		path, other, own)
+}
+
+// filesIn rewrites the files filter as paths from the root. A relative one starts
+// at the caller's folder if it exists there, else at the root.
+func filesIn(ctx context.Context, c Caller, own, at site, files []string) ([]string, error) {
+	var relative []string
+	for _, file := range files {
+		path := runner.PathOf(file)
+		rest := file[len(path):]
+		if rest == "..." {
+			rest = "/..."
+		}
+		if !filepath.IsAbs(path) {
+			near := filepath.Join(own.root, path)
+			if _, err := os.Stat(near); err == nil && own.top() == at.top() && runner.Within(at.root, near) {
+				path = near
+			} else {
+				path = filepath.Join(at.root, path)
+			}
+		}
+		path = resolve(path)
+		if err := checkInside(ctx, c, at, path); err != nil {
+			return nil, err
+		}
+		path, _ = filepath.Rel(at.root, path) // it is inside
+		relative = append(relative, path+rest)
+	}
+	return relative, nil
+}
+
+// resolve follows the links in as much of a path as exists.
+func resolve(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(path); parent != path {
+		return filepath.Join(resolve(parent), filepath.Base(path))
+	}
+	return path
+}
+
+// checkInside also looks for a worktree that is nested in the root, as .claude/worktrees/x is.
+func checkInside(ctx context.Context, c Caller, at site, path string) error {
+	for dir := path; dir != at.top() && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+			continue
+		}
+		if other, err := locate(ctx, c, dir); err == nil && at.inGit() && other.repo() == at.repo() {
+			return wrongTree("files", path, at.top(), other.top())
+		}
+		break
+	}
+	if !runner.Within(at.root, path) {
+		return frame.Invalidf("files", "%s is outside the root %s; name files in the root, or give another root", frame.Cut(path, 1000), at.root)
+	}
+	return nil
+}
+
+// noRunnerAdvice points to projects near a root that is none itself.
+func noRunnerAdvice(at site) string {
+	const command = `Name the project's command in .bedsit.toml: under [test], command = ["make", "test"].`
+	for _, dir := range at.upwards() {
+		if runner.IsProject(dir) {
+			return fmt.Sprintf("The project is at %s. Use that root, and narrow the run with files.", dir)
+		}
+	}
+	var below []string
+	entries, _ := os.ReadDir(at.root) // only for a hint
+	for _, entry := range entries[:min(len(entries), 200)] {
+		if entry.IsDir() && len(below) < 5 && runner.IsProject(filepath.Join(at.root, entry.Name())) {
+			below = append(below, entry.Name())
+		}
+	}
+	if len(below) > 0 {
+		return "Give one of these folders as the root: " + strings.Join(below, ", ") + "."
+	}
+	return command
+}
