@@ -1,0 +1,117 @@
+package workspace
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+)
+
+func TestMergeMakesOneMergeCommit(t *testing.T) {
+	f := setUp(t)
+	path := f.add("x")
+	old, tip := f.git(f.repo, "rev-parse", "HEAD"), f.commit(path, "b.txt", "b")
+	f.git(f.repo, "tag", "x")
+	f.git(f.repo, "config", "merge.ff", "only")
+	f.git(f.repo, "config", "branch.main.mergeOptions", "--squash")
+	f.write(f.repo, "scribble.txt", "in nobody's way")
+
+	preview, err := f.m.Merge(t.Context(), f.caller, "x", "", true)
+	f.ok(err)
+	f.equal(preview.Files, 1)
+	f.equal(f.git(f.repo, "rev-parse", "HEAD"), old)
+
+	f.caller.Dir = path
+	merged := f.merged("", "")
+	f.equal(f.git(f.repo, "log", "-1", "--format=%H %P %s"), merged.Commit+" "+old+" "+tip+" Merge branch 'x' into main")
+	f.holds(f.repo, "b.txt", "b")
+	f.equal(f.merged(".", "").AlreadyMerged, true)
+	f.equal(f.removed(".", false).BranchDeleted, true)
+}
+
+func TestMergeRefusesAndTouchesNothing(t *testing.T) {
+	for want, prepare := range map[string]func(f *fixture, path string){
+		"conflict in a.txt, b.txt": func(f *fixture, path string) {
+			f.commit(path, "a.txt", "theirs")
+			f.commit(f.repo, "a.txt", "ours")
+			f.commit(f.repo, "b.txt", "ours")
+		},
+		"leave out (forgotten)": func(f *fixture, path string) { f.write(path, "forgotten", "") },
+		"not on a branch":       func(f *fixture, path string) { f.git(path, "switch", "--detach") },
+		"edits (a.txt)":         func(f *fixture, _ string) { f.write(f.repo, "a.txt", "edited") },
+		"middle of a bisect":    func(f *fixture, _ string) { f.git(f.repo, "bisect", "start") },
+		"not checked out":       func(f *fixture, _ string) { f.git(f.repo, "switch", "-c", "other") },
+		"(b.txt); move":         func(f *fixture, _ string) { f.ignore("b.txt"); f.write(f.repo, "b.txt", "precious") },
+		"(b.txt":                func(f *fixture, _ string) { f.ignore("b.txt"); f.write(f.repo, "b.txt/c", "precious") },
+		"(d/e); move": func(f *fixture, path string) {
+			f.commit(path, "d/e", "e")
+			f.ignore("/d")
+			f.write(f.repo, "d", "precious")
+		},
+		"hook says no": func(f *fixture, _ string) {
+			f.script(f.repo, ".git/hooks/pre-merge-commit", "echo hook says no; exit 1")
+		},
+		"no email was given": func(f *fixture, _ string) {
+			f.git(f.repo, "config", "user.useConfigOnly", "true")
+			f.caller.Env = f.caller.Env.Without("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL")
+		},
+		"other is in the middle of a turn": func(f *fixture, _ string) { f.living(Resident{"other", f.repo, true}) },
+	} {
+		t.Run(want, func(t *testing.T) {
+			f := setUp(t)
+			path := f.add("x")
+			f.commit(path, "b.txt", "b")
+			prepare(f, path)
+			f.notMerged(path, "", want)
+		})
+	}
+}
+
+func TestExistingBranchGetsItsTargetFromItsFirstMerge(t *testing.T) {
+	f := setUp(t)
+	f.git(f.repo, "branch", "old")
+	path := f.add("old")
+	f.commit(path, "b.txt", "b")
+	f.equal(f.list()[1].MergeTarget, "")
+	f.kept(path, false, "commits on old")
+	f.caller.Dir = path
+	f.notMerged(".", "", "no merge target")
+	f.notMerged(".", "old", "itself")
+	f.caller.Dir = f.repo
+	f.equal(f.merged("old", "").Into, "main")
+	f.equal(f.list()[1].MergeTarget, "main")
+	f.equal(f.removed("old", false).BranchDeleted, false)
+}
+
+func TestWorktreeMadeByHandIsMergedButNotRemoved(t *testing.T) {
+	f := setUp(t)
+	path := filepath.Join(gittest.Dir(t), "hand")
+	f.git(f.repo, "worktree", "add", path)
+	f.commit(path, "b.txt", "b")
+	f.merged("hand", "")
+	f.holds(f.repo, "b.txt", "b")
+	f.kept(path, true, "did not make")
+	f.kept(f.repo, true, "did not make")
+}
+
+func TestRepositoryWithItsGitDirectoryElsewhere(t *testing.T) {
+	f := setUp(t)
+	f.git(f.repo, "init", "--separate-git-dir", filepath.Join(gittest.Dir(t), "store"))
+	path := f.add("x")
+	f.equal(f.list()[0].Path, f.repo)
+	f.commit(path, "b.txt", "b")
+	f.caller.Dir = path
+	f.merged("", "")
+	f.holds(f.repo, "b.txt", "b")
+	f.removed(path, false)
+}
+
+func TestHookEnvironmentDoesNotRedirectAChange(t *testing.T) {
+	f := setUp(t)
+	other := gittest.Repo(t)
+	f.caller.Env = f.caller.Env.With("GIT_DIR="+other+"/.git", "GIT_INDEX_FILE="+other+"/.git/index")
+	f.commit(f.add("x"), "b.txt", "b")
+	f.merged("x", "")
+	f.holds(f.repo, "b.txt", "b")
+	f.equal(f.git(other, "status", "--porcelain")+f.git(other, "branch"), "* main")
+}
