@@ -19,5 +19,9 @@ linters:
       require-specific: true
   exclusions:
     presets: [std-error-handling]
+    rules:
+      # Handlers are written like methods of the sidecar, which therefore comes first.
+      - path: ^resident/[^/]*\.go$
+        text: context-as-argument
 formatters:
   enable: [gofmt]

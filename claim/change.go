@@ -30,7 +30,7 @@ func (t *Table) take(c *candidate) Grant {
 	t.changedRoles[role] = true
 	t.declare(role, c.Origin.Permissions, c.Origin.Cwd)
 	if c.Session == "" {
-		return t.grant(role, "", Joined)
+		return t.grant(role, "", Taken)
 	}
 	role.Session = c.Session
 	role.Generation++

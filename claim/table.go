@@ -88,8 +88,8 @@ type Effect int
 
 // The effects of a welcome.
 const (
-	Joined Effect = iota // a session without an id is let in, and claims nothing
-	Taken                // the session took the claim of a process that had none
+	Joined Effect = iota // a session without an id is let in, and changes nothing
+	Taken                // the process took its role, the session the claim, or both
 	Kept                 // it was the holder already
 	Moved                // the claim moved to it
 )
@@ -242,15 +242,21 @@ func narrowest(roles []*Role) (modes frame.Modes) {
 	return modes
 }
 
-// Check refuses a grant that has lost its rights. A session without an id
-// has them only while no session holds its process's claim.
-func (t *Table) Check(g Grant) error {
+// Holds reports whether a grant still has its rights. A session without an
+// id has them only while no session holds its process's claim.
+func (t *Table) Holds(g Grant) bool {
 	role := t.roles[g.Role]
-	if role == nil || role.Owner != g.Owner {
+	return role != nil && role.Owner == g.Owner && role.Session == g.Session && (!g.Claimed() || role.Generation == g.Generation)
+}
+
+// Check is [Table.Holds] with the reason for a no.
+func (t *Table) Check(g Grant) error {
+	switch role := t.roles[g.Role]; {
+	case t.Holds(g):
+		return nil
+	case role == nil || role.Owner != g.Owner:
 		return refuseReleased(g.Session, g.Role)
-	}
-	if role.Session != g.Session || g.Claimed() && role.Generation != g.Generation {
+	default:
 		return refuseNotResident(g.Session, role)
 	}
-	return nil
 }

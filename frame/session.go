@@ -225,6 +225,9 @@ type Activity struct {
 	Prompt *string `json:"prompt,omitempty"`
 	Cwd    string  `json:"cwd,omitempty"`
 	Permissions
+	// Unwakeable says why the idle session cannot be woken, for listings and
+	// senders. An empty one clears that, and so does a turn.
+	Unwakeable *string `json:"unwakeable,omitempty"`
 	// Pull fetches mail, for a connection without [CanInject].
 	Pull *Pull `json:"pull,omitempty"`
 }
@@ -234,8 +237,8 @@ const Mark = "[bedsit"
 
 // Pull asks for the mail that fits the moment. At a turn's start, that is all
 // of it. In mid-turn, mail sent with [DeliverQueue] is left. At a turn's end or
-// when idle, there is mail only if some of it wakes, and a turn that gets mail
-// or a nudge stays busy. What is pulled is given to no other connection until
+// when idle, there is mail only if some of it wakes, and a session that declares
+// Idle and gets mail or a nudge is busy. What is pulled is given to no other connection until
 // this one acknowledges it, refuses it or closes.
 type Pull struct {
 	// MaxText bounds the bytes of all texts joined by blank lines. Mail that

@@ -24,6 +24,9 @@ const (
 // ErrClosed is the fate of a job submitted after Close.
 var ErrClosed = errors.New("the sidecar is stopping")
 
+// errSkipped is never seen: the batch's own error takes its place.
+var errSkipped = errors.New("the batch had failed")
+
 // Job is work for the writer. Neither method may block.
 type Job interface {
 	// Apply reads and writes. It must refuse before it writes: an error
@@ -100,6 +103,16 @@ func (l *Ledger) Do(apply func(tx *Tx) error) error {
 	return <-job.done
 }
 
+// Always runs f on the writer, and waits for it. It is for tidying memory,
+// which must happen whatever becomes of the batch.
+func (l *Ledger) Always(f func()) {
+	job := tidying{awaited{func(*Tx) error { f(); return nil }, make(chan error, 1)}}
+	l.Submit(job)
+	<-job.done
+}
+
+type tidying struct{ awaited }
+
 type awaited struct {
 	apply func(*Tx) error
 	done  chan error
@@ -174,18 +187,18 @@ func (l *Ledger) queued(size int) Job {
 func (l *Ledger) refresh() {
 	if l.stale {
 		l.mirror.Load(&l.tx)
-		l.stale = l.tx.err != nil
+		l.stale = false // a failure here fails the batch, which sets it again
 	}
 }
 
 func (l *Ledger) apply(job Job) error {
-	if l.tx.err != nil {
-		return nil // the batch has failed, and says so for every job
+	if _, always := job.(tidying); l.tx.err != nil && !always {
+		return errSkipped
 	}
 	before := l.tx.writes
 	err := job.Apply(&l.tx)
 	if err != nil && l.tx.writes != before {
-		l.tx.fail(fmt.Errorf("a change was abandoned halfway: %w", err))
+		l.tx.Fail(fmt.Errorf("a change was abandoned halfway: %w", err))
 	}
 	return err
 }

@@ -54,7 +54,7 @@ func (tx *Tx) Rows(sql string, args ...any) iter.Seq[Row] {
 		}
 		for statement.Step() && yield(Row{statement}) { //nolint:revive // the condition is the work
 		}
-		tx.fail(statement.Reset())
+		tx.Fail(statement.Reset())
 	}
 }
 
@@ -77,10 +77,18 @@ func (tx *Tx) Text(sql string, args ...any) string {
 // AfterCommit runs f on the writer once the batch is on disk, and never if it fails.
 func (tx *Tx) AfterCommit(f func()) { tx.after = append(tx.after, f) }
 
+// Aside runs f, whose writes stand even if the job then refuses.
+func (tx *Tx) Aside(f func()) {
+	writes := tx.writes
+	f()
+	tx.writes = writes
+}
+
 // Synced reports whether the batch has written anything that it will sync.
 func (tx *Tx) Synced() bool { return tx.urgent }
 
-func (tx *Tx) fail(err error) {
+// Fail fails the batch with err, unless that is nil.
+func (tx *Tx) Fail(err error) {
 	if tx.err == nil {
 		tx.err = err
 	}
@@ -88,7 +96,7 @@ func (tx *Tx) fail(err error) {
 
 func (tx *Tx) run(sql string, args ...any) {
 	if statement := tx.bind(sql, args); statement != nil {
-		tx.fail(statement.Exec())
+		tx.Fail(statement.Exec())
 	}
 }
 

@@ -205,9 +205,9 @@ func (o *Office) Resume(role string) {
 
 func (o *Office) recall(b *box, which func(*letter) bool) {
 	for _, l := range b.owed {
-		if which(l) {
+		if l.carrier != 0 && which(l) {
 			l.carrier, l.fetched = 0, false
+			o.touch(b)
 		}
 	}
-	o.touch(b)
 }

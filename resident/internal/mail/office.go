@@ -59,8 +59,12 @@ type desk struct {
 	// trouble is why the host last failed to take mail. While paused, none is offered.
 	trouble string
 	paused  bool
-	waiters []*Waiter
+	// unwakeable is why mail must wait for the session's next turn.
+	unwakeable string
+	waiters    []*Waiter
 }
+
+func (d *desk) obstacle() string { return cmp.Or(d.unwakeable, d.trouble) }
 
 // letter is a message that is still owed.
 type letter struct {
@@ -192,8 +196,8 @@ func (o *Office) Describe(info *frame.RoleInfo) {
 		info.Attention = "waits for an answer in its terminal"
 	case slices.ContainsFunc(b.owed, func(l *letter) bool { return l.wake == wakeHeld }):
 		info.Attention = heldBecause
-	case b.trouble != "" && len(b.owed) > 0:
-		info.Attention = "could not be woken: " + b.trouble
+	case b.obstacle() != "" && info.State == frame.Idle && slices.ContainsFunc(b.owed, wakes):
+		info.Attention = "has mail and cannot be woken: " + b.obstacle()
 	case t != nil && t.notice != 0 && info.State == frame.Offline:
 		info.Attention = "left with its task open"
 	case t != nil && t.notice != 0 && info.State == frame.Idle:

@@ -88,7 +88,7 @@ func (o *Office) erase(tx *ledger.Tx, m *message) {
 func pruneAnswers(tx *ledger.Tx, p *Pruning) (done bool) {
 	before := min(p.Before.UnixMilli(), time.Now().Add(-time.Hour).UnixMilli())
 	last := tx.Text(`SELECT max(op_id) FROM (SELECT op_id FROM answers WHERE op_id > ? ORDER BY op_id LIMIT ?)`, p.answerAfter, pruneStep)
-	tx.Exec(`DELETE FROM answers WHERE op_id > ? AND op_id <= ? AND ts < ? AND ?4 IN ('', role)`, p.answerAfter, last, before, p.Role)
+	tx.Exec(`DELETE FROM answers WHERE op_id > ? AND op_id <= ? AND ts < ? AND ? IN ('', role)`, p.answerAfter, last, before, p.Role)
 	p.answerAfter = last
 	return last == ""
 }

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// MaxHops is how many messages may follow from each other with no person between.
-	MaxHops       = 16
+	// maxHops is how many messages may follow from each other with no person between.
+	maxHops       = 16
 	maxRecipients = 100
 	heldBecause   = "mail is held: agents have woken each other 16 times with no person between; a prompt or an operator's message lets it through"
 )
@@ -97,14 +97,11 @@ func Once[Answer any](tx *ledger.Tx, role, opID string, digest []byte, do func()
 	return answer, err
 }
 
-// Send stores a draft for each of its recipients, or refuses it for all.
+// Send stores a draft, which has passed [Draft.Check], for each of its recipients, or refuses it for all.
 // The answers lack the recipients' states, which are not the office's to know.
 func (o *Office) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
 	if len(d.To) == 0 || len(d.To) > maxRecipients {
 		return nil, frame.Invalidf("to", "name from 1 to %d recipients", maxRecipients)
-	}
-	if err := d.Check(); err != nil {
-		return nil, err
 	}
 	for _, to := range d.To {
 		if err := cmp.Or(o.Permit(d.From, to, d.Kind), o.Room(to)); err != nil {
@@ -131,7 +128,7 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	b, sent := o.box(to), frame.Sent{To: to}
 	if d.From == frame.Operator {
 		o.personSpoke(tx, b)
-	} else if m.depth = o.box(d.From).depth + 1; m.depth > MaxHops && to != frame.Operator {
+	} else if m.depth = o.box(d.From).depth + 1; m.depth > maxHops && to != frame.Operator {
 		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
 	}
 	if !o.contacts[[2]string{d.From, to}] {
@@ -145,8 +142,8 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		}
 	}
 	sent.MsgID = o.ids.of(o.post(tx, m))
-	if b.trouble != "" && !sent.Queued && b.state == frame.Idle {
-		sent.Queued, sent.Remark = true, fmt.Sprintf("%s could not be woken (%s); it gets this at its next turn.", to, b.trouble)
+	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && len(b.waiters) == 0 {
+		sent.Queued, sent.Remark = true, b.asleep()
 	}
 	return sent
 }

@@ -14,6 +14,7 @@ import (
 func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
 	b := o.box(role)
 	b.desk = desk{state: frame.Idle, waiters: b.waiters}
+	o.touch(b)
 	o.recall(b, func(*letter) bool { return true })
 	for _, t := range b.tasks {
 		if t.notice != 0 {
@@ -60,41 +61,63 @@ func (o *Office) tellSender(tx *ledger.Tx, t *task, why purpose, text string) {
 	o.endWaitsOn(t, endOf(why), t.notice)
 }
 
-// Activity records what a session is doing, and returns the mail it pulls and the nudge it has earned.
-func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carrier) (pulled frame.Pulled) {
+// Activity records what a session is doing, and returns the mail it pulls and
+// the nudge it has earned. One that cannot be given a nudge earns none.
+func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carrier, nudgeable bool) (pulled frame.Pulled) {
 	b := o.box(role)
 	wasInTurn := b.state != frame.Idle
-	if a.State != "" && a.State != b.state || b.paused && (a.State != "" || a.Prompt != nil) {
-		b.paused = false
+	if a.State != "" && (a.State != b.state || b.paused) {
+		b.state, b.paused = a.State, false
 		o.touch(b)
-	}
-	if a.State != "" {
-		b.state = a.State
 	}
 	if a.Prompt != nil {
 		o.prompted(tx, b, *a.Prompt)
+	}
+	if a.Unwakeable != nil {
+		o.cannotWake(tx, b, frame.Excerpt(*a.Unwakeable, 200))
 	}
 	turnEnds := wasInTurn && b.state == frame.Idle
 	if turnEnds {
 		// A tool's result that was not confirmed by now never reached the model.
 		o.recall(b, func(l *letter) bool { return l.fetched })
 	}
-	if a.Pull != nil && !a.Aborted {
+	if a.Pull != nil {
 		midTurn := wasInTurn && !turnEnds && a.Prompt == nil
 		pulled.Mail = o.pull(tx, b, *a.Pull, midTurn, b.state == frame.Idle && a.Prompt == nil, by)
 	}
-	if turnEnds && !a.Aborted && len(pulled.Mail) == 0 {
+	if turnEnds && nudgeable && !a.Aborted && len(pulled.Mail) == 0 {
 		pulled.Nudge = o.turnEnded(tx, b)
 	}
-	if turnEnds && a.Pull != nil && (len(pulled.Mail) > 0 || pulled.Nudge != "") {
+	if a.State == frame.Idle && a.Pull != nil && (len(pulled.Mail) > 0 || pulled.Nudge != "") {
 		b.state = frame.Busy
+	}
+	if b.state == frame.Busy {
+		b.unwakeable = ""
 	}
 	return pulled
 }
 
+// cannotWake tells those whose sends were answered before this was known. The notice wakes none of them.
+func (o *Office) cannotWake(tx *ledger.Tx, b *box, why string) {
+	news := b.unwakeable == "" && why != ""
+	b.unwakeable = why
+	o.touch(b)
+	told := map[string]bool{frame.Sidecar: true, b.role: true}
+	for _, l := range b.owed {
+		if news && wakes(l) && l.purpose != forResult && !told[l.from] {
+			told[l.from] = true
+			o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: l.from, text: b.asleep(), wake: wakeQuiet, depth: o.box(l.from).depth})
+		}
+	}
+}
+
+func (b *box) asleep() string {
+	return fmt.Sprintf("%s cannot be woken (%s). Your mail is kept for its next turn.", b.role, b.obstacle())
+}
+
 // prompted takes a prompt as the receipt for the messages it carries, or else as a person's.
 func (o *Office) prompted(tx *ledger.Tx, b *box, prompt string) {
-	ours := false
+	ours := strings.Contains(prompt, frame.LaunchPrompt)
 	for line := range strings.Lines(prompt) {
 		if rest, marked := strings.CutPrefix(line, frame.Mark); marked {
 			id, _, _ := strings.Cut(strings.TrimSpace(rest), "]")
@@ -105,7 +128,7 @@ func (o *Office) prompted(tx *ledger.Tx, b *box, prompt string) {
 	if !ours && !o.confirmMentioned(tx, b, prompt) {
 		o.personSpoke(tx, b)
 	}
-	b.trouble = ""
+	b.trouble, b.paused = "", false
 	o.touch(b)
 }
 

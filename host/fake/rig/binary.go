@@ -1,0 +1,51 @@
+package rig
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"github.com/gofrs/flock"
+)
+
+// Binary returns the real bedsit, built from this checkout: with the race detector if this program has it.
+var Binary = sync.OnceValues(func() (string, error) {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return Build("-race")
+	}
+	return Build()
+})
+
+// Build builds bedsit with these flags. The result stays in the user's cache,
+// so that each test package need not link it again.
+func Build(flags ...string) (string, error) {
+	module, err := exec.Command("go", "env", "GOMOD").Output()
+	if err != nil {
+		return "", fmt.Errorf("find the module: %w", err)
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	key := sha256.Sum256(fmt.Append(module, flags))
+	dir := filepath.Join(cache, "bedsit-tests", fmt.Sprintf("bin-%x", key[:6]))
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	lock := flock.New(dir + ".lock")
+	if err := lock.Lock(); err != nil {
+		return "", err
+	}
+	defer lock.Close()
+	binary := filepath.Join(dir, "bedsit")
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"github.com/bedsit-dev/bedsit/cmd/bedsit"})
+	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+		return "", fmt.Errorf("build bedsit: %w\n%s", err, output)
+	}
+	return binary, nil
+}

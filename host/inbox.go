@@ -1,0 +1,73 @@
+package host
+
+import (
+	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// inbox passes mail from a connection's reader to the goroutine that delivers
+// it. The sidecar bounds it, by pushing only so much without a receipt.
+type inbox struct {
+	mu      sync.Mutex
+	queue   []Push
+	arrived chan struct{}
+}
+
+func (in *inbox) add(p Push) {
+	in.mu.Lock()
+	in.queue = append(in.queue, p)
+	in.mu.Unlock()
+	select {
+	case in.arrived <- struct{}{}:
+	default:
+	}
+}
+
+func (in *inbox) take() []Push {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	queue := in.queue
+	in.queue = nil
+	return queue
+}
+
+// recent remembers at least as many ids as a role can be owed.
+type recent struct{ young, old map[string]bool }
+
+func (r *recent) has(id string) bool { return r.young[id] || r.old[id] }
+
+func (r *recent) add(id string) {
+	if r.young == nil || len(r.young) >= frame.MaxUnread {
+		r.young, r.old = map[string]bool{}, r.young
+	}
+	r.young[id] = true
+}
+
+func (s *Session) deliver() {
+	var delivered recent
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-s.inbox.arrived:
+		}
+		for _, push := range s.inbox.take() {
+			var assign frame.Assign
+			// What was pushed to a session that has since been replaced is pushed again.
+			if s.ctx.Err() != nil || push.Decode(&assign) != nil || assign.Generation < s.Welcome().Generation {
+				continue
+			}
+			ack := frame.Ack{TaskID: assign.Envelope.ID}
+			if !delivered.has(ack.TaskID) {
+				if err := s.config.OnMail(assign); err != nil {
+					ack.Accepted, ack.Reason = new(false), err.Error()
+				} else {
+					delivered.add(ack.TaskID)
+				}
+			}
+			// If this is lost, the message comes again and is acknowledged then.
+			_ = s.attempt(s.ctx, false, func(c *Conn) error { return c.Notify(frame.OpAck, &ack) })
+		}
+	}
+}

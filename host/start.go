@@ -1,0 +1,143 @@
+package host
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+)
+
+var (
+	// ErrUnreachable says that nothing listens on the socket.
+	ErrUnreachable = errors.New("no sidecar is running")
+	// ErrDown says that a person has stopped the sidecar, so nothing else starts it.
+	ErrDown = errors.New("the sidecar was stopped with `bedsit down`; run `bedsit up` to start it again")
+)
+
+// startTime bounds starting a sidecar, which may first have to migrate its ledger.
+const startTime = 30 * time.Second
+
+func unreachable(err error) bool { return errors.Is(err, ErrUnreachable) || errors.Is(err, ErrLost) }
+
+func outdated(version string) bool { return semver.Compare("v"+version, "v"+frame.Version) < 0 }
+
+// runUp goes through a short-lived process, so that the sidecar is no descendant of the caller's.
+func runUp(ctx context.Context, place socket.Place, binary string) error {
+	if place.KeptDown() {
+		return ErrDown
+	}
+	up := exec.CommandContext(ctx, binary, "up", "--auto")
+	up.Env, up.WaitDelay = sidecarEnv(place), time.Second
+	if output, err := up.CombinedOutput(); err != nil {
+		return startFailure(output, err)
+	}
+	return nil
+}
+
+func startFailure(output []byte, err error) error {
+	if said := strings.TrimSpace(string(output)); said != "" {
+		return errors.New(strings.TrimPrefix(said, "bedsit: "))
+	}
+	return fmt.Errorf("cannot start the sidecar: %w", err)
+}
+
+// sidecarEnv leaves out the starter's identity and secrets. PATH and HOME are
+// for git, when a worktree change is finished after a crash with no caller to ask.
+func sidecarEnv(place socket.Place) []string {
+	return append(place.Environ(), "PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"))
+}
+
+// Up returns once a sidecar at least as new as this client answers. If need
+// be it starts binary, detached, after stopping an older one. Any number of
+// calls may race: the file lock lets one sidecar win, and all succeed.
+func Up(ctx context.Context, place socket.Place, binary string) error {
+	ctx, cancel := context.WithTimeout(ctx, startTime)
+	defer cancel()
+	for wait := time.Duration(0); ; wait = min(2*wait+5*time.Millisecond, 500*time.Millisecond) {
+		select {
+		case <-time.After(wait):
+		case <-ctx.Done():
+			return fmt.Errorf("a sidecar holds the lock in %s and does not answer on %s; check %s, and see %s", place.Home, place.Socket, socket.EnvSocket, place.Log())
+		}
+		c, err := Dial(ctx, Options{Place: place, Hello: frame.Hello{Kind: frame.KindCLI}})
+		switch {
+		case err == nil && !outdated(c.welcome.Server.Version):
+			c.Close()
+			return nil
+		case err == nil:
+			if err := Stop(ctx, c, frame.Stop{ForVersion: frame.Version}); err != nil {
+				return err
+			}
+		case !unreachable(err):
+			return err
+		}
+		if place.KeptDown() {
+			return ErrDown
+		}
+		if err := spawn(ctx, place, binary); err != nil {
+			return err
+		}
+	}
+}
+
+// spawn returns when the new sidecar closes its standard error: it serves, or it has given up.
+func spawn(ctx context.Context, place socket.Place, binary string) error {
+	closeInheritedOnExec()
+	serve := exec.Command(binary, "serve", "--detached")
+	serve.Env, serve.Dir, serve.SysProcAttr = sidecarEnv(place), "/", &syscall.SysProcAttr{Setsid: true}
+	stderr, err := serve.StderrPipe()
+	if err == nil {
+		err = serve.Start()
+	}
+	if err != nil {
+		return startFailure(nil, err)
+	}
+	defer context.AfterFunc(ctx, func() { stderr.Close() })()
+	said, _ := io.ReadAll(stderr)
+	go func() { _ = serve.Wait() }() // only to reap it
+	if len(said) == 0 || strings.Contains(string(said), socket.ErrServed.Error()) {
+		return nil
+	}
+	return startFailure(said, nil)
+}
+
+// closeInheritedOnExec keeps the sidecar from holding a pipe or a lock of whoever started it.
+func closeInheritedOnExec() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+			syscall.CloseOnExec(fd)
+		}
+	}
+}
+
+// Stop asks the sidecar behind c to drain, closes c, and returns once that process has ended.
+func Stop(ctx context.Context, c *Conn, why frame.Stop) error {
+	defer c.Close()
+	creds, err := peer.Of(c.socket)
+	if err != nil {
+		return nil //nolint:nilerr // the connection is closed, so it is stopping already
+	}
+	sidecar, err := peer.Find(creds.PID)
+	if errors.Is(err, peer.ErrGone) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := c.Request(ctx, frame.OpStop, why, nil); err != nil && !errors.Is(err, ErrLost) {
+		return err
+	}
+	return sidecar.Wait(ctx)
+}

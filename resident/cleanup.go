@@ -1,0 +1,5 @@
+package resident
+
+import "github.com/bedsit-dev/bedsit/frame"
+
+func cleanupOps() map[frame.Op]handler { return nil }

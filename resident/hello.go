@@ -1,0 +1,185 @@
+package resident
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// greet reads and answers the hello, and reports whether it was welcomed.
+func (c *conn) greet() bool {
+	late := time.AfterFunc(frame.HelloTimeout, c.hangUp)
+	m, ok := c.read()
+	if !late.Stop() || !ok {
+		return false
+	}
+	// A hello is answered even without an id, since its sender must learn the verdict.
+	r := &request{conn: c, id: cmp.Or(m.ID, new(int64)), args: m.Args}
+	hello, err := c.readHello(m.Op, r)
+	if err != nil {
+		c.reply(r.id, nil, err)
+		if frame.CodeOf(err) == frame.ProtocolVersion {
+			_, _ = c.encode(frame.Request{Op: frame.OpBye, Args: frame.Bye{Reason: frame.ByeProtocol}})
+		}
+		return false
+	}
+	return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) {
+		if c.isCLI {
+			return c.s.welcomeCLI(tx, c), nil
+		}
+		return c.s.welcomeAgent(tx, c, hello)
+	}) == nil
+}
+
+// readHello checks a hello, and asks the kernel about its sender.
+func (c *conn) readHello(op frame.Op, r *request) (claim.Hello, error) {
+	if op != frame.OpHello {
+		return claim.Hello{}, frame.Invalidf("op", "hello required first")
+	}
+	hello, err := decode[frame.Hello](r)
+	switch {
+	case err != nil:
+		return claim.Hello{}, err
+	case hello.Protocol != frame.Protocol:
+		refusal := frame.Errorf(frame.ProtocolVersion, "this sidecar speaks protocol %d and the client %d; upgrade the older one", frame.Protocol, hello.Protocol)
+		refusal.Field = "protocol"
+		return claim.Hello{}, refusal
+	case hello.Kind == "tools":
+		return claim.Hello{}, frame.Errorf(frame.Unauthorized, "this sidecar issues no tokens; say hello as the session, with kind agent")
+	case hello.Kind != "" && hello.Kind != frame.KindAgent && hello.Kind != frame.KindCLI:
+		return claim.Hello{}, frame.Invalidf("kind", "the kind is %q; use agent or cli", frame.Cut(string(hello.Kind), 40))
+	}
+	processes, err := peer.Lineage(c.pid)
+	if err != nil {
+		return claim.Hello{}, frame.Errorf(frame.Internal, "cannot identify the process at the other end (pid %d): %v", c.pid, err)
+	}
+	for _, p := range processes {
+		c.lineage = append(c.lineage, claim.Process(p))
+	}
+	host := max(c.ancestor(hello.Mount.PID), 0)
+	c.isCLI, c.capabilities, c.maxText = hello.Kind == frame.KindCLI, hello.Capabilities, hello.MaxText
+	c.lasting = host == 0 || c.can(frame.CanInject)
+	c.cwd = folder(hello.Origin.Cwd)
+	hello.Origin.Cwd = c.cwd
+	return claim.Hello{Lineage: c.lineage[host:], Role: hello.Mount.Role, Session: hello.Mount.Session, Origin: hello.Origin}, nil
+}
+
+// ancestor returns the place of a pid in the connection's lineage, or -1.
+func (c *conn) ancestor(pid int) int {
+	return slices.IndexFunc(c.lineage, func(p claim.Process) bool { return p.PID == pid })
+}
+
+func (s *sidecar) greeting(welcome frame.Welcome) frame.Greeting {
+	welcome.Protocol, welcome.Server = frame.Protocol, s.server()
+	welcome.HostCapabilities, welcome.DeliveredTasks = []string{}, []string{}
+	return frame.Greeting{Op: "welcome", Args: welcome}
+}
+
+func (s *sidecar) welcomeCLI(tx *ledger.Tx, c *conn) frame.Greeting {
+	who, err := c.identify(operators)
+	if err != nil {
+		return s.greeting(frame.Welcome{})
+	}
+	s.addProject(tx, who.Cwd)
+	return s.greeting(frame.Welcome{Role: frame.Operator})
+}
+
+func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, error) {
+	if len(s.claims.HeldBy(h.Lineage[0])) == 0 {
+		h.Origin.Cwd = cmp.Or(h.Origin.Cwd, folder(peer.Cwd(h.Lineage[0].PID)))
+	}
+	if h.Role == "" {
+		h.LastRole = tx.Text(`SELECT role FROM sessions WHERE id = ?`, h.Session)
+	}
+	// A host that is restarted at once can get here before the news of its death.
+	if role := s.claims.Role(cmp.Or(h.Role, h.LastRole)); role != nil && role.Held() && role.Owner.Process != h.Lineage[0] {
+		if holder := role.Owner.Process; !peer.Process(holder).Alive() {
+			tx.Aside(func() { s.bury(tx, holder) })
+		}
+	}
+	grant, err := s.claims.Hello(h)
+	if err != nil {
+		s.event(tx, frame.EventRefused, "", err.Error())
+		return nil, err
+	}
+	return s.welcome(tx, c, grant, h.Origin.Reason), nil
+}
+
+// welcome binds a connection to what the table has granted it.
+func (s *sidecar) welcome(tx *ledger.Tx, c *conn, grant claim.Grant, reason frame.Reason) frame.Greeting {
+	s.bind(c, grant)
+	if grant.Effect == claim.Taken || grant.Effect == claim.Moved {
+		s.arrived(tx, grant, reason)
+	}
+	c.standing = s.standing(grant.Role)
+	welcome := frame.Welcome{
+		Role: grant.Role, SessionID: grant.Session, Generation: grant.Generation, Claimed: grant.Claimed(), Standing: c.standing,
+	}
+	if grant.Claimed() {
+		welcome.Scratch = s.scratch(grant.Session)
+	}
+	return s.greeting(welcome)
+}
+
+// scratchName is short, since programs put sockets in TMPDIR, and is a hash, so that no id is part of a path.
+func scratchName(session string) string {
+	sum := sha256.Sum256([]byte(session))
+	return hex.EncodeToString(sum[:6])
+}
+
+// scratchRoot holds one folder for each session.
+func (s *sidecar) scratchRoot() string { return filepath.Join(s.Place.Home, "scratch") }
+
+// scratch returns a session's private folder, or "" if it cannot be made.
+func (s *sidecar) scratch(session string) string {
+	dir := filepath.Join(s.scratchRoot(), scratchName(session))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		s.Log.Warn().Err(err).Msg("no scratch folder")
+		return ""
+	}
+	return dir
+}
+
+func switchSession(r *request) error {
+	s := r.conn.s
+	args, err := decode[frame.Switch](r)
+	if err != nil {
+		return err
+	}
+	args.Cwd = folder(args.Cwd)
+	c := r.conn
+	err = r.run(residents, func(tx *ledger.Tx, _ caller) (any, error) {
+		grant, err := s.claims.Switch(c.grant, args)
+		if err != nil {
+			s.event(tx, frame.EventRefused, c.grant.Role, err.Error())
+			return nil, err
+		}
+		return s.welcome(tx, c, grant, args.Reason), nil
+	})
+	if err != nil && frame.CodeOf(err) == "" {
+		c.hangUp() // it is bound to a claim that was rolled back; a new hello declares the switch again
+	}
+	return nil
+}
+
+func detach(r *request) error {
+	args, err := decode[frame.Detach](r)
+	if err != nil {
+		return err
+	}
+	_ = r.run(0, func(tx *ledger.Tx, _ caller) (any, error) {
+		r.conn.s.parted(tx, r.conn, args.Reason)
+		return nil, nil
+	})
+	r.conn.hangUp()
+	return nil
+}

@@ -1,0 +1,106 @@
+package resident
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"runtime"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+func opTable() map[frame.Op]handler {
+	ops := map[frame.Op]handler{
+		frame.OpHello:    func(*request) error { return frame.Invalidf("op", "this connection has said hello already") },
+		frame.OpSwitch:   switchSession,
+		frame.OpDetach:   detach,
+		frame.OpRegister: quick(residents, register),
+		frame.OpActivity: activity,
+		frame.OpSend:     sendOp,
+		frame.OpHandoff:  handoffOp,
+		frame.OpReport:   report,
+		frame.OpAck:      ack,
+		frame.OpTools:    quick(anyone, listTools),
+		frame.OpCall:     callTool,
+		frame.OpAbort:    abort,
+		frame.OpFollow:   follow,
+		frame.OpOverview: slow(anyone, overview),
+		frame.OpWatch:    slow(anyone, watch),
+		frame.OpLog:      quick(operators|shells, history),
+		frame.OpStatus:   slow(anyone, status),
+		frame.OpRelease:  quick(operators, release),
+		frame.OpCancel:   quick(operators, cancel),
+		frame.OpAllow:    quick(operators|shells, allow),
+		frame.OpStop:     quick(anyone, stop),
+	}
+	maps.Copy(ops, cleanupOps())
+	return ops
+}
+
+func register(_ *sidecar, _ *ledger.Tx, _ caller, args frame.Register) (frame.Registered, error) {
+	return frame.Registered{Registered: args.SessionID}, nil
+}
+
+func abort(r *request) error {
+	args, err := decode[frame.Abort](r)
+	if err == nil {
+		r.conn.slow.abort(args.ID)
+		r.conn.reply(r.id, nil, nil)
+	}
+	return err
+}
+
+func status(s *sidecar, _ context.Context, _ *call, args frame.StatusQuery) (frame.Status, error) {
+	st := frame.Status{
+		Server: s.server(), Home: s.Place.Home, Socket: s.Place.Socket, Ledger: s.Place.Ledger(), SchemaVersion: ledger.Version(),
+		Connections: s.gate.count(), Goroutines: runtime.NumGoroutine(),
+	}
+	if _, err := s.settings.Read(s.Place.Config()); err != nil {
+		st.Problems = append(st.Problems, frame.AsError(err).Message)
+	}
+	if args.Check {
+		if err := ledger.Check(s.Place.Ledger()); err != nil {
+			st.Problems = append(st.Problems, err.Error())
+		}
+	}
+	return st, nil
+}
+
+// stop needs no commit, so that a sidecar with a full disk can still be stopped.
+func stop(s *sidecar, _ *ledger.Tx, who caller, args frame.Stop) (frame.Server, error) {
+	switch {
+	case args.ForVersion != "" && semver.Compare("v"+args.ForVersion, "v"+frame.Version) <= 0:
+		return frame.Server{}, frame.Errorf(frame.Forbidden, "version %s is not newer than this sidecar's %s", frame.Cut(args.ForVersion, 40), frame.Version)
+	case args.ForVersion != "":
+		s.stop(fmt.Errorf("version %s takes over", args.ForVersion))
+	case who.is != operators:
+		return frame.Server{}, frame.Errorf(frame.Forbidden, "only the operator may stop the sidecar; ask your person to run `bedsit down` in a terminal of their own")
+	default:
+		s.stop(errors.New("the operator asked"))
+	}
+	return s.server(), nil
+}
+
+func cancel(s *sidecar, tx *ledger.Tx, _ caller, args frame.Cancel) (frame.Completed, error) {
+	if args.Role != "" {
+		return s.mail.Clear(tx, args.Role, args.Reason)
+	}
+	return s.mail.Cancel(tx, args.ID, args.Reason)
+}
+
+func allow(s *sidecar, tx *ledger.Tx, who caller, args frame.Allow) (list frame.Allowances, err error) {
+	if args.Allowance != (frame.Allowance{}) && who.is != operators {
+		return list, frame.Errorf(frame.Forbidden, "this command runs below an agent, and only a person may allow this; run it in a terminal of your own")
+	}
+	if args.Project != "" {
+		if args.Project, err = s.findProject(who, args.Project); err != nil {
+			return list, err
+		}
+	}
+	list.Allowances, err = s.mail.Allow(tx, args)
+	return list, err
+}

@@ -1,0 +1,144 @@
+package resident
+
+import (
+	"context"
+	"net"
+	"sync"
+	"syscall"
+	"time"
+)
+
+const (
+	// highWater is the backlog past which a connection gets no more mail, and its requests wait.
+	highWater = 1 << 20
+	// hopeless is the backlog at which it is dropped. Only notifications can take it that far.
+	hopeless     = 64 << 20
+	keptBuffer   = 16 << 10
+	farewellTime = 2 * time.Second
+)
+
+// outbox is a connection's way out. Adding to it never blocks, so a slow reader delays only itself.
+type outbox struct {
+	socket *net.UnixConn
+	raw    syscall.RawConn
+	// drained is called, on no job's goroutine, when a backlog has been written.
+	drained func()
+
+	mu      sync.Mutex
+	pending []byte
+	writing int // bytes that the drain goroutine has taken
+	// idle is closed when the drain goroutine ends; it is nil while there is none.
+	idle   chan struct{}
+	broken bool
+}
+
+// add appends frames for the next flush. It reports whether they are the first since the last.
+func (o *outbox) add(encode func(dst []byte) ([]byte, error)) (first bool, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.broken {
+		return false, nil
+	}
+	first = len(o.pending) == 0
+	if o.pending, err = encode(o.pending); len(o.pending) > hopeless {
+		o.fail()
+	}
+	return first, err
+}
+
+// fail also ends the reader, which cleans up. The lock is held.
+func (o *outbox) fail() {
+	o.broken, o.pending = true, nil
+	_ = o.socket.CloseRead() // fails only if it is closed already
+}
+
+// flush writes what the socket takes at once, and leaves the rest to a goroutine.
+func (o *outbox) flush() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.idle != nil || len(o.pending) == 0 {
+		return
+	}
+	written := 0
+	_ = o.raw.Write(func(fd uintptr) bool { // drain meets any error again, and deals with it
+		written, _ = syscall.Write(int(fd), o.pending)
+		return true
+	})
+	switch {
+	case written < len(o.pending):
+		o.pending, o.idle = o.pending[max(written, 0):], make(chan struct{})
+		go o.drain()
+	case cap(o.pending) > keptBuffer:
+		o.pending = nil
+	default:
+		o.pending = o.pending[:0]
+	}
+}
+
+func (o *outbox) drain() {
+	o.mu.Lock()
+	for len(o.pending) > 0 {
+		chunk := o.pending
+		o.pending, o.writing = nil, len(chunk)
+		o.mu.Unlock()
+		_, err := o.socket.Write(chunk)
+		o.mu.Lock()
+		if o.writing = 0; err != nil {
+			o.fail()
+		}
+	}
+	close(o.idle)
+	o.idle = nil
+	o.mu.Unlock()
+	o.drained()
+}
+
+// room returns how many bytes may be added before the high-water mark.
+func (o *outbox) room() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.broken {
+		return 0
+	}
+	return highWater - len(o.pending) - o.writing
+}
+
+// backlog returns a channel that is closed once more than limit unwritten bytes are out, or nil if there are fewer.
+func (o *outbox) backlog(limit int) <-chan struct{} {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if len(o.pending)+o.writing <= limit {
+		return nil
+	}
+	return o.idle
+}
+
+// awaitRoom holds up a peer that asks faster than it reads.
+func (o *outbox) awaitRoom(ctx context.Context) {
+	if written := o.backlog(highWater); written != nil {
+		select {
+		case <-written:
+		case <-ctx.Done():
+		}
+	}
+}
+
+// close writes what is owed, if the peer reads it soon, and closes the socket.
+func (o *outbox) close() {
+	o.flush()
+	if written := o.backlog(0); written != nil {
+		_ = o.socket.SetWriteDeadline(time.Now().Add(farewellTime))
+		<-written
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.broken, o.pending = true, nil
+	o.socket.Close()
+}
+
+// hasCaughtUp reports whether everything is written and more can be, so that drained will not be called.
+func (o *outbox) hasCaughtUp() bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.idle == nil && !o.broken
+}
