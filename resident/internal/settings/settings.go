@@ -3,9 +3,9 @@ package settings
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -63,14 +63,12 @@ func (c *Cache) Read(path string) (*File, error) {
 	defer c.mu.Unlock()
 	entry, ok := c.files[path]
 	if !ok || !entry.modified.Equal(info.ModTime()) || entry.size != info.Size() {
-		entry = cached{modified: info.ModTime(), size: info.Size(), file: &File{}}
-		file, err := os.Open(path)
+		data, err := os.ReadFile(path)
 		if err != nil {
 			return nil, refuse(path, err)
 		}
-		defer file.Close()
-		text := transform.NewReader(file, unicode.BOMOverride(transform.Nop))
-		if err := toml.NewDecoder(text).DisallowUnknownFields().Decode(entry.file); err != nil {
+		entry = cached{modified: info.ModTime(), size: info.Size()}
+		if entry.file, err = parse(data); err != nil {
 			entry.file, entry.err = nil, refuse(path, err)
 		}
 		if c.files == nil {
@@ -81,10 +79,42 @@ func (c *Cache) Read(path string) (*File, error) {
 	return entry.file, entry.err
 }
 
-func refuse(path string, err error) error {
-	if at, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, _ := at.Position()
-		path = fmt.Sprintf("%s:%d", path, line)
+func parse(data []byte) (*File, error) {
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
+	if err != nil {
+		return nil, err
 	}
-	return frame.Errorf(frame.Invalid, "settings %s: %v", path, err)
+	// A script in a multi-line string would break on its carriage returns.
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	file := &File{}
+	return file, toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file)
+}
+
+// refuse words the library's error for the person who wrote the file.
+func refuse(path string, err error) error {
+	at, ok := errors.AsType[*toml.DecodeError](err)
+	if !ok {
+		return frame.Errorf(frame.Invalid, "settings %s: %v", path, err)
+	}
+	line, _ := at.Position()
+	key := frame.Excerpt(strings.Join(at.Key(), "."), 200)
+	cause := strings.TrimPrefix(at.Error(), "toml: ")
+	if _, unknown := errors.AsType[*toml.StrictMissingError](err); unknown {
+		cause = key + " is no setting; check its spelling and the [section] above it"
+	} else if _, goType, mismatch := strings.Cut(cause, " of type "); mismatch && strings.HasPrefix(cause, "cannot decode") {
+		cause = key + " has the wrong type; it takes " + describe(goType)
+	}
+	return frame.Errorf(frame.Invalid, "settings %s:%d: %s", path, line, frame.Excerpt(cause, 500))
+}
+
+func describe(goType string) string {
+	switch goType {
+	case "int", "float64":
+		return "a number without quotes"
+	case "[]string":
+		return `a list such as ["a", "b"]`
+	case "settings.Role", "settings.Test", "settings.Launch", "settings.Filters", "map[string]settings.Role":
+		return "a [section] of its own"
+	}
+	return "text in quotes"
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -68,7 +69,7 @@ func (t *Testcase) Detail() Detail {
 		}
 		texts = append(texts, strings.TrimSpace(f.Text))
 	}
-	d := Detail{Message: strings.Join(texts, "\n")}
+	d := Detail{Message: ansi.Strip(strings.ReplaceAll(strings.Join(texts, "\n"), "\x7f", "\x1b"))}
 	places := junitPlace().FindAllStringSubmatch(d.Message, 200)
 	own := slices.IndexFunc(places, func(match []string) bool { return t.isIn(match[1]) })
 	switch {
@@ -110,7 +111,7 @@ func (r *Report) AddTestcase(t *Testcase) {
 // at a time. A report that is cut short, or that admits to a failure which no
 // test carries, is an error.
 func ReadJUnit(file io.Reader, each func(*Testcase)) error {
-	limit := &io.LimitedReader{R: transform.NewReader(file, unicode.BOMOverride(transform.Nop))}
+	limit := &io.LimitedReader{R: withoutControls{transform.NewReader(file, unicode.BOMOverride(transform.Nop))}}
 	j := junitReader{decoder: xml.NewDecoder(limit), each: each}
 	j.decoder.CharsetReader = decodeCharset
 	for {
@@ -124,6 +125,22 @@ func ReadJUnit(file io.Reader, each func(*Testcase)) error {
 			return err
 		}
 	}
+}
+
+// withoutControls lets through reports that quote coloured or binary output as
+// it was printed, which XML forbids. An escape becomes DEL, which XML allows.
+type withoutControls struct{ io.Reader }
+
+func (w withoutControls) Read(p []byte) (int, error) {
+	n, err := w.Reader.Read(p)
+	for i, c := range p[:n] {
+		if c == '\x1b' {
+			p[i] = '\x7f'
+		} else if c < ' ' && c != '\t' && c != '\n' && c != '\r' {
+			p[i] = '?'
+		}
+	}
+	return n, err
 }
 
 func decodeCharset(label string, input io.Reader) (io.Reader, error) {

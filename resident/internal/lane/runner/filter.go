@@ -11,6 +11,7 @@ import (
 const (
 	maxFilterValues = 1000
 	maxFilterBytes  = 64 << 10
+	maxPathBytes    = 4096
 )
 
 // A Filter narrows a run. All its parts must hold.
@@ -43,8 +44,8 @@ func (f Filter) Check() error {
 			}
 		}
 	}
-	if slices.Contains(f.Files, "") {
-		return frame.Invalidf("files", "files holds an empty path; leave it out")
+	if slices.ContainsFunc(f.Files, func(file string) bool { return file == "" || len(file) > maxPathBytes }) {
+		return frame.Invalidf("files", "files holds a path that is empty or longer than %d bytes; leave it out", maxPathBytes)
 	}
 	for _, tag := range f.Tags {
 		for choice := range strings.SplitSeq(tag, "|") {

@@ -1,0 +1,113 @@
+//go:build realhosts
+
+package lane_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+)
+
+const vitestTests = `import { describe, expect, test } from 'vitest'
+describe('sum', () => {
+  test('adds', { tags: ['fast'] }, () => {})
+  test('carries (1+9)', () => { expect({ sum: 11 }).toEqual({ sum: 10 }) })
+  test.skip('later', () => {})
+})
+`
+
+func vitestProject(t *testing.T, files ...string) rig {
+	r := newRig(t, append(files, "package.json", `{"type": "module", "devDependencies": {"vitest": "4"}}`, ".gitignore", "node_modules\n",
+		"vitest.config.js", "export default { test: { name: 'unit', tags: [{ name: 'fast' }] } }")...)
+	modules := realhost.Install(t, "vitest@4.1.12", "vite@7.3.1").Modules()
+	r.must(os.Mkdir(r.repo+"/node_modules", 0o755))
+	for _, name := range []string{".bin", "vitest"} {
+		r.must(os.Symlink(filepath.Join(modules, name), filepath.Join(r.repo, "node_modules", name)))
+	}
+	return r
+}
+
+func TestVitest(t *testing.T) {
+	r := vitestProject(t, "src/sum.test.js", vitestTests)
+	r.run(args{}, "FAILED: 1 passed, 1 failed, 1 skipped", "clean", "[new-failure] sum > carries (1+9) (src/sum.test.js:4)",
+		`+   "sum": 11`, "files `src/sum.test.js`, name `carries \\(1\\+9\\)$`")
+	r.run(args{Files: []string{"src/sum.test.js"}, Name: `carries \(1\+9\)$`}, "FAILED: 0 passed, 1 failed", "[persistent]")
+	r.run(args{Project: "unit", Tags: []string{"fast"}}, "PASSED: 1 passed")
+	for _, a := range []args{{Name: "nothing"}, {Files: []string{"true"}}, {Project: "nothing"}} {
+		r.run(a, "NO-MATCH")
+	}
+	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{}, "ERROR", "not installed in this working tree", "npm install")
+}
+
+func TestVitestCrashes(t *testing.T) {
+	r := vitestProject(t,
+		"import.test.js", "import './missing.js'",
+		"killed.test.js", "import { test } from 'vitest'\ntest('dies', () => { process.kill(process.pid, 'SIGKILL') })\ntest('never', () => {})",
+		"stray.test.js", "import { test } from 'vitest'\ntest('ok', async () => { Promise.reject(new Error('stray')); await new Promise(r => setTimeout(r, 20)) })")
+	r.run(args{Files: []string{"import.test.js"}}, "ERROR", "Failed outside its tests: import.test.js", "missing.js")
+	r.run(args{Files: []string{"killed.test.js"}}, "ERROR: 0 passed", "Worker exited unexpectedly")
+	r.run(args{Files: []string{"stray.test.js"}}, "ERROR: 1 passed", "outside any test", "Error: stray")
+	r.must(os.Remove(r.repo + "/node_modules/.bin"))
+	r.must(os.Mkdir(r.repo+"/node_modules/.bin", 0o755))
+	r.must(os.Symlink("../.pnpm/gone/vitest.mjs", r.repo+"/node_modules/.bin/vitest"))
+	r.run(args{}, "ERROR", "vitest is missing", "npm install")
+}
+
+const pytestTests = `import os, pytest
+class TestSum:
+    @pytest.mark.parametrize("n", [1, 2])
+    def test_one(self, n):
+        assert n == 1
+@pytest.mark.slow
+def test_slow(): pass
+@pytest.mark.skip
+def test_later(): pass
+def test_trouble():
+    exec(os.environ.get("TROUBLE", ""))
+`
+
+func TestPytest(t *testing.T) {
+	r := newRig(t, "tests/test_sum.py", pytestTests)
+	r.run(args{}, "FAILED: 3 passed, 1 failed, 1 skipped", "[new-failure] TestSum::test_one[2] (tests/test_sum.py:5)",
+		"assert 2 == 1", "files `tests/test_sum.py::TestSum::test_one[2]`")
+	r.run(args{Files: []string{"tests/test_sum.py::TestSum::test_one[2]"}}, "FAILED: 0 passed, 1 failed", "[persistent]", "clean")
+	r.run(args{Project: "tests", Tags: []string{"slow|fast", "!skip"}}, "PASSED: 1 passed, 0 failed, 0 skipped")
+	r.run(args{Name: "nothing"}, "NO-MATCH")
+	r.run(args{Files: []string{"tests/test_sum.py::test_nothing"}}, "NO-MATCH")
+	trouble := args{Name: "slow or trouble"}
+	r.with("TROUBLE=os._exit(0)").run(trouble, "ERROR", "no report")
+	r.with("TROUBLE=pytest.exit('bye', returncode=0)").run(trouble, "ERROR")
+	r.with("VIRTUAL_ENV="+r.outside).run(args{}, "ERROR", "python is missing", "Install pytest")
+	r.write("tests/test_broken.py", "import missing")
+	r.run(args{}, "ERROR", "Cannot be collected: tests/test_broken.py", "No module named 'missing'")
+}
+
+func TestPytestImportsTheWorktreesOwnCode(t *testing.T) {
+	r := newRig(t, "pytest.ini", "", "src/app.py", "GOOD = True", "tests/test_app.py", "import app\ndef test_good(): assert app.GOOD")
+	r = r.with("PYTHONPATH=" + r.repo + "/src") // as an editable install of the main checkout would
+	side := r.worktree(r.outside + "/side")
+	r.must(os.WriteFile(side+"/src/app.py", []byte("GOOD = False"), 0o600))
+	r.run(args{}, "PASSED")
+	r.in(side).run(args{}, "FAILED")
+}
+
+func TestEveryRunnerOfAFolderRuns(t *testing.T) {
+	r := goProject(t, "pytest.ini", "", "tests/test_sum.py", pytestTests)
+	r.run(args{}, "FAILED: 6 passed, 3 failed, 2 skipped", "(go, pytest)")
+	r.run(args{Files: []string{"tests/test_sum.py"}}, "FAILED: 3 passed, 1 failed")
+}
+
+func TestATimeoutNamesTheGoTestThatHangs(t *testing.T) {
+	r := goProject(t).with("TROUBLE=hang")
+	// How long the build takes depends on the machine.
+	for timeout := 2.0; timeout < 100; timeout *= 2 {
+		run := r.run(args{Name: "Good|Trouble", Timeout: timeout}, "TIMEOUT")
+		if strings.Contains(run.Errors[0].Message, "example.com/app/calc during TestTrouble") && run.Summary.Passed == 1 {
+			return
+		}
+	}
+	t.Fatal("no timeout named it")
+}
