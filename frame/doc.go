@@ -25,6 +25,7 @@ const (
 	MaxDetails   = 64 << 10
 	MaxOpID      = 128
 	MaxUnread    = 10_000
+	MaxPage      = 1000 // messages in one page of history
 	HelloTimeout = 5 * time.Second
 )
 

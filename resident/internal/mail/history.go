@@ -16,7 +16,6 @@ const (
 	// indexEvery is how many messages the history table may lag by.
 	indexEvery  = 2048
 	defaultPage = 50
-	maxPage     = 1000
 	// pageText keeps a page inside one frame, even at six bytes of JSON a character.
 	pageText = frame.MaxText
 )
@@ -123,8 +122,8 @@ func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 }
 
 func (o *Office) page(tx *ledger.Tx, q Query, budget int) (page []message, more bool, err error) {
-	if q.Limit < 0 || q.Limit > maxPage {
-		return nil, false, frame.Invalidf("limit", "a page holds from 1 to %d messages", maxPage)
+	if q.Limit < 0 || q.Limit > frame.MaxPage {
+		return nil, false, frame.Invalidf("limit", "a page holds from 1 to %d messages", frame.MaxPage)
 	}
 	candidates, err := o.selection(tx, q)
 	if err != nil {

@@ -1,0 +1,3 @@
+package main
+
+func runHook([]string) int { return 0 }

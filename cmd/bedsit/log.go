@@ -1,0 +1,170 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host"
+)
+
+func logCommand(a *app) *cobra.Command {
+	var (
+		q            frame.LogQuery
+		after        int64
+		follow, full bool
+	)
+	cmd := &cobra.Command{
+		Use:   "log [ID]",
+		Short: "Show mail, with its delivery status",
+		Long: "Show the latest mail, oldest first; with an ID, that message or all of that task's, whole.\n" +
+			"With --json it prints an array, or with --follow one message a line.",
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if q.Limit < 1 {
+				return usagef("--limit must be at least 1")
+			}
+			if q.ID = strings.Join(ids, ""); q.ID == "" && !full && !a.json {
+				q.MaxText = 300
+			}
+			if cmd.Flags().Changed("after") {
+				q.After = &after
+			}
+			return a.log(cmd.Context(), q, follow)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&q.Role, "role", "", "only mail from or to this role")
+	flags.StringVar(&q.With, "with", "", "only mail from or to this `role` as well")
+	flags.StringVar(&q.Project, "project", "", "only mail of this project's roles")
+	flags.BoolVar(&q.Unread, "unread", false, "only mail that is not delivered yet")
+	flags.IntVarP(&q.Limit, "limit", "n", 20, "how many messages")
+	flags.Int64Var(&q.Before, "before", 0, "the page before this `number`")
+	flags.Int64Var(&after, "after", 0, "the page after this `number`")
+	flags.BoolVar(&full, "full", false, "print long texts whole")
+	flags.BoolVarP(&follow, "follow", "f", false, "keep printing mail as it is sent")
+	cmd.MarkFlagsMutuallyExclusive("before", "after")
+	cmd.MarkFlagsMutuallyExclusive("before", "follow")
+	return cmd
+}
+
+func (a *app) log(ctx context.Context, q frame.LogQuery, follow bool) error {
+	var page frame.Page
+	err := a.with(ctx, func(conn *host.Conn) (err error) {
+		page, err = gather(ctx, conn, q)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if follow {
+		return a.follow(ctx, q, page.Entries)
+	}
+	var text strings.Builder
+	for _, e := range page.Entries {
+		text.WriteString(entryText(e))
+	}
+	if err := a.print(page.Entries, text.String()); err != nil || a.json {
+		return err
+	}
+	switch n := len(page.Entries); {
+	case n == 0:
+		fmt.Fprintln(os.Stderr, "No mail.")
+	case page.More && q.After != nil:
+		fmt.Fprintf(os.Stderr, "There is more: add --after %d\n", page.Entries[n-1].Seq)
+	case page.More:
+		fmt.Fprintf(os.Stderr, "There is more: add --before %d\n", page.Entries[0].Seq)
+	}
+	return nil
+}
+
+// gather fetches as many of the sidecar's pages as the limit takes.
+func gather(ctx context.Context, conn *host.Conn, q frame.LogQuery) (all frame.Page, err error) {
+	pages := [][]frame.Entry{}
+	for wanted := q.Limit; ; {
+		var page frame.Page
+		q.Limit = min(wanted, frame.MaxPage)
+		if err := conn.Request(ctx, frame.OpLog, q, &page); err != nil {
+			return all, err
+		}
+		pages, all.More, wanted = append(pages, page.Entries), page.More, wanted-len(page.Entries)
+		if !page.More || wanted == 0 {
+			break
+		}
+		if q.After != nil {
+			q.After = &page.Entries[len(page.Entries)-1].Seq
+		} else {
+			q.Before = page.Entries[0].Seq
+		}
+	}
+	if q.After == nil {
+		slices.Reverse(pages)
+	}
+	all.Entries = append([]frame.Entry{}, slices.Concat(pages...)...)
+	return all, nil
+}
+
+func (a *app) follow(ctx context.Context, q frame.LogQuery, first []frame.Entry) error {
+	if q.Limit = frame.MaxPage; q.After == nil {
+		q.After = new(int64)
+	}
+	show := func(entries []frame.Entry) error {
+		for _, e := range entries {
+			if err := a.print(e, entryText(e)); err != nil {
+				return err
+			}
+			*q.After = e.Seq
+		}
+		return nil
+	}
+	if err := show(first); err != nil {
+		return err
+	}
+	err := a.persist(ctx, func(conn *host.Conn) (err error) {
+		for seen, page := (frame.Revision{Revision: -1}), (frame.Page{}); err == nil; {
+			if !page.More {
+				err = conn.Request(ctx, frame.OpWatch, seen, &seen)
+			}
+			if page = (frame.Page{}); err == nil {
+				err = conn.Request(ctx, frame.OpLog, q, &page)
+			}
+			if err == nil {
+				err = show(page.Entries)
+			}
+		}
+		return err
+	})
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // an interrupt is how following ends
+	}
+	return err
+}
+
+// entryText indents every line of a text, so that none can pass for another entry.
+func entryText(e frame.Entry) string {
+	what, id := string(e.Kind), e.ID
+	switch {
+	case e.Kind == frame.Task && e.Outcome != "":
+		what, id = "task ("+string(e.Outcome)+")", e.TaskID
+	case e.Kind == frame.Task:
+		what, id = "task (open)", e.TaskID
+	case e.Outcome != "":
+		what, id = "result ("+string(e.Outcome)+")", e.TaskID
+	}
+	at, _ := time.Parse(time.RFC3339, e.TS) // the sidecar wrote it
+	text := strings.TrimRight(frame.Printable(e.Text), "\n")
+	if len(e.Text) < e.Size {
+		text += fmt.Sprintf("… (%d bytes; bedsit log %s)", e.Size, e.ID)
+	}
+	if e.Image != "" {
+		text = strings.TrimLeft(text+"\n("+e.Image+")", "\n")
+	}
+	return fmt.Sprintf("#%d %s %s → %s  %s, %s  %s\n    %s\n",
+		e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, e.Delivery, id, strings.ReplaceAll(text, "\n", "\n    "))
+}

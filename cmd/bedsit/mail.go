@@ -1,0 +1,233 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host"
+)
+
+func mailCommands(a *app) []*cobra.Command {
+	return []*cobra.Command{sendCommand(a), waitCommand(a), cancelCommand(a), interruptCommand(a)}
+}
+
+func sendCommand(a *app) *cobra.Command {
+	var (
+		args                         frame.SendArgs
+		task, queue, interrupt, wait bool
+		timeout                      time.Duration
+		opID                         string
+	)
+	cmd := &cobra.Command{
+		Use:   "send ROLE[,ROLE...] [TEXT...]",
+		Short: "Send a note or a task",
+		Long: "Send a note or a task, as the operator. Without TEXT, or with -, the text is read from\n" +
+			"standard input. Put -- before text that starts with a dash.",
+		Example: "  bedsit send reviewer 'The API is frozen.'\n  git diff | bedsit send reviewer --task --wait",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, words []string) (err error) {
+			if args.Text, err = textOf(cmd.Context(), words[1:], args.Image != ""); err != nil {
+				return err
+			}
+			args.To = frame.Names(words[0])
+			switch {
+			case queue:
+				args.Deliver = frame.DeliverQueue
+			case interrupt:
+				args.Deliver = frame.DeliverInterrupt
+			}
+			if task {
+				args.Kind = frame.Task
+			}
+			return a.send(cmd.Context(), host.ToolCall{Tool: frame.ToolSend, Args: args, OpID: cmp.Or(opID, host.NewOpID())}, wait, timeout)
+		},
+	}
+	flags := cmd.Flags()
+	flags.BoolVarP(&task, "task", "t", false, "send a task, which owes a result")
+	flags.BoolVarP(&wait, "wait", "w", false, "print the result or reply; exit 0 only for a reply or a task that is done")
+	flags.DurationVar(&timeout, "timeout", 0, "give up waiting after this long, such as 10m; nothing is cancelled")
+	flags.BoolVar(&queue, "queue", false, "if the agent is busy, deliver after its turn")
+	flags.BoolVar(&interrupt, "interrupt", false, "if the agent is busy, stop its turn first")
+	flags.StringVar(&args.Image, "image", "", "attach a PNG, JPEG, GIF or WebP `file`")
+	flags.StringVar(&opID, "op-id", "", "a `key` that makes repeating this command harmless")
+	cmd.MarkFlagsMutuallyExclusive("queue", "interrupt")
+	return cmd
+}
+
+// textOf returns the words, or else standard input.
+func textOf(ctx context.Context, words []string, optional bool) (string, error) {
+	asked := len(words) == 1 && words[0] == "-"
+	if !asked && (len(words) > 0 || optional) {
+		return strings.Join(words, " "), nil
+	}
+	if !asked && term.IsTerminal(int(os.Stdin.Fd())) {
+		return "", usagef("give the text as an argument, or on standard input")
+	}
+	var text []byte
+	err := untilDone(ctx, func() (err error) {
+		text, err = io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), frame.MaxText+1))
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	if len(text) > frame.MaxText {
+		return "", frame.Invalidf("text", "the text is over the limit of %d bytes (1 MiB); save it to a file and send the path", frame.MaxText)
+	}
+	return string(text), nil
+}
+
+// sentAndWaited is what `send` prints as JSON for each recipient.
+type sentAndWaited struct {
+	frame.Sent
+	*frame.Waited
+}
+
+func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout time.Duration) error {
+	var result frame.Result[frame.SendResult]
+	err := a.persist(ctx, func(conn *host.Conn) (err error) {
+		result, err = host.Call[frame.SendResult](ctx, conn, call)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var failure error
+	deadline := deadlineAfter(timeout)
+	for _, sent := range result.Data.Sent {
+		line, text := sentAndWaited{Sent: sent}, sent.String()
+		if wait {
+			fmt.Fprintln(os.Stderr, frame.Printable(text))
+			waited, err := a.await(ctx, frame.WaitArgs{ID: cmp.Or(sent.TaskID, sent.MsgID)}, deadline)
+			if err != nil {
+				return err
+			}
+			line.Waited, text, failure = &waited, answerOf(waited), errors.Join(failure, failureOf(waited))
+		}
+		if err := a.print(line, text); err != nil {
+			return err
+		}
+	}
+	return failure
+}
+
+func deadlineAfter(timeout time.Duration) (never time.Time) {
+	if timeout > 0 {
+		return time.Now().Add(timeout)
+	}
+	return never
+}
+
+// await waits across restarts of the sidecar. That an agent has stalled is only passed on.
+func (a *app) await(ctx context.Context, args frame.WaitArgs, deadline time.Time) (waited frame.Waited, err error) {
+	err = a.persist(ctx, func(conn *host.Conn) error {
+		for {
+			if args.Timeout = frame.MaxWait; !deadline.IsZero() {
+				args.Timeout = min(max(time.Until(deadline).Seconds(), 0.001), frame.MaxWait)
+			}
+			result, err := host.Call[frame.Waited](ctx, conn, host.ToolCall{Tool: frame.ToolWait, Args: args})
+			switch waited = result.Data; {
+			case err == nil && waited.End == frame.WaitStalled:
+				fmt.Fprintln(os.Stderr, frame.Printable(waited.Message.Text))
+			case err != nil || waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait:
+				return err
+			}
+		}
+	})
+	return waited, err
+}
+
+func answerOf(w frame.Waited) string {
+	if w.Message == nil || w.End == frame.WaitGone {
+		return ""
+	}
+	return w.Message.Text
+}
+
+func failureOf(w frame.Waited) error {
+	switch {
+	case w.End == frame.WaitMail, w.Outcome == frame.Done:
+		return nil
+	case w.End == frame.WaitSettled:
+		return fmt.Errorf("the task ended as %s", w.Outcome)
+	case w.End == frame.WaitTimeout:
+		return errors.New("timed out, and nothing is cancelled; `bedsit wait ID` waits again")
+	case w.Message != nil:
+		return errors.New(w.Message.Text)
+	}
+	return errors.New("the agent is gone; what you sent it is kept")
+}
+
+func waitCommand(a *app) *cobra.Command {
+	var (
+		args    frame.WaitArgs
+		timeout time.Duration
+	)
+	cmd := &cobra.Command{
+		Use:   "wait [ID]",
+		Short: "Wait for a task's result, a note's reply, or the operator's next mail",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			args.ID = strings.Join(ids, "")
+			waited, err := a.await(cmd.Context(), args, deadlineAfter(timeout))
+			if err != nil {
+				return err
+			}
+			return cmp.Or(a.print(waited, answerOf(waited)), failureOf(waited))
+		},
+	}
+	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, such as 10m; nothing is cancelled")
+	cmd.Flags().StringVar(&args.From, "from", "", "only mail from this `role`")
+	cmd.Flags().StringVar(&args.Project, "project", "", "only mail from this project's roles")
+	return cmd
+}
+
+func cancelCommand(a *app) *cobra.Command {
+	var args frame.Cancel
+	cmd := &cobra.Command{
+		Use: "cancel {ID | --role ROLE}", Short: "Cancel a task, or withdraw an unread note", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			if args.ID = strings.Join(ids, ""); (args.ID == "") == (args.Role == "") {
+				return usagef("give either an id or --role")
+			}
+			done, err := ask[frame.Completed](cmd.Context(), a, frame.OpCancel, args)
+			if err != nil {
+				return err
+			}
+			return a.print(done, done.String())
+		},
+	}
+	cmd.Flags().StringVar(&args.Role, "role", "", "cancel all of this role's tasks and withdraw its unread mail")
+	cmd.Flags().StringVar(&args.Reason, "reason", "", "tell the holder and the sender why")
+	return cmd
+}
+
+func interruptCommand(a *app) *cobra.Command {
+	var args frame.InterruptArgs
+	cmd := &cobra.Command{
+		Use: "interrupt ROLE", Short: "Stop an agent's current turn", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, roles []string) error {
+			args.Role = roles[0]
+			result, err := callTool[frame.Interrupted](cmd.Context(), a, frame.ToolInterrupt, args, nil)
+			if err != nil {
+				return err
+			}
+			return a.print(result.Data, result.Text)
+		},
+	}
+	cmd.Flags().StringVar(&args.Reason, "reason", "", "tell it why")
+	cmd.Flags().StringVar(&args.Project, "project", "", "refuse unless the role is in this project")
+	return cmd
+}

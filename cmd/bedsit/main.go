@@ -1,0 +1,94 @@
+// Bedsit is a sidecar for coding agents. It gives each agent's process exactly
+// one resident, and builds mail, tasks, launches, worktrees and test runs on that.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+// usageError is a command line that makes no sense. It exits with 2.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errReported exits with 1 and says nothing more: the command has printed why.
+var errReported = errors.New("failed")
+
+func run(args []string) int {
+	// A hook runs at every tool call of every agent, so it pays for no other command.
+	if len(args) > 0 && args[0] == "hook" {
+		return runHook(args[1:])
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+
+	a := &app{}
+	root := rootCommand(a)
+	root.SetArgs(args)
+	cmd, err := root.ExecuteContextC(ctx)
+	_, misused := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return 0
+	case errors.Is(err, errReported):
+		return 1
+	case misused || !a.parsed:
+		fmt.Fprintf(os.Stderr, "bedsit: %s\nSee `%s --help`.\n", frame.Printable(err.Error()), cmd.CommandPath())
+		return 2
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(err.Error()))
+	return 1
+}
+
+func rootCommand(a *app) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "bedsit",
+		Short: "Mail, tasks, launches, worktrees and a test lane for coding agents",
+		Long: "bedsit gives each coding agent's process one resident, never a subagent, and lets\n" +
+			"residents pass work to each other. Start with `bedsit demo`, then `bedsit install`.",
+		Version:       frame.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			a.parsed = err == nil
+			return err
+		},
+	}
+	root.SetVersionTemplate("bedsit {{.Version}}\n")
+	root.PersistentFlags().BoolVar(&a.json, "json", false, "print data as JSON")
+	cobra.EnableCommandSorting = false
+	for _, group := range []struct {
+		title    string
+		commands [][]*cobra.Command
+	}{
+		{"Set up", [][]*cobra.Command{{demoCommand(a)}, setupCommands(a)}},
+		{"Agents", [][]*cobra.Command{topCommands(a), roleCommands(a), {attachCommand(a)}, launchCommands(a)}},
+		{"Mail and tasks", [][]*cobra.Command{mailCommands(a), {logCommand(a), allowCommand(a)}}},
+		{"Worktrees and tests", [][]*cobra.Command{worktreeCommands(a), laneCommands(a)}},
+		{"The sidecar", [][]*cobra.Command{sidecarCommands(a), cleanupCommands(a), adapterCommands(a), {fakeHostCommand()}}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
+		for _, commands := range group.commands {
+			for _, cmd := range commands {
+				cmd.GroupID = group.title
+				root.AddCommand(cmd)
+			}
+		}
+	}
+	return root
+}
