@@ -1,11 +1,42 @@
 package resident
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"cmp"
+	"context"
 
-type laneFeature struct{}
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
 
-func (s *sidecar) startLane() error { return nil }
+type laneFeature struct{ *lane.Lanes }
 
-func (s *sidecar) laneStatus() []frame.LaneStatus { return nil }
+func (s *sidecar) startLane() error {
+	s.lane.Lanes = lane.New(s.Place, s.ledger, &s.settings, s.changed)
+	s.background(func(ctx context.Context) {
+		<-ctx.Done()
+		s.lane.Close()
+	})
+	return nil
+}
 
-func laneTool() tool { return newTool[struct{}](frame.ToolRunTests, "Not built yet.", notBuilt) }
+func (s *sidecar) laneStatus() []frame.LaneStatus { return s.lane.Status() }
+
+func laneTool() tool {
+	return slowTool(frame.ToolRunTests, "Run the tests in your worktree, taking turns with other agents. Use this instead of running them in a shell.", anyone, runTests)
+}
+
+func runTests(s *sidecar, ctx context.Context, c *call, args frame.RunTestsArgs) (frame.Result[frame.TestRun], error) {
+	run, err := s.lane.Run(ctx, lane.Caller{
+		Role: cmp.Or(c.Role, c.Host, "agent"), Session: c.Session, Cwd: c.Cwd, Env: c.Env,
+		Permit: func() error { return c.do(mayRunTests) }, Progress: c.progress,
+	}, args)
+	return frame.Result[frame.TestRun]{Text: lane.Text(run), Data: run}, err
+}
+
+func mayRunTests(_ *ledger.Tx, who caller) error {
+	if !who.readOnly() {
+		return nil
+	}
+	return frame.Errorf(frame.Forbidden, "tests run the project's code, which an agent in plan or read-only mode may not (yours is: %s); ask your person to change the mode, or to run `bedsit test` in a terminal of their own", who.Modes)
+}

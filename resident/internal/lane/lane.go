@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/history"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/queue"
@@ -48,15 +49,15 @@ type Lanes struct {
 // A ticket is what others see of a run.
 type ticket struct{ id, role, root string }
 
-// New returns the lanes of the sidecar whose state folder is home. It calls changed whenever Status may have.
-func New(home string, l *ledger.Ledger, cache *settings.Cache, changed func()) *Lanes {
+// New returns the lanes of the sidecar that serves place. It calls changed whenever Status may have.
+func New(place socket.Place, l *ledger.Ledger, cache *settings.Cache, changed func()) *Lanes {
 	return &Lanes{
-		config:   filepath.Join(home, "config.toml"),
+		config:   place.Config(),
 		settings: cache,
 		queue:    queue.New[ticket](changed),
-		fence:    guard.NewFence(filepath.Join(home, "lane.lock")),
+		fence:    guard.NewFence(filepath.Join(place.Home, "lane.lock")),
 		history:  history.New(l),
-		logs:     &logFolder{dir: filepath.Join(home, "test-logs"), open: map[string]bool{}},
+		logs:     &logFolder{dir: filepath.Join(place.Home, "test-logs"), open: map[string]bool{}},
 	}
 }
 
@@ -133,17 +134,4 @@ func (l *Lanes) Status() []frame.LaneStatus {
 		holder.Waiting = append(holder.Waiting, e.Value.role)
 	}
 	return status
-}
-
-// MayRun is the rule for who may run project code. The mode approval-required
-// also stands for a read-only host, so it is enough only where the host has
-// asked its user about this very call.
-func MayRun(role string, modes frame.Modes, hostAsks bool) error {
-	switch {
-	case modes.Interaction == frame.Plan:
-		return frame.Errorf(frame.Forbidden, "%s is in plan mode, and tests run the project's code; leave plan mode first", role)
-	case modes.Runtime == frame.ApprovalRequired && !hostAsks:
-		return frame.Errorf(frame.Forbidden, "%s is read-only (approval-required), and tests run the project's code; ask the user for a broader mode, or to run `bedsit test`", role)
-	}
-	return nil
 }

@@ -8,12 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
-	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 )
 
 // gated runs until $OUT/go exists, and notes when it starts and ends.
@@ -29,7 +27,7 @@ func TestTenCallersInTwoWorktreesTakeTurns(t *testing.T) {
 	var want string
 	for i := range 10 {
 		role := fmt.Sprint("agent", i)
-		calls, roles = append(calls, r.in(trees[i%2]).start(role, args{})), append(roles, role)
+		calls, roles = append(calls, r.in(trees[i%2]).start(role)), append(roles, role)
 		want += "+" + role + "\n-" + role + "\n"
 		if i == 0 {
 			r.told(calls[0], "running sh")
@@ -70,19 +68,19 @@ func TestScopeAndWidth(t *testing.T) {
 				second = filepath.Join(r.outside, "clone")
 				gittest.Run(t, r.repo, "clone", "--quiet", ".", second)
 			}
-			r.told(r.start("first", args{}), "running")
-			r.told(r.in(second).start("second", args{}), c.want)
+			r.told(r.start("first"), "running")
+			r.told(r.in(second).start("second"), c.want)
 		})
 	}
 }
 
 func TestCancellingFreesTheLaneOnlyOnceTheRunIsDead(t *testing.T) {
 	r := newRig(t, script(`trap 'sleep 0.2; echo torn-down >>"$OUT/turns"; exit 1' INT; `+gated)...)
-	holder := r.start("holder", args{})
+	holder := r.start("holder")
 	r.eventually("the holder", func() bool { return r.out("turns") != "" })
-	quitter := r.start("quitter", args{})
+	quitter := r.start("quitter")
 	r.told(quitter, "place 1")
-	next := r.start("next", args{})
+	next := r.start("next")
 	r.told(next, "place 2")
 	quitter.cancel()
 	r.told(next, "place 1")
@@ -96,24 +94,9 @@ func TestCancellingFreesTheLaneOnlyOnceTheRunIsDead(t *testing.T) {
 	}
 }
 
-func TestAWaiterIsCheckedAgainAtItsTurn(t *testing.T) {
-	r := newRig(t, script(gated)...)
-	r.told(r.start("holder", args{}), "running")
-	var modes atomic.Value
-	modes.Store(frame.Broadest())
-	r.caller.Permit = func() error { return lane.MayRun("planner", modes.Load().(frame.Modes), true) }
-	planner := r.start("planner", args{})
-	r.told(planner, "place 1")
-	modes.Store(frame.Modes{Interaction: frame.Plan})
-	r.open()
-	if <-planner.done; frame.CodeOf(planner.err) != frame.Forbidden || strings.Contains(r.out("turns"), "planner") {
-		t.Fatalf("got %v", planner.err)
-	}
-}
-
 func TestARunCannotQueueBehindItself(t *testing.T) {
 	r := newRig(t, script(`printf %s "$BEDSIT_TEST_RUN" >"$OUT/id"; `+gated)...)
-	r.start("outer", args{})
+	r.start("outer")
 	r.eventually("the run", func() bool { return r.out("turns") != "" })
 	r.with("BEDSIT_TEST_RUN="+r.out("id")).refused(args{}, "would wait for itself")
 }

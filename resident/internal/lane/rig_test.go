@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -37,7 +38,7 @@ func newRig(t *testing.T, files ...string) rig {
 	r := rig{T: t, changes: new(atomic.Int64), home: gittest.Dir(t), repo: gittest.Repo(t), temp: gittest.Dir(t), outside: gittest.Dir(t)}
 	l, err := ledger.Open(filepath.Join(r.home, "ledger.db"))
 	r.must(err)
-	r.lanes = lane.New(r.home, l, new(settings.Cache), func() { r.changes.Add(1) })
+	r.lanes = lane.New(socket.Place{Home: r.home}, l, new(settings.Cache), func() { r.changes.Add(1) })
 	t.Cleanup(func() {
 		r.lanes.Close()
 		l.Close()
@@ -121,14 +122,14 @@ type call struct {
 	err      error
 }
 
-func (r rig) start(role string, a args) *call {
+func (r rig) start(role string) *call {
 	ctx, cancel := context.WithCancel(r.Context())
 	c := &call{cancel: cancel, done: make(chan struct{})}
 	c.progress.Store("")
 	r.caller.Role, r.caller.Progress = role, func(text string) { c.progress.Store(text) }
 	go func() {
 		defer close(c.done)
-		c.run, c.err = r.lanes.Run(ctx, r.caller, a)
+		c.run, c.err = r.lanes.Run(ctx, r.caller, args{})
 	}()
 	r.Cleanup(func() { <-c.done })
 	return c

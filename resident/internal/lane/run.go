@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/history"
@@ -56,8 +57,8 @@ func (r *run) perform(ctx context.Context, id string) (frame.TestRun, error) {
 	if err != nil {
 		return frame.TestRun{}, err
 	}
-	r.plan.Env = git.CleanEnv(r.caller.Env).Without("BEDSIT_TICKET").With(
-		"BEDSIT_ROLE="+r.caller.Role, "BEDSIT_SESSION="+r.caller.Session, runVariable+"="+id,
+	r.plan.Env = git.CleanEnv(r.caller.Env).Without(socket.EnvTicket).With(
+		socket.EnvRole+"="+r.caller.Role, "BEDSIT_SESSION="+r.caller.Session, runVariable+"="+id,
 		"TMPDIR="+g.Temp, "TMP="+g.Temp, "TEMP="+g.Temp)
 
 	before, known := r.readTree(ctx)

@@ -137,8 +137,10 @@ type untilDone struct {
 }
 
 func (u untilDone) Write(p []byte) (int, error) {
-	if u.ctx.Err() != nil {
+	select {
+	case <-u.ctx.Done():
 		return len(p), nil
+	default:
+		return u.events.Write(p)
 	}
-	return u.events.Write(p)
 }
