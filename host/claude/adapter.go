@@ -1,0 +1,94 @@
+package claude
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
+)
+
+// ClientName is how Claude Code introduces itself to an MCP server.
+const ClientName = "claude-code"
+
+// Adapter speaks for one Claude Code process.
+type Adapter struct {
+	process hook.Process
+	// beside says that the process holds a forked or background conversation.
+	beside  bool
+	envFile string
+}
+
+// New returns the adapter for the Claude Code process that runs this one.
+func New(process hook.Process) *Adapter {
+	a := &Adapter{process: process, envFile: os.Getenv("CLAUDE_ENV_FILE")}
+	// The variable alone will not do, since a nested claude inherits it.
+	if os.Getenv("CLAUDE_JOB_DIR") != "" {
+		parent, err := process.Parent()
+		a.beside = err == nil && parent.Has("--bg-pty-host")
+	}
+	return a
+}
+
+// Origin implements [hook.Adapter].
+func (a *Adapter) Origin(string) frame.Origin { return frame.Origin{Host: Name, Beside: a.beside} }
+
+// Declare implements [hook.Hooked].
+func (a *Adapter) Declare(e hook.Event) hook.Declaration {
+	d := e.Declare()
+	d.Turn, d.EnvFile, d.Assumed = e.PromptID, a.envFile, permissions(a.modeAtLaunch())
+	if e.PermissionMode != "" {
+		d.Permissions = permissions(e.PermissionMode)
+	}
+	switch {
+	case d.Moment == hook.ToolCall:
+		d.ToolUse = e.ToolUseID
+	case d.Moment == hook.Prompt && strings.HasPrefix(e.Prompt, "<task-notification>"):
+		d.Moment = hook.Notice
+	case e.Name == "StopFailure", e.Name == "Notification":
+		d.Moment = hook.Halt
+	}
+	return d
+}
+
+// modeAtLaunch stands in for the mode, which no hook tells before the first prompt.
+func (a *Adapter) modeAtLaunch() string {
+	if a.process.Has("--dangerously-skip-permissions") {
+		return "bypassPermissions"
+	}
+	return a.process.Option("--permission-mode")
+}
+
+func permissions(mode string) frame.Permissions {
+	modes := frame.Modes{Interaction: frame.Default}
+	switch mode {
+	case "", "plan":
+		modes = frame.Narrowest()
+	case "default", "manual", "dontAsk":
+		modes.Runtime = frame.ApprovalRequired
+	case "acceptEdits":
+		modes.Runtime = frame.AutoAcceptEdits
+	case "auto":
+		modes.Runtime = frame.Auto
+	case "bypassPermissions":
+		modes.Runtime = frame.FullAccess
+	default:
+		return hook.Unsure()
+	}
+	return frame.Permissions{Modes: modes}
+}
+
+// Caller implements [hook.Adapter]. Subagents share the main session's MCP
+// connection, so a call says nothing of its maker but the id that a hook has seen.
+func (a *Adapter) Caller(meta json.RawMessage) (hook.Declaration, error) {
+	var call struct {
+		ToolUse string `json:"claudecode/toolUseId"`
+	}
+	err := json.Unmarshal(meta, &call)
+	return hook.Declaration{ToolUse: call.ToolUse}, err
+}
+
+// RunHook handles one of Claude Code's hook events.
+func RunHook(in io.Reader, out io.Writer) error { return hook.Run(New, in, out) }

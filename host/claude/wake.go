@@ -1,0 +1,99 @@
+package claude
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
+)
+
+// status is what Claude Code publishes about a process for `claude agents`.
+type status struct {
+	Session string `json:"sessionId"`
+	Status  string `json:"status"`
+	Since   int64  `json:"statusUpdatedAt"`
+	// ParkedJob is set once the conversation has moved to a background process.
+	ParkedJob string `json:"parkedJobId"`
+}
+
+// status returns the zero value if Claude Code publishes none, or is just writing it.
+func (a *Adapter) status() (s status) {
+	config := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude"))
+	data, err := os.ReadFile(filepath.Join(config, "sessions", strconv.Itoa(a.process.PID)+".json"))
+	if err != nil || json.Unmarshal(data, &s) != nil {
+		return status{}
+	}
+	return s
+}
+
+// Observe implements [hook.Adapter]. Claude Code runs no hook when a person
+// presses Escape or answers a permission prompt.
+func (a *Adapter) Observe(m hook.Memory) hook.Moment {
+	switch s := a.status(); {
+	case s.Session != m.Session || s.Since <= m.Heard:
+		return hook.Unknown
+	case s.Status == "idle":
+		return hook.Halt
+	case s.Status == "busy" && m.State == frame.Blocked:
+		return hook.ToolsDone
+	}
+	return hook.Unknown
+}
+
+// inboxLine is one line of what a sender writes to Claude Code's inbox socket.
+type inboxLine struct {
+	Type  string `json:"type"`
+	Token string `json:"token,omitempty"`
+	// Session makes the inbox drop the line once another session has taken over.
+	Session string `json:"session_id,omitempty"`
+	Message struct {
+		Role    string `json:"role"`
+		Content string `json:"content"`
+	} `json:"message,omitzero"`
+}
+
+// Wake implements [hook.Adapter].
+func (a *Adapter) Wake(ctx context.Context, m hook.Memory, prompt string) error {
+	switch {
+	case a.process.Has("-p", "--print") && a.process.Option("--input-format") != "stream-json":
+		return hook.ErrOneShot
+	case a.status().ParkedJob != "":
+		return errors.New("its conversation went to the background, where it has another role")
+	}
+	conn, err := a.dialInbox(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	line := inboxLine{Type: "user", Session: m.Session}
+	line.Message.Role, line.Message.Content = "user", prompt
+	lines := json.NewEncoder(conn)
+	return errors.Join(lines.Encode(inboxLine{Type: "auth", Token: os.Getenv("CLAUDE_CODE_MESSAGING_TOKEN")}), lines.Encode(line))
+}
+
+func (a *Adapter) dialInbox(ctx context.Context) (net.Conn, error) {
+	errNoInbox := errors.New("this Claude Code process has no inbox socket")
+	path := os.Getenv("CLAUDE_CODE_MESSAGING_SOCKET")
+	if path == "" {
+		return nil, errNoInbox
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
+	if err != nil {
+		return nil, fmt.Errorf("its inbox is closed: %w", err)
+	}
+	// A process without an inbox passes on the variable of the one that started it.
+	if owner, err := peer.Of(conn.(*net.UnixConn)); err != nil || owner.PID != a.process.PID {
+		conn.Close()
+		return nil, errNoInbox
+	}
+	return conn, nil
+}

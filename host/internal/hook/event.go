@@ -1,0 +1,155 @@
+package hook
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// Event is what a host writes to a hook's standard input, as far as we read it.
+type Event struct {
+	Name           string `json:"hook_event_name"`
+	Session        string `json:"session_id"`
+	Transcript     string `json:"transcript_path"`
+	Cwd            string `json:"cwd"`
+	Source         string `json:"source"`
+	Prompt         string `json:"prompt"`
+	PermissionMode string `json:"permission_mode"`
+	AgentID        string `json:"agent_id"`
+	ToolUseID      string `json:"tool_use_id"`
+	PromptID       string `json:"prompt_id"` // Claude Code's name for the turn
+	TurnID         string `json:"turn_id"`   // Codex's
+}
+
+// Moment is a point in a session's life, in our words.
+type Moment int
+
+// The moments that a host can declare.
+const (
+	Unknown   Moment = iota // nothing that concerns us
+	Start                   // a session starts, perhaps in place of another
+	Aside                   // a passing side conversation starts, which is never resident
+	Compacted               // the conversation was summarised
+	Prompt                  // a person's prompt
+	Notice                  // a prompt that a program made
+	Doorbell                // our own prompt to an idle session
+	ToolCall                // one of our tools is about to run
+	Approval                // the host asks its person for permission
+	ToolsDone               // tools have run, and the model goes on
+	TurnEnd                 // the model has finished, unless we give it more
+	Halt                    // the turn is over for good: interrupted or failed
+	Unloaded                // the host has put the session away
+)
+
+// Declaration is an [Event] or a tool call in our words.
+type Declaration struct {
+	Moment     Moment
+	Session    string
+	Turn       string
+	Cwd        string
+	Transcript string
+	// Reason is why a session starts.
+	Reason frame.Reason
+	// LaterReason is what the start means instead if the seat has had a session before.
+	LaterReason frame.Reason
+	// Prompted says that a prompt follows the start at once.
+	Prompted bool
+	// Agent is set for a subagent.
+	Agent *frame.Agent
+	// ToolUse is the id by which a hook vouches for a [ToolCall].
+	ToolUse string
+	// Permissions are the host's present ones, if it tells.
+	Permissions frame.Permissions
+	// Assumed are the permissions to go by while the host has told none.
+	Assumed frame.Permissions
+	// EnvFile is a script that the host runs before each shell command.
+	EnvFile string
+}
+
+// Unsure returns the permissions of a host whose modes are unknown: the
+// narrowest when it sends, and the broadest when it receives.
+func Unsure() frame.Permissions {
+	return frame.Permissions{Modes: frame.Narrowest(), AtMost: new(frame.Broadest())}
+}
+
+// Declare translates what means the same on both hosts.
+func (e Event) Declare() Declaration {
+	d := Declaration{Session: e.Session, Cwd: e.Cwd, Transcript: e.Transcript}
+	// A subagent has its parent's session id; only the agent id gives it away.
+	if e.AgentID != "" {
+		d.Agent = &frame.Agent{Kind: frame.AgentSub, ID: e.AgentID, ParentID: e.Session}
+	}
+	switch e.Name {
+	case "SessionStart":
+		d.Moment, d.Reason = start(e.Source)
+	case "UserPromptSubmit":
+		d.Moment = prompt(e.Prompt)
+	case "PreToolUse":
+		d.Moment = ToolCall
+	case "PermissionRequest":
+		d.Moment = Approval
+	case "PostToolUse", "PostToolBatch":
+		d.Moment = ToolsDone
+	case "Stop":
+		d.Moment = TurnEnd
+	}
+	return d
+}
+
+func start(source string) (Moment, frame.Reason) {
+	switch source {
+	case "compact":
+		return Compacted, ""
+	case "clear":
+		return Start, frame.New
+	case "resume":
+		return Start, frame.Resume
+	case "fork":
+		return Start, frame.Fork
+	}
+	return Start, frame.Startup
+}
+
+func prompt(text string) Moment {
+	switch {
+	case strings.HasPrefix(text, doorbellPrefix):
+		return Doorbell
+	case text == frame.LaunchPrompt:
+		return Notice
+	}
+	return Prompt
+}
+
+// doorbellPrefix starts the prompt that wakes an idle session. That prompt
+// holds no mail: its hook fetches the mail, so that nothing a sender wrote is
+// ever submitted as the user's words, or to a session that has been replaced.
+const doorbellPrefix = frame.Mark + "] You have mail. If none comes with this prompt, call the read tool. Ring "
+
+// ErrOneShot is why a host in print mode cannot be woken.
+var ErrOneShot = errors.New("it runs one prompt and exits")
+
+// ErrNoHooks is why a host that runs only our MCP server cannot be woken.
+var ErrNoHooks = errors.New("its host runs no hooks of ours; it gets mail by calling read or wait")
+
+// Adapter is what differs from host to host.
+type Adapter interface {
+	// Origin names the host and, for a session in it, the seat or side process.
+	Origin(session string) frame.Origin
+	// Caller says who makes a tool call, from the call's _meta. It names the
+	// session, or else the tool use that a hook must have vouched for.
+	Caller(meta json.RawMessage) (Declaration, error)
+	// Observe returns a change in mid-turn for which the host runs no hook, or [Unknown].
+	Observe(Memory) Moment
+	// Wake submits a prompt to an idle session, or says why it cannot.
+	Wake(ctx context.Context, m Memory, prompt string) error
+}
+
+// Hooked is an [Adapter] for a host with hooks.
+type Hooked interface {
+	Adapter
+	// Declare translates an event.
+	Declare(Event) Declaration
+}

@@ -1,0 +1,73 @@
+package hook
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/peer"
+)
+
+// Process is a host's process.
+type Process struct {
+	peer.Process
+	Args []string
+}
+
+// FindHost returns the process that started this one, looking past a shell that it used for that.
+func FindHost() (Process, error) {
+	found, err := peer.Find(os.Getppid())
+	if err != nil {
+		return Process{}, fmt.Errorf("find the host's process: %w", err)
+	}
+	host := Process{found, arguments(found.PID)}
+	if isShellCommand(host.Args) {
+		return host.Parent()
+	}
+	return host, nil
+}
+
+// Parent returns the process that started p.
+func (p Process) Parent() (Process, error) {
+	lineage, err := peer.Lineage(p.PID)
+	if err != nil {
+		return Process{}, err
+	}
+	if len(lineage) < 2 {
+		return Process{}, peer.ErrGone
+	}
+	return Process{lineage[1], arguments(lineage[1].PID)}, nil
+}
+
+// Option returns the value of a long option on p's command line.
+func (p Process) Option(name string) string {
+	for i, arg := range p.Args {
+		if value, ok := strings.CutPrefix(arg, name+"="); ok {
+			return value
+		}
+		if arg == name && i+1 < len(p.Args) {
+			return p.Args[i+1]
+		}
+	}
+	return ""
+}
+
+// Has reports whether any of the words is on p's command line.
+func (p Process) Has(words ...string) bool {
+	return slices.ContainsFunc(p.Args, func(arg string) bool { return slices.Contains(words, arg) })
+}
+
+// Environ returns the environment that p started with, or nil if the kernel does not tell.
+func (p Process) Environ() []string { return environment(p.PID) }
+
+func isShellCommand(args []string) bool {
+	return len(args) > 2 && slices.Contains([]string{"-c", "-lc"}, args[1]) &&
+		slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh", "fish"}, filepath.Base(args[0]))
+}
+
+// splitWords splits strings that each end in a zero byte.
+func splitWords(data []byte) []string {
+	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+}
