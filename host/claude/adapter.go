@@ -39,6 +39,7 @@ func (a *Adapter) Origin(string) frame.Origin { return frame.Origin{Host: Name, 
 func (a *Adapter) Declare(e hook.Event) hook.Declaration {
 	d := e.Declare()
 	d.Turn, d.EnvFile, d.Assumed = e.PromptID, a.envFile, permissions(a.modeAtLaunch())
+	d.Prompted = a.oneShot()
 	if e.PermissionMode != "" {
 		d.Permissions = permissions(e.PermissionMode)
 	}
@@ -51,6 +52,11 @@ func (a *Adapter) Declare(e hook.Event) hook.Declaration {
 		d.Moment = hook.Halt
 	}
 	return d
+}
+
+// oneShot reports whether the process runs one prompt and exits.
+func (a *Adapter) oneShot() bool {
+	return a.process.Has("-p", "--print") && a.process.Option("--input-format") != "stream-json"
 }
 
 // modeAtLaunch stands in for the mode, which no hook tells before the first prompt.

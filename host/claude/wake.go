@@ -64,7 +64,7 @@ type inboxLine struct {
 // Wake implements [hook.Adapter].
 func (a *Adapter) Wake(ctx context.Context, m hook.Memory, prompt string) error {
 	switch {
-	case a.process.Has("-p", "--print") && a.process.Option("--input-format") != "stream-json":
+	case a.oneShot():
 		return hook.ErrOneShot
 	case a.status().ParkedJob != "":
 		return errors.New("its conversation went to the background, where it has another role")
