@@ -24,7 +24,8 @@ type Host struct {
 
 // Problem is something that keeps bedsit from working in a host.
 type Problem struct {
-	What, Fix string
+	What string `json:"what"`
+	Fix  string `json:"fix"`
 }
 
 // Error says what is wrong and how to mend it.
