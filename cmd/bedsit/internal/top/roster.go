@@ -1,0 +1,163 @@
+package top
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// A row is one line of the roster: a role, or the heading of a group of them.
+type row struct {
+	role *frame.RoleInfo // nil in a heading
+	// urgent rows form the first group. Their roles are listed again under
+	// their projects, so that the tree does not jump about as agents block.
+	urgent  bool
+	project string
+	// branch draws the role's place among those who launched each other.
+	branch string
+}
+
+// need says why a role is waiting for its person, or is "".
+func need(role *frame.RoleInfo) string {
+	if role.Attention == "" && role.State == frame.Blocked {
+		return "is waiting for you in its terminal"
+	}
+	return role.Attention
+}
+
+// arrange orders the roles that match filter: first whoever needs the person,
+// then each project's, with launched agents under their launchers.
+func arrange(roles []frame.RoleInfo, filter string) (rows []row) {
+	projects := map[string][]*frame.RoleInfo{}
+	for i := range roles {
+		role := &roles[i]
+		if !matches(role, filter) {
+			continue
+		}
+		projects[role.Project] = append(projects[role.Project], role)
+		if need(role) != "" {
+			rows = append(rows, row{role: role, urgent: true})
+		}
+	}
+	if len(rows) > 0 {
+		slices.SortFunc(rows, func(a, b row) int { return byLiveness(a.role, b.role) })
+		rows = slices.Insert(rows, 0, row{urgent: true})
+	}
+	for _, project := range slices.Sorted(maps.Keys(projects)) {
+		rows = append(rows, row{project: project})
+		rows = append(rows, launchTree(project, projects[project])...)
+	}
+	return rows
+}
+
+func launchTree(project string, roles []*frame.RoleInfo) (rows []row) {
+	slices.SortFunc(roles, byLiveness)
+	launched, waiting := map[string][]*frame.RoleInfo{}, map[string]bool{}
+	for _, role := range roles {
+		launched[role.LaunchedBy] = append(launched[role.LaunchedBy], role)
+		waiting[role.Role] = true
+	}
+	var visit func(role *frame.RoleInfo, branch, stem string)
+	visit = func(role *frame.RoleInfo, branch, stem string) {
+		if !waiting[role.Role] {
+			return
+		}
+		waiting[role.Role] = false
+		rows = append(rows, row{role: role, project: project, branch: branch})
+		for i, child := range launched[role.Role] {
+			if i < len(launched[role.Role])-1 {
+				visit(child, stem+"├ ", stem+"│ ")
+			} else {
+				visit(child, stem+"└ ", stem+"  ")
+			}
+		}
+	}
+	for _, role := range roles {
+		if _, listed := waiting[role.LaunchedBy]; !listed {
+			visit(role, "", "")
+		}
+	}
+	// Roles outlive their processes, so two may each have launched the other.
+	for _, role := range roles {
+		visit(role, "", "")
+	}
+	return rows
+}
+
+func byLiveness(a, b *frame.RoleInfo) int {
+	rank := func(role *frame.RoleInfo) int {
+		if role.State == frame.Offline {
+			return 1
+		}
+		return 0
+	}
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Role, b.Role))
+}
+
+// matches reports whether each word of filter is somewhere in the role's row.
+func matches(role *frame.RoleInfo, filter string) bool {
+	fields := []string{role.Role, role.Host, string(role.State), role.Branch, role.Project, role.LaunchedBy}
+	if role.Task != nil {
+		fields = append(fields, role.Task.Title)
+	}
+	text := strings.ToLower(strings.Join(fields, "\n"))
+	for word := range strings.FieldsSeq(strings.ToLower(filter)) {
+		if !strings.Contains(text, word) {
+			return false
+		}
+	}
+	return true
+}
+
+// A roster is the rows, and the person's place in them.
+type roster struct {
+	rows   []row
+	cursor int // on a role, unless there is none
+	top    int // the first row on the screen
+}
+
+func (r *roster) selected() *frame.RoleInfo {
+	if r.cursor < len(r.rows) {
+		return r.rows[r.cursor].role
+	}
+	return nil
+}
+
+// replace takes new rows. The cursor stays on its role wherever that has
+// moved, so that a key never acts on another role than the one it showed.
+func (r *roster) replace(rows []row) {
+	found := -1
+	if was := r.selected(); was != nil {
+		for i, now := range rows {
+			if now.role != nil && now.role.Role == was.Role && (found < 0 || now.urgent == r.rows[r.cursor].urgent) {
+				found = i
+			}
+		}
+	}
+	if r.rows = rows; found >= 0 {
+		r.cursor = found
+	}
+	r.move(0)
+}
+
+// move goes by some rows, and on past a heading.
+func (r *roster) move(by int) {
+	r.cursor = max(min(r.cursor+by, len(r.rows)-1), 1)
+	if r.cursor < len(r.rows) && r.rows[r.cursor].role == nil {
+		if by < 0 {
+			r.cursor--
+		} else {
+			r.cursor++
+		}
+	}
+}
+
+// scroll keeps the cursor among the height rows shown, and off the first of
+// them, where its group's heading sticks.
+func (r *roster) scroll(height int) {
+	r.top = min(r.top, r.cursor-1, len(r.rows)-height)
+	r.top = max(r.top, r.cursor-height+1, 0)
+}

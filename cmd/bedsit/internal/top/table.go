@@ -1,0 +1,121 @@
+package top
+
+import (
+	"fmt"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// columns are the widths of the roster's cells. The task gets what is left.
+type columns struct {
+	role, host, state, branch int
+}
+
+func (m *model) columns() columns {
+	c := columns{role: len("ROLE"), host: len("HOST"), state: len(frame.Starting), branch: len("BRANCH")}
+	for _, r := range m.roster.rows {
+		if r.role != nil && !r.urgent {
+			c.role = max(c.role, ansi.StringWidth(roleCell(r)))
+			c.host = max(c.host, min(len(r.role.Host), 8))
+			c.state = max(c.state, len(r.role.State))
+			c.branch = max(c.branch, ansi.StringWidth(r.role.Branch))
+		}
+	}
+	c.role, c.branch = min(c.role, max(m.width/4, 8)), min(c.branch, max(m.width/6, 6))
+	return c
+}
+
+func (c columns) line(role, host, state, branch, unread, task string) string {
+	return strings.Join([]string{fit(role, c.role), fit(host, c.host), fit(state, c.state), fit(branch, c.branch), unread, task}, " ")
+}
+
+// rosterLines draws the roster in at most height lines.
+func (m *model) rosterLines(height int) []string {
+	r := &m.roster
+	switch {
+	case len(m.overview.Roles) == 0:
+		return []string{"", "  No agent is running.", faint.of("  After `bedsit install`, start pi, omp, claude or codex in any project.")}
+	case len(r.rows) == 0:
+		return []string{"", "  No agent matches the filter. Esc clears it."}
+	}
+	shown := min(max(height-1, 1), len(r.rows))
+	r.scroll(shown)
+	c, visible := m.columns(), r.rows[r.top:r.top+shown]
+
+	var hidden []string
+	if n := countRoles(r.rows[:r.top+min(r.top, 1)]); n > 0 {
+		hidden = append(hidden, fmt.Sprintf("↑%d", n))
+	}
+	if n := countRoles(r.rows[r.top+shown:]); n > 0 {
+		hidden = append(hidden, fmt.Sprintf("↓%d", n))
+	}
+	titles := faint.of("  " + c.line("ROLE", "HOST", "STATE", "BRANCH", "UNREAD", "TASK"))
+	lines := []string{spread(titles, bold.of(strings.Join(hidden, " ")), m.width)}
+	for i, row := range visible {
+		switch {
+		case r.top+i == r.cursor:
+			lines = append(lines, reverse.of(ansi.Strip(fit("› "+m.roleLine(row, c), m.width))))
+		case row.role == nil || i == 0:
+			lines = append(lines, m.groupLine(row))
+		default:
+			lines = append(lines, "  "+m.roleLine(row, c))
+		}
+	}
+	return lines
+}
+
+func countRoles(rows []row) (n int) {
+	for _, r := range rows {
+		if r.role != nil && !r.urgent {
+			n++
+		}
+	}
+	return n
+}
+
+func (m *model) groupLine(r row) string {
+	switch {
+	case r.urgent:
+		return alert.of("Needs you")
+	case r.project == "":
+		return heading.of("No project")
+	}
+	return heading.of(filepath.Base(r.project)) + "  " + faint.of(shortPath(r.project, m.home))
+}
+
+func (m *model) roleLine(r row, c columns) string {
+	role := r.role
+	if r.urgent {
+		return fit(alert.of(role.Role), c.role) + " " + yellow.of(need(role))
+	}
+	unread := "      "
+	if role.Unread > 0 {
+		unread = yellow.of(fmt.Sprintf("%6d", role.Unread))
+	}
+	var task string
+	if role.TasksWaiting > 0 {
+		task = yellow.of("+"+strconv.Itoa(role.TasksWaiting)) + " "
+	}
+	if role.Task != nil {
+		task += faint.of(age(role.Task.Since, m.now)) + " " + plain.of(role.Task.Title)
+	}
+	return c.line(roleCell(r), faint.of(role.Host), stateStyle(role.State).of(string(role.State)), plain.of(role.Branch), unread, task)
+}
+
+// roleCell names the launcher too when the tree cannot show it.
+func roleCell(r row) string {
+	name := plain
+	if r.role.State == frame.Offline {
+		name = faint
+	}
+	cell := faint.of(r.branch) + name.of(r.role.Role)
+	if by := r.role.LaunchedBy; r.branch == "" && by != "" && by != frame.Operator {
+		cell += faint.of(" ‹" + by)
+	}
+	return cell
+}
