@@ -1,9 +1,62 @@
 package resident
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"context"
 
-type worktreeFeature struct{}
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/launch"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
+)
 
-func (s *sidecar) startWorktrees() error { return nil }
+type worktreeFeature struct{ *workspace.Manager }
 
-func worktreeTool() tool { return newTool[struct{}](frame.ToolWorktree, "Not built yet.", notBuilt) }
+func (s *sidecar) startWorktrees() error {
+	s.worktrees.Manager = workspace.New(s.Place.Home, s.ledger, s.residents, s.Log)
+	s.background(s.worktrees.Recover)
+	return nil
+}
+
+// residents lists where agents are: those that hold or have reserved a role,
+// whether connected or not, and launched ones for as long as they run.
+func (s *sidecar) residents(tx *ledger.Tx) (list []workspace.Resident) {
+	for role := range s.claims.Roles() {
+		if role.Free() {
+			continue
+		}
+		state := s.state(role)
+		list = append(list,
+			workspace.Resident{Role: role.Name, Dir: role.Cwd, Busy: state == frame.Busy || state == frame.Blocked},
+			workspace.Resident{Role: role.Name, Dir: role.Project}) // its process stays there when its shell moves on
+	}
+	for _, r := range launch.Live(tx) {
+		list = append(list, workspace.Resident{Role: r.Role, Dir: r.Dir})
+	}
+	return list
+}
+
+func worktreeTool() tool {
+	return slowTool(frame.ToolWorktree, "Add, list, merge or remove git worktrees. It refuses whatever would lose work.", anyone, runWorktree)
+}
+
+func runWorktree(s *sidecar, ctx context.Context, c *call, args frame.WorktreeArgs) (frame.Result[any], error) {
+	who := workspace.Caller{Env: c.Env, Dir: c.Cwd}
+	if c.is != operators {
+		who.Role = c.Role
+	}
+	if args.Action != frame.WorktreeList {
+		who.Check = func(*ledger.Tx) error { return mayChangeWorktrees(c.request) }
+		if err := s.ledger.Do(who.Check); err != nil {
+			return frame.Result[any]{}, err
+		}
+	}
+	return s.worktrees.Call(ctx, who, args)
+}
+
+func mayChangeWorktrees(r *request) error {
+	who, err := r.identify(actors)
+	if err == nil && who.readOnly() {
+		return frame.Errorf(frame.Forbidden, "an agent in plan or read-only mode may only list worktrees (yours is: %s); ask your person to change the mode, or to run `bedsit worktree` in a terminal of their own", who.Modes)
+	}
+	return err
+}

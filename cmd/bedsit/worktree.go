@@ -1,5 +1,114 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
 
-func worktreeCommands(*app) []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+func worktreeCommands(a *app) []*cobra.Command {
+	cmd := &cobra.Command{
+		Use: "worktree", Short: "Add, list, merge and remove git worktrees without losing work", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: add, ls, merge, rm or prune") },
+	}
+	cmd.AddCommand(worktreeAdd(a), worktreeList(a), worktreeMerge(a), worktreeRemove(a), worktreePrune(a))
+	return []*cobra.Command{cmd}
+}
+
+// runWorktree prints the tool's own words, for the worktree that the command names, if any.
+func runWorktree[Data any](a *app, args *frame.WorktreeArgs) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, words []string) error {
+		args.Path = strings.Join(words, "")
+		result, err := callTool[Data](cmd.Context(), a, frame.ToolWorktree, args, nil)
+		if err != nil {
+			return err
+		}
+		return a.print(result.Data, result.Text)
+	}
+}
+
+func worktreeAdd(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeAdd}
+	cmd := &cobra.Command{
+		Use: "add BRANCH", Short: "Check a branch out in a new worktree, and print its path", Args: cobra.ExactArgs(1),
+		Long:    "Checks BRANCH out in a new worktree, and prints its path. A branch that exists neither here\nnor on origin is made. The files that .worktreeinclude lists are copied in.",
+		Example: `  cd "$(bedsit worktree add fix/login)"`,
+		RunE: func(cmd *cobra.Command, words []string) error {
+			args.Branch = words[0]
+			result, err := callTool[frame.WorktreeAdded](cmd.Context(), a, frame.ToolWorktree, args, nil)
+			if err != nil {
+				return err
+			}
+			if !a.json {
+				fmt.Fprintln(os.Stderr, frame.Printable(result.Text))
+			}
+			return a.print(result.Data, result.Data.Path)
+		},
+	}
+	cmd.Flags().StringVar(&args.Base, "base", "", "start the new branch at this `REF` instead of HEAD")
+	cmd.Flags().BoolVar(&args.FromOrigin, "from-origin", false, "fetch the base, by default the present branch, and start at origin's")
+	cmd.Flags().BoolVar(&args.Carry, "carry", false, "move this checkout's uncommitted changes into the worktree")
+	return cmd
+}
+
+func worktreeList(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeList}
+	cmd := &cobra.Command{
+		Use: "ls", Aliases: []string{"list"}, Short: "List this repository's checkouts, and who is in them", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			result, err := callTool[[]frame.Worktree](cmd.Context(), a, frame.ToolWorktree, args, nil)
+			if err != nil {
+				return err
+			}
+			if len(result.Data) == 0 {
+				return a.print(result.Data, result.Text)
+			}
+			rows := [][]string{{"BRANCH", "STATE", "MERGES INTO", "OWNER", "INSIDE", "PATH"}}
+			for _, w := range result.Data {
+				rows = append(rows, []string{cmp.Or(w.Branch, "(detached)"), w.State, cmp.Or(w.MergeTarget, "-"),
+					cmp.Or(w.Owner, "-"), cmp.Or(strings.Join(w.Residents, ","), "-"), w.Path})
+			}
+			return a.print(result.Data, table(rows))
+		},
+	}
+	cmd.Flags().BoolVar(&args.All, "all", false, "list the worktrees that bedsit made in every repository")
+	return cmd
+}
+
+func worktreeMerge(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeMerge}
+	cmd := &cobra.Command{
+		Use: "merge [PATH | BRANCH]", Short: "Merge a worktree's branch; a conflict changes nothing", Args: cobra.MaximumNArgs(1),
+		RunE: runWorktree[frame.WorktreeMerged](a, &args),
+	}
+	cmd.Flags().StringVar(&args.Into, "into", "", "merge into this `BRANCH` instead of the one it started from")
+	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say whether it would merge")
+	return cmd
+}
+
+func worktreeRemove(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeRemove}
+	cmd := &cobra.Command{
+		Use: "rm {PATH | BRANCH}", Aliases: []string{"remove"}, Short: "Remove a worktree that holds no work", Args: cobra.ExactArgs(1),
+		RunE: runWorktree[frame.WorktreeRemoved](a, &args),
+	}
+	cmd.Flags().BoolVarP(&args.Force, "force", "f", false, "save commits and edits under a recovery ref, and delete ignored files")
+	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say whether it would go")
+	return cmd
+}
+
+func worktreePrune(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreePrune}
+	cmd := &cobra.Command{
+		Use: "prune", Short: "Remove the worktrees that hold no work and have no live owner", Args: cobra.NoArgs,
+		RunE: runWorktree[frame.WorktreesPruned](a, &args),
+	}
+	cmd.Flags().BoolVar(&args.All, "all", false, "in every repository")
+	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say what would go, and why the rest stays")
+	return cmd
+}

@@ -1,0 +1,40 @@
+package frame
+
+// OpCleanup takes a [Cleanup] from the operator, and answers with [Cleaned].
+const OpCleanup Op = "cleanup"
+
+// Cleanup deletes what ended sessions have left behind.
+type Cleanup struct {
+	// Role limits it to one role, which is then removed from the roster.
+	Role string `json:"role,omitempty"`
+	// OlderThan spares what ended or changed less than this many seconds ago.
+	OlderThan float64 `json:"older_than"`
+	DryRun    bool    `json:"dry_run,omitempty"`
+}
+
+// Cleaned is what was deleted or, in a dry run, would be.
+type Cleaned struct {
+	Scratch    Amount `json:"scratch"`
+	LaunchLogs Amount `json:"launch_logs"`
+	TestLogs   Amount `json:"test_logs"`
+	Messages   Amount `json:"messages"`
+	Bytes      int64  `json:"bytes"`
+	// Items are the largest folders and files among them.
+	Items []Leftover `json:"items"`
+	// Problems name what could not be deleted.
+	Problems []string `json:"problems,omitempty"`
+	DryRun   bool     `json:"dry_run,omitempty"`
+}
+
+// Amount is how many things of one kind, and their size.
+type Amount struct {
+	Count int   `json:"count"`
+	Bytes int64 `json:"bytes"`
+}
+
+// Leftover is a scratch folder or a log.
+type Leftover struct {
+	Role  string `json:"role"`
+	Path  string `json:"path"`
+	Bytes int64  `json:"bytes"`
+}
