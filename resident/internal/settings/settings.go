@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -68,9 +69,7 @@ func (c *Cache) Read(path string) (*File, error) {
 			return nil, refuse(path, err)
 		}
 		entry = cached{modified: info.ModTime(), size: info.Size()}
-		if entry.file, err = parse(data); err != nil {
-			entry.file, entry.err = nil, refuse(path, err)
-		}
+		entry.file, entry.err = parse(path, data)
 		if c.files == nil {
 			c.files = map[string]cached{}
 		}
@@ -79,32 +78,42 @@ func (c *Cache) Read(path string) (*File, error) {
 	return entry.file, entry.err
 }
 
-func parse(data []byte) (*File, error) {
+func parse(path string, data []byte) (*File, error) {
 	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	if err != nil {
-		return nil, err
+		return nil, refuse(path, err)
 	}
 	// A script in a multi-line string would break on its carriage returns.
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	file := &File{}
-	return file, toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file)
+	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file); err != nil {
+		return nil, explain(path, text, err)
+	}
+	return file, nil
 }
 
-// refuse words the library's error for the person who wrote the file.
 func refuse(path string, err error) error {
+	return frame.Errorf(frame.Invalid, "settings %s: %v", path, err)
+}
+
+// explain words the library's error for the person who wrote the file.
+func explain(path, text string, err error) error {
 	at, ok := errors.AsType[*toml.DecodeError](err)
 	if !ok {
-		return frame.Errorf(frame.Invalid, "settings %s: %v", path, err)
+		return refuse(path, err)
 	}
 	line, _ := at.Position()
 	key := frame.Excerpt(strings.Join(at.Key(), "."), 200)
-	cause := strings.TrimPrefix(at.Error(), "toml: ")
+	cause := frame.Excerpt(strings.TrimPrefix(at.Error(), "toml: "), 400)
 	if _, unknown := errors.AsType[*toml.StrictMissingError](err); unknown {
 		cause = key + " is no setting; check its spelling and the [section] above it"
 	} else if _, goType, mismatch := strings.Cut(cause, " of type "); mismatch && strings.HasPrefix(cause, "cannot decode") {
 		cause = key + " has the wrong type; it takes " + describe(goType)
+	} else if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
+		// In ASCII, so that a curly quote or a no-break space shows.
+		cause += "; correct the line " + strconv.QuoteToASCII(frame.Cut(lines[line-1], 200))
 	}
-	return frame.Errorf(frame.Invalid, "settings %s:%d: %s", path, line, frame.Excerpt(cause, 500))
+	return frame.Errorf(frame.Invalid, "settings %s:%d: %s", path, line, cause)
 }
 
 func describe(goType string) string {

@@ -47,6 +47,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		"[test]\njunit = ['a']":           ":2: test.junit has the wrong type; it takes text",
 		"[test]\nscope = 'world'":         `:2: "world" is no scope`,
 		"[test]\ncommand = 'a | b'":       `:2: "a | b" is not run by a shell`,
+		"[test]\nwidth\u00a0= 2":          `correct the line "width\u00a0= 2"`,
 		"# caf\xe9":                       ":1: invalid UTF-8",
 		strings.Repeat("#", 1<<20+1):      "at most 1 MiB",
 	} {

@@ -1,0 +1,175 @@
+package resident_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+)
+
+// heldTests is a test command that fails if another is alive, and lasts until the file "go" exists.
+const heldTests = `if test -s pid && kill -s 0 "$(cat pid)" && ! grep -q ') Z ' "/proc/$(cat pid)/stat"; then exit 1; fi
+echo $$ >pid; echo "$TMPDIR" >temp; echo "$BEDSIT_ROLE" >>ran
+until test -e go; do sleep 0.02; done`
+
+// laneRig is a sidecar and a project whose test command is a shell script.
+type laneRig struct{ *rig.Rig }
+
+func newLaneRig(t *testing.T, script string) laneRig {
+	t.Parallel()
+	r := laneRig{rig.Serving(t)}
+	r.write(".bedsit.toml", "test.command = 'sh test.sh'")
+	r.write("test.sh", script)
+	return r
+}
+
+func (r laneRig) write(name, text string) {
+	rig.Must(r.T, os.WriteFile(filepath.Join(r.Dir, name), []byte(text), 0o600))
+}
+
+func (r laneRig) read(name string) string {
+	data, _ := os.ReadFile(filepath.Join(r.Dir, name))
+	return strings.Join(strings.Fields(string(data)), " ")
+}
+
+func (r laneRig) awaitRan(roles string) {
+	r.T.Helper()
+	r.Eventually("the runs are "+roles, func() bool { return r.read("ran") == roles })
+}
+
+func (r laneRig) awaitLane(want string) {
+	r.T.Helper()
+	r.Eventually("the lane has "+want, func() bool {
+		var overview frame.Overview
+		rig.Must(r.T, r.Ask(frame.OpOverview, frame.OverviewQuery{}, &overview))
+		return len(overview.Lanes) == 1 && strings.Join(append([]string{overview.Lanes[0].Holder}, overview.Lanes[0].Waiting...), " ") == want
+	})
+}
+
+func (r laneRig) awaitGone(path string) {
+	r.T.Helper()
+	r.Eventually(path+" is gone", func() bool {
+		_, err := os.Stat(path)
+		return os.IsNotExist(err)
+	})
+}
+
+// startTests calls the tool in the background, and gives the result's text or the refusal's.
+func startTests(a *rig.Agent) <-chan string {
+	text := make(chan string, 1)
+	go func() {
+		result, err := rig.Try[frame.TestRun](a, frame.ToolRunTests, frame.RunTestsArgs{})
+		if err != nil {
+			result.Text = err.Error()
+		}
+		text <- result.Text
+	}()
+	return text
+}
+
+func wantTestResult(t *testing.T, result <-chan string, prefix string) {
+	t.Helper()
+	if text := <-result; !strings.HasPrefix(text, prefix) {
+		t.Fatalf("want %s, got %s", prefix, text)
+	}
+}
+
+func TestACallerThatDiesFreesTheLane(t *testing.T) {
+	r := newLaneRig(t, heldTests)
+	first := r.Resident("first")
+	startTests(first)
+	r.awaitRan("first")
+	temp := r.read("temp")
+
+	var stderr strings.Builder
+	second := r.Command("test")
+	second.Stderr = &stderr
+	rig.Must(t, second.Start())
+	r.awaitLane("first operator")
+	third := startTests(r.Resident("third"))
+	r.awaitLane("first operator third")
+
+	first.Kill()
+	r.awaitRan("first operator")
+	r.awaitGone(temp)
+	rig.Must(t, second.Process.Signal(os.Interrupt))
+	if err := second.Wait(); err == nil || !strings.Contains(stderr.String(), "place 1 in line, held by first in "+r.Dir) {
+		t.Fatalf("%v: %s", err, &stderr)
+	}
+	r.awaitRan("first operator third")
+	r.write("go", "")
+	wantTestResult(t, third, "PASSED")
+}
+
+func TestASidecarThatEndsTakesItsTestRunWithIt(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
+		t.Run(signal.String(), func(t *testing.T) {
+			r := newLaneRig(t, heldTests)
+			var stderr strings.Builder
+			lost := r.Command("test")
+			lost.Stderr = &stderr
+			rig.Must(t, lost.Start())
+			r.awaitRan("operator")
+			temp := r.read("temp")
+			r.Signal(signal)
+			r.Serve()
+			next := startTests(r.Resident("next"))
+			r.awaitRan("operator next")
+			r.awaitGone(temp)
+			r.write("go", "")
+			wantTestResult(t, next, "PASSED")
+			if err := lost.Wait(); err == nil || !strings.Contains(stderr.String(), "run the tests again") {
+				t.Fatalf("%v: %s", err, &stderr)
+			}
+		})
+	}
+}
+
+func TestWhoMayRunTests(t *testing.T) {
+	r := newLaneRig(t, `echo "$BEDSIT_ROLE" >>ran`)
+	for _, c := range []struct {
+		role, host string
+		modes      frame.Modes
+		may        bool
+	}{
+		{"planner", "claude", frame.Modes{Interaction: frame.Plan}, false},
+		{"reader", "codex", frame.Modes{Runtime: frame.ApprovalRequired}, false},
+		{"asker", "claude", frame.Modes{Runtime: frame.ApprovalRequired}, true},
+		{"editor", "codex", frame.Modes{Runtime: frame.AutoAcceptEdits}, true},
+	} {
+		a := r.Mounted(fake.Command{Role: c.role, Origin: frame.Origin{Host: c.host, Permissions: frame.Permissions{Modes: c.modes}}})
+		tool, shell := <-startTests(a), a.Shell("test")
+		if c.may != (shell.Code == 0) || c.may == strings.Contains(shell.Stderr, "plan or read-only") || c.may == strings.HasPrefix(tool, "forbidden") {
+			t.Errorf("%s: the tool says %s, the shell %+v", c.role, tool, shell)
+		}
+	}
+	if got := r.read("ran"); got != "asker asker editor editor" {
+		t.Fatalf("the runs were %s", got)
+	}
+}
+
+func TestAWaiterThatEntersPlanModeLosesItsTurn(t *testing.T) {
+	r := newLaneRig(t, heldTests)
+	holder := startTests(r.Resident("holder"))
+	r.awaitRan("holder")
+	planner := r.Resident("planner")
+	waiter := startTests(planner)
+	r.awaitLane("holder planner")
+	planner.Declare(frame.Activity{Permissions: frame.Permissions{Modes: frame.Modes{Interaction: frame.Plan}}})
+	r.write("go", "")
+	wantTestResult(t, holder, "PASSED")
+	wantTestResult(t, waiter, "forbidden")
+}
+
+func TestRunTestsRefusesUnknownParameters(t *testing.T) {
+	r := newLaneRig(t, "echo ran >ran")
+	_, err := rig.Try[frame.TestRun](r.Resident("a"), frame.ToolRunTests, map[string]string{"flags": "-v"})
+	if frame.CodeOf(err) != frame.Invalid || !strings.Contains(err.Error(), "flags") || r.read("ran") != "" {
+		t.Fatalf("got %v", err)
+	}
+}
