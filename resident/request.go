@@ -65,7 +65,8 @@ func (c *conn) identify(allowed access) (caller, error) {
 		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host}, nil
 	}
 	who := caller{is: operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.cwd, Project: c.cwd}
-	if role, modes, found := c.s.claims.Above(c.lineage); found || c.inShell {
+	// What runs below the sidecar, such as a test or a git hook, was started for an agent too.
+	if role, modes, found := c.s.claims.Above(c.lineage); found || c.inShell || c.ancestor(c.s.pid) > 0 {
 		c.inShell = true
 		if who.is, who.Role, who.Modes = shells, "", modes.Or(frame.Narrowest()); role != nil {
 			who.Role, who.Session, who.Project, who.Host = role.Name, role.Session, role.Project, role.Host
@@ -75,8 +76,8 @@ func (c *conn) identify(allowed access) (caller, error) {
 	case allowed&who.is != 0:
 		return who, nil
 	case who.is == shells:
-		return who, frame.Errorf(frame.Forbidden, "this command runs below an agent (%s), where it may only read and run tests; the agent has the bedsit tools for this, and a person can run it in a terminal of their own",
-			cmp.Or(who.Role, "with no one role"))
+		return who, frame.Errorf(frame.Forbidden, "this command runs below %s, where it may only read and run tests; the agent has the bedsit tools for this, and a person can run it in a terminal of their own",
+			cmp.Or(who.Role, "an agent"))
 	default:
 		return who, frame.Errorf(frame.Forbidden, "only a resident may do this; `bedsit attach ROLE` makes you one")
 	}

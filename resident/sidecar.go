@@ -36,6 +36,7 @@ type Config struct {
 
 type sidecar struct {
 	Config
+	pid      int
 	ledger   *ledger.Ledger
 	settings settings.Cache
 	ops      map[frame.Op]handler
@@ -72,7 +73,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
-	s := &sidecar{Config: config, tools: toolTable(), presence: map[string]*presence{}, watched: map[claim.Process]bool{}}
+	s := &sidecar{Config: config, pid: os.Getpid(), tools: toolTable(), presence: map[string]*presence{}, watched: map[claim.Process]bool{}}
 	s.ops, s.mail = opTable(), mail.New(config.Place, &s.settings)
 	if s.ledger, err = ledger.Open(config.Place.Ledger()); err != nil {
 		return err
@@ -91,7 +92,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
-	s.Log.Info().Str("version", frame.Version).Int("pid", os.Getpid()).Str("socket", frame.Printable(config.Place.Socket)).Msg("serving")
+	s.Log.Info().Str("version", frame.Version).Int("pid", s.pid).Str("socket", frame.Printable(config.Place.Socket)).Msg("serving")
 	if config.Ready != nil {
 		config.Ready()
 	}
@@ -124,5 +125,5 @@ func (s *sidecar) background(f func(ctx context.Context)) {
 }
 
 func (s *sidecar) server() frame.Server {
-	return frame.Server{Connected: true, Cluster: "local", Name: frame.Sidecar, Version: frame.Version, PID: os.Getpid()}
+	return frame.Server{Connected: true, Cluster: "local", Name: frame.Sidecar, Version: frame.Version, PID: s.pid}
 }
