@@ -47,6 +47,12 @@ func Serve(ctx context.Context, tools []frame.Tool, in io.ReadCloser, out io.Wri
 	s := &server{ctx: ctx, log: log, process: process}
 	defer s.watching.Wait()
 	defer cancel()
+	// A child of the host may keep our input open, and we must not carry on in its name.
+	s.watching.Go(func() {
+		if process.Wait(ctx) == nil {
+			cancel()
+		}
+	})
 
 	protocol := sdk.NewServer(&sdk.Implementation{Name: hook.ServerName, Version: frame.Version}, &sdk.ServerOptions{
 		Instructions: instructions,

@@ -1,14 +1,19 @@
 package hook
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/bedsit-dev/bedsit/frame/peer"
 )
+
+var errHostGone = errors.New("the host has ended")
 
 // Process is a host's process.
 type Process struct {
@@ -22,11 +27,22 @@ func FindHost() (Process, error) {
 	if err != nil {
 		return Process{}, fmt.Errorf("find the host's process: %w", err)
 	}
+	// An orphan's parent is init or the like, which must never be taken for a host.
+	if outputUnread() {
+		return Process{}, errHostGone
+	}
 	host := Process{found, arguments(found.PID)}
 	if isShellCommand(host.Args) {
 		return host.Parent()
 	}
 	return host, nil
+}
+
+// outputUnread reports whether the other end of standard output has been closed.
+func outputUnread() bool {
+	polled := []unix.PollFd{{Fd: int32(unix.Stdout), Events: unix.POLLOUT}}
+	_, err := unix.Poll(polled, 0)
+	return err == nil && polled[0].Revents&(unix.POLLERR|unix.POLLHUP) != 0
 }
 
 // Parent returns the process that started p.
