@@ -70,6 +70,9 @@ const (
 	LaunchFailed   LaunchState = "failed" // ended without ever mounting
 )
 
+// Live reports whether the agent's process may be alive.
+func (s LaunchState) Live() bool { return s == LaunchStarting || s == LaunchRunning }
+
 // Launched describes one launched agent.
 type Launched struct {
 	Role    string      `json:"role"`
@@ -87,7 +90,7 @@ type Launched struct {
 	Tmux string `json:"tmux,omitempty"`
 	// Log holds a headless agent's output, or a terminal's last screen once it has ended.
 	Log string `json:"log"`
-	// Output is the end of what an agent that is not running shows or printed.
+	// Output is the end of what an agent that has not mounted shows or printed.
 	Output string `json:"output,omitempty"`
 }
 
@@ -123,7 +126,9 @@ type LaunchSpec struct {
 	// Model is empty for the host's own default.
 	Model string
 	// Session is a fresh UUID, for a host that lets us choose.
-	Session  string
+	Session string
+	// Root is the agent's checkout or, without git, its folder.
+	Root     string
 	Headless bool
 	// Superuser says that the host will run as root.
 	Superuser bool
@@ -133,6 +138,8 @@ type LaunchSpec struct {
 type LaunchCommand struct {
 	// Args follow the program's name.
 	Args []string
+	// Env is added to its environment.
+	Env []string
 	// Modes are those that Args enforce: the spec's, or narrower where the host has no match.
 	Modes Modes
 	// Session is the id that the session will have, or "" if the host picks it.

@@ -101,7 +101,7 @@ type request struct {
 	apply   func(tx *ledger.Tx, who caller) (any, error)
 	data    any
 	preface *frame.Request // a notification that goes just ahead of the answer
-	done    chan error // set if the reader waits for the answer
+	done    chan error     // set if the reader waits for the answer
 }
 
 func decode[Args any](r *request) (args Args, err error) {

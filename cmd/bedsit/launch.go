@@ -1,11 +1,178 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host"
+	"github.com/bedsit-dev/bedsit/host/claude"
+	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/host/pi"
+	"github.com/bedsit-dev/bedsit/resident"
 )
 
-func launchCommands(*app) []*cobra.Command { return nil }
+func launchCommands(a *app) []*cobra.Command {
+	keep := &cobra.Command{
+		Use: "keep", Short: "Run one launched agent for the sidecar", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return resident.Keep(cmd.Context(), os.Stdin) },
+	}
+	return []*cobra.Command{launchCommand(a), openCommand(a), stopCommand(a), keep}
+}
 
-func launching() frame.Launching { return frame.Launching{} }
+// launching is what the sidecar needs to know of the hosts, and of this binary.
+func launching() frame.Launching {
+	binary, _ := os.Executable() // without it, each launch says that it cannot start a keeper
+	return frame.Launching{
+		Hosts:  []frame.Launcher{pi.Pi.Launcher(binary), pi.Omp.Launcher(binary), claude.Launcher(binary), codex.Launcher(binary)},
+		Keeper: []string{binary, "keep"},
+	}
+}
+
+// launchFlags are the flags of `launch`.
+type launchFlags struct {
+	agent                         frame.LaunchAgent
+	roles, requestID              string
+	count                         int
+	root, newWorktree, plan, wait bool
+	timeout                       time.Duration
+}
+
+func launchCommand(a *app) *cobra.Command {
+	var f launchFlags
+	cmd := &cobra.Command{
+		Use:   "launch HOST [TASK...]",
+		Short: "Start an agent, with a first task if you like",
+		Long: "Start pi, omp, claude or codex in this checkout or another. It runs in a tmux server of its\n" +
+			"own, or headless if there is no tmux. A TASK of - is read from standard input.",
+		Example: "  bedsit launch claude --role fixer --new-worktree 'Fix the flaky login test.'\n" +
+			"  git diff | bedsit launch codex --plan --headless --wait -",
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, words []string) (err error) {
+			f.agent.Host = words[0]
+			if f.agent.Task, err = textOf(cmd.Context(), words[1:], true); err != nil {
+				return err
+			}
+			args, err := f.args()
+			if err != nil {
+				return err
+			}
+			return a.launch(cmd.Context(), args, f.wait, f.timeout)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&f.roles, "role", "r", "", "its `role`, or several with commas for one agent each")
+	flags.IntVarP(&f.count, "count", "n", 1, "start this many, with fresh roles")
+	flags.StringVarP(&f.agent.Model, "model", "m", "", "the `model`, as the host names it")
+	flags.StringVar(&f.agent.Project, "project", "", "launch into this `project`, by path or folder name")
+	flags.BoolVar(&f.root, "root", false, "run in the project's own folder")
+	flags.StringVar(&f.agent.Path, "worktree", "", "run in the existing worktree at this `path`")
+	flags.BoolVar(&f.newWorktree, "new-worktree", false, "run in a new worktree")
+	flags.StringVar(&f.agent.Branch, "branch", "", "the new worktree's `branch`; elsewhere, refuse unless it is checked out")
+	flags.StringVar(&f.agent.Base, "base", "", "start the new worktree at this `ref`")
+	flags.BoolVar(&f.agent.FromOrigin, "from-origin", false, "fetch the base from origin first")
+	flags.StringVar((*string)(&f.agent.Runtime), "mode", "", "the `mode`: approval-required, auto-accept-edits (default for claude and codex), auto or full-access (default for pi and omp)")
+	flags.BoolVar(&f.plan, "plan", false, "let it only read and plan")
+	flags.BoolVar(&f.agent.Headless, "headless", false, "run the task without a terminal, into a log")
+	flags.StringVar(&f.requestID, "request-id", "", "a `key` that makes repeating this command harmless")
+	flags.BoolVarP(&f.wait, "wait", "w", false, "print the task's result; exit 0 only if it is done")
+	flags.DurationVar(&f.timeout, "timeout", 0, "give up waiting after this long, such as 10m; nothing is cancelled")
+	cmd.MarkFlagsMutuallyExclusive("role", "count")
+	cmd.MarkFlagsMutuallyExclusive("root", "worktree", "new-worktree")
+	return cmd
+}
+
+func (f launchFlags) args() (frame.LaunchArgs, error) {
+	args := frame.LaunchArgs{RequestID: cmp.Or(f.requestID, host.NewOpID())}
+	switch {
+	case f.count < 1 || f.count > frame.MaxLaunchBatch:
+		return args, usagef("--count must be from 1 to %d", frame.MaxLaunchBatch)
+	case f.wait && f.agent.Task == "":
+		return args, usagef("--wait needs a task to wait for")
+	case f.root:
+		f.agent.Workspace = frame.InRoot
+	case f.newWorktree:
+		f.agent.Workspace = frame.InNewWorktree
+	}
+	if f.plan {
+		f.agent.Interaction = frame.Plan
+	}
+	roles := frame.Names(f.roles).List()
+	args.Agents = slices.Repeat([]frame.LaunchAgent{f.agent}, max(f.count, len(roles)))
+	for i, role := range roles {
+		args.Agents[i].Role = role
+	}
+	return args, nil
+}
+
+// launchedAndWaited is what `launch --wait` prints as JSON for each agent.
+type launchedAndWaited struct {
+	frame.Launched
+	frame.Waited
+}
+
+func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, timeout time.Duration) error {
+	result, err := a.launchTool(ctx, args)
+	if err != nil {
+		return err
+	}
+	if !wait {
+		if slices.ContainsFunc(result.Data.Agents, func(l frame.Launched) bool { return l.State == frame.LaunchFailed }) {
+			err = errors.New("an agent ended before it mounted; its output says why")
+		}
+		return cmp.Or(a.print(result.Data, result.Text), err)
+	}
+	fmt.Fprintln(os.Stderr, frame.Printable(result.Text))
+	var failure error
+	deadline := deadlineAfter(timeout)
+	for _, agent := range result.Data.Agents {
+		if agent.TaskID == "" { // the request id was first used without a task
+			return fmt.Errorf("%s was launched with no task to wait for", agent.Role)
+		}
+		waited, err := a.await(ctx, frame.WaitArgs{ID: agent.TaskID}, deadline)
+		if err != nil {
+			return err
+		}
+		text := answerOf(waited)
+		if len(result.Data.Agents) > 1 && text != "" {
+			text = agent.Role + ": " + text
+		}
+		if err := a.print(launchedAndWaited{agent, waited}, text); err != nil {
+			return err
+		}
+		if err := failureOf(waited); err != nil {
+			failure = errors.Join(failure, fmt.Errorf("%w; `bedsit open %s` shows its output", err, agent.Role))
+		}
+	}
+	return failure
+}
+
+// launchTool calls the launch tool, across restarts of the sidecar.
+func (a *app) launchTool(ctx context.Context, args frame.LaunchArgs) (result frame.Result[frame.Launches], err error) {
+	err = a.persist(ctx, func(conn *host.Conn) error {
+		result, err = host.Call[frame.Launches](ctx, conn, host.ToolCall{Tool: frame.ToolLaunch, Args: args, Env: os.Environ()})
+		return err
+	})
+	return result, err
+}
+
+func stopCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use: "stop ROLE...", Short: "End launched agents; their files and worktrees stay", Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, roles []string) error {
+			result, err := a.launchTool(cmd.Context(), frame.LaunchArgs{Stop: frame.Names(strings.Join(roles, ","))})
+			if err != nil {
+				return err
+			}
+			return a.print(result.Data, result.Text)
+		},
+	}
+}

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -70,7 +71,15 @@ func readEnd(file *os.File, limit int64) ([]byte, error) {
 	return io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-limit), limit))
 }
 
-// logEnd returns the end of a log, fit to show.
+// LogEnd returns the end of the log of a launch that has ended, fit to show.
+func (r Record) LogEnd() string {
+	end, err := logEnd(r.Log)
+	if err != nil {
+		return fmt.Sprintf("[it left no log, so the sidecar may have stopped just before starting it: %v]", err)
+	}
+	return end
+}
+
 func logEnd(path string) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {

@@ -2,15 +2,12 @@ package launch
 
 import (
 	"encoding/json"
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
-	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
 // A Record is one accepted launch. It holds nothing of the caller's environment.
@@ -21,6 +18,7 @@ type Record struct {
 	// Above are the roles that led to it, starting with its launcher.
 	Above  []string     `json:"above"`
 	Keeper peer.Process `json:"keeper"`
+	Ticket string       `json:"ticket"`
 	// Stopped says that somebody asked for its end.
 	Stopped bool      `json:"stopped,omitempty"`
 	Ended   time.Time `json:"ended,omitzero"`
@@ -61,6 +59,14 @@ func Accepted(tx *ledger.Tx, request Request) []Record {
 	return load(tx, `SELECT record FROM launches WHERE request = ? ORDER BY seq`, request)
 }
 
+// Reload returns the record as it is now. One that has been forgotten stays as it was.
+func (r Record) Reload(tx *ledger.Tx) Record {
+	for _, now := range load(tx, `SELECT record FROM launches WHERE id = ?`, r.ID) {
+		return now
+	}
+	return r
+}
+
 // Latest returns the newest launch of a role.
 func Latest(tx *ledger.Tx, role string) (Record, bool) {
 	for _, r := range load(tx, `SELECT record FROM launches WHERE role = ? ORDER BY seq DESC LIMIT 1`, role) {
@@ -72,22 +78,8 @@ func Latest(tx *ledger.Tx, role string) (Record, bool) {
 func load(tx *ledger.Tx, query string, args ...any) (records []Record) {
 	for row := range tx.Rows(query, args...) {
 		var r Record
-		if json.Unmarshal(row.Blob(0), &r) == nil {
-			records = append(records, r)
-		}
+		tx.Fail(json.Unmarshal(row.Blob(0), &r))
+		records = append(records, r)
 	}
 	return records
-}
-
-// LastOutput returns the end of what the agent shows or printed. Reading a live terminal takes the tmux on env's PATH.
-func (r Record) LastOutput(env program.Env) string {
-	if r.Tmux != "" && r.Ended.IsZero() {
-		screen, _ := terminal{env, "/", r.Tmux}.screen() // it may not be open yet
-		return tail(screen)
-	}
-	end, err := logEnd(r.Log)
-	if errors.Is(err, fs.ErrNotExist) && !r.Ended.IsZero() {
-		return "[never started: the sidecar stopped first, or could not write " + r.Log + "]"
-	}
-	return end
 }

@@ -9,7 +9,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -26,12 +25,6 @@ const (
 func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 	if err := cmp.Or(a.Modes().Check(), frame.CheckModel(a.Model)); err != nil {
 		return a, err
-	}
-	if len(a.Task) > frame.MaxText {
-		return a, frame.Invalidf("task", "the task has %d bytes and the limit is %d: put it in a file and name that", len(a.Task), frame.MaxText)
-	}
-	if strings.TrimSpace(a.Task) == "" {
-		a.Task = ""
 	}
 	makes := a.Base != "" || a.FromOrigin
 	switch {
@@ -122,6 +115,13 @@ func NewRequest(role, session, requestID string) Request {
 
 // ID returns the id of the call's nth launch.
 func (r Request) ID(n int) string { return fmt.Sprintf("%s-%d", r, n) }
+
+// Branch names the branch of the nth launch's new worktree. The suffix keeps
+// it from being one that an earlier agent of that name has left.
+func (r Request) Branch(n int, name string) string {
+	sum := sha256.Sum256([]byte(r.ID(n)))
+	return fmt.Sprintf("bedsit/%s-%x", name, sum[:3])
+}
 
 // CheckRetry refuses a call that reuses a request id for other projects than
 // the first time. Whatever else has changed, a retry gets the first launches.

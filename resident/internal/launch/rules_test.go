@@ -21,7 +21,6 @@ func TestCheckRefuses(t *testing.T) {
 		},
 		"runtime_mode":     {{Runtime: "yolo"}},
 		"interaction_mode": {{Interaction: "act"}},
-		"task":             {{Task: strings.Repeat("x", frame.MaxText+1)}},
 		"workspace":        {{Workspace: "elsewhere"}},
 		"path":             {{Workspace: frame.InExistingWorktree}, {Workspace: frame.InRoot, Path: "/w"}},
 		"base":             {{Workspace: frame.InRoot, Base: "main"}, {Path: "/w", FromOrigin: true}},

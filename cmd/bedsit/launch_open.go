@@ -1,0 +1,92 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+func openCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "open ROLE",
+		Short: "Attach to a launched agent's terminal, or follow its log",
+		Long: "Attach to a launched agent's terminal; Ctrl-b d leaves it running. For a headless agent, follow\n" +
+			"its log, and for one that has ended, print its last output. Into a pipe, print its screen.",
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, roles []string) error {
+			agent, err := a.launched(cmd.Context(), roles[0])
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.print(agent, "")
+			case agent.Tmux == "" || !agent.State.Live():
+				return a.followLog(cmd.Context(), agent)
+			}
+			return a.openTerminal(agent.Tmux)
+		},
+	}
+}
+
+func (a *app) launched(ctx context.Context, role string) (frame.Launched, error) {
+	result, err := a.launchTool(ctx, frame.LaunchArgs{Show: role})
+	if err != nil {
+		return frame.Launched{}, err
+	}
+	return result.Data.Agents[0], nil
+}
+
+func (a *app) openTerminal(socket string) error {
+	tmux, err := exec.LookPath("tmux")
+	if err != nil {
+		return fmt.Errorf("%w; add the folder of tmux to PATH", err)
+	}
+	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+		// Without -E, tmux would copy this shell's agent sockets into the server.
+		return syscall.Exec(tmux, []string{"tmux", "-S", socket, "attach-session", "-E"}, os.Environ())
+	}
+	capture := exec.Command(tmux, "-u", "-S", socket, "capture-pane", "-p", "-J", "-t", "%0")
+	capture.Stderr = os.Stderr
+	screen, err := capture.Output()
+	if err != nil {
+		return fmt.Errorf("read the terminal: %w", err)
+	}
+	return a.print(nil, string(screen))
+}
+
+// followLog prints an agent's log, and what is added to it until the agent ends.
+func (a *app) followLog(ctx context.Context, agent frame.Launched) error {
+	for printed, log := 0, agent.Log; ; {
+		text, err := os.ReadFile(log)
+		if err != nil && (!errors.Is(err, fs.ErrNotExist) || !agent.State.Live()) {
+			return err
+		}
+		if len(text) < printed { // it was full, and has dropped its older half
+			printed = 0
+		}
+		lines := text[printed : printed+bytes.LastIndexByte(text[printed:], '\n')+1]
+		printed += len(lines)
+		if _, err := os.Stdout.WriteString(frame.Printable(string(lines))); err != nil || !agent.State.Live() {
+			return err
+		}
+		select {
+		case <-time.After(250 * time.Millisecond):
+		case <-ctx.Done():
+			return nil
+		}
+		if agent, err = a.launched(ctx, agent.Role); err != nil {
+			return err
+		}
+	}
+}

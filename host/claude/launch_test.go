@@ -1,0 +1,66 @@
+package claude
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+func TestLaunchCommand(t *testing.T) {
+	modes := func(runtime frame.RuntimeMode) frame.Modes {
+		return frame.Modes{Runtime: runtime, Interaction: frame.Default}
+	}
+	for _, c := range []struct {
+		spec        frame.LaunchSpec
+		args, modes string
+	}{
+		{frame.LaunchSpec{Modes: modes(frame.ApprovalRequired)}, "manual --session-id S", "approval-required"},
+		{frame.LaunchSpec{Modes: modes(frame.AutoAcceptEdits), Model: "opus"}, "acceptEdits --session-id S --model opus", "auto-accept-edits"},
+		{frame.LaunchSpec{Modes: modes(frame.Auto), Headless: true}, "auto --session-id S --print " + frame.LaunchPrompt, "auto"},
+		{frame.LaunchSpec{Modes: frame.Broadest()}, "bypassPermissions --session-id S", "full-access"},
+		{frame.LaunchSpec{Modes: frame.Broadest(), Superuser: true}, "auto --session-id S", "auto"},
+		{frame.LaunchSpec{Modes: frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}}, `plan --session-id S --settings {"useAutoModeDuringPlan":false}`, "approval-required, plan"},
+	} {
+		c.spec.Session = "S"
+		got := launchCommand(c.spec)
+		if strings.Join(got.Args, " ") != "--permission-mode "+c.args || got.Modes.String() != c.modes || got.Session != "S" {
+			t.Errorf("%v: got %q", c.spec, got)
+		}
+	}
+}
+
+func TestHeadlessLaunchNeedsTrustOnlyForAProjectThatCanRunPrograms(t *testing.T) {
+	home := t.TempDir()
+	write := func(name, text string) {
+		path := filepath.Join(home, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	check := func() error {
+		return checkTrust([]string{"HOME=" + home}, filepath.Join(home, "src/app/web"), filepath.Join(home, "tree/web"))
+	}
+	write(".claude/settings.json", "{}") // the person's own
+	write("tree/.git", "")
+	if err := check(); err != nil {
+		t.Errorf("with nothing to trust: %v", err)
+	}
+	write("tree/.mcp.json", "{}")
+	const state = `{"projects":{%q:{"hasTrustDialogAccepted":%t}}}`
+	for _, c := range []struct {
+		folder           string
+		accepted, passes bool
+	}{{"src/other", true, false}, {"src/app", false, false}, {"src/app", true, true}, {"tree", true, true}} {
+		write(".claude.json", fmt.Sprintf(state, filepath.Join(home, c.folder), c.accepted))
+		if err := check(); (err == nil) != c.passes {
+			t.Errorf("%v: got %v", c, err)
+		}
+	}
+}

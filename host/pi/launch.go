@@ -1,0 +1,66 @@
+package pi
+
+import "github.com/bedsit-dev/bedsit/frame"
+
+// Launcher starts h. binary is the path of the running bedsit.
+func (h Host) Launcher(binary string) frame.Launcher {
+	launcher := frame.Launcher{
+		Name:  string(h),
+		Usual: frame.FullAccess,
+		Marks: []string{
+			"PI_SESSION_ID", "PI_SESSION_FILE", "PI_SUBAGENT_CHILD", "PI_SUBAGENT_PARENT_SESSION",
+			"PI_CODING_AGENT", "AI_AGENT", EnvEditsWithin,
+		},
+		Ready:   func(env []string) error { return h.Setup(env).Ready(binary) },
+		Command: piCommand,
+	}
+	if h == Omp {
+		launcher.Marks, launcher.Command = []string{"OMPCODE", "AGENT", "CLAUDECODE"}, ompCommand
+	}
+	return launcher
+}
+
+// piCommand withholds the tools that a mode would ask about, since pi cannot ask.
+func piCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+	const readOnly = "read,grep,find,ls," + ToolPrefix + "*"
+	c := frame.LaunchCommand{Args: []string{"--session-id", spec.Session}, Modes: spec.Modes, Session: spec.Session}
+	// --tools alone would leave it the tools of MCP servers.
+	switch {
+	case spec.Interaction == frame.Plan || spec.Runtime == frame.ApprovalRequired:
+		c.Modes.Runtime = frame.ApprovalRequired
+		c.Args = append(c.Args, "--no-mcp", "--tools", readOnly)
+	case spec.Runtime != frame.FullAccess: // it has no reviewer for auto
+		c.Modes.Runtime = frame.AutoAcceptEdits
+		c.Args = append(c.Args, "--no-mcp", "--tools", readOnly+",edit,write")
+		c.Env = []string{EnvEditsWithin + "=" + spec.Root}
+	}
+	c.Args = append(c.Args, modelAndPrompt(spec)...)
+	return c
+}
+
+// ompCommand has omp ask about everything in any mode but the broadest, because
+// its own mode for edits accepts them anywhere on the machine. With full access
+// it keeps the person's setting, which may be stricter.
+func ompCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+	// Without this flag it would leave a project at ~ for a temporary folder.
+	c := frame.LaunchCommand{Args: []string{"--allow-home"}, Modes: spec.Modes}
+	if spec.Modes != frame.Broadest() {
+		c.Modes.Runtime = frame.ApprovalRequired
+		c.Args = append(c.Args, "--approval-mode", "always-ask")
+	}
+	if spec.Interaction == frame.Plan {
+		c.Args = append(c.Args, "--tools", "read,grep,glob")
+	}
+	c.Args = append(c.Args, modelAndPrompt(spec)...)
+	return c
+}
+
+func modelAndPrompt(spec frame.LaunchSpec) (args []string) {
+	if spec.Model != "" {
+		args = append(args, "--model", spec.Model)
+	}
+	if spec.Headless { // in a terminal, its mail wakes it
+		args = append(args, "--print", frame.LaunchPrompt)
+	}
+	return args
+}

@@ -1,0 +1,76 @@
+package launch
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+)
+
+// Report describes launches to their caller, whose env finds the tmux that can read a screen.
+func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.Launches] {
+	result := frame.Result[frame.Launches]{Data: frame.Launches{Repeat: repeat}}
+	var lines []string
+	if repeat {
+		lines = append(lines, "Nothing new was started: this request id has already launched these.")
+	}
+	shown := map[string]string{"": ""} // twenty agents that fail alike need not say so twenty times
+	for _, r := range records {
+		r.Output = r.output(env)
+		result.Data.Agents = append(result.Data.Agents, r.Launched)
+		lines = append(lines, r.describe())
+		if first, again := shown[r.Output]; !again {
+			shown[r.Output] = r.Role
+			lines = append(lines, "> "+strings.ReplaceAll(r.Output, "\n", "\n> "))
+		} else if first != "" {
+			lines = append(lines, "> (the same as "+first+")")
+		}
+	}
+	result.Text = strings.Join(lines, "\n")
+	return result
+}
+
+// output returns what explains an agent that has not mounted.
+func (r Record) output(env program.Env) (end string) {
+	switch {
+	case r.State == frame.LaunchFailed:
+		end = r.LogEnd()
+	case r.State == frame.LaunchStarting && r.Tmux == "":
+		end, _ = logEnd(r.Log) // there may be none yet
+	case r.State == frame.LaunchStarting:
+		screen, _ := terminal{env, "/", r.Tmux}.screen() // it may not be open yet
+		end = tail(screen)
+	}
+	return end
+}
+
+func (r Record) describe() string {
+	where := r.Dir
+	if r.Branch != "" {
+		where += " on branch " + r.Branch
+	}
+	text := fmt.Sprintf("%s (%s, %s) in %s", r.Role, r.Host, r.Modes, where)
+	if r.TaskID != "" {
+		text += ", with task " + r.TaskID + ","
+	}
+	switch {
+	case r.State == frame.LaunchStarting:
+		return text + " " + r.Advice()
+	case r.State == frame.LaunchFailed:
+		return text + " ended before it mounted."
+	case r.State == frame.LaunchEnded:
+		return text + " has ended."
+	case r.Tmux == "":
+		return text + " is running headless; `bedsit open " + r.Role + "` shows its output."
+	}
+	return text + " is running; `bedsit open " + r.Role + "` shows its terminal."
+}
+
+// Advice completes "ROLE ..." for an agent that is slow to mount.
+func (r Record) Advice() string {
+	if r.Tmux == "" {
+		return "has not mounted yet; `bedsit open " + r.Role + "` shows its output."
+	}
+	return "has not mounted yet. It may be asking about trust or a login, which a person answers with `bedsit open " + r.Role + "`."
+}

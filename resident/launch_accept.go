@@ -1,0 +1,134 @@
+package resident
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/launch"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+)
+
+// above returns the roles that lead to the batch's agents: the caller, and those that led to it.
+func (b *batch) above(tx *ledger.Tx) []string {
+	roles := []string{b.c.Role}
+	if own, found := launch.Latest(tx, b.c.Role); found && own.Ended.IsZero() {
+		roles = append(roles, own.Above...)
+	}
+	return roles
+}
+
+// judge refuses the batch, or settles each agent's modes and command line. It writes nothing.
+func (b *batch) judge(tx *ledger.Tx, now caller) error {
+	depth, live, ceiling := len(b.above(tx)), launch.Live(tx), b.c.Modes.Within(now.Modes)
+	return b.each(func(n int, a *newcomer) error {
+		if err := cmp.Or(a.limits.Admit(depth, a.project, live), b.judgeRole(a, b.agents[:n])); err != nil {
+			return err
+		}
+		live = append(live, launch.Record{Launched: frame.Launched{Project: a.project}})
+
+		inherited := ceiling
+		if b.c.is == operators {
+			inherited.Runtime = a.host.Usual
+		}
+		modes, err := a.limits.Grant(a.Modes(), inherited, ceiling)
+		if err != nil {
+			return err
+		}
+		a.command = a.host.Command(frame.LaunchSpec{
+			Modes: modes, Model: a.Model, Session: uuid.NewString(),
+			Root: cmp.Or(a.site.Checkout.Root, a.site.Dir), Headless: a.Headless, Superuser: os.Geteuid() == 0,
+		})
+		return nil
+	})
+}
+
+// judgeRole refuses a role that is not free, or that the caller could not send its task.
+func (b *batch) judgeRole(a *newcomer, earlier []*newcomer) error {
+	if a.Role != "" && slices.ContainsFunc(earlier, func(other *newcomer) bool { return other.Role == a.Role }) {
+		return frame.Errorf(frame.RoleTaken, "the role %s is asked for twice", a.Role)
+	}
+	name := a.Role
+	if name == "" {
+		name = b.s.claims.FreshName(a.project, a.Host)
+	}
+	if err := cmp.Or(b.s.claims.Available(name), b.s.mail.Room(name)); err != nil || b.c.is == operators {
+		return err
+	}
+	return b.s.mail.Listed(b.s.claims.Role(b.c.Role), name)
+}
+
+// accept reserves the roles, queues the tasks and records the launches of a batch that has just been judged.
+func (b *batch) accept(tx *ledger.Tx) ([]launch.Record, error) {
+	above, records := b.above(tx), make([]launch.Record, len(b.agents))
+	for _, named := range []bool{true, false} { // so that no fresh name is one that was asked for
+		for n, a := range b.agents {
+			if (a.Role != "") != named {
+				continue
+			}
+			records[n] = b.record(a, above)
+			if err := b.reserve(tx, a, &records[n]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, r := range records {
+		r.Save(tx)
+	}
+	return records, nil
+}
+
+func (b *batch) record(a *newcomer, above []string) launch.Record {
+	r := launch.Record{ID: a.id, Request: b.request, Above: above, Keeper: a.keeper.Process, Ticket: rand.Text(), Launched: frame.Launched{
+		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
+		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch,
+		Log: filepath.Join(launch.Folder(b.s.Place.Home, a.id), "output.log"),
+	}}
+	if a.site.Linked {
+		r.Worktree = a.site.Checkout.Root
+	}
+	if !a.Headless {
+		r.Tmux = socket.Path(filepath.Dir(r.Log), "tmux")
+	}
+	return r
+}
+
+func (b *batch) reserve(tx *ledger.Tx, a *newcomer, r *launch.Record) (err error) {
+	r.Role, err = b.s.claims.Reserve(claim.Reservation{
+		Role: a.Role, Launch: claim.Launch{Ticket: r.Ticket, Session: a.command.Session},
+		Ceiling: r.Modes, Host: a.Host, Cwd: a.project, Project: a.project, LaunchedBy: b.c.Role,
+	})
+	if err != nil {
+		return err
+	}
+	b.s.mail.Introduce(tx, b.c.Role, r.Role)
+	if a.Task == "" {
+		return nil
+	}
+	sent, err := b.s.mail.Send(tx, mail.Draft{From: b.c.Role, To: []string{r.Role}, Kind: frame.Task, Text: a.Task})
+	if err == nil {
+		r.TaskID = sent[0].TaskID
+	}
+	return err
+}
+
+// start gives an accepted agent's keeper its orders.
+func (b *batch) start(a *newcomer, r launch.Record) {
+	err := a.keeper.Order(launch.Orders{
+		Role: r.Role, Dir: r.Dir, Log: r.Log, Socket: r.Tmux,
+		Argv: append([]string{a.host.program}, a.command.Args...),
+		Env:  b.env.With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
+	})
+	if err != nil { // the keeper has ended, which fails the launch
+		b.s.Log.Error().Err(err).Str("role", r.Role).Msg("a keeper did not take its orders")
+	}
+	b.s.watchLaunch(r, a.keeper.Dismiss)
+}

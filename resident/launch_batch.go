@@ -1,0 +1,202 @@
+package resident
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/launch"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
+)
+
+// batch is the agents of one call on their way to being accepted: all of them, or none.
+type batch struct {
+	s       *sidecar
+	c       *call
+	request launch.Request
+	agents  []*newcomer
+	env     program.Env // the caller's, without its identity
+	hosts   map[string]launchable
+	survey  launch.Survey
+}
+
+// newcomer is one agent of a batch. Each step fills in more of it.
+type newcomer struct {
+	frame.LaunchAgent
+	id, project string
+	host        launchable
+	limits      launch.Limits
+	site        launch.Site
+	// hasWorktree says that one was added for it.
+	hasWorktree bool
+	keeper      *launch.Keeper
+	command     frame.LaunchCommand
+}
+
+// do runs apply on the writer if the session that asked is still resident.
+func (b *batch) do(apply func(tx *ledger.Tx, now caller) error) error {
+	err := b.c.do(func(tx *ledger.Tx, now caller) error {
+		if now.Session != b.c.Session { // replaced on the same connection
+			return frame.Errorf(frame.NotResident, "session %s has been replaced by %s", b.c.Session, now.Session)
+		}
+		return apply(tx, now)
+	})
+	if frame.CodeOf(err) == frame.NotResident {
+		return frame.Errorf(frame.ParentNotActive, "nothing was launched: %s", frame.AsError(err).Message)
+	}
+	return err
+}
+
+// each runs a step for every agent, and says which one a refusal is about.
+func (b *batch) each(step func(n int, a *newcomer) error) error {
+	for n, a := range b.agents {
+		err := step(n, a)
+		if err != nil && len(b.agents) > 1 {
+			refusal := *frame.AsError(err)
+			refusal.Message = fmt.Sprintf("nothing was launched, because of agent %d: %s", n+1, refusal.Message)
+			return &refusal
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// launch refuses whatever it can before it makes anything, and judges again in the transaction that accepts.
+func (b *batch) launch(ctx context.Context) (records []launch.Record, err error) {
+	b.env = launch.Anonymous(b.c.Env, b.s.Place, b.s.Launch.Hosts)
+	b.hosts, b.survey = map[string]launchable{}, launch.NewSurvey(b.env)
+	if err := b.each(func(_ int, a *newcomer) error { return b.examine(ctx, a) }); err != nil {
+		return nil, err
+	}
+	if err := b.do(b.judge); err != nil {
+		return nil, err
+	}
+	var holds []func()
+	defer func() {
+		for _, release := range holds {
+			release()
+		}
+	}()
+	err = b.each(func(n int, a *newcomer) error {
+		if err := b.furnish(ctx, n, a); err != nil {
+			return err
+		}
+		release, err := b.s.worktrees.Hold(a.site.Dir)
+		if err != nil {
+			return err
+		}
+		holds = append(holds, release)
+		a.keeper, err = launch.StartKeeper(b.s.Launch.Keeper)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	afresh := launch.NewSurvey(b.env)
+	if err := b.each(func(_ int, a *newcomer) error { return afresh.Confirm(ctx, a.site) }); err != nil {
+		return nil, err
+	}
+	err = b.do(func(tx *ledger.Tx, now caller) (err error) {
+		if err = cmp.Or(b.judge(tx, now), ctx.Err()); err == nil {
+			records, err = b.accept(tx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for n, a := range b.agents {
+		b.start(a, records[n])
+	}
+	return records, nil
+}
+
+// examine works out an agent's host, limits and site, and changes nothing.
+func (b *batch) examine(ctx context.Context, a *newcomer) (err error) {
+	if a.LaunchAgent, err = launch.Check(a.LaunchAgent); err != nil {
+		return err
+	}
+	if a.Task != "" {
+		if err := (&mail.Draft{Kind: frame.Task, Text: a.Task}).Check(); err != nil {
+			return frame.Invalidf("task", "%s", frame.AsError(err).Message)
+		}
+	}
+	a.Host = cmp.Or(a.Host, b.c.Host)
+	if _, found := b.hosts[a.Host]; !found {
+		if b.hosts[a.Host], err = b.s.findHost(b.env, a.Host); err != nil {
+			return err
+		}
+	}
+	a.host = b.hosts[a.Host]
+
+	_, noTmux := b.env.Find("/", "tmux")
+	switch {
+	case a.Task == "" && a.Headless:
+		return frame.Invalidf("task", "a headless agent runs one task and ends, so it needs a task")
+	case a.Task == "" && noTmux != nil:
+		return frame.Invalidf("task", "without tmux on the PATH an agent runs one task and ends: give it a task, or install tmux")
+	case a.Workspace == frame.InNewWorktree && b.c.readOnly():
+		return frame.Errorf(frame.Forbidden, "in your mode (%s) you may not add a worktree; launch into a checkout that exists", b.c.Modes)
+	}
+	a.Headless = a.Headless || noTmux != nil
+
+	if a.limits, err = b.s.launchLimits(a.project); err != nil {
+		return err
+	}
+	a.site, err = b.survey.Choose(ctx, a.LaunchAgent, a.project, b.c.Cwd, a.project == b.c.Project)
+	return err
+}
+
+func (s *sidecar) launchLimits(project string) (launch.Limits, error) {
+	user, userErr := s.settings.Read(s.Place.Config())
+	own, ownErr := s.settings.Read(filepath.Join(project, settings.ProjectFile))
+	if err := cmp.Or(userErr, ownErr); err != nil {
+		return launch.Limits{}, err
+	}
+	limits := launch.Limits{User: user.Launch, Project: own.Launch}
+	return limits, limits.Check()
+}
+
+// furnish adds an agent's worktree if it is to have one, and checks that it may run there with nobody watching.
+func (b *batch) furnish(ctx context.Context, n int, a *newcomer) error {
+	if a.Workspace == frame.InNewWorktree {
+		branch := cmp.Or(a.Branch, b.request.Branch(n, cmp.Or(a.Role, a.Host)))
+		b.c.progress("adding a worktree for " + branch)
+		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.mailbox()}
+		added, err := b.s.worktrees.Add(ctx, owner, workspace.AddRequest{Key: a.id, Branch: branch, Base: a.Base, FromOrigin: a.FromOrigin})
+		if err != nil {
+			return err
+		}
+		a.hasWorktree = true
+		if a.site, err = b.survey.Worktree(ctx, a.project, added.Path); err != nil {
+			return err
+		}
+	}
+	if a.Headless && a.host.Unattended != nil {
+		if err := a.host.Unattended(b.env, a.project, a.site.Dir); err != nil {
+			return frame.Errorf(frame.Forbidden, "%v", err)
+		}
+	}
+	return nil
+}
+
+// undo takes back what was made for a batch that is refused. Its error names the worktrees that had to stay.
+func (b *batch) undo(ctx context.Context) (kept error) {
+	for _, a := range b.agents {
+		if a.keeper != nil {
+			a.keeper.Dismiss()
+		}
+		if a.hasWorktree {
+			kept = errors.Join(kept, b.s.worktrees.Undo(ctx, b.env, a.id))
+		}
+	}
+	return kept
+}

@@ -1,0 +1,159 @@
+package resident
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/resident/internal/launch"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// mountPatience is how long an agent may take to mount before its launcher and
+// its person are told to look. It ends nothing.
+const mountPatience = 10 * time.Second
+
+// Keep is the main function of the process that [frame.Launching.Keeper] names.
+// It runs one launched agent until that ends, or stops it when ctx does.
+func Keep(ctx context.Context, orders io.Reader) error { return launch.Keep(ctx, orders) }
+
+// startLaunches finds the agents that the last sidecar launched, alive or not.
+func (s *sidecar) startLaunches() error {
+	return s.ledger.Do(func(tx *ledger.Tx) error {
+		for _, r := range launch.Live(tx) {
+			if r.Stopped { // that sidecar may not have lived to say so
+				launch.Stop(r.Keeper)
+			}
+			s.watchLaunch(r, func() {})
+		}
+		return nil
+	})
+}
+
+// watchLaunch records a launch's end when the kernel reports its keeper's, which collect then reaps.
+func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
+	s.background(func(ctx context.Context) {
+		for r.Keeper.Wait(ctx) != nil {
+			if !pause(ctx, time.Second) { // short of descriptors, or stopping
+				return
+			}
+		}
+		collect()
+		output := r.LogEnd()
+		s.insist(ctx, func(tx *ledger.Tx) { s.launchEnded(tx, r.Reload(tx), output) })
+	})
+	if r.State != frame.LaunchStarting {
+		return
+	}
+	s.background(func(ctx context.Context) {
+		if !pause(ctx, mountPatience) {
+			return
+		}
+		s.insist(ctx, func(tx *ledger.Tx) {
+			if r.Reload(tx).State == frame.LaunchStarting {
+				s.presenceOf(r.Role).attention, s.view.changed = r.Advice(), true
+			}
+		})
+	})
+}
+
+// launchMounted runs in the job in which a process takes a role, launched or not.
+func (s *sidecar) launchMounted(tx *ledger.Tx, role string) {
+	if r, found := launch.Latest(tx, role); found && r.State == frame.LaunchStarting && !r.Stopped {
+		r.State = frame.LaunchRunning
+		r.Save(tx)
+	}
+}
+
+func (s *sidecar) launchEnded(tx *ledger.Tx, r launch.Record, output string) {
+	// Whoever sees the launch ended must also see its role free.
+	if role := s.claims.Role(r.Role); role != nil && role.Held() && !peer.Process(role.Owner.Process).Alive() {
+		s.bury(tx, role.Owner.Process)
+	}
+	if s.claims.Unreserve(r.Ticket) {
+		s.presenceOf(r.Role).attention = ""
+	}
+	launcher, mounted := r.Above[0], r.State == frame.LaunchRunning
+	r.State, r.Ended, s.view.changed = frame.LaunchEnded, time.Now(), true
+	switch {
+	case r.Stopped:
+	case !mounted:
+		r.State = frame.LaunchFailed
+		head := fmt.Sprintf("%s (%s) ended before it mounted.", r.Role, r.Host)
+		s.event(tx, frame.EventReleased, r.Role, "its launch ended before it mounted; see "+r.Log)
+		if s.mail.IsOpen(r.TaskID) {
+			s.mail.Fail(tx, r.TaskID, head, output)
+		} else {
+			s.mail.Notify(tx, launcher, head+"\n\n"+output)
+		}
+	case r.Tmux == "" && s.mail.IsOpen(r.TaskID): // the answer, or the reason for none, is in a log that nobody is reading
+		s.mail.Notify(tx, launcher, fmt.Sprintf("%s ended without completing task %s. The end of %s:\n\n%s", r.Role, r.TaskID, r.Log, output))
+	}
+	r.Save(tx)
+}
+
+// awaitLaunches returns the records as they are once none is pending, or when ctx ends.
+func (s *sidecar) awaitLaunches(ctx context.Context, c *call, records []launch.Record, pending func(launch.Record) bool) []launch.Record {
+	seen, err := frame.Revision{Revision: -1}, error(nil)
+	for err == nil && slices.ContainsFunc(records, pending) {
+		seen, err = watch(s, ctx, c, seen)
+		s.insist(ctx, func(tx *ledger.Tx) {
+			for i, r := range records {
+				records[i] = r.Reload(tx)
+			}
+		})
+	}
+	return records
+}
+
+func (s *sidecar) awaitMounts(ctx context.Context, c *call, records []launch.Record) []launch.Record {
+	ctx, cancel := context.WithTimeout(ctx, mountPatience)
+	defer cancel()
+	return s.awaitLaunches(ctx, c, records, func(r launch.Record) bool { return r.State == frame.LaunchStarting })
+}
+
+// stopLaunches ends agents for the operator, or for a role that led to them, and waits until they are gone.
+func (s *sidecar) stopLaunches(ctx context.Context, c *call, roles []string) (records []launch.Record, err error) {
+	err = c.do(func(tx *ledger.Tx, who caller) error {
+		for _, role := range roles {
+			r, err := s.launchOf(tx, role)
+			if err != nil {
+				return err
+			}
+			if who.is != operators && !slices.Contains(r.Above, who.Role) {
+				return frame.Errorf(frame.Forbidden, "%s was launched by %s; ask that, or your person, to stop it", role, r.Above[0])
+			}
+			records = append(records, r)
+		}
+		for _, r := range records {
+			s.stopLaunch(tx, r, who.Role)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s.awaitLaunches(ctx, c, records, func(r launch.Record) bool { return r.Ended.IsZero() }), nil
+}
+
+func (s *sidecar) stopLaunch(tx *ledger.Tx, r launch.Record, by string) {
+	if !r.Ended.IsZero() {
+		return
+	}
+	r.Stopped = true
+	r.Save(tx)
+	s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
+	tx.AfterCommit(func() { launch.Stop(r.Keeper) })
+}
+
+// launchReleased follows the operator releasing a role that was starting. With
+// its ticket void, the agent could otherwise mount without its ceiling.
+func (s *sidecar) launchReleased(tx *ledger.Tx, role string) {
+	if r, found := launch.Latest(tx, role); found && r.State == frame.LaunchStarting {
+		s.stopLaunch(tx, r, frame.Operator)
+	}
+}

@@ -1,0 +1,161 @@
+package resident_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/host/fake"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+)
+
+// process returns the stand-in that was launched for a role.
+func (s *stage) process(role string) peer.Process {
+	pid, _ := strconv.Atoi(s.noted(role, "pid")[0])
+	process, err := peer.Find(pid)
+	rig.Must(s.t, err)
+	return process
+}
+
+func (s *stage) shown(role string) (launched frame.Launched) {
+	rig.Must(s.t, json.Unmarshal([]byte(s.OK("open", role, "--json")), &launched))
+	return launched
+}
+
+func (s *stage) awaitReconnect(a *rig.Agent) {
+	s.Eventually(a.Welcome.Role+" is back", func() bool { return a.Call(s.Context(), frame.ToolWho, frame.WhoArgs{}, nil) == nil })
+}
+
+func TestLaunchRetryReturnsTheFirstLaunch(t *testing.T) {
+	s := newStage(t)
+	own, other, tree := s.Dir, gittest.Repo(t), filepath.Join(gittest.Dir(t), "tree")
+	s.Dir = other
+	s.OK("ls")
+	s.Dir = own
+	gittest.Run(t, own, "worktree", "add", "-b", "feature", tree)
+	lead := s.lead(frame.Modes{})
+	args := asking(frame.LaunchAgent{Branch: "main", Runtime: frame.FullAccess}, frame.LaunchAgent{Path: tree}, frame.LaunchAgent{Workspace: frame.InNewWorktree})
+	args.RequestID = "fan-out"
+
+	a, b := s.begin(lead, args), s.begin(lead, args)
+	first, second := <-a, <-b
+	if first.err != nil || second.err != nil || first.Repeat == second.Repeat {
+		t.Fatalf("two calls at once: %+v and %+v", first, second)
+	}
+
+	gittest.Run(t, own, "switch", "--create", "other")
+	rig.Must(t, os.RemoveAll(tree))
+	lead.Declare(frame.Activity{Permissions: frame.Permissions{Modes: frame.Narrowest()}})
+	s.Crash()
+	s.awaitReconnect(lead)
+	third := <-s.begin(lead, args)
+	if third.err != nil || !third.Repeat {
+		t.Fatalf("got %+v", third)
+	}
+	for i, want := range first.Agents {
+		for _, got := range []frame.Launched{second.Agents[i], third.Agents[i]} {
+			if got.Role != want.Role || got.TaskID != want.TaskID || got.Dir != want.Dir || got.Modes != want.Modes {
+				t.Errorf("got %+v, want %+v", got, want)
+			}
+		}
+	}
+	if ran, _ := filepath.Glob(filepath.Join(s.files, "*.args")); len(ran) != 3 {
+		t.Errorf("these ran: %q", ran)
+	}
+	args.Agents[1].Project = other
+	s.refused(lead, args, frame.InvalidRequest, "not in "+other)
+}
+
+func TestLaunchThatDiesBeforeItMountsFailsItsTask(t *testing.T) {
+	s := newStage(t)
+	lead := s.lead(frame.Modes{})
+	const output = "No API key found.\n[pi: exit status 3]"
+	got := s.launch(lead, frame.LaunchAgent{Role: "dies"})
+	if got.State != frame.LaunchFailed || got.Output != output {
+		t.Errorf("got %+v", got)
+	}
+	if text := lead.Mail().Envelope.Body.Text; !strings.Contains(text, "ended before it mounted") || !strings.HasSuffix(text, output) {
+		t.Errorf("the launcher is told %q", text)
+	}
+	if ran := s.Run("wait", got.TaskID); !strings.Contains(ran.Stderr, "failed") {
+		t.Errorf("the task: %+v", ran)
+	}
+	s.Resident("dies").ExpectNo(frame.OpAssign) // the role is free, and owes nothing
+}
+
+func TestLaunchOutlivesTheSidecar(t *testing.T) {
+	s := newStage(t)
+	lead := s.lead(frame.Modes{})
+	s.launch(lead, frame.LaunchAgent{Role: "running"})
+	cut := s.begin(lead, asking(frame.LaunchAgent{Role: "slow", Runtime: frame.ApprovalRequired}, frame.LaunchAgent{Role: "slow-dies-unseen"}, frame.LaunchAgent{Role: "slow-dies-later"}))
+	running, unseen, later, child := s.process("running"), s.process("slow-dies-unseen"), s.process("slow-dies-later"), s.child("slow")
+	lead.Kill() // nobody waits for them
+	<-cut
+	s.Signal(syscall.SIGKILL)
+	rig.Must(t, syscall.Kill(unseen.PID, syscall.SIGKILL))
+	rig.Must(t, unseen.Wait(s.Context()))
+	s.Serve()
+
+	if err := s.Host().Start(fake.Command{Role: "slow", Session: "stranger"}); frame.CodeOf(err) != frame.RoleTaken {
+		t.Errorf("a stranger asking for a reserved role got %v", err)
+	}
+	rig.Must(t, child.Do(s.Context(), fake.Command{Do: fake.DoStart, Session: s.noted("slow", "args")[1]}, nil))
+	rig.Must(t, child.Next(s.Context(), frame.OpAssign, nil))
+	if role := s.Role("slow"); role.Runtime != frame.ApprovalRequired || s.shown("slow").State != frame.LaunchRunning {
+		t.Errorf("got %+v", role)
+	}
+
+	rig.Must(t, syscall.Kill(later.PID, syscall.SIGKILL))
+	for _, role := range []string{"slow-dies-unseen", "slow-dies-later"} {
+		if ran := s.Run("wait", s.shown(role).TaskID); ran.Code != 1 || !strings.Contains(ran.Stdout, role+" is up\n[pi: signal: killed]") {
+			t.Errorf("the task of %s: %+v", role, ran)
+		}
+	}
+
+	s.AwaitState("running", frame.Idle)
+	if s.OK("stop", "running"); running.Alive() || s.Role("running").State != frame.Offline {
+		t.Errorf("after a stop: %+v", s.Role("running"))
+	}
+	if ran := s.Run("wait", s.shown("running").TaskID); !strings.Contains(ran.Stdout, "stopped by operator") {
+		t.Errorf("its task: %+v", ran)
+	}
+}
+
+func TestLaunchThatEndsWithItsTaskOpenShowsItsOutput(t *testing.T) {
+	s := newStage(t)
+	lead := s.lead(frame.Modes{})
+	s.launch(lead, frame.LaunchAgent{Role: "worker"})
+	s.AwaitState("worker", frame.Idle)
+	rig.Must(t, syscall.Kill(s.process("worker").PID, syscall.SIGKILL))
+	if text := lead.Mail().Envelope.Body.Text; !strings.Contains(text, "stays open") {
+		t.Errorf("first the launcher is told %q", text)
+	}
+	if text := lead.Mail().Envelope.Body.Text; !strings.Contains(text, "worker is up") {
+		t.Errorf("then it is told %q", text)
+	}
+	if log := s.OK("open", "worker"); !strings.HasSuffix(log, "[pi: signal: killed]\n") {
+		t.Errorf("its log is %q", log)
+	}
+}
+
+func TestLaunchedAgentKeepsItsWorktreeUntilItIsStopped(t *testing.T) {
+	s := newStage(t)
+	lead := s.lead(frame.Modes{})
+	outcome := s.begin(lead, asking(frame.LaunchAgent{Role: "slow", Workspace: frame.InNewWorktree}))
+	s.process("slow")
+	tree := s.shown("slow").Worktree
+	if ran := s.Run("worktree", "rm", "--force", tree); ran.Code != 1 || !strings.Contains(ran.Stderr, "slow") {
+		t.Errorf("removing the worktree of an agent that is starting: %+v", ran)
+	}
+	_, err := s.try(lead, frame.LaunchArgs{Stop: "slow"})
+	rig.Must(t, err)
+	s.OK("worktree", "rm", tree)
+	rig.Must(t, (<-outcome).err)
+}
