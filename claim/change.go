@@ -18,10 +18,10 @@ func (t *Table) take(c *candidate) Grant {
 		t.vacate(c.own)
 	}
 	if c.own != role {
-		role.Owner, role.Retired, role.Declared = c.owner, false, frame.Permissions{}
+		role.Owner, role.Retired, role.Declared, role.MountedIn = c.owner, false, frame.Permissions{}, c.Origin.Cwd
 		t.held[c.owner.Process] = append(t.held[c.owner.Process], role)
 		if c.launched == nil && c.former.Role != role.Name {
-			role.Project, role.LaunchedBy = c.Origin.Cwd, ""
+			role.Project, role.LaunchedBy = c.Project, ""
 		}
 	}
 	t.dropTicket(role)

@@ -15,7 +15,9 @@ type Hello struct {
 	Role, Session string
 	// LastRole is the role that this session held before, if any.
 	LastRole string
-	Origin   frame.Origin
+	// Project is the project that its folder belongs to.
+	Project string
+	Origin  frame.Origin
 }
 
 // Hello answers by the first row that fits. A refusal is a [*frame.Error], and changes nothing.

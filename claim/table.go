@@ -42,7 +42,9 @@ type Role struct {
 	// Ceiling caps whatever is declared. It comes from a ticket, or from the resident above.
 	Ceiling frame.Modes `json:"ceiling,omitzero"`
 
-	Host       string `json:"host,omitempty"`
+	Host string `json:"host,omitempty"`
+	// MountedIn is the folder in which its holder took it, and Cwd the one declared last.
+	MountedIn  string `json:"mounted_in,omitempty"`
 	Cwd        string `json:"cwd,omitempty"`
 	Project    string `json:"project,omitempty"`
 	LaunchedBy string `json:"launched_by,omitempty"`

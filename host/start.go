@@ -92,11 +92,23 @@ func Up(ctx context.Context, place socket.Place, binary string) error {
 	}
 }
 
-// spawn returns when the new sidecar closes its standard error: it serves, or it has given up.
 func spawn(ctx context.Context, place socket.Place, binary string) error {
 	closeInheritedOnExec()
 	serve := exec.Command(binary, "serve", "--detached")
-	serve.Env, serve.Dir, serve.SysProcAttr = sidecarEnv(place), "/", &syscall.SysProcAttr{Setsid: true}
+	serve.Dir, serve.SysProcAttr = "/", &syscall.SysProcAttr{Setsid: true}
+	err := StartSidecar(ctx, place, serve)
+	if err == nil {
+		go func() { _ = serve.Wait() }() // only to reap it
+	} else if strings.Contains(err.Error(), socket.ErrServed.Error()) {
+		return nil // the winner is starting, or the last one is still stopping
+	}
+	return err
+}
+
+// StartSidecar starts serve, which is `bedsit serve --detached`, as a child of
+// this process. It returns once that serves the place; the caller then waits for it.
+func StartSidecar(ctx context.Context, place socket.Place, serve *exec.Cmd) error {
+	serve.Env = sidecarEnv(place)
 	stderr, err := serve.StderrPipe()
 	if err == nil {
 		err = serve.Start()
@@ -105,12 +117,11 @@ func spawn(ctx context.Context, place socket.Place, binary string) error {
 		return startFailure(nil, err)
 	}
 	defer context.AfterFunc(ctx, func() { stderr.Close() })()
-	said, _ := io.ReadAll(stderr)
-	go func() { _ = serve.Wait() }() // only to reap it
-	if len(said) == 0 || strings.Contains(string(said), socket.ErrServed.Error()) {
-		return nil
+	// It closes standard error when it is ready, and writes there only to give up.
+	if said, _ := io.ReadAll(stderr); len(said) > 0 {
+		return startFailure(said, serve.Wait())
 	}
-	return startFailure(said, nil)
+	return nil
 }
 
 // closeInheritedOnExec keeps the sidecar from holding a pipe or a lock of whoever started it.

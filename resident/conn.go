@@ -37,7 +37,7 @@ type conn struct {
 	lineage      []claim.Process // from the peer up
 	capabilities []frame.Capability
 	maxText      int
-	cwd          string
+	cwd, project string
 
 	// Only jobs touch these.
 	grant claim.Grant

@@ -69,7 +69,9 @@ func (c *conn) readHello(op frame.Op, r *request) (claim.Hello, error) {
 	c.isCLI, c.capabilities, c.maxText = hello.Kind == frame.KindCLI, hello.Capabilities, hello.MaxText
 	c.lasting = host == 0 || c.can(frame.CanInject)
 	c.cwd = folder(hello.Origin.Cwd)
-	hello.Origin.Cwd = c.cwd
+	if hello.Origin.Cwd = c.cwd; c.isCLI {
+		c.project = projectOf(c.cwd)
+	}
 	return claim.Hello{Lineage: c.lineage[host:], Role: hello.Mount.Role, Session: hello.Mount.Session, Origin: hello.Origin}, nil
 }
 
@@ -89,13 +91,17 @@ func (s *sidecar) welcomeCLI(tx *ledger.Tx, c *conn) frame.Greeting {
 	if err != nil {
 		return s.greeting(frame.Welcome{})
 	}
-	s.addProject(tx, who.Cwd)
+	s.addProject(tx, who.Project)
 	return s.greeting(frame.Welcome{Role: frame.Operator})
 }
 
 func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, error) {
-	if len(s.claims.HeldBy(h.Lineage[0])) == 0 {
-		h.Origin.Cwd = cmp.Or(h.Origin.Cwd, folder(peer.Cwd(h.Lineage[0].PID)))
+	// A holder's hello comes with every hook, and needs none of this.
+	if held := s.claims.HeldBy(h.Lineage[0]); !slices.ContainsFunc(held, func(r *claim.Role) bool { return r.Session == h.Session }) {
+		if h.Origin.Cwd == "" && len(held) == 0 {
+			h.Origin.Cwd = folder(peer.Cwd(h.Lineage[0].PID))
+		}
+		h.Project = projectOf(h.Origin.Cwd)
 	}
 	if h.Role == "" {
 		h.LastRole = tx.Text(`SELECT role FROM sessions WHERE id = ?`, h.Session)

@@ -3,6 +3,7 @@ package resident
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -25,7 +26,7 @@ func (p *parcel) seal() error {
 		return err
 	}
 	if p.opID != "" {
-		p.digest = p.Digest()
+		p.digest = p.Digest(p.parent, strconv.FormatBool(p.handoff))
 	}
 	return nil
 }
@@ -101,7 +102,7 @@ func sendOp(r *request) error {
 		completeOp(r, frame.ReportData{TaskID: causality.Task, Outcome: frame.Done, Head: e.Body.Head, Details: e.Body.Text})
 		return nil
 	}
-	return postOne(r, actors, &parcel{opID: e.OpID, Draft: mail.Draft{
+	return postOne(r, actors, &parcel{opID: e.OpID, parent: causality.ParentTask, Draft: mail.Draft{
 		To: []string{e.To.Role.Role}, Kind: e.Kind, Text: e.Body.Text, Deliver: e.Deliver, TaskID: causality.Task, HopBudget: causality.HopBudget,
 	}}, e.Body.Image)
 }

@@ -27,11 +27,7 @@ func isFolder(path string) bool {
 
 // findProject resolves a project's path, which may be relative to the caller's folder, or its folder's name.
 func (s *sidecar) findProject(who caller, name string) (string, error) {
-	path := name
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(who.Cwd, name)
-	}
-	if path = folder(path); s.projects[path] {
+	if path := projectOf(folder(relativeTo(who.Cwd, name))); s.projects[path] {
 		return path, nil
 	}
 	known := slices.DeleteFunc(slices.Sorted(maps.Keys(s.projects)), func(path string) bool { return !isFolder(path) })

@@ -64,7 +64,7 @@ func (c *conn) identify(allowed access) (caller, error) {
 		role := c.s.claims.Role(c.grant.Role)
 		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host}, nil
 	}
-	who := caller{is: operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.cwd, Project: c.cwd}
+	who := caller{is: operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.cwd, Project: c.project}
 	// What runs below the sidecar, such as a test or a git hook, was started for an agent too.
 	if role, modes, found := c.s.claims.Above(c.lineage); found || c.inShell || c.ancestor(c.s.pid) > 0 {
 		c.inShell = true

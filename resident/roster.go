@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -70,26 +68,6 @@ func addBranches(roles []frame.RoleInfo) {
 		}
 		roles[i].Branch = known[role.Cwd]
 	}
-}
-
-// branchOf reads HEAD itself, for display only: a live view cannot start git for each role at each change.
-func branchOf(dir string) string {
-	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		gitDir := filepath.Join(dir, ".git")
-		if link, err := os.ReadFile(gitDir); err == nil {
-			if gitDir = strings.TrimSpace(strings.TrimPrefix(string(link), "gitdir:")); !filepath.IsAbs(gitDir) {
-				gitDir = filepath.Join(dir, gitDir)
-			}
-		}
-		if head, err := os.ReadFile(filepath.Join(gitDir, "HEAD")); err == nil {
-			// A detached HEAD names no branch, and a reftable repository's names a false one.
-			if branch, ok := strings.CutPrefix(strings.TrimSpace(string(head)), "ref: refs/heads/"); ok && branch != ".invalid" {
-				return branch
-			}
-			break
-		}
-	}
-	return ""
 }
 
 // listed is how many roles or projects the who tool spells out for a model.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -128,19 +127,11 @@ func (d *demo) dial() (*host.Conn, error) {
 
 func (d *demo) serve() error {
 	sidecar := d.command("serve", "--detached")
-	stderr, err := sidecar.StderrPipe()
-	if err != nil {
-		return err
+	err := host.StartSidecar(d.ctx, d.place, sidecar)
+	if err == nil {
+		d.sidecar, d.events = sidecar, 0
 	}
-	if err := sidecar.Start(); err != nil {
-		return err
-	}
-	d.sidecar, d.events = sidecar, 0
-	// It closes standard error once it serves.
-	if complaint, _ := io.ReadAll(stderr); len(complaint) > 0 {
-		return errors.New(string(complaint))
-	}
-	return nil
+	return err
 }
 
 func (d *demo) mount() (err error) {

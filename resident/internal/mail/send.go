@@ -55,13 +55,13 @@ func (d *Draft) Check() error {
 	return nil
 }
 
-// Digest sums up a draft's content, for [Once].
-func (d *Draft) Digest() []byte {
+// Digest sums up a draft's content and whatever else came with it, for [Once].
+func (d *Draft) Digest(context ...string) []byte {
 	var picture []byte
 	if d.Image != nil {
 		picture = d.Image.data
 	}
-	return Digest(string(d.Kind), strings.Join(d.To, ","), string(d.Deliver), d.Text, string(picture))
+	return Digest(append(context, string(d.Kind), strings.Join(d.To, ","), string(d.Deliver), d.Text, string(picture))...)
 }
 
 // Digest sums up the parts of a request, for [Once].
