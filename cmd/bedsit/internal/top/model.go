@@ -64,9 +64,12 @@ type model struct {
 	now           time.Time
 
 	overview *frame.Overview // nil until the first one
-	lost     error
-	roster   roster
-	filter   input
+	roles    []frame.RoleInfo
+	// seen is the last message opened on each role's page, and under "" on the mail page.
+	seen   map[string]int64
+	lost   error
+	roster roster
+	filter input
 
 	page    page
 	subject string // the role of rolePage
@@ -76,6 +79,10 @@ type model struct {
 	prompt *prompt
 	notice outcome
 	shown  time.Time // when the notice came
+}
+
+func newModel(do actions, home string, now time.Time) *model {
+	return &model{do: do, home: home, now: now, seen: map[string]int64{}}
 }
 
 const noticeTime = 6 * time.Second
@@ -102,8 +109,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case lost:
 		m.lost = msg.err
 	case history:
-		if msg.role == m.subject {
-			m.mail = msg.entries
+		if msg.role == m.subject && m.showsMail() && len(msg.entries) > 0 {
+			m.mail, m.seen[msg.role] = msg.entries, msg.entries[len(msg.entries)-1].Seq
 		}
 	case outcome:
 		m.finish(msg)
@@ -116,7 +123,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		cmd = m.press(msg)
 	}
 	if m.overview != nil {
-		m.roster.replace(arrange(m.overview.Roles, m.filter.String()))
+		m.roles = withQuestions(*m.overview, m.seen)
+		m.roster.replace(arrange(m.roles, m.filter.String()))
 	}
 	return m, cmd
 }
@@ -130,8 +138,10 @@ func (m *model) finish(result outcome) {
 	}
 }
 
+func (m *model) showsMail() bool { return m.page == mailPage || m.page == rolePage }
+
 func (m *model) loadHistory() tea.Cmd {
-	if m.page == mailPage || m.page == rolePage {
+	if m.showsMail() {
 		return m.do.history(m.subject)
 	}
 	return nil
@@ -205,9 +215,9 @@ func (m *model) target() *frame.RoleInfo {
 	case agentsPage:
 		return m.roster.selected()
 	case rolePage:
-		for i, role := range m.overview.Roles {
+		for i, role := range m.roles {
 			if role.Role == m.subject {
-				return &m.overview.Roles[i]
+				return &m.roles[i]
 			}
 		}
 	}

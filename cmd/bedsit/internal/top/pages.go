@@ -72,7 +72,7 @@ func (m *model) facts() (lines []string) {
 			lines = append(lines, value...)
 		}
 	}
-	add("needs you", alert, need(role))
+	add("needs you", alert, role.Attention)
 	add("state", stateStyle(role.State), string(role.State))
 	if role.Task != nil {
 		add("task", plain, fmt.Sprintf("%s (from %s, %s ago)", role.Task.Title, role.Task.From, age(role.Task.Since, m.now)))

@@ -20,12 +20,26 @@ type row struct {
 	branch string
 }
 
-// need says why a role is waiting for its person, or is "".
-func need(role *frame.RoleInfo) string {
-	if role.Attention == "" && role.State == frame.Blocked {
-		return "is waiting for you in its terminal"
+// withQuestions adds to the sidecar's own calls for attention each live role
+// whose note to the person has been neither answered nor opened. seen holds,
+// for each role, the last message that the person has opened.
+func withQuestions(o frame.Overview, seen map[string]int64) []frame.RoleInfo {
+	asked := map[string]string{}
+	for _, e := range o.Mail {
+		switch {
+		case e.From == frame.Operator:
+			delete(asked, e.To)
+		case e.To == frame.Operator && e.Outcome == "" && e.Seq > max(seen[e.From], seen[""]):
+			asked[e.From] = "wrote to you: " + frame.Excerpt(e.Text, 200)
+		}
 	}
-	return role.Attention
+	roles := slices.Clone(o.Roles)
+	for i, role := range roles {
+		if role.State != frame.Offline {
+			roles[i].Attention = cmp.Or(role.Attention, asked[role.Role])
+		}
+	}
+	return roles
 }
 
 // arrange orders the roles that match filter: first whoever needs the person,
@@ -38,7 +52,7 @@ func arrange(roles []frame.RoleInfo, filter string) (rows []row) {
 			continue
 		}
 		projects[role.Project] = append(projects[role.Project], role)
-		if need(role) != "" {
+		if role.Attention != "" {
 			rows = append(rows, row{role: role, urgent: true})
 		}
 	}

@@ -3,7 +3,6 @@ package top
 import (
 	"fmt"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -54,7 +53,7 @@ func (m *model) rosterLines(height int) []string {
 	if n := countRoles(r.rows[r.top+shown:]); n > 0 {
 		hidden = append(hidden, fmt.Sprintf("↓%d", n))
 	}
-	titles := faint.of("  " + c.line("ROLE", "HOST", "STATE", "BRANCH", "UNREAD", "TASK"))
+	titles := faint.of("  " + c.line("ROLE", "HOST", "STATE", "BRANCH", "UNREAD", "    TASK"))
 	lines := []string{spread(titles, bold.of(strings.Join(hidden, " ")), m.width)}
 	for i, row := range visible {
 		switch {
@@ -91,20 +90,21 @@ func (m *model) groupLine(r row) string {
 func (m *model) roleLine(r row, c columns) string {
 	role := r.role
 	if r.urgent {
-		return fit(alert.of(role.Role), c.role) + " " + yellow.of(need(role))
+		return fit(alert.of(role.Role), c.role) + " " + yellow.of(role.Attention)
 	}
 	unread := "      "
 	if role.Unread > 0 {
 		unread = yellow.of(fmt.Sprintf("%6d", role.Unread))
 	}
-	var task string
-	if role.TasksWaiting > 0 {
-		task = yellow.of("+"+strconv.Itoa(role.TasksWaiting)) + " "
-	}
+	var task, behind string
 	if role.Task != nil {
-		task += faint.of(age(role.Task.Since, m.now)) + " " + plain.of(role.Task.Title)
+		task = faint.of(fmt.Sprintf("%3s ", age(role.Task.Since, m.now))) + plain.of(role.Task.Title)
 	}
-	return c.line(roleCell(r), faint.of(role.Host), stateStyle(role.State).of(string(role.State)), plain.of(role.Branch), unread, task)
+	if role.TasksWaiting > 0 {
+		behind = yellow.of(fmt.Sprintf("+%d", role.TasksWaiting))
+	}
+	line := c.line(roleCell(r), faint.of(role.Host), stateStyle(role.State).of(string(role.State)), plain.of(role.Branch), unread, task)
+	return spread(line, behind, m.width-2)
 }
 
 // roleCell names the launcher too when the tree cannot show it.

@@ -52,7 +52,7 @@ func Run(ctx context.Context, config Config) error {
 	if os.Getenv("NO_COLOR") != "" { // the library knows only some of its values
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
-	program := tea.NewProgram(&model{do: link, home: home, now: time.Now()}, options...)
+	program := tea.NewProgram(newModel(link, home, time.Now()), options...)
 	go link.feed(program.Send)
 	if _, err := program.Run(); ctx.Err() == nil {
 		return err

@@ -25,6 +25,7 @@ func (m *model) View() tea.View {
 	}
 	body = append(body, make([]string, height)...)[:height]
 	lines := slices.Concat([]string{m.header()}, body, footer)
+	lines = lines[max(len(lines)-max(m.height, 1), 0):] // on a tiny screen, the prompt matters most
 	for i, line := range lines {
 		lines[i] = ansi.Truncate(line, m.width, "…")
 	}
@@ -45,8 +46,8 @@ func (m *model) header() string {
 		return title
 	}
 	states, urgent := map[frame.State]int{}, 0
-	for i, role := range m.overview.Roles {
-		if states[role.State]++; need(&m.overview.Roles[i]) != "" {
+	for _, role := range m.roles {
+		if states[role.State]++; role.Attention != "" {
 			urgent++
 		}
 	}
@@ -112,8 +113,8 @@ func (m *model) keys() string {
 // few lines are left for each panel under it.
 func (m *model) agents(height int) []string {
 	o := m.overview
-	lanes := m.lanes()
-	mail, events := min(len(o.Mail), max(height/7, 1)), min(len(o.Events), max(height/10, 1))
+	lanes, news := m.lanes(), notable(o.Events)
+	mail, events := min(len(o.Mail), max(height/7, 1)), min(len(news), max(height/10, 1))
 	if height < 12 {
 		lanes, mail, events = nil, 0, 0
 	}
@@ -125,11 +126,11 @@ func (m *model) agents(height int) []string {
 		lines, spare = append(lines, ""), spare-1
 	}
 	if mail > 0 {
-		more := min(len(o.Mail)-mail, spare-min(len(o.Events)-events, spare/3))
+		more := min(len(o.Mail)-mail, spare-min(len(news)-events, spare/3))
 		mail, spare = mail+more, spare-more
 	}
 	if events > 0 {
-		events = min(len(o.Events), events+spare)
+		events = min(len(news), events+spare)
 	}
 	lines = append(lines, lanes...)
 	if mail > 0 {
@@ -140,11 +141,19 @@ func (m *model) agents(height int) []string {
 	}
 	if events > 0 {
 		lines = append(lines, rule(eventsTitle, "", m.width))
-		for _, event := range slices.Backward(o.Events[len(o.Events)-events:]) {
+		for _, event := range slices.Backward(news[len(news)-events:]) {
 			lines = append(lines, m.eventHead(event)+"  "+faint.of(event.Text))
 		}
 	}
 	return lines
+}
+
+// notable leaves out the comings and goings that the roster shows anyway,
+// which would push a refusal off a panel of two lines.
+func notable(events []frame.Event) []frame.Event {
+	return slices.DeleteFunc(slices.Clone(events), func(e frame.Event) bool {
+		return e.Kind == frame.EventMounted || e.Kind == frame.EventReleased
+	})
 }
 
 // titled is the height of a panel of n lines. An empty one is left out.
