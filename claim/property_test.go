@@ -17,7 +17,9 @@ func snapshot(t *Table) (roles map[string]Role) {
 	return roles
 }
 
-func pick[T any](t *rapid.T, label string, from ...T) T { return rapid.SampledFrom(from).Draw(t, label) }
+func pick[T any](t *rapid.T, label string, from ...T) T {
+	return rapid.SampledFrom(from).Draw(t, label)
+}
 
 func drawHello(t *rapid.T) Hello {
 	h := Hello{

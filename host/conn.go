@@ -89,11 +89,12 @@ func Dial(ctx context.Context, o Options) (*Conn, error) {
 
 func dial(ctx context.Context, o Options) (*Conn, error) {
 	sock, err := o.Place.Dial()
-	if errors.Is(err, syscall.ENOENT) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.EAGAIN) {
+	switch {
+	case errors.Is(err, syscall.ENOENT), errors.Is(err, syscall.ECONNREFUSED), errors.Is(err, syscall.EAGAIN):
 		return nil, fmt.Errorf("%w: %w", ErrUnreachable, err)
-	} else if errors.Is(err, os.ErrPermission) {
+	case errors.Is(err, os.ErrPermission):
 		return nil, fmt.Errorf("the sidecar's socket is blocked, as in a sandbox, or is another user's: %w", err)
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	c := &Conn{

@@ -139,7 +139,7 @@ func Stop(ctx context.Context, c *Conn, why frame.Stop) error {
 	defer c.Close()
 	creds, err := peer.Of(c.socket)
 	if err != nil {
-		return nil //nolint:nilerr // the connection is closed, so it is stopping already
+		return nil // the connection is closed, so it is stopping already
 	}
 	sidecar, err := peer.Find(creds.PID)
 	if errors.Is(err, peer.ErrGone) {

@@ -68,8 +68,8 @@ func confirmed(r *rig.Rig, a *rig.Agent) frame.Assign {
 	return assign
 }
 
-func finish(a *rig.Agent, outcome frame.Outcome, summary string) frame.Completed {
-	return rig.Call[frame.Completed](a, frame.ToolComplete, frame.CompleteArgs{Outcome: outcome, Summary: summary}).Data
+func finish(a *rig.Agent, summary string) {
+	rig.Call[frame.Completed](a, frame.ToolComplete, frame.CompleteArgs{Outcome: frame.Done, Summary: summary})
 }
 
 func trySend(a *rig.Agent, kind frame.MailKind, to, text string) error {

@@ -185,14 +185,19 @@ type call struct {
 	// caller is who made it, as that stood when it was made.
 	caller
 	// Env is the caller's environment. It is never stored or logged.
-	Env     []string
-	request *request
-	allowed access
+	Env        []string
+	request    *request
+	allowed    access
+	generation int64
 }
 
 // do runs apply on the writer if the caller still has its rights, and gives it the caller as it is now.
 func (c *call) do(apply func(tx *ledger.Tx, now caller) error) error {
 	return c.request.conn.s.ledger.Do(func(tx *ledger.Tx) error {
+		// After a switch the connection has rights again, and the session that made this call has none.
+		if conn := c.request.conn; c.is == residents && conn.grant.Generation != c.generation {
+			return frame.Errorf(frame.NotResident, "session %s is not the resident session %s of this process, so its call has ended", c.Session, conn.grant.Session)
+		}
 		now, err := c.request.identify(c.allowed)
 		if err != nil {
 			return err
@@ -218,7 +223,11 @@ func slow[Args, Data any](allowed access, run func(s *sidecar, ctx context.Conte
 			return err
 		}
 		s, c := r.conn.s, &call{Env: r.env, request: r, allowed: allowed}
-		if err := c.do(func(_ *ledger.Tx, now caller) error { c.caller = now; return nil }); err != nil {
+		err = c.do(func(_ *ledger.Tx, now caller) error {
+			c.caller, c.generation = now, r.conn.grant.Generation
+			return nil
+		})
+		if err != nil {
 			return err
 		}
 		return r.conn.slow.start(r, func(ctx context.Context) {

@@ -101,8 +101,7 @@ func whoText(w *frame.Who) string {
 		fmt.Fprintf(&b, "\nYou wait for task %s, given to %s: %q.", t.ID, t.To, t.Title)
 	}
 	others := slices.DeleteFunc(slices.Clone(w.Roles), func(r frame.RoleInfo) bool { return r.Role == w.Role })
-	present := slices.DeleteFunc(slices.Clone(others), func(r frame.RoleInfo) bool { return r.State == frame.Offline })
-	others = append(present, slices.DeleteFunc(others, func(r frame.RoleInfo) bool { return r.State != frame.Offline })...)
+	slices.SortStableFunc(others, func(a, b frame.RoleInfo) int { return min(b.PID, 1) - min(a.PID, 1) }) // those with a process first
 	if len(others) == 0 {
 		b.WriteString("\nThere are no other agents.")
 	}
@@ -118,7 +117,7 @@ func whoText(w *frame.Who) string {
 }
 
 func rosterLine(r frame.RoleInfo) string {
-	parts := []string{r.Role + ": " + string(r.State), r.Host, r.Modes.String(), frame.Excerpt(r.Cwd, 300)}
+	parts := []string{r.Role + ": " + string(r.State), r.Host, fmt.Sprint(r.Modes), frame.Excerpt(r.Cwd, 300)}
 	if r.Branch != "" {
 		parts = append(parts, "on "+frame.Excerpt(r.Branch, 100))
 	}

@@ -80,7 +80,7 @@ func TestAResultOutlivesItsWorker(t *testing.T) {
 	lead.Send(frame.Task, "worker", "work")
 	lead.Kill()
 	worker.Mail()
-	finish(worker, frame.Done, "here it is")
+	finish(worker, "here it is")
 	worker.Kill()
 	r.AwaitState("worker", frame.Offline)
 	wantText(t, r.Resident("lead").Mail().Text, "here it is")
@@ -120,7 +120,7 @@ func TestAnOpenTaskIsAssignedAgain(t *testing.T) {
 	wantText(t, lead.Welcome.Prose, "waiting for task "+task, "Port the parser")
 	worker = manual(r, "worker")
 	wantAgain(false)
-	finish(worker, frame.Done, "ported")
+	finish(worker, "ported")
 	wantEqual(t, "the result", r.OK("wait", task), "ported\n")
 }
 
@@ -143,7 +143,7 @@ func TestHandoffsKeepTheFamilyWithinABudget(t *testing.T) {
 		t.Errorf("got %+v and %+v", got, sent)
 	}
 	wantRefusal(t, handoff(c, "a"), frame.Invalid, "budget of 2")
-	finish(c, frame.Done, "least")
+	finish(c, "least")
 	wantText(t, b.Mail().Text, "least")
 	wantEqual(t, "the parent stays open", r.Role("b").Task.ID, child)
 }
@@ -164,7 +164,7 @@ func TestATurnWithoutAResultEarnsOneNudgeThenTheSenderIsTold(t *testing.T) {
 	turn(worker, false) // it waits for its helper
 	worker.ExpectNo(frame.OpNudge)
 	helper.Mail()
-	finish(helper, frame.Done, "")
+	finish(helper, "")
 
 	turn(worker, false)
 	var nudge frame.Nudge
@@ -301,7 +301,7 @@ func TestALeadCanHandOutAnyNumberOfTasks(t *testing.T) {
 		wantEqual(t, "queued", lead.Send(frame.Task, "worker", "work").Queued, false)
 		confirmed(r, worker)
 		worker.Send(frame.Note, "lead", "on it")
-		finish(worker, frame.Done, "done")
+		finish(worker, "done")
 		lead.Mail()
 		lead.Mail()
 	}

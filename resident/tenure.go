@@ -146,6 +146,7 @@ func release(s *sidecar, tx *ledger.Tx, _ caller, args frame.Release) (frame.Rol
 		}
 		s.vacating(tx, *role, "was released by the operator")
 	}
+	s.launchReleased(tx, role.Name)
 	s.claims.Release(role.Name)
 	return s.describe(role), nil
 }

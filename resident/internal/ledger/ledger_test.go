@@ -35,6 +35,10 @@ func addProject(name string) func(*Tx) error {
 	return func(tx *Tx) error { tx.Exec(`INSERT INTO projects VALUES (?)`, name); return nil }
 }
 
+func querying(sql string) func(*Tx) error {
+	return func(tx *Tx) error { tx.Int(sql); return nil }
+}
+
 // execute runs SQL as another program would, and returns the first value of the last statement.
 func execute(t *testing.T, path, sql, query string) string {
 	t.Helper()
@@ -87,7 +91,7 @@ func TestAFailedBatchLeavesNothingInTheLedgerOrTheMirror(t *testing.T) {
 	must(t, errors.Join(l.Do(addProject("kept")), l.Attach(mirror)))
 	for name, fail := range map[string]func(*Tx) error{
 		"an SQL error":            addProject("kept"),
-		"a failed read":           func(tx *Tx) error { tx.Int(`SELECT nothing FROM nowhere`); return nil },
+		"a failed read":           querying(`SELECT 1 FROM nowhere`),
 		"a refusal after a write": func(*Tx) error { return errors.New("too late") },
 	} {
 		err := l.Do(func(tx *Tx) error {

@@ -269,16 +269,19 @@ func (o *Office) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, err
 	if _, err := o.Lookup(role); err != nil {
 		return frame.Completed{}, err
 	}
-	b, notes := o.box(role), 0
-	for _, l := range slices.Backward(slices.Clone(b.owed)) {
-		if l.kind() == frame.Note {
-			o.withdraw(tx, b, l.seq)
-			notes++
-		}
-	}
+	b, notes, before := o.box(role), 0, o.last
 	tasks := slices.Clone(b.tasks)
 	for _, t := range slices.Backward(tasks) { // last first, so that none moves up
 		o.cancel(tx, t, reason)
+	}
+	for _, l := range slices.Backward(slices.Clone(b.owed)) {
+		// Only a holder that may be at work needs to hear of the cancellation.
+		if l.seq <= before {
+			notes++
+		} else if o.claims.Role(role).Held() {
+			continue
+		}
+		o.withdraw(tx, b, l.seq)
 	}
 	return frame.Completed{Remark: fmt.Sprintf("Cancelled %d tasks and withdrew %d notes of %s.", len(tasks), notes, role)}, nil
 }
