@@ -4,7 +4,7 @@ package pi
 
 import (
 	"cmp"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"path/filepath"
 	"strings"
@@ -26,16 +26,31 @@ const ToolPrefix = "bedsit_"
 // absolute path without links. It has no effect on omp.
 const EnvEditsWithin = "BEDSIT_EDITS_WITHIN"
 
-//go:embed bedsit.js
-var source string
+//go:embed extension/*.js
+var modules embed.FS
+
+// source joins the extension's modules, each after those that it imports. They then share one
+// scope, so their top-level names must differ, and their imports of each other can go.
+func source() string {
+	var b strings.Builder
+	for _, name := range []string{"common", "connection", "link", "inbox", "resident", "host", "pi", "omp", "index"} {
+		module, _ := modules.ReadFile("extension/" + name + ".js") // embedded
+		for line := range strings.Lines(string(module)) {
+			if !strings.Contains(line, ` from "./`) {
+				b.WriteString(line)
+			}
+		}
+	}
+	return b.String()
+}
 
 // binaryLine starts the line of the extension that names the bedsit binary.
-const binaryLine = "\nconst BEDSIT_BINARY = "
+const binaryLine = "\nexport const BEDSIT_BINARY = "
 
 // Extension returns the extension's file, which reaches the sidecar through the given binary.
 func Extension(binary string) []byte {
 	quoted, _ := json.Marshal(binary) // a string always encodes
-	return []byte(strings.Replace(source, binaryLine+`"bedsit"`, binaryLine+string(quoted), 1))
+	return []byte(strings.Replace(source(), binaryLine+`"bedsit"`, binaryLine+string(quoted), 1))
 }
 
 // BinaryOf returns the binary that an installed extension names. It reports false for any other file.

@@ -1,4 +1,4 @@
-// The parts of the wire (package frame) and of the hosts' extension interface that bedsit.js uses.
+// The parts of the wire (package frame) and of the hosts' extension interface that the extension uses.
 // They serve the type check and are not shipped.
 
 export interface Frame {
@@ -20,7 +20,6 @@ export interface Permissions extends Modes { at_most?: Modes }
 export interface Assign {
   envelope: { id: string; deliver?: string; body?: { image?: Image } };
   text: string;
-  prose?: string;
   quiet?: boolean;
 }
 
@@ -72,7 +71,7 @@ export interface Events {
   session_before_switch: object;
   session_compact: object;
   agent_start: object;
-  message_end: { message: { role: string; attribution?: string; details?: Details } };
+  message_end: { message: { role: string; content: string | Part[]; attribution?: string; details?: Details } };
   before_agent_start: { systemPrompt: string[]; systemPromptOptions: { sections: Record<string, string> } };
 
   // pi
@@ -120,6 +119,7 @@ export interface Api {
   on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], ctx: Context) => unknown): void;
   registerTool(tool: ToolDefinition): void;
   getActiveTools(): string[];
+  getAllTools(): { name: string }[];
   setActiveTools(names: string[]): unknown;
   sendMessage(message: Message, options: { triggerTurn: boolean; deliverAs: string }): void;
   sendUserMessage(text: string, options: { attribution: "agent"; deliverAs: "aside" }): void;

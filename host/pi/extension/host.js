@@ -1,0 +1,185 @@
+/** @import { Api, Context, Events, Message, Permissions, Tool } from "./types.js" */
+/** @import { Inbox } from "./inbox.js" */
+
+import { isReplacement, logQuietly, safely, shared, textPart } from "./common.js";
+import { GRACE, Resident } from "./resident.js";
+
+export const TOOL_PREFIX = "bedsit_";
+export const FULL_ACCESS = { runtime_mode: "full-access", interaction_mode: "default" };
+const TEMP_VARIABLES = ["TMPDIR", "TMP", "TEMP"];
+const OPENING_DELAY = 500;
+
+/** One instance of the extension: what pi and omp have in common. */
+export class Host {
+  name = "pi";
+  /** @type {Resident | undefined} */
+  resident;
+  /** @type {Set<string>} */
+  #registered = new Set();
+  /** @type {string[]} the tools that were taken from the model */
+  #withdrawn = [];
+  /** @type {(() => void) | undefined} */
+  #restoreTemp;
+  #ownTemp = Object.fromEntries(TEMP_VARIABLES.map((name) => [name, process.env[name]]));
+
+  /** @param {Api} api */
+  constructor(api) {
+    this.api = api;
+    // A child session can start before the main one, but the main one's factory runs first.
+    const first = !shared.taken;
+    shared.taken = true;
+    api.on("session_start", (event, ctx) => safely(() => this.#start(first, event.reason, ctx)));
+    this.on("session_shutdown", (resident, event) => this.#shutDown(resident, event));
+    this.on("session_before_switch", (resident) => resident.pause(GRACE));
+    this.on("session_compact", (resident) => resident.compacted());
+    this.on("agent_start", (resident) => resident.turnStarted());
+    this.on("message_end", (resident, { message }) => resident.recorded(message));
+  }
+
+  /**
+   * Handles an event if this instance is the resident.
+   * @template {keyof Events} Name
+   * @param {Name} name
+   * @param {(resident: Resident, event: Events[Name], ctx: Context) => unknown} handler
+   */
+  on(name, handler) {
+    this.api.on(name, (event, ctx) => {
+      const { resident } = this;
+      if (!resident) return undefined;
+      resident.ctx = ctx;
+      return safely(() => handler(resident, event, ctx));
+    });
+  }
+
+  /**
+   * @param {boolean} first
+   * @param {string | undefined} reason which a child is free to make up
+   * @param {Context} ctx
+   */
+  async #start(first, reason, ctx) {
+    if (this.resident) return;
+    const session = ctx.sessionManager.getSessionId();
+    const { agent } = ctx;
+    const { heir } = shared;
+    if (agent?.kind === "sub" || process.env.PI_SUBAGENT_CHILD === "1") {
+      const names = `agent ${agent?.id ?? "unnamed"}, parent ${agent?.parentId ?? process.env.PI_SUBAGENT_PARENT_SESSION ?? "unnamed"}`;
+      logQuietly(`session ${session} is subagent (${names}); staying inert`);
+    } else if (heir && heir.reason === reason && heir.mode === ctx.mode && heir.file === ctx.sessionManager.getSessionFile()) {
+      shared.heir = undefined;
+      await this.begin(heir.reason, ctx);
+    } else if (first) {
+      await this.begin("startup", ctx);
+    } else if (session !== shared.session) {
+      logQuietly(`session ${session} is not the resident session ${shared.session ?? "(still starting)"} of this process; staying inert`);
+    }
+  }
+
+  /**
+   * @param {string} reason
+   * @param {Context} ctx
+   */
+  async begin(reason, ctx) {
+    const resident = (this.resident = new Resident(this, ctx));
+    shared.session = resident.session;
+    // A reload must not hide a replacement that the sidecar has yet to hear of.
+    if (reason !== "reload" || !shared.reason) shared.reason = reason;
+    // The prompt on pi's command line is thrown away if mail has started a turn first.
+    if (reason === "startup" && ctx.mode === "tui") resident.pause(OPENING_DELAY);
+    resident.start();
+    if (resident.headless) await resident.ready;
+  }
+
+  /**
+   * @param {Resident} resident
+   * @param {Events["session_shutdown"]} event
+   */
+  #shutDown(resident, { reason, targetSessionFile }) {
+    this.resident = undefined;
+    const { mode, sessionManager } = resident.ctx;
+    if (reason === "reload") shared.heir = { reason, mode, file: sessionManager.getSessionFile() };
+    else if (reason && isReplacement(reason)) shared.heir = { reason, mode, file: targetSessionFile };
+    else if (reason) shared.taken = false;
+    // omp does not tell /restart from /quit. The claim waits for the one, and ends with the process after the other.
+    return resident.end(reason ?? "reload");
+  }
+
+  /**
+   * Registers the tools. Doing so only after a welcome keeps them from subagents.
+   * @param {Tool[]} tools
+   */
+  async offer(tools) {
+    const withdrawn = this.#withdrawn.splice(0);
+    if (withdrawn.length > 0) await this.api.setActiveTools([...this.api.getActiveTools(), ...withdrawn]);
+    for (const tool of tools.filter(({ name }) => !this.#registered.has(name))) {
+      this.#registered.add(tool.name);
+      this.api.registerTool({
+        name: TOOL_PREFIX + tool.name,
+        label: `bedsit ${tool.name}`,
+        description: tool.description,
+        parameters: tool.input_schema,
+        loadMode: "essential",
+        approval: tool.mail ? "read" : "exec",
+        execute: async (_id, args, signal, onUpdate, ctx) => {
+          const { resident } = this;
+          const session = ctx.sessionManager.getSessionId();
+          if (resident?.session !== session || ctx.agent?.kind === "sub") {
+            throw new Error(`not_resident: session ${session} is not the resident session ${shared.session} of this process; a subagent reports to its parent instead`);
+          }
+          return resident.call(tool, args, { signal, onProgress: (text) => onUpdate?.({ content: [textPart(text)], details: {} }) });
+        },
+      });
+    }
+  }
+
+  /** Takes the tools from the model; neither host can unregister one. */
+  async withdraw() {
+    const active = this.api.getActiveTools();
+    const ours = active.filter((name) => name.startsWith(TOOL_PREFIX));
+    if (ours.length === 0) return;
+    this.#withdrawn = ours;
+    await this.api.setActiveTools(active.filter((name) => !ours.includes(name)));
+  }
+
+  /** Returns the process's environment as it was given, without the session's scratch folder. */
+  environment() {
+    return Object.fromEntries(Object.entries({ ...process.env, ...this.#ownTemp }).filter(([, value]) => value !== undefined));
+  }
+
+  /** @param {string | undefined} scratch the shell tool's temporary folder from now on */
+  useScratch(scratch) {
+    this.#restoreTemp?.();
+    this.#restoreTemp = undefined;
+    if (!scratch) return;
+    const env = this.shellEnvironment();
+    for (const name of TEMP_VARIABLES) env[name] = scratch;
+    this.#restoreTemp = () => {
+      for (const [name, value] of Object.entries(this.#ownTemp)) {
+        if (value === undefined) delete env[name];
+        else env[name] = value;
+      }
+    };
+  }
+
+  /** Returns the variables that the shell tool reads for each command. */
+  shellEnvironment() {
+    return process.env;
+  }
+
+  /** @type {(ctx: Context) => Permissions} */
+  permissions(_ctx) {
+    return FULL_ACCESS;
+  }
+
+  /** @param {Inbox} inbox */
+  wake(inbox) {
+    this.send(inbox.take(), "steer");
+  }
+
+  /**
+   * @param {Message | undefined} message
+   * @param {string} deliverAs
+   */
+  send(message, deliverAs) {
+    if (message) this.api.sendMessage(message, { triggerTurn: true, deliverAs });
+  }
+}

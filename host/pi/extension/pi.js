@@ -1,0 +1,66 @@
+/** @import { Api, Context, Events } from "./types.js" */
+
+import { lstatSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, relative, resolve as resolvePath, sep } from "node:path";
+import { fileURLToPath } from "node:url";
+import { messageOf } from "./common.js";
+import { Host } from "./host.js";
+
+/**
+ * Follows the links in as much of a path as exists. A link to nowhere is an error.
+ * @param {string} path
+ * @returns {string}
+ */
+function realPath(path) {
+  if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
+  return join(realPath(dirname(path)), basename(path));
+}
+
+/**
+ * Keeps pi's edit and write inside a folder, and out of the places there from which git or an agent
+ * runs code. pi has no such limit of its own, and a launch must not be broader than its launcher.
+ * @param {string} folder
+ * @param {Events["tool_call"]} call
+ * @param {Context} ctx
+ */
+function confineEdits(folder, { toolName, input }, ctx) {
+  if (toolName !== "edit" && toolName !== "write") return undefined;
+  const reason = `this agent may edit only the files in ${folder}, apart from git's and agents' settings`;
+  try {
+    const given = input.path.startsWith("file://") ? fileURLToPath(input.path) : input.path.replace(/^~(?=$|\/)/, homedir);
+    // pi gets the path that was checked, so it cannot read the given one another way.
+    input.path = realPath(resolvePath(ctx.cwd, given));
+    const barred = relative(folder, input.path).split(sep).some((name) => /^(\.\.|\.(git|pi|omp|claude|codex))$/i.test(name));
+    return barred ? { block: true, reason } : undefined;
+  } catch (error) {
+    return { block: true, reason: `${reason}: ${messageOf(error)}` };
+  }
+}
+
+/** pi makes a new instance for each session. */
+export class Pi extends Host {
+  /** @param {Api} api */
+  constructor(api) {
+    super(api);
+    const folder = process.env.BEDSIT_EDITS_WITHIN;
+    if (folder) api.on("tool_call", (call, ctx) => confineEdits(folder, call, ctx));
+    this.on("before_agent_start", async (resident, event) => {
+      const { prose, message } = await resident.brief();
+      if (prose) event.systemPromptOptions.sections.bedsit = prose;
+      return { message };
+    });
+    this.on("input", (resident, { source }) => {
+      if (source !== "extension") resident.prompted();
+    });
+    this.on("turn_end", (resident, { toolResults, outcome }, ctx) => {
+      if (toolResults.length > 0 && outcome === "completed" && !ctx.signal?.aborted) this.send(resident.mailMidTurn(), "steer");
+    });
+    this.on("agent_settled", async (resident, { aborted }) => {
+      await resident.turnEnded(aborted);
+      if (!aborted) this.send(resident.mailBeforeExit(), "steer");
+    });
+    this.on("ui_prompt_start", (resident) => resident.dialog(1));
+    this.on("ui_prompt_end", (resident) => resident.dialog(-1));
+  }
+}

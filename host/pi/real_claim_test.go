@@ -1,0 +1,157 @@
+//go:build realhosts
+
+package pi_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/host/pi"
+)
+
+// fork forks at the conversation's first prompt, which omp calls branching.
+func (w world) fork(agent *realhost.RPC, host pi.Host) {
+	w.Helper()
+	verb := map[pi.Host]string{pi.Pi: "fork", pi.Omp: "branch"}[host]
+	var choices struct{ Messages []struct{ EntryID string } }
+	rig.Must(w, json.Unmarshal(agent.Do(realhost.Command{Type: "get_" + verb + "_messages"}), &choices))
+	agent.Do(realhost.Command{Type: verb, EntryID: choices.Messages[0].EntryID})
+}
+
+func TestRoleFollowsTheSession(t *testing.T) {
+	onBothHosts(t, func(w world, host pi.Host) {
+		// The prompt does not wait for the sidecar, which the extension has yet to start.
+		agent := w.home.RPC(asRole("lead", host)...)
+		first := w.chat(agent, "the first prompt")
+		w.wantCount(first.Text(realhost.System), `You are "lead"`, 1)
+		w.wantIn(strings.Join(first.Tools, " "), "bedsit_send")
+		w.awaitHolder("lead", agent, 1)
+		original := agent.Session()
+		const printTemp = `echo "[$TMPDIR|$TMP|$TEMP]"`
+		scratch := w.use(agent, shell(printTemp))
+		w.wantCount(scratch, filepath.Join(w.rig.Place.Home, "scratch"), 3)
+		scratch, _, _ = strings.Cut(scratch, "\n")
+
+		agent.Do(realhost.Command{Type: "new_session"})
+		w.awaitHolder("lead", agent, 2)
+		w.wantCount(w.use(agent, shell(printTemp)), scratch, 0)
+
+		agent.Do(realhost.Command{Type: "switch_session", SessionPath: original.File})
+		w.awaitHolder("lead", agent, 3)
+		w.wantCount(w.use(agent, shell(printTemp)), scratch, 1)
+
+		agent.Do(realhost.Command{Type: "switch_session", SessionPath: original.File})
+		w.awaitHolder("lead", agent, 3)
+
+		w.fork(agent, host)
+		w.awaitHolder("lead", agent, 4)
+		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
+
+		agent.Quit()
+		w.awaitState("lead", frame.Offline)
+		w.wantCount(agent.Stderr(), "bedsit", 0)
+	})
+}
+
+func TestOutagesLoseNothing(t *testing.T) {
+	onBothHosts(t, func(w world, host pi.Host) {
+		agent := w.start("lead", host)
+		w.model.On("wait for news", realhost.Use("bedsit_wait", `{}`))
+		agent.Prompt("wait for news")
+		agent.WaitFor("tool_execution_start")
+		w.killSidecar()
+		sent := w.send("lead", note("news after the crash"))
+		w.wantIn(w.awaitResult("wait for news"), "news after the crash")
+		w.awaitDelivery(sent)
+		w.awaitHolder("lead", agent, 1)
+		w.wantCount(w.chat(agent, "anything else?").Text(), "news after the crash", 1)
+
+		w.rig.OK("down")
+		agent.WaitFor("(sidecar down)")
+		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "bedsit up")
+		agent.Do(realhost.Command{Type: "new_session"})
+		agent.Do(realhost.Command{Type: "new_session"})
+		w.chat(agent, "the host works without a sidecar")
+		if w.sidecarPID() != 0 {
+			w.Error("the extension started a sidecar that a person had stopped")
+		}
+		w.rig.OK("up")
+		w.awaitHolder("lead", agent, 2)
+		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
+	})
+}
+
+func TestReleasedSessionStaysOutUntilNew(t *testing.T) {
+	onBothHosts(t, func(w world, host pi.Host) {
+		agent := w.start("lead", host)
+		w.chat(agent, "before the release")
+		w.rig.OK("release", "lead")
+		agent.WaitFor("no longer holds the role lead")
+		if request := w.chat(agent, "after the release"); hasTools(request) {
+			w.Errorf("a released session is offered %v", request.Tools)
+		}
+		w.awaitState("lead", frame.Offline)
+
+		agent.Do(realhost.Command{Type: "new_session"})
+		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
+	})
+}
+
+func TestPiChildrenStayInert(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	children, err := filepath.Abs("testdata/children.js")
+	rig.Must(t, err)
+	agent := w.start("lead", pi.Pi, "-e", children)
+	wantInert := func(child string, generation int64) {
+		t.Helper()
+		if request := w.model.WaitFor(child); hasTools(request) || strings.Contains(request.Text(), `You are "lead"`) {
+			t.Errorf("the %s was briefed as the resident, or offered its tools: %v", child, request.Tools)
+		}
+		w.awaitHolder("lead", agent, generation)
+	}
+	wantInert("early child at startup", 1)
+	for _, reason := range []string{"startup", "fork", "new"} {
+		agent.Prompt("/child " + reason)
+		wantInert("late child at "+reason, 1)
+	}
+	agent.Do(realhost.Command{Type: "new_session"})
+	wantInert("early child at new", 2)
+	w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
+	w.wantCount(agent.Stderr(), "staying inert", 5)
+}
+
+func TestHostStartedFromTheShellToolIsRefused(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	agent := w.start("lead", pi.Pi)
+	output := w.use(agent, shell("pi -p 'a nested run' </dev/null"))
+	w.wantCount(output, "bedsit: nested", 1)
+	w.wantIn(output, realhost.DefaultReply)
+	if request := w.model.WaitFor("a nested run"); hasTools(request) {
+		t.Errorf("the nested pi is offered %v", request.Tools)
+	}
+	w.awaitHolder("lead", agent, 1)
+	if roles := w.roles(); len(roles) != 1 {
+		t.Errorf("roles: %#v", roles)
+	}
+}
+
+func TestPiWorksWithoutAWorkingSidecar(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	w.rig.Serve()
+	rig.Must(t, syscall.Kill(w.rig.SidecarPID(), syscall.SIGSTOP))
+	defer w.rig.Signal(syscall.SIGKILL)
+	w.wantIn(w.home.Run("pi", "-p", "beside a frozen sidecar"), realhost.DefaultReply)
+
+	path := pi.Pi.ExtensionPath(func(name string) string { return map[string]string{"HOME": w.home.Dir}[name] })
+	rig.Must(t, os.WriteFile(path, pi.Extension(filepath.Join(w.home.Dir, "removed")), 0o600))
+	output := w.home.Run("sh", "-c", "pi -p 'without the binary' 2>&1")
+	w.wantIn(output, realhost.DefaultReply)
+	w.wantCount(output, "run bedsit install again", 1)
+}
