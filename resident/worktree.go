@@ -25,9 +25,10 @@ func (s *sidecar) residents(tx *ledger.Tx) (list []workspace.Resident) {
 			continue
 		}
 		state := s.state(role)
-		list = append(list,
-			workspace.Resident{Role: role.Name, Dir: role.Cwd, Busy: state == frame.Busy || state == frame.Blocked},
-			workspace.Resident{Role: role.Name, Dir: role.Project}) // its process stays there when its shell moves on
+		list = append(list, workspace.Resident{Role: role.Name, Dir: role.Cwd, Busy: state == frame.Busy || state == frame.Blocked})
+		if role.LaunchedBy == "" { // its process stays where it started when its shell moves on
+			list = append(list, workspace.Resident{Role: role.Name, Dir: role.Project})
+		}
 	}
 	for _, r := range launch.Live(tx) {
 		list = append(list, workspace.Resident{Role: r.Role, Dir: r.Dir})

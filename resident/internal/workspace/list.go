@@ -45,7 +45,11 @@ func (m *Manager) List(ctx context.Context, c Caller, all bool) ([]frame.Worktre
 				return nil, err
 			}
 		}
-		listed = append(listed, describe(seen, byRepository[common])...)
+		merges, err := m.openMerges(common)
+		if err != nil {
+			return nil, err
+		}
+		listed = append(listed, describe(seen, byRepository[common], merges)...)
 	}
 	if all {
 		listed = slices.DeleteFunc(listed, func(w frame.Worktree) bool { return !w.Managed })
@@ -56,7 +60,7 @@ func (m *Manager) List(ctx context.Context, c Caller, all bool) ([]frame.Worktre
 }
 
 // describe joins what git knows of a repository's worktrees with the ledger's records.
-func describe(seen []git.Worktree, records []record) []frame.Worktree {
+func describe(seen []git.Worktree, records []record, merges []mergeRecord) []frame.Worktree {
 	listed, position := make([]frame.Worktree, len(seen)), map[string]int{}
 	for i, w := range seen {
 		listed[i], position[w.Path] = frame.Worktree{Path: w.Path, Branch: w.Branch, Head: w.Head, State: string(ready)}, i
@@ -74,6 +78,11 @@ func describe(seen []git.Worktree, records []record) []frame.Worktree {
 		listed[at].Managed, listed[at].Owner, listed[at].MergeTarget = true, ownerName(w.owner), w.target
 		if w.state != ready {
 			listed[at].State = string(w.state)
+		}
+	}
+	for _, g := range merges {
+		if at, known := position[g.path]; known {
+			listed[at].State = "merging"
 		}
 	}
 	return listed

@@ -156,9 +156,9 @@ func (r *repository) endMerge(g mergeRecord, merged bool) error {
 	})
 }
 
-func (r *repository) openMerges() (list []mergeRecord, err error) {
-	err = r.ledger.Do(func(tx *ledger.Tx) error {
-		for row := range tx.Rows(`SELECT path, tip, target, checkout, old_head, tree FROM worktree_merges WHERE repository = ?`, r.common) {
+func (m *Manager) openMerges(common string) (list []mergeRecord, err error) {
+	err = m.ledger.Do(func(tx *ledger.Tx) error {
+		for row := range tx.Rows(`SELECT path, tip, target, checkout, old_head, tree FROM worktree_merges WHERE repository = ?`, common) {
 			list = append(list, mergeRecord{row.Text(0), row.Text(1), row.Text(2), row.Text(3), row.Text(4), row.Text(5)})
 		}
 		return nil

@@ -56,7 +56,7 @@ func (r *repository) settle(ctx context.Context) {
 	for _, w := range list {
 		report(w.path, string(w.state), r.settleWorktree(ctx, w))
 	}
-	merges, mergesErr := r.openMerges()
+	merges, mergesErr := r.openMerges(r.common)
 	for _, g := range merges {
 		_, err := r.settleMerge(ctx, g)
 		report(g.path, "merging", err)

@@ -119,6 +119,9 @@ func (r *repository) mayRemove(w record, how removal) error {
 	if err != nil {
 		return err
 	}
+	if r.caller.Role != "" { // the call may know of a move that the roster does not
+		list = append(list, Resident{Role: r.caller.Role, Dir: canonical(r.caller.Dir)})
+	}
 	if roles := list.inside(w.path); len(roles) > 0 {
 		return refusef("%s has a live resident inside: %s; end it first, since force does not override this", w.path, some(roles))
 	}

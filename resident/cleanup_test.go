@@ -1,0 +1,105 @@
+package resident_test
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+)
+
+func (w *worktreeRig) cleaned(args ...string) (cleaned frame.Cleaned) {
+	w.T.Helper()
+	rig.Must(w.T, json.Unmarshal([]byte(w.OK(append(args, "--json")...)), &cleaned))
+	return cleaned
+}
+
+// withScratch mounts a session that has written five bytes to its scratch folder.
+func (w *worktreeRig) withScratch(role string) *rig.Agent {
+	agent := w.Mounted(fake.Command{Role: role, Session: "of-" + role})
+	gittest.Write(w.T, agent.Welcome.Scratch, "deep/notes", "notes")
+	return agent
+}
+
+func (w *worktreeRig) end(agent *rig.Agent) {
+	agent.Kill()
+	w.AwaitState(agent.Welcome.Role, frame.Offline)
+}
+
+func TestGCTakesOnlyTheScratchOfEndedSessions(t *testing.T) {
+	t.Parallel()
+	w := newWorktreeRig(t)
+	live, released, resumed, ended := w.withScratch("live"), w.withScratch("released"), w.withScratch("resumed"), w.withScratch("ended")
+	written, entered := w.withScratch("written"), w.withScratch("entered")
+	rig.Must(t, os.Symlink(w.Dir, filepath.Join(ended.Welcome.Scratch, "link")))
+	rig.Must(t, os.Chmod(filepath.Join(ended.Welcome.Scratch, "deep"), 0o500))
+	rig.Must(t, os.Chtimes(filepath.Join(written.Welcome.Scratch, "deep/notes"), time.Time{}, time.Now().Add(time.Hour)))
+	for _, agent := range []*rig.Agent{resumed, ended, written, entered} {
+		w.end(agent)
+	}
+	w.OK("release", "released")
+	w.Crash() // which deletes nothing
+	w.Mounted(fake.Command{Role: "visitor", Origin: frame.Origin{Cwd: entered.Welcome.Scratch}})
+	w.same(w.Mounted(fake.Command{Session: "of-resumed"}).Welcome.Scratch, resumed.Welcome.Scratch)
+
+	w.same(w.cleaned("gc").Scratch, frame.Amount{})
+	w.same(w.cleaned("gc", "--older-than", "1h").Scratch, frame.Amount{})
+	preview := w.cleaned("gc", "--older-than", "0", "--dry-run")
+	w.same(preview.Scratch, frame.Amount{Count: 1, Bytes: 5})
+	w.same(preview.Items[0], frame.Leftover{Role: "ended", Path: ended.Welcome.Scratch, Bytes: 5})
+	w.same(live.Shell("gc", "--dry-run").Code, 0)
+	w.refused(live.Shell("gc", "--older-than", "0"), "below an agent")
+	w.same(w.read(ended.Welcome.Scratch, "deep/notes"), "notes")
+
+	gittest.Write(t, filepath.Dir(live.Welcome.Scratch), ".removing-interrupted/file", "")
+	w.same(w.cleaned("gc", "--older-than", "0").Scratch, preview.Scratch)
+	for _, agent := range []*rig.Agent{live, released, resumed, written, entered} {
+		w.same(w.read(agent.Welcome.Scratch, "deep/notes"), "notes")
+	}
+	folders, err := os.ReadDir(filepath.Dir(live.Welcome.Scratch))
+	rig.Must(t, err)
+	w.same(len(folders), 6) // those five and the visitor's
+	w.same(w.read(w.Dir, "a.txt"), "one\n")
+
+	// A session that comes back afterwards starts with an empty folder.
+	files, err := os.ReadDir(w.Mounted(fake.Command{Session: "of-ended"}).Welcome.Scratch)
+	rig.Must(t, err)
+	w.same(len(files), 0)
+}
+
+func TestCleanUpSparesUnreadMailAndOpenTasks(t *testing.T) {
+	t.Parallel()
+	w := newWorktreeRig(t)
+	worker, bystander := w.withScratch("worker"), w.withScratch("bystander")
+	w.OK("send", "worker", "read long ago")
+	worker.Mail()
+	w.OK("send", "worker", "--task", "still open")
+	worker.Mail()
+	w.Eventually("both are confirmed", func() bool { return w.Role("worker").Unread == 0 })
+	w.refused(w.Run("rm", "worker"), "end that agent first")
+	w.end(worker)
+	w.end(bystander)
+	w.OK("send", "worker", "never read")
+
+	w.refused(w.Run("rm", "worker"), "unread mail or an open task")
+	w.refused(w.Run("rm", "wroker"), "worker")
+	w.same(w.cleaned("rm", "bystander", "--dry-run").Scratch.Count, 1)
+	w.same(strings.Contains(w.OK("ls"), "bystander"), true)
+	w.same(w.cleaned("rm", "bystander").Bytes, int64(5))
+	w.same(strings.Contains(w.OK("ls"), "bystander"), false)
+	w.same(w.read(worker.Welcome.Scratch, "deep/notes"), "notes")
+
+	w.OK("gc", "--older-than", "0")
+	log := w.OK("log")
+	w.same([3]bool{strings.Contains(log, "read long ago"), strings.Contains(log, "still open"), strings.Contains(log, "never read")}, [3]bool{false, true, true})
+
+	w.OK("cancel", "--role", "worker")
+	w.OK("rm", "worker")
+	w.same(strings.Contains(w.OK("log")+w.OK("ls"), "worker"), false)
+}
