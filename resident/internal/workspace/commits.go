@@ -40,53 +40,63 @@ type judge struct {
 	git  git.Git
 	base string
 	name string
-	// tips are that branch and its upstream, where a pull request lands first.
-	tips []string
+	tip  string // "" if there is no such place
+	// doomed are branches about to be deleted, which keep nothing alive.
+	doomed []string
 }
 
 // newJudge falls back on the main checkout's branch for a worktree with no target.
 func (r *repository) newJudge(ctx context.Context, w record) (j judge, err error) {
-	j = judge{git: r.store(), base: w.base, name: w.target}
-	if err := j.findTips(ctx); err != nil || len(j.tips) > 0 {
+	j = judge{git: r.store(), base: w.base, name: w.target, doomed: r.doomed}
+	if err := j.findTip(ctx); err != nil || j.tip != "" {
 		return j, err
 	}
 	if j.name, err = j.git.Branch(ctx); err != nil || j.name == w.branch {
 		j.name = ""
 		return j, err
 	}
-	return j, j.findTips(ctx)
+	err = j.findTip(ctx)
+	return j, err
 }
 
-func (j *judge) findTips(ctx context.Context) error {
-	if j.name == "" {
+func (j *judge) findTip(ctx context.Context) (err error) {
+	if j.name == "" || slices.Contains(j.doomed, j.name) {
 		return nil
 	}
-	// A pattern also matches the refs below it, hence the comparison.
-	lines, err := j.git.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname) %(upstream)", git.Heads+j.name)
-	upstream := origin + j.name
-	if fields := strings.Fields(lines); len(fields) >= 2 && fields[0] == git.Heads+j.name {
-		j.tips = append(j.tips, fields[1])
-		if len(fields) > 2 {
-			upstream = fields[2]
-		}
+	if j.tip, err = j.git.Commit(ctx, git.Heads+j.name); j.tip == "" {
+		j.tip = j.upstream(ctx)
 	}
-	tip, upstreamErr := j.git.Commit(ctx, upstream)
-	if tip != "" && !slices.Contains(j.tips, tip) {
-		j.tips = append(j.tips, tip)
+	return err
+}
+
+// upstream returns the target's commit on the remote, where a pull request lands first, or "".
+func (j judge) upstream(ctx context.Context) string {
+	// Git fails if none is set, and any other failure only makes the verdict stricter.
+	tip, _ := j.git.Commit(ctx, j.name+"@{upstream}")
+	if tip == "" {
+		tip, _ = j.git.Commit(ctx, origin+j.name)
 	}
-	return cmp.Or(err, upstreamErr)
+	return tip
 }
 
 func (j judge) standing(ctx context.Context, commit string) (standing, error) {
-	for _, tip := range j.tips {
-		if yes, err := j.git.Contains(ctx, tip, commit); yes || err != nil {
+	var tips []string
+	if j.tip != "" {
+		if yes, err := j.git.Contains(ctx, j.tip, commit); yes || err != nil {
 			return merged, err
+		}
+		tips = append(tips, j.tip)
+		if tip := j.upstream(ctx); tip != "" && tip != j.tip {
+			if yes, err := j.git.Contains(ctx, tip, commit); yes || err != nil {
+				return merged, err
+			}
+			tips = append(tips, tip)
 		}
 	}
 	if yes, err := j.git.Contains(ctx, j.base, commit); yes || err != nil {
 		return inherited, err
 	}
-	for _, tip := range j.tips {
+	for _, tip := range tips {
 		if yes, err := squashedInto(ctx, j.git, tip, commit); yes || err != nil {
 			return squashed, err
 		}
@@ -126,9 +136,13 @@ func squashedInto(ctx context.Context, g git.Git, tip, commit string) (bool, err
 	return false, nil
 }
 
-// referenced reports whether a tag or a branch other than except leads to commit.
-func referenced(ctx context.Context, g git.Git, commit, except string) (bool, error) {
-	beyond, err := g.Run(ctx, "rev-list", "--max-count=1", commit, "--not", "--exclude="+except, "--branches", "--tags", "--remotes", "--")
+// referenced reports whether a tag, or a branch that stays and is not among except, leads to commit.
+func (j judge) referenced(ctx context.Context, commit string, except ...string) (bool, error) {
+	args := []string{"rev-list", "--max-count=1", commit, "--not"}
+	for _, branch := range slices.Concat(j.doomed, except) {
+		args = append(args, "--exclude="+branch)
+	}
+	beyond, err := j.git.Run(ctx, append(args, "--branches", "--tags", "--remotes", "--")...)
 	return beyond == "", err
 }
 
@@ -197,7 +211,7 @@ func (h *history) judgeBranch(ctx context.Context, j judge, w record, tip string
 	case squashed:
 		h.orphans = append(h.orphans, tip)
 	case inherited:
-		if kept, err := referenced(ctx, j.git, tip, w.branch); !kept || err != nil {
+		if kept, err := j.referenced(ctx, tip, w.branch); !kept || err != nil {
 			return err
 		}
 	}
@@ -208,7 +222,7 @@ func (h *history) judgeBranch(ctx context.Context, j judge, w record, tip string
 func (h *history) judgeLoose(ctx context.Context, j judge, commits []string) error {
 	slices.Sort(commits)
 	for _, commit := range slices.Compact(commits) {
-		kept, err := referenced(ctx, j.git, commit, "")
+		kept, err := j.referenced(ctx, commit)
 		if err != nil {
 			return err
 		}

@@ -52,21 +52,33 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 	} else if err != nil {
 		return record{}, err
 	}
+	w, err := m.findBranch(ctx, g, here, strings.TrimPrefix(name, git.Heads))
+	if w.path == "" && err == nil {
+		err = unknown
+	}
+	return w, err
+}
+
+// findBranch returns the worktree that is on a branch, or else the one that was made for it.
+func (m *Manager) findBranch(ctx context.Context, g git.Git, here git.Checkout, branch string) (record, error) {
+	made, err := m.record(`repository = ? AND branch = ?`, here.CommonDir, branch)
+	if err != nil || branch == "" {
+		return made, err
+	}
+	// The usual case needs no list, for which git reads every worktree.
+	if made.path != "" && registered(made.gitDir, made.path) {
+		if now, err := store(g, made.gitDir).Branch(ctx); err != nil || now == branch {
+			return made, err
+		}
+	}
 	list, err := checkouts(ctx, g, here.CommonDir, here.Root)
-	if err != nil {
-		return record{}, err
+	at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch })
+	if at < 0 {
+		return made, err
 	}
-	branch := strings.TrimPrefix(name, git.Heads)
-	if at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch }); at >= 0 && branch != "" {
-		w, err := m.record(`path = ?`, list[at].Path)
-		w.path, w.repository = list[at].Path, here.CommonDir
-		return w, err
-	}
-	// It may have left the branch it was made for.
-	if w, err := m.record(`repository = ? AND branch = ?`, here.CommonDir, branch); w.path != "" || err != nil {
-		return w, err
-	}
-	return record{}, unknown
+	w, err := m.record(`path = ?`, list[at].Path)
+	w.path, w.repository = list[at].Path, here.CommonDir
+	return w, err
 }
 
 // checkouts lists a repository's working trees, given the root of any one.

@@ -31,57 +31,45 @@ func (m *Manager) Remove(ctx context.Context, c Caller, name string, force, dryR
 	return m.remove(ctx, c, w, removal{force: force, dryRun: dryRun})
 }
 
-// Prune removes the orphans that hold no work: worktrees with no agent inside
-// whose owner is not alive. It covers the caller's repository, or all.
-func (m *Manager) Prune(ctx context.Context, c Caller, all, dryRun bool) (frame.WorktreesPruned, error) {
-	pruned := frame.WorktreesPruned{Removed: []frame.WorktreeRemoved{}, Kept: []frame.WorktreeKept{}}
-	var here git.Checkout
-	if !all {
-		var err error
-		if here, err = locate(ctx, c); err != nil {
-			return pruned, err
-		}
-	}
-	list, err := m.records(`?1 IN ('', repository) ORDER BY path`, here.CommonDir)
-	// Each has a turn of its own, so that a launch need not wait for them all.
-	for _, w := range list {
-		removed, err := m.remove(ctx, c, w, removal{dryRun: dryRun, orphanOnly: true})
-		switch {
-		case err == nil:
-			pruned.Removed = append(pruned.Removed, removed)
-		case ctx.Err() != nil || errors.Is(err, errGitOutlived):
-			return pruned, err
-		case !errors.Is(err, errRemovedMeanwhile):
-			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: w.path, Branch: w.branch, Reason: frame.AsError(err).Message})
-		}
-	}
-	return pruned, err
-}
-
 var errRemovedMeanwhile = refusef("that worktree has just been removed")
 
 func (m *Manager) remove(ctx context.Context, c Caller, w record, how removal) (frame.WorktreeRemoved, error) {
-	removed := frame.WorktreeRemoved{Path: w.path, Branch: w.branch, DryRun: how.dryRun}
 	r, err := m.open(ctx, c, w.repository)
 	if err != nil {
-		return removed, err
+		return frame.WorktreeRemoved{}, err
 	}
 	defer r.leave()
-	if w, err = r.settled(w.path); err != nil {
+	removed, err := r.condemn(ctx, &w, how)
+	if err != nil || how.dryRun {
 		return removed, err
 	}
-	lift, err := m.bar(w.path)
+	deleted, err := r.finishRemoval(context.WithoutCancel(ctx), w)
+	removed.BranchDeleted = deleted[w.branch]
+	return removed, err
+}
+
+// condemn makes every check and, unless this is a dry run, takes the worktree
+// past the point of no return. What is left is for finishRemoval.
+func (r *repository) condemn(ctx context.Context, w *record, how removal) (removed frame.WorktreeRemoved, err error) {
+	removed = frame.WorktreeRemoved{Path: w.path, Branch: w.branch, DryRun: how.dryRun}
+	if *w, err = r.settled(w.path); err != nil {
+		return removed, err
+	}
+	lift, err := r.bar(w.path)
 	if err != nil {
 		return removed, err
 	}
 	defer lift()
-	if err := r.mayRemove(w, how); err != nil {
+	if err := r.mayRemove(*w, how); err != nil {
 		return removed, err
 	}
 	if !exists(r.common) {
-		return removed, r.forgetStray(w, how)
+		if exists(w.path) {
+			err = refusef("the repository %s is gone, so the work in %s cannot be checked; take what you need and delete the folder yourself", r.common, w.path)
+		}
+		return removed, err
 	}
-	in, err := r.inspect(ctx, w)
+	in, err := r.inspect(ctx, *w)
 	if err == nil {
 		err = in.verdict(w.path, how.force)
 	}
@@ -92,12 +80,8 @@ func (m *Manager) remove(ctx context.Context, c Caller, w record, how removal) (
 	if w.saved, err = r.save(ctx, in); err != nil {
 		return removed, err
 	}
-	if err := r.takeAway(ctx, &w, in, how); err != nil {
-		return removed, err
-	}
 	removed.RecoveryRef = w.recoveryRef()
-	removed.BranchDeleted, err = r.finishRemoval(context.WithoutCancel(ctx), w)
-	return removed, err
+	return removed, r.takeAway(ctx, w, in, how)
 }
 
 // settled reads a worktree's record again, now that the lock is held.
@@ -123,7 +107,8 @@ func (r *repository) mayRemove(w record, how removal) error {
 		list = append(list, Resident{Role: r.caller.Role, Dir: canonical(r.caller.Dir)})
 	}
 	if roles := list.inside(w.path); len(roles) > 0 {
-		return refusef("%s has a live resident inside: %s; end it first, since force does not override this", w.path, some(roles))
+		return refusef("%s has a live resident inside: %s. Force does not override this; quit that agent first, or end a launched one with `bedsit stop %s` or the launch tool's stop",
+			w.path, some(roles), roles[0])
 	}
 	if how.orphanOnly && list.alive(w.owner) {
 		return refusef("%s belongs to %s, which is alive", w.path, w.owner)
@@ -138,17 +123,6 @@ func (r *repository) mayRemove(w record, how removal) error {
 		return frame.Errorf(frame.Forbidden, "%s was made by %s, and an agent may force only its own worktrees; ask your user", w.path, w.owner)
 	}
 	return nil
-}
-
-// forgetStray deals with a worktree whose repository was moved or deleted.
-func (r *repository) forgetStray(w record, how removal) error {
-	if exists(w.path) {
-		return refusef("the repository %s is gone, so the work in %s cannot be checked; take what you need and delete the folder yourself", r.common, w.path)
-	}
-	if how.dryRun {
-		return nil
-	}
-	return r.forget(w)
 }
 
 // save returns one commit that leads to all that would be lost, or "" if nothing would.
@@ -177,6 +151,9 @@ func (r *repository) takeAway(ctx context.Context, w *record, in inspection, how
 	}
 	if err := r.moveAside(ctx, *w, in, how); err != nil {
 		return errors.Join(err, r.putBack(*w))
+	}
+	if w.doomedTip != "" {
+		r.doomed = append(r.doomed, w.branch)
 	}
 	return r.advance(w, deleting)
 }
@@ -224,24 +201,48 @@ func (r *repository) putBack(w record) error {
 	return r.advance(&w, ready)
 }
 
-// finishRemoval deletes what is left of a worktree. It can be repeated.
-func (r *repository) finishRemoval(ctx context.Context, w record) (branchDeleted bool, err error) {
-	// Deleting its entry is all git worktree prune would do, but that would take others' too.
-	if w.gitDir != "" && registered(w.gitDir, w.path) {
-		if err := os.RemoveAll(w.gitDir); err != nil {
-			return false, err
+// finishRemoval deletes what is left of worktrees, and says which branches went. It can be repeated.
+func (r *repository) finishRemoval(ctx context.Context, list ...record) (deleted map[string]bool, err error) {
+	for _, w := range list {
+		// Deleting its entry is all git worktree prune would do, but that would take others' too.
+		if w.gitDir != "" && registered(w.gitDir, w.path) {
+			if err := os.RemoveAll(w.gitDir); err != nil {
+				return nil, err
+			}
 		}
 	}
-	if w.doomedTip != "" && exists(r.common) {
-		tip, err := r.store().Commit(ctx, git.Heads+w.branch)
-		if err != nil {
-			return false, err
+	if deleted, err = r.deleteBranches(ctx, list); err != nil {
+		return nil, err
+	}
+	for _, w := range list {
+		if failure := scratch.RemoveAll(w.trash()); failure != nil {
+			err = errors.Join(err, failure)
+		} else {
+			err = errors.Join(err, r.forget(w))
 		}
-		// Git refuses if the branch is in use elsewhere, and then it simply stays.
-		branchDeleted = tip == w.doomedTip && r.change(ctx, r.store(), "branch", "--quiet", "-D", w.branch) == nil
 	}
-	if err := scratch.RemoveAll(w.trash()); err != nil {
-		return branchDeleted, err
+	return deleted, err
+}
+
+// deleteBranches spares a branch that has moved, or that git finds in use
+// elsewhere. Git reads every worktree to find that out, hence one call for all.
+func (r *repository) deleteBranches(ctx context.Context, list []record) (map[string]bool, error) {
+	var names []string
+	for _, w := range list {
+		if w.doomedTip == "" || !exists(r.common) {
+			continue
+		}
+		if tip, err := r.store().Commit(ctx, git.Heads+w.branch); err != nil {
+			return nil, err
+		} else if tip == w.doomedTip {
+			names = append(names, w.branch)
+		}
 	}
-	return branchDeleted, r.forget(w)
+	if len(names) > 0 && r.change(ctx, r.store(), append([]string{"branch", "--quiet", "-D"}, names...)...) != nil {
+		names = slices.DeleteFunc(names, func(name string) bool {
+			tip, err := r.store().Commit(ctx, git.Heads+name)
+			return tip != "" || err != nil
+		})
+	}
+	return setOf(names), nil
 }

@@ -281,6 +281,27 @@ func TestPrune(t *testing.T) {
 	f.equal(strings.Contains(f.git(f.repo, "worktree", "list"), byHand), true)
 }
 
+func TestPruneNeverDeletesBranchesThatOnlyVouchForEachOther(t *testing.T) {
+	f := setUp(t)
+	f.git(f.repo, "switch", "--detach")
+	base := f.commit(f.repo, "b.txt", "b")
+	f.add("a")
+	f.add("b")
+	f.added(AddRequest{Branch: "c", Base: "a"})
+	f.git(f.repo, "switch", "main")
+	pruned, err := f.m.Prune(t.Context(), f.caller, false, false)
+	f.ok(err)
+	f.equal(len(pruned.Removed), 3)
+	f.equal(f.git(f.repo, "branch", "--contains", base), "  c")
+}
+
+func TestBranchInUseElsewhereStays(t *testing.T) {
+	f := setUp(t)
+	f.git(f.add("x"), "switch", "--detach")
+	f.git(f.repo, "switch", "x")
+	f.equal(f.removed(f.list()[1].Path, false).BranchDeleted, false)
+}
+
 func TestRepositoryThatIsGone(t *testing.T) {
 	f := setUp(t)
 	path := f.add("x")

@@ -33,6 +33,8 @@ type repository struct {
 	recovering bool
 	// stuck says, by path, why an interrupted change could not be settled.
 	stuck map[string]error
+	// doomed are the branches of the worktrees taken away in this turn.
+	doomed []string
 }
 
 // enter waits for the repository's lock, and settles what a kill left

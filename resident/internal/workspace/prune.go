@@ -1,0 +1,60 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+)
+
+// pruneStep is how many worktrees share a turn. A launch can get in between two turns.
+const pruneStep = 50
+
+// Prune removes the orphans that hold no work: worktrees with no agent inside
+// whose owner is not alive. It covers the caller's repository, or all.
+func (m *Manager) Prune(ctx context.Context, c Caller, all, dryRun bool) (pruned frame.WorktreesPruned, err error) {
+	pruned = frame.WorktreesPruned{Removed: []frame.WorktreeRemoved{}, Kept: []frame.WorktreeKept{}}
+	var here git.Checkout
+	if !all {
+		if here, err = locate(ctx, c); err != nil {
+			return pruned, err
+		}
+	}
+	list, err := m.records(`?1 IN ('', repository) ORDER BY repository, path`, here.CommonDir)
+	for len(list) > 0 && err == nil {
+		step := list[:min(len(list), pruneStep)]
+		if other := slices.IndexFunc(step, func(w record) bool { return w.repository != step[0].repository }); other > 0 {
+			step = step[:other]
+		}
+		err, list = m.prune(ctx, c, step, dryRun, &pruned), list[len(step):]
+	}
+	return pruned, err
+}
+
+func (m *Manager) prune(ctx context.Context, c Caller, step []record, dryRun bool, pruned *frame.WorktreesPruned) error {
+	r, err := m.open(ctx, c, step[0].repository)
+	if err != nil {
+		return err
+	}
+	defer r.leave()
+	var condemned []record
+	first := len(pruned.Removed)
+	for _, w := range step {
+		removed, err := r.condemn(ctx, &w, removal{dryRun: dryRun, orphanOnly: true})
+		if err == nil {
+			condemned, pruned.Removed = append(condemned, w), append(pruned.Removed, removed)
+		} else if !errors.Is(err, errRemovedMeanwhile) {
+			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: removed.Path, Branch: removed.Branch, Reason: frame.AsError(err).Message})
+		}
+	}
+	if dryRun {
+		return ctx.Err()
+	}
+	deleted, err := r.finishRemoval(context.WithoutCancel(ctx), condemned...)
+	for i, w := range condemned {
+		pruned.Removed[first+i].BranchDeleted = deleted[w.branch]
+	}
+	return errors.Join(err, ctx.Err())
+}
