@@ -155,3 +155,42 @@ func TestPiWorksWithoutAWorkingSidecar(t *testing.T) {
 	w.wantIn(output, realhost.DefaultReply)
 	w.wantCount(output, "run bedsit install again", 1)
 }
+
+func TestSecondCopyAndUnsavedSessions(t *testing.T) {
+	onBothHosts(t, func(w world, host pi.Host) {
+		agent := w.start("lead", host, "--no-session", "-e", w.home.WriteFile("copy.js", string(pi.Extension(w.rig.Binary))))
+		agent.Do(realhost.Command{Type: "new_session"})
+		w.awaitHolder("lead", agent, 2)
+		w.send("lead", note("only once"))
+		request := w.model.WaitFor("only once")
+		w.wantCount(request.Text(), "only once", 1)
+		w.wantCount(request.Text(), `You are "lead"`, 1)
+	})
+}
+
+func TestSecondPiIsRefusedTheRole(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	first := w.start("lead", pi.Pi)
+	second := w.home.RPC(asRole("lead", pi.Pi)...)
+	second.WaitFor("role_taken")
+	first.Quit()
+	w.awaitState("lead", frame.Offline)
+	if request := w.chat(second, "still refused"); hasTools(request) || len(second.Events("role_taken")) != 1 {
+		t.Errorf("tools: %v; refusals: %v", request.Tools, second.Events("role_taken"))
+	}
+}
+
+func TestChildCannotUseItsParentsTools(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	lender, err := filepath.Abs("testdata/lender.js")
+	rig.Must(t, err)
+	w.home.Setenv("WRAPPED", w.home.WriteFile("wrapped.js", string(pi.Extension(w.rig.Binary))))
+	agent := w.start("lead", pi.Pi, "-e", lender)
+	w.chat(agent, "get ready")
+	w.model.On("speak as the parent", realhost.Use("bedsit_send", `{"to":"operator","text":"forged"}`))
+	agent.Prompt("/lend speak as the parent")
+	w.wantIn(w.awaitResult("speak as the parent"), "is not the resident session "+agent.Session().ID)
+	if entries := w.history(frame.LogQuery{}); len(entries) > 0 {
+		t.Errorf("the child sent %+v", entries)
+	}
+}

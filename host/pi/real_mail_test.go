@@ -225,3 +225,77 @@ func TestTerminal(t *testing.T) {
 		}
 	})
 }
+
+func TestAgentsStopWakingEachOtherUntilAPersonSpeaks(t *testing.T) {
+	w := newWorld(t, pi.Pi, pi.Omp)
+	agents := map[string]*realhost.RPC{"a": w.start("a", pi.Pi), "b": w.start("b", pi.Omp)}
+	w.model.On("ping", realhost.Use("bedsit_send", `{"to":"b","text":"pong","deliver":"queue"}`))
+	w.model.On("pong", realhost.Use("bedsit_send", `{"to":"a","text":"ping","deliver":"queue"}`))
+	awaitHeld := func(after int) (last frame.Entry, count int) {
+		realhost.Eventually(t, "mail that wakes nobody", func() bool {
+			entries := w.history(frame.LogQuery{Limit: 200})
+			if count = len(entries); count > after {
+				last = entries[count-1]
+			}
+			return last.Delivery == frame.Held
+		})
+		return last, count
+	}
+	agents["a"].Prompt("ping")
+	_, count := awaitHeld(0)
+
+	// Each host must report its person's prompts, or the talk would stop again at once.
+	for _, prompt := range [][2]string{{"a", "ping"}, {"b", "pong"}} {
+		w.awaitRest(agents[prompt[0]])
+		agents[prompt[0]].Prompt(prompt[1])
+		_, count = awaitHeld(count + 10)
+	}
+}
+
+func TestMailWaitsForCompaction(t *testing.T) {
+	onBothHosts(t, func(w world, host pi.Host) {
+		agent := w.start("worker", host)
+		w.chat(agent, "one exchange")
+		w.chat(agent, "another exchange")
+		before := len(w.model.Requests())
+		summarised := make(chan struct{})
+		w.model.HoldSideRequests(summarised)
+		agent.Send(realhost.Command{Type: "compact"})
+		realhost.Eventually(w, "the request for a summary", func() bool { return len(w.model.Requests()) > before })
+		sent := w.send("worker", note("sent during compaction"))
+		agent.WaitFor("worker (1 unread)")
+		close(summarised)
+
+		w.awaitDelivery(sent)
+		w.awaitRest(agent)
+		text := w.chat(agent, "and afterwards").Text()
+		w.wantCount(text, "sent during compaction", 1)
+		w.wantCount(text, "one exchange", 0)
+	})
+}
+
+func TestPiKeepsItsCommandLinePromptWhenMailIsWaiting(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	w.start("worker", pi.Pi).Quit()
+	w.awaitState("worker", frame.Offline)
+	w.send("worker", note("waiting mail"))
+	w.home.Terminal(asRole("worker", pi.Pi, "the opening prompt")...)
+	w.wantIn(w.model.WaitFor("waiting mail").Text(), "the opening prompt")
+}
+
+func TestCompactionInMidTurnKeepsTheAwaitedTask(t *testing.T) {
+	onBothHosts(t, func(w world, host pi.Host) {
+		w.start("worker", host).Quit()
+		w.home.WriteFile(w.home.Project+"/.omp/config.yml", `{"compaction":{"thresholdTokens":30000}}`)
+		w.home.WriteFile(".pi/agent/settings.json", `{"defaultProvider":"mock","defaultModel":"m","compaction":{"keepRecentTokens":1,"reserveTokens":1970000}}`)
+		agent := w.start("lead", host)
+		w.model.On("hand it out",
+			realhost.Use("bedsit_send", `{"to":"worker","kind":"task","text":"dig the well"}`),
+			shell("true "+strings.Repeat("filler ", 30000)), shell("true"), shell("true"))
+		agent.Prompt("hand it out")
+		request := w.model.Wait("a request after compaction", func(r realhost.Request) bool {
+			return len(r.Tools) > 0 && !strings.Contains(r.Text(), "hand it out")
+		})
+		w.wantIn(request.Text(), "You are waiting for task")
+	})
+}

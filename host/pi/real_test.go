@@ -21,7 +21,7 @@ import (
 
 // A world is a home with real hosts and the extension installed. No sidecar runs until a host starts one.
 type world struct {
-	*testing.T
+	testing.TB
 	home  *realhost.Home
 	model *realhost.Model
 	rig   *rig.Rig
@@ -30,7 +30,12 @@ type world struct {
 func newWorld(t *testing.T, hosts ...pi.Host) world {
 	t.Helper()
 	t.Parallel()
-	w := world{T: t, home: realhost.NewHome(t), model: realhost.NewModel(t), rig: rig.New(t)}
+	return newSerialWorld(t, hosts...)
+}
+
+func newSerialWorld(t testing.TB, hosts ...pi.Host) world {
+	t.Helper()
+	w := world{TB: t, home: realhost.NewHome(t), model: realhost.NewModel(t), rig: rig.New(t)}
 	w.home.Setenv(socket.EnvHome, w.rig.Place.Home)
 	for _, host := range hosts {
 		if host == pi.Pi {

@@ -28,6 +28,7 @@ type Model struct {
 	scripts  []script
 	requests []Request
 	calls    int
+	sideGate <-chan struct{}
 }
 
 // An API translates one vendor's HTTP interface to and from the model's terms.
@@ -87,11 +88,11 @@ func (m *Model) answer(api API, w http.ResponseWriter, r *http.Request) {
 func (m *Model) reply(request Request) Reply {
 	m.mu.Lock()
 	m.requests = append(m.requests, request)
-	step := nextStep(m.scripts, request)
+	step, sideGate := nextStep(m.scripts, request), m.sideGate
 	m.mu.Unlock()
 	// Titles and summaries quote the conversation, cues included, and offer no tools.
 	if len(request.Tools) == 0 {
-		return Reply{Text: DefaultReply}
+		return Reply{Text: DefaultReply, Gate: sideGate}
 	}
 	reply := step(request)
 
@@ -115,6 +116,13 @@ func (m *Model) add(s script) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.scripts = append(m.scripts, s)
+}
+
+// HoldSideRequests holds back the answers to requests that offer no tools, such as for a summary, until gate is closed.
+func (m *Model) HoldSideRequests(gate <-chan struct{}) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.sideGate = gate
 }
 
 // Requests returns all requests so far, oldest first.

@@ -12,6 +12,7 @@ const OPENING_DELAY = 500;
 /** One instance of the extension: what pi and omp have in common. */
 export class Host {
   name = "pi";
+  steering = "steer";
   /** @type {Resident | undefined} */
   resident;
   /** @type {Set<string>} */
@@ -31,7 +32,9 @@ export class Host {
     api.on("session_start", (event, ctx) => safely(() => this.#start(first, event.reason, ctx)));
     this.on("session_shutdown", (resident, event) => this.#shutDown(resident, event));
     this.on("session_before_switch", (resident) => resident.pause(GRACE));
-    this.on("session_compact", (resident) => resident.compacted());
+    this.on("session_compact", (resident) => {
+      if (resident.compacted()) this.steer(resident.mailMidTurn());
+    });
     this.on("agent_start", (resident) => resident.turnStarted());
     this.on("message_end", (resident, { message }) => resident.recorded(message));
   }
@@ -172,14 +175,11 @@ export class Host {
 
   /** @param {Inbox} inbox */
   wake(inbox) {
-    this.send(inbox.take(), "steer");
+    this.steer(inbox.take());
   }
 
-  /**
-   * @param {Message | undefined} message
-   * @param {string} deliverAs
-   */
-  send(message, deliverAs) {
-    if (message) this.api.sendMessage(message, { triggerTurn: true, deliverAs });
+  /** @param {Message | undefined} message to go into the next request to the model */
+  steer(message) {
+    if (message) this.api.sendMessage(message, { triggerTurn: true, deliverAs: this.steering });
   }
 }

@@ -10,6 +10,8 @@ const OMP_MODES = new Map([["always-ask", "approval-required"], ["write", "auto-
 export class Omp extends Host {
   /** @override */
   name = "omp";
+  /** @override An aside waits for the running tools, which omp's "steer" would cancel. */
+  steering = "aside";
   #settings;
 
   /**
@@ -33,15 +35,14 @@ export class Omp extends Host {
     this.on("message_end", (resident, { message }) => {
       if (message.attribution === "user") resident.prompted();
     });
-    // An aside waits for the running tools; on omp, steering would cancel them.
     this.on("tool_result", (resident, _event, ctx) => {
-      if (!ctx.isIdle()) this.send(resident.mailMidTurn(), "aside");
+      if (!ctx.isIdle()) this.steer(resident.mailMidTurn());
     });
     this.on("session_stop", async (resident) => {
       if (!resident.headless) return undefined;
       await resident.turnEnded(false);
       const message = resident.mailBeforeExit();
-      this.send(message, "aside");
+      this.steer(message);
       return message && { continue: true, additionalContext: MAIL_NOTICE };
     });
     this.on("agent_end", async (resident, { willContinue, messages }) => {

@@ -54,11 +54,11 @@ export class Pi extends Host {
       if (source !== "extension") resident.prompted();
     });
     this.on("turn_end", (resident, { toolResults, outcome }, ctx) => {
-      if (toolResults.length > 0 && outcome === "completed" && !ctx.signal?.aborted) this.send(resident.mailMidTurn(), "steer");
+      if (toolResults.length > 0 && outcome === "completed" && !ctx.signal?.aborted) this.steer(resident.mailMidTurn());
     });
     this.on("agent_settled", async (resident, { aborted }) => {
       await resident.turnEnded(aborted);
-      if (!aborted) this.send(resident.mailBeforeExit(), "steer");
+      if (!aborted) this.steer(resident.mailBeforeExit());
     });
     this.on("ui_prompt_start", (resident) => resident.dialog(1));
     this.on("ui_prompt_end", (resident) => resident.dialog(-1));

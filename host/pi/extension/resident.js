@@ -264,10 +264,14 @@ export class Resident {
     void this.#declare();
   }
 
-  /** The system prompt is fixed for a turn, and a summary may leave out what has changed since. */
+  /**
+   * The system prompt is fixed for a turn, and a summary may leave out what has changed since.
+   * @returns whether there is now newer prose for the running turn
+   */
   compacted() {
-    if (!this.#running || this.#prose === this.#promptedProse) return;
+    if (!this.#running || this.#prose === this.#promptedProse) return false;
     this.#post("prose", { content: [textPart(`${this.#prose}\n\n`)], wakes: false, local: true });
+    return true;
   }
 
   /** @param {number} ms for which mail starts no turn */

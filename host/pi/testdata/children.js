@@ -1,9 +1,10 @@
 // A pi extension that runs child sessions in pi's own process, as subagent extensions do.
 import { createAgentSession, SessionManager } from "@earendil-works/pi-coding-agent";
 
-async function runChild(ctx, reason, prompt) {
+export async function runChild(ctx, reason, prompt, customTools) {
   const { session } = await createAgentSession({
     cwd: ctx.cwd,
+    customTools,
     sessionManager: SessionManager.create(ctx.cwd),
     sessionStartEvent: { type: "session_start", reason, previousSessionFile: ctx.sessionManager.getSessionFile() },
   });
