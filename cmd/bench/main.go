@@ -43,7 +43,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"throughput", throughput}, {"latency", latency}, {"hook", hook}, {"idle", idle},
-		{"residents", manyResidents}, {"ledger", largeLedger},
+		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces},
 	}
 }
 
@@ -103,7 +103,8 @@ func run(o options) error {
 		if !slices.Contains(strings.Split(o.sections, ","), s.name) {
 			continue
 		}
-		if err := b.perform(ctx, s); err != nil {
+		log.Print("measuring ", s.name)
+		if err := b.perform(ctx, s.run); err != nil {
 			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}

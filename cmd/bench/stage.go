@@ -88,15 +88,15 @@ type stage struct {
 	cleanups []func()
 }
 
-func (b *bench) perform(ctx context.Context, section section) error {
-	log.Print("measuring ", section.name)
+// perform runs work on a stage of its own, and clears that.
+func (b *bench) perform(ctx context.Context, work func(*stage) error) error {
 	root, err := os.MkdirTemp(b.dir, "run")
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, sectionTime)
 	s := &stage{bench: b, ctx: ctx, root: root}
-	err = section.run(s)
+	err = work(s)
 	cancel()
 	for _, cleanup := range slices.Backward(s.cleanups) {
 		cleanup()
