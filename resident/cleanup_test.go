@@ -54,7 +54,7 @@ func TestGCTakesOnlyTheScratchOfEndedSessions(t *testing.T) {
 	w.same(preview.Scratch, frame.Amount{Count: 1, Bytes: 5})
 	w.same(preview.Items[0], frame.Leftover{Role: "ended", Path: ended.Welcome.Scratch, Bytes: 5})
 	w.same(live.Shell("gc", "--dry-run").Code, 0)
-	w.refused(live.Shell("gc", "--older-than", "0"), "below an agent")
+	w.refused(live.Shell("gc", "--older-than", "0"), "may only read and run tests")
 	w.same(w.read(ended.Welcome.Scratch, "deep/notes"), "notes")
 
 	gittest.Write(t, filepath.Dir(live.Welcome.Scratch), ".removing-interrupted/file", "")
@@ -101,5 +101,29 @@ func TestCleanUpSparesUnreadMailAndOpenTasks(t *testing.T) {
 
 	w.OK("cancel", "--role", "worker")
 	w.OK("rm", "worker")
-	w.same(strings.Contains(w.OK("log")+w.OK("ls"), "worker"), false)
+	w.same(strings.Contains(w.OK("ls"), "worker"), false)
+	w.same(len(logged(w.Rig, frame.LogQuery{})), 0)
+}
+
+func TestCleanUpTakesTheLogsOfEndedLaunchesAndTestRuns(t *testing.T) {
+	s := newStage(t)
+	w, lead := &worktreeRig{s.Rig}, s.lead(frame.Modes{})
+	running, ended := s.launch(lead, frame.LaunchAgent{Role: "running"}), s.launch(lead, frame.LaunchAgent{Role: "ended"})
+	w.OK("stop", "ended")
+	gittest.Write(t, w.Dir, ".bedsit.toml", "[test]\ncommand = ['/bin/sh', '-c', 'echo output']\n")
+	w.Run("test")
+
+	w.same(w.cleaned("gc", "--older-than", "1h").Bytes, int64(0))
+	preview := w.cleaned("gc", "--older-than", "0", "--dry-run")
+	w.same([2]int{preview.LaunchLogs.Count, preview.TestLogs.Count}, [2]int{1, 1})
+	wantText(t, w.read("/", ended.Log), "ended is up")
+
+	cleaned := w.cleaned("gc", "--older-than", "0")
+	w.same([2]frame.Amount{cleaned.LaunchLogs, cleaned.TestLogs}, [2]frame.Amount{preview.LaunchLogs, preview.TestLogs})
+	for _, item := range cleaned.Items {
+		_, err := os.Stat(item.Path)
+		w.same(os.IsNotExist(err), true)
+	}
+	wantText(t, w.read("/", running.Log), "running is up")
+	w.same(len(w.cleaned("gc", "--older-than", "0").Items), 0)
 }

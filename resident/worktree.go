@@ -17,18 +17,17 @@ func (s *sidecar) startWorktrees() error {
 	return nil
 }
 
-// residents lists where agents are: those that hold or have reserved a role,
-// whether connected or not, and launched ones for as long as they run.
+// residents lists where agents are: those that hold a role, whether connected
+// or not, and launched ones from their acceptance for as long as they run.
 func (s *sidecar) residents(tx *ledger.Tx) (list []workspace.Resident) {
 	for role := range s.claims.Roles() {
-		if role.Free() {
+		if !role.Held() {
 			continue
 		}
 		state := s.state(role)
-		list = append(list, workspace.Resident{Role: role.Name, Dir: role.Cwd, Busy: state == frame.Busy || state == frame.Blocked})
-		if role.LaunchedBy == "" { // its process stays where it started when its shell moves on
-			list = append(list, workspace.Resident{Role: role.Name, Dir: role.Project})
-		}
+		list = append(list,
+			workspace.Resident{Role: role.Name, Dir: role.Cwd, Busy: state == frame.Busy || state == frame.Blocked},
+			workspace.Resident{Role: role.Name, Dir: role.MountedIn}) // its process stays there when its shell moves on
 	}
 	for _, r := range launch.Live(tx) {
 		list = append(list, workspace.Resident{Role: r.Role, Dir: r.Dir})

@@ -98,6 +98,34 @@ func TestResidentAddsMergesAndRemovesAWorktree(t *testing.T) {
 	w.same(removed.Text, "Removed "+path+" and the branch x")
 }
 
+func TestWorktreeOfALaunchThatIsStillStartingStays(t *testing.T) {
+	s := newStage(t)
+	w, lead := &worktreeRig{s.Rig}, s.lead(frame.Modes{})
+	launched := s.begin(lead, asking(frame.LaunchAgent{Role: "slow", Workspace: frame.InNewWorktree, Branch: "x"}))
+	s.noted("slow", "pid")
+	w.same(w.Role("slow").State, frame.Starting)
+	w.refused(w.Run("worktree", "rm", "--force", "x"), "inside")
+	w.OK("stop", "slow")
+	<-launched
+	rig.Call[frame.WorktreeRemoved](lead, frame.ToolWorktree, frame.WorktreeArgs{Action: "rm", Branch: "x"})
+}
+
+func TestAgentCountsWhereItMountedAndWhereItIsNow(t *testing.T) {
+	t.Parallel()
+	w := newWorktreeRig(t)
+	agent := w.Mounted(fake.Command{Role: "rover", Origin: frame.Origin{Cwd: w.add("first")}})
+	agent.Declare(frame.Activity{Cwd: w.add("second")})
+	for _, branch := range []string{"first", "second"} {
+		w.refused(w.Run("worktree", "rm", branch), "live resident inside: rover")
+	}
+	agent.Declare(frame.Activity{Cwd: w.Dir, State: frame.Busy})
+	gittest.Commit(t, w.list()[2].Path, "b.txt", "work")
+	w.refused(w.Run("worktree", "merge", "second"), "rover is in the middle of a turn")
+	agent.Declare(frame.Activity{State: frame.Idle})
+	w.OK("worktree", "merge", "second")
+	w.OK("worktree", "rm", "second")
+}
+
 func TestWhoMayOnlyListWorktrees(t *testing.T) {
 	t.Parallel()
 	w := newWorktreeRig(t)
@@ -116,7 +144,7 @@ func TestWhoMayOnlyListWorktrees(t *testing.T) {
 	agent := w.Resident("free")
 	w.same(agent.Shell("worktree", "ls").Code, 0)
 	for _, args := range changes {
-		w.refused(agent.Shell(strings.Fields("worktree "+string(args.Action)+" "+args.Branch)...), "below an agent")
+		w.refused(agent.Shell(strings.Fields("worktree "+string(args.Action)+" "+args.Branch)...), "may only read and run tests")
 	}
 	w.same(len(w.list()), 2)
 }

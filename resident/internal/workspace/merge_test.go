@@ -106,6 +106,22 @@ func TestRepositoryWithItsGitDirectoryElsewhere(t *testing.T) {
 	f.removed(path, false)
 }
 
+func TestBareRepositoryWithWorktrees(t *testing.T) {
+	f := setUp(t)
+	top := gittest.Dir(t)
+	f.git(top, "clone", "--bare", f.repo, ".bare")
+	f.git(top, "--git-dir=.bare", "worktree", "add", "main", "main")
+	f.git(top, "--git-dir=.bare", "worktree", "add", "-b", "release", "release")
+	f.repo, f.caller.Dir = filepath.Join(top, "main"), filepath.Join(top, "main")
+	path := f.add("x")
+	f.commit(path, "b.txt", "b")
+	f.kept(path, false, "not merged into main")
+	f.merged("x", "release")
+	f.holds(top, "release/b.txt", "b")
+	f.equal(f.removed("x", false).BranchDeleted, true)
+	f.equal(len(f.list()), 2)
+}
+
 func TestHookEnvironmentDoesNotRedirectAChange(t *testing.T) {
 	f := setUp(t)
 	other := gittest.Repo(t)
