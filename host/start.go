@@ -69,7 +69,7 @@ func Up(ctx context.Context, place socket.Place, binary string) error {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return fmt.Errorf("a sidecar holds the lock in %s and does not answer on %s; check %s, and see %s", place.Home, place.Socket, socket.EnvSocket, place.Log())
+			return fmt.Errorf("a sidecar (pid %d) holds the lock in %s and does not answer on %s; check %s, or end that process", place.LastPID(), place.Home, place.Socket, socket.EnvSocket)
 		}
 		c, err := Dial(ctx, Options{Place: place, Hello: frame.Hello{Kind: frame.KindCLI}})
 		switch {

@@ -216,3 +216,13 @@ func TestAnotherUserIsRefused(t *testing.T) {
 	w.wantClosed()
 	wantText(t, r.Run("ls").Stderr, "served by another user")
 }
+
+func TestASidecarWhoseFolderWasDeletedSparesItsSuccessor(t *testing.T) {
+	r := serving(t)
+	rig.Must(t, os.RemoveAll(r.Place.Home))
+	r.OK("up")
+	r.Resident("lead")
+	r.Signal(syscall.SIGTERM)
+	wantEqual(t, "state", r.Role("lead").State, frame.Idle)
+	wantEqual(t, "problems", r.Run("log").Code, 0)
+}

@@ -302,8 +302,10 @@ func TestALeadCanHandOutAnyNumberOfTasks(t *testing.T) {
 		confirmed(r, worker)
 		worker.Send(frame.Note, "lead", "on it")
 		finish(worker, "done")
-		lead.Mail()
-		lead.Mail()
+		worker.Send(frame.Note, "lead", "by the way")
+		for range 3 {
+			lead.Mail()
+		}
 	}
 }
 

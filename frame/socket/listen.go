@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 
 	"github.com/gofrs/flock"
 
@@ -18,8 +19,9 @@ var ErrServed = errors.New("a sidecar already serves this state folder")
 
 // Lock is the right to serve a place. The kernel frees it when its holder dies.
 type Lock struct {
-	place Place
-	file  *flock.Flock
+	place  Place
+	file   *flock.Flock
+	socket fs.FileInfo // once it listens
 }
 
 // Lock takes the right to serve, or returns [ErrServed].
@@ -27,20 +29,36 @@ func (p Place) Lock() (*Lock, error) {
 	if err := p.MakeHome(); err != nil {
 		return nil, err
 	}
-	file := flock.New(filepath.Join(p.Home, "lock"))
+	file := flock.New(p.lockFile())
 	switch locked, err := file.TryLock(); {
 	case err != nil:
 		return nil, err
 	case !locked:
 		return nil, fmt.Errorf("%w (%s)", ErrServed, p.Home)
 	}
-	return &Lock{p, file}, nil
+	_ = os.WriteFile(p.lockFile(), []byte(strconv.Itoa(os.Getpid())), 0o600) // only for messages; the disk may be full
+	return &Lock{place: p, file: file}, nil
 }
 
-// Release gives the right up.
-func (l *Lock) Release() error { return l.file.Unlock() }
+func (p Place) lockFile() string { return filepath.Join(p.Home, "lock") }
 
-// Listen opens the socket, in place of a stale one. Closing the listener removes it.
+// LastPID returns the pid of the sidecar that took the lock last, or 0.
+func (p Place) LastPID() int {
+	text, _ := os.ReadFile(p.lockFile())
+	pid, _ := strconv.Atoi(string(text))
+	return pid
+}
+
+// Release removes the socket and gives the right up. If the state folder was
+// deleted and made again meanwhile, the socket there is another sidecar's, and stays.
+func (l *Lock) Release() (err error) {
+	if now, statErr := os.Lstat(l.place.Socket); statErr == nil && l.socket != nil && os.SameFile(now, l.socket) && now.ModTime().Equal(l.socket.ModTime()) {
+		err = os.Remove(l.place.Socket)
+	}
+	return errors.Join(err, l.file.Unlock())
+}
+
+// Listen opens the socket, in place of a stale one.
 func (l *Lock) Listen() (*net.UnixListener, error) {
 	path := l.place.Socket
 	if err := Prepare(path); err != nil {
@@ -53,7 +71,11 @@ func (l *Lock) Listen() (*net.UnixListener, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := os.Chmod(path, 0o600); err != nil {
+	listener.SetUnlinkOnClose(false)
+	if err = os.Chmod(path, 0o600); err == nil {
+		l.socket, err = os.Lstat(path)
+	}
+	if err != nil {
 		return nil, errors.Join(err, listener.Close())
 	}
 	return listener, nil

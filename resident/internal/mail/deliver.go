@@ -27,7 +27,11 @@ func (b *box) ready(want func(*letter) bool) (letters []*letter) {
 
 // handOut notes who has a letter. The role's next messages are one hop further than it.
 func (b *box) handOut(l *letter, by Carrier) {
-	l.carrier, b.depth = by, l.depth
+	l.carrier = by
+	if !b.pinned || l.depth < b.depth {
+		b.depth = l.depth
+	}
+	b.pinned = b.pinned || l.purpose == forResult
 }
 
 // Push hands out a role's mail, with bodies, until about room bytes are used.
@@ -185,7 +189,7 @@ func (o *Office) confirm(tx *ledger.Tx, b *box, seq int64) {
 		b.settled = false
 	}
 	if l.carrier == 0 { // handed out by a connection or a sidecar that has since gone
-		b.depth = l.depth
+		b.handOut(l, 0)
 	}
 	b.trouble = ""
 	o.discharge(tx, b, seq)

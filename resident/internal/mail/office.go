@@ -31,6 +31,7 @@ type Office struct {
 	indexed    int64 // the newest seq in the history table
 	boxes      map[string]*box
 	open       map[string]*task
+	waiters    []*Waiter // of all roles
 	contacts   map[[2]string]bool
 	allowances []frame.Allowance
 
@@ -53,7 +54,10 @@ type box struct {
 // desk is what is known of a role's session. It is not stored, and outlives a rollback.
 type desk struct {
 	state frame.State
-	depth int
+	// depth is the count of hops of the latest message that it got. A result
+	// pins it until the role next sends, or workers' chatter would run a lead out of hops.
+	depth  int
+	pinned bool
 	// settled says that the role has ended a task and not yet seen another.
 	settled bool
 	// trouble is why the host last failed to take mail. While paused, none is offered.
@@ -88,9 +92,9 @@ func (o *Office) Load(tx *ledger.Tx, claims *claim.Table) {
 	o.claims, o.open, o.contacts, o.touched, o.fresh = claims, map[string]*task{}, map[[2]string]bool{}, nil, nil
 	for _, b := range o.boxes {
 		*b = box{role: b.role, desk: b.desk}
-		for _, w := range b.waiters {
-			w.end, w.trigger = "", 0
-		}
+	}
+	for _, w := range o.waiters {
+		w.end, w.trigger = "", 0
 	}
 	for row := range tx.Rows(`SELECT key, indexed, max(indexed, coalesce((SELECT max(seq) FROM messages), 0)) FROM office`) {
 		o.ids, o.indexed, o.last = newIDs(row.Blob(0)), row.Int64(1), row.Int64(2)

@@ -112,6 +112,7 @@ func (o *Office) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
 	for i, to := range d.To {
 		sent[i] = o.send(tx, &d, to)
 	}
+	o.box(d.From).pinned = false
 	return sent, nil
 }
 
@@ -161,7 +162,7 @@ func (o *Office) IsHeld(sent frame.Sent) bool {
 
 // personSpoke starts the count of hops afresh, and lets held mail through.
 func (o *Office) personSpoke(tx *ledger.Tx, b *box) {
-	b.depth = 0
+	b.depth, b.pinned = 0, false
 	for _, l := range b.owed {
 		if l.wake == wakeHeld {
 			l.wake, l.depth = wakeNow, 0

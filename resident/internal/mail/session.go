@@ -42,23 +42,34 @@ func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
 func (o *Office) Left(tx *ledger.Tx, role, how string) {
 	b := o.box(role)
 	o.recall(b, func(*letter) bool { return true })
+	bySender := map[string][]*task{}
 	for _, t := range b.tasks {
-		o.tellSender(tx, t, forGone, fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, how, t.id, t.title))
+		bySender[t.sender] = append(bySender[t.sender], t)
 	}
-	for _, other := range o.boxes {
-		for _, w := range other.waiters {
-			if w.on == role && w.task == "" {
-				w.finish(frame.WaitGone, 0)
-				o.touch(other)
-			}
+	for _, tasks := range bySender {
+		text := fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, how, tasks[0].id, tasks[0].title)
+		if more := len(tasks) - 1; more > 0 {
+			text += fmt.Sprintf(" So do %d more of yours.", more)
+		}
+		o.tellSender(tx, forGone, text, tasks...)
+	}
+	for _, w := range o.waiters {
+		if w.on == role && w.task == "" {
+			w.finish(frame.WaitGone, 0)
+			o.Touch(w.role)
 		}
 	}
 }
 
-func (o *Office) tellSender(tx *ledger.Tx, t *task, why purpose, text string) {
-	t.notice = o.post(tx, message{purpose: why, from: frame.Sidecar, to: t.sender, task: t.id, text: text, depth: t.depth})
-	t.save(tx)
-	o.endWaitsOn(t, endOf(why), t.notice)
+// tellSender sends one notice about tasks that have one sender.
+func (o *Office) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*task) {
+	first := tasks[0]
+	notice := o.post(tx, message{purpose: why, from: frame.Sidecar, to: first.sender, task: first.id, text: text, depth: first.depth})
+	for _, t := range tasks {
+		t.notice = notice
+		t.save(tx)
+		o.endWaitsOn(t, endOf(why), notice)
+	}
 }
 
 // Activity records what a session is doing, and returns the mail it pulls and
@@ -161,7 +172,7 @@ func (o *Office) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
 		return ""
 	}
 	if t.idled++; t.idled == 2 {
-		o.tellSender(tx, t, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title))
+		o.tellSender(tx, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title), t)
 		return ""
 	}
 	t.save(tx)

@@ -71,7 +71,7 @@ func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among fun
 			w.consider(&l.message)
 		}
 	}
-	b.waiters = append(b.waiters, w)
+	b.waiters, o.waiters = append(b.waiters, w), append(o.waiters, w)
 	o.touch(b)
 	if ring := o.ring(w, w, nil); ring != nil && w.end == "" {
 		o.breakRing(ring)
@@ -115,14 +115,17 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 }
 
 func (o *Office) endWaitsOn(t *task, end frame.WaitEnd, trigger int64) {
-	for _, b := range o.boxes {
-		for _, w := range b.waiters {
-			if w.task == t.id {
-				w.finish(end, trigger)
-				o.touch(b)
-			}
+	for _, w := range o.waiters {
+		if w.task == t.id {
+			w.finish(end, trigger)
+			o.Touch(w.role)
 		}
 	}
+}
+
+func (o *Office) dismiss(w *Waiter) {
+	b := o.box(w.role)
+	b.waiters, o.waiters = without(b.waiters, w), without(o.waiters, w)
 }
 
 // ring returns the waits that lead from w back to the role of start, or nil.
@@ -157,22 +160,20 @@ func (o *Office) breakRing(ring []*Waiter) {
 
 // Abandon ends a wait without a result. If it had one, that mail goes out again.
 func (o *Office) Abandon(w *Waiter) {
-	b := o.box(w.role)
-	b.waiters = without(b.waiters, w)
+	o.dismiss(w)
 	select {
 	case lost := <-w.Done:
-		o.recall(b, func(l *letter) bool { return l.fetched && slices.Contains(lost.Receipts, o.ids.of(l.seq)) })
+		o.recall(o.box(w.role), func(l *letter) bool { return l.fetched && slices.Contains(lost.Receipts, o.ids.of(l.seq)) })
 	default:
 	}
 }
 
 // EndWaits stops the waits of a role whose session has lost its rights.
 func (o *Office) EndWaits(role string) {
-	b := o.box(role)
-	for _, w := range b.waiters {
+	for _, w := range slices.Clone(o.box(role).waiters) {
+		o.dismiss(w)
 		close(w.Done)
 	}
-	b.waiters = nil
 }
 
 func (o *Office) resolve(tx *ledger.Tx, b *box) {
@@ -185,7 +186,7 @@ func (o *Office) resolve(tx *ledger.Tx, b *box) {
 		if w.end != "" {
 			result := o.conclude(tx, b, w)
 			tx.AfterCommit(func() {
-				b.waiters = without(b.waiters, w)
+				o.dismiss(w)
 				w.Done <- result
 			})
 		}
