@@ -39,7 +39,7 @@ func (a *Adapter) Origin(string) frame.Origin { return frame.Origin{Host: Name, 
 func (a *Adapter) Declare(e hook.Event) hook.Declaration {
 	d := e.Declare()
 	d.Turn, d.EnvFile, d.Assumed = e.PromptID, a.envFile, permissions(a.modeAtLaunch())
-	d.Prompted = a.oneShot()
+	d.Prompted, d.TakesContext = a.oneShot(), true
 	if e.PermissionMode != "" {
 		d.Permissions = permissions(e.PermissionMode)
 	}
@@ -47,7 +47,8 @@ func (a *Adapter) Declare(e hook.Event) hook.Declaration {
 	case d.Moment == hook.ToolCall:
 		d.ToolUse = e.ToolUseID
 	case d.Moment == hook.Prompt && strings.HasPrefix(e.Prompt, "<task-notification>"):
-		d.Moment = hook.Notice
+		// A call that went to the background hands in its result this way.
+		d.Moment, d.Text = hook.Notice, e.Prompt
 	case e.Name == "StopFailure", e.Name == "Notification":
 		d.Moment = hook.Halt
 	}

@@ -52,7 +52,7 @@ func (a *Adapter) translate(e hook.Event) hook.Declaration {
 	case d.Reason == frame.Startup && !a.shared:
 		d.LaterReason = frame.New // /new
 	case e.Name == "Interrupt":
-		d.Moment = hook.Halt
+		d.Moment = hook.Interrupted
 	case e.Name == "SessionEnd":
 		d.Moment = hook.Unloaded
 	}

@@ -1,8 +1,8 @@
 package codex
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -27,7 +27,8 @@ type daemon struct {
 	lastID int
 }
 
-func dialDaemon(ctx context.Context, home string) (*daemon, error) {
+func dialDaemon(ctx context.Context) (*daemon, error) {
+	home := cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex"))
 	// The link's own path may be too long for a socket address.
 	path, err := filepath.EvalSymlinks(filepath.Join(home, "app-server-control", "app-server-control.sock"))
 	if err != nil {
@@ -42,7 +43,7 @@ func dialDaemon(ctx context.Context, home string) (*daemon, error) {
 	}
 	conn.SetReadLimit(frame.MaxFrame)
 	d := &daemon{home: home, conn: conn}
-	hello := fmt.Sprintf(`{"clientInfo":{"name":"bedsit","version":%q},"capabilities":{"experimentalApi":true}}`, frame.Version)
+	hello := fmt.Sprintf(`{"clientInfo":{"name":"bedsit","version":%q}}`, frame.Version)
 	if err := d.call(ctx, "initialize", json.RawMessage(hello), new(struct{})); err != nil {
 		d.close()
 		return nil, err
@@ -81,6 +82,7 @@ func (d *daemon) call(ctx context.Context, method string, params, result any) er
 
 type threadParams struct {
 	Thread string `json:"threadId"`
+	Turn   string `json:"turnId,omitempty"`
 	Server string `json:"serverName,omitempty"`
 	Detail string `json:"detail,omitempty"`
 }
@@ -120,7 +122,7 @@ func (d *daemon) checkAttached(ctx context.Context, m hook.Memory) error {
 // terminal returns the address of the terminal that opened a thread, which is not valid if none did.
 func (d *daemon) terminal(ctx context.Context, thread string) (netip.AddrPort, error) {
 	var servers struct{ Data []struct{ HTTPOrigin string } }
-	err := d.call(ctx, "mcpServerStatus/list", threadParams{thread, "codex_tui", "toolsAndAuthOnly"}, &servers)
+	err := d.call(ctx, "mcpServerStatus/list", threadParams{Thread: thread, Server: "codex_tui", Detail: "toolsAndAuthOnly"}, &servers)
 	if err != nil || len(servers.Data) == 0 {
 		return netip.AddrPort{}, err
 	}
@@ -158,14 +160,14 @@ func (d *daemon) shows(ctx context.Context, terminal netip.AddrPort, thread stri
 	return opener == terminal, err
 }
 
-func (d *daemon) queue(ctx context.Context, thread, prompt string) error {
+// startTurn does not use the thread's queue, which stands still after an interrupted turn.
+func (d *daemon) startTurn(ctx context.Context, thread, prompt string) error {
 	type input struct {
 		Type string `json:"type"`
 		Text string `json:"text"`
 	}
-	return d.call(ctx, "thread/queue/add", struct {
+	return d.call(ctx, "turn/start", struct {
 		Thread string  `json:"threadId"`
-		ID     string  `json:"clientUserMessageId"`
 		Input  []input `json:"input"`
-	}{thread, rand.Text(), []input{{"text", prompt}}}, new(struct{}))
+	}{thread, []input{{"text", prompt}}}, new(struct{}))
 }

@@ -1,13 +1,10 @@
 package codex
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"os/exec"
-	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
@@ -25,6 +22,8 @@ func (a *Adapter) Wake(ctx context.Context, m hook.Memory, prompt string) error 
 		return errLeft
 	case a.shared:
 		return wakeSeat(ctx, m, prompt)
+	case m.Interrupted:
+		return errors.New("its turn was interrupted, and Codex holds its queue until the next prompt")
 	}
 	// A private process has no socket. It looks in the queue every ten seconds.
 	queue := exec.CommandContext(ctx, a.process.Executable(), "queue", "--thread", m.Session, "--message", prompt)
@@ -36,7 +35,7 @@ func (a *Adapter) Wake(ctx context.Context, m hook.Memory, prompt string) error 
 }
 
 func wakeSeat(ctx context.Context, m hook.Memory, prompt string) error {
-	d, err := dialDaemon(ctx, cmp.Or(os.Getenv("CODEX_HOME"), filepath.Join(os.Getenv("HOME"), ".codex")))
+	d, err := dialDaemon(ctx)
 	if err != nil {
 		return fmt.Errorf("no Codex daemon shows who is attached: %w", err)
 	}
@@ -44,5 +43,18 @@ func wakeSeat(ctx context.Context, m hook.Memory, prompt string) error {
 	if err := d.checkAttached(ctx, m); err != nil {
 		return err
 	}
-	return d.queue(ctx, m.Session, prompt)
+	return d.startTurn(ctx, m.Session, prompt)
 }
+
+// Interrupt implements [hook.Interrupter].
+func (a *Adapter) Interrupt(ctx context.Context, m hook.Memory) error {
+	d, err := dialDaemon(ctx)
+	if err != nil {
+		return err
+	}
+	defer d.close()
+	return d.call(ctx, "turn/interrupt", threadParams{Thread: m.Session, Turn: m.Turn}, new(struct{}))
+}
+
+// CanInterrupt implements [hook.Interrupter]. Only the shared daemon has a socket to ask on.
+func (a *Adapter) CanInterrupt() bool { return a.process.Option("--listen") == "unix://" }

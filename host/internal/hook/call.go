@@ -78,6 +78,7 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall) 
 		case ctx.Err() != nil || m.Session != d.Session:
 		case m.Hooked:
 			m.hand(d.Turn, result.Receipts)
+			m.Heard = time.Now().UnixMilli()
 		default: // nothing better than the result itself will show that it arrived
 			m.Receipts = append(m.Receipts, result.Receipts...)
 			ctx, cancel := context.WithTimeout(ctx, patience)

@@ -86,8 +86,8 @@ func TestQueuedMailContinuesTheTurn(t *testing.T) {
 		post(s.Rig, frame.SendArgs{Text: "afterwards", Deliver: frame.DeliverQueue})
 		want(t, "in mid-turn", s.on("PostToolUse"), answer{})
 		a := s.on("Stop")
-		want(t, "decision", a.Decision, "block")
-		wantIn(t, a.Reason, "afterwards")
+		want(t, "blocked", a.Decision == "block", s.host == codex.Name)
+		wantIn(t, a.text(), "afterwards")
 		want(t, "state", s.Role(role).State, frame.Busy)
 		want(t, "the second end", s.on("Stop"), answer{})
 		want(t, "state", s.Role(role).State, frame.Idle)
@@ -99,7 +99,7 @@ func TestAnOpenTaskEarnsOneNudge(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, s *session) {
 		post(s.Rig, frame.SendArgs{Text: "fix it", Kind: frame.Task})
 		wantIn(t, s.on("PostToolUse").text(), "fix it")
-		wantIn(t, s.on("Stop").Reason, "complete")
+		wantIn(t, s.on("Stop").text(), "complete")
 		want(t, "the second end", s.on("Stop"), answer{})
 	})
 }
@@ -109,7 +109,7 @@ func TestMailIsNotGivenToATurnEndThatTheHostWouldIgnore(t *testing.T) {
 	s := inTurn(t, claude.Name)
 	for i := range 8 {
 		post(s.Rig, frame.SendArgs{Text: fmt.Sprint("note ", i)})
-		wantIn(t, s.on("Stop").Reason, fmt.Sprint("note ", i))
+		wantIn(t, s.on("Stop").text(), fmt.Sprint("note ", i))
 	}
 	id := post(s.Rig, frame.SendArgs{Text: "the ninth"})
 	want(t, "the ninth end", s.on("Stop"), answer{})

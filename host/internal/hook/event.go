@@ -29,19 +29,20 @@ type Moment int
 
 // The moments that a host can declare.
 const (
-	Unknown   Moment = iota // nothing that concerns us
-	Start                   // a session starts, perhaps in place of another
-	Aside                   // a passing side conversation starts, which is never resident
-	Compacted               // the conversation was summarised
-	Prompt                  // a person's prompt
-	Notice                  // a prompt that a program made
-	Doorbell                // our own prompt to an idle session
-	ToolCall                // one of our tools is about to run
-	Approval                // the host asks its person for permission
-	ToolsDone               // tools have run, and the model goes on
-	TurnEnd                 // the model has finished, unless we give it more
-	Halt                    // the turn is over for good: interrupted or failed
-	Unloaded                // the host has put the session away
+	Unknown     Moment = iota // nothing that concerns us
+	Start                     // a session starts, perhaps in place of another
+	Aside                     // a passing side conversation starts, which is never resident
+	Compacted                 // the conversation was summarised
+	Prompt                    // a person's prompt
+	Notice                    // a prompt that a program made
+	Doorbell                  // our own prompt to an idle session
+	ToolCall                  // one of our tools is about to run
+	Approval                  // the host asks its person for permission
+	ToolsDone                 // tools have run, and the model goes on
+	TurnEnd                   // the model has finished, unless we give it more
+	Interrupted               // the turn was stopped
+	Halt                      // the turn is over, in some way that runs no hook to continue it
+	Unloaded                  // the host has put the session away
 )
 
 // Declaration is an [Event] or a tool call in our words.
@@ -51,6 +52,8 @@ type Declaration struct {
 	Turn       string
 	Cwd        string
 	Transcript string
+	// Text is the prompt of a [Notice].
+	Text string
 	// Reason is why a session starts.
 	Reason frame.Reason
 	// LaterReason is what the start means instead if the seat has had a session before.
@@ -65,6 +68,9 @@ type Declaration struct {
 	Permissions frame.Permissions
 	// Assumed are the permissions to go by while the host has told none.
 	Assumed frame.Permissions
+	// TakesContext says that added context continues the turn at a [TurnEnd].
+	// Otherwise the end must be blocked, which a host shows as a fault.
+	TakesContext bool
 	// EnvFile is a script that the host runs before each shell command.
 	EnvFile string
 }
@@ -145,6 +151,12 @@ type Adapter interface {
 	Observe(Memory) Moment
 	// Wake submits a prompt to an idle session, or says why it cannot.
 	Wake(ctx context.Context, m Memory, prompt string) error
+}
+
+// Interrupter is an [Adapter] for a host in which some processes can stop a turn.
+type Interrupter interface {
+	CanInterrupt() bool
+	Interrupt(ctx context.Context, m Memory) error
 }
 
 // Hooked is an [Adapter] for a host with hooks.

@@ -56,7 +56,8 @@ func (l *Link) dormant(m *Memory) bool { return !m.Used && l.adapter.Origin(m.Se
 // dial says hello as a session of the process.
 func (l *Link) dial(ctx context.Context, session string, origin frame.Origin) (*host.Conn, error) {
 	options := l.options
-	options.Hello = frame.Hello{Mount: frame.Mount{Session: session, PID: l.process.PID}, Origin: origin, MaxText: maxText}
+	options.Hello.Mount = frame.Mount{Session: session, PID: l.process.PID}
+	options.Hello.Origin, options.Hello.MaxText = origin, maxText
 	// A shared or forked process has inherited these from a terminal that they were meant for.
 	if origin.Seat == "" && !origin.Beside {
 		options.Hello.Mount.Role, options.Hello.Origin.Ticket = os.Getenv(socket.EnvRole), os.Getenv(socket.EnvTicket)

@@ -3,6 +3,7 @@ package hook
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -28,6 +29,8 @@ type Memory struct {
 	Used bool `json:"used,omitempty"`
 	// Left says that the terminal may be showing another session by now.
 	Left bool `json:"left,omitempty"`
+	// Interrupted says that the last turn was stopped.
+	Interrupted bool `json:"interrupted,omitempty"`
 	// Behind says that the sidecar has missed the latest declaration.
 	Behind bool `json:"behind,omitempty"`
 	// Briefed says that the conversation holds the welcome's prose.
@@ -121,7 +124,7 @@ func (m *Memory) start(d Declaration) {
 func (m *Memory) settle(d Declaration, recorded func(Handed) bool) {
 	goesOn := slices.Contains([]Moment{ToolCall, Approval, ToolsDone, TurnEnd}, d.Moment)
 	for _, h := range m.Handed {
-		if goesOn && h.Turn == d.Turn || recorded(h) {
+		if goesOn && h.Turn == d.Turn || strings.Contains(d.Text, h.ID) || recorded(h) {
 			m.Receipts = append(m.Receipts, h.ID)
 		}
 	}
@@ -130,10 +133,13 @@ func (m *Memory) settle(d Declaration, recorded func(Handed) bool) {
 
 func (m *Memory) advance(moment Moment) {
 	switch moment {
+	case Start:
+		m.Interrupted = false
 	case Compacted:
 		m.Briefed = false
 	case Prompt, Notice:
-		m.State, m.Used, m.Left, m.Continued = frame.Busy, true, false, 0
+		m.State, m.Used, m.Continued = frame.Busy, true, 0
+		m.Left, m.Interrupted = false, false
 	case Doorbell:
 		m.State, m.Continued = frame.Idle, 0 // busy only if there is mail
 	case ToolCall, ToolsDone:
@@ -142,6 +148,8 @@ func (m *Memory) advance(moment Moment) {
 		m.State = frame.Blocked
 	case TurnEnd, Halt:
 		m.State = frame.Idle
+	case Interrupted:
+		m.State, m.Interrupted = frame.Idle, true
 	case Unloaded:
 		m.State, m.Left = frame.Idle, true
 	}

@@ -126,7 +126,7 @@ func (l *Link) respond(m *Memory, d Declaration) (reply answer, handed []string,
 	text := m.compose(d.Moment, pulled, conn.Welcome().Prose)
 	switch {
 	case text == "":
-	case d.Moment == TurnEnd:
+	case d.Moment == TurnEnd && !d.TakesContext:
 		reply = answer{Decision: "block", Reason: text}
 	default:
 		reply = answer{}

@@ -95,6 +95,15 @@ func (s store) update(ctx context.Context, seat string, change func(*Memory) err
 	return errors.Join(failure, overwrite(file, before, m))
 }
 
+// read returns a seat's memory, which is empty if it cannot be had.
+func (s store) read(ctx context.Context, seat string) (m Memory) {
+	_ = s.update(ctx, seat, func(now *Memory) error {
+		m = *now
+		return nil
+	})
+	return m
+}
+
 // overwrite pads rather than truncates. That takes one write, which a kill cannot
 // tear, and spares the flush that ext4 adds to a truncated or replaced file.
 func overwrite(file *os.File, before []byte, m Memory) error {

@@ -29,6 +29,8 @@ type watcher struct {
 	*Link
 	conn  *host.Conn
 	rings map[string]ring // by seat
+	// lines are the connections on which interrupts arrive, by seat.
+	lines map[string]*host.Conn
 
 	mu      sync.Mutex
 	seats   map[string]frame.Seat
@@ -54,7 +56,10 @@ func (l *Link) Watch(ctx context.Context) error {
 	}
 	defer lock.Close()
 	for wait := round / 16; ; wait = min(2*wait, 5*round) {
-		w := &watcher{Link: l, rings: map[string]ring{}, seats: map[string]frame.Seat{}, changed: make(chan struct{}, 1)}
+		w := &watcher{
+			Link: l, rings: map[string]ring{}, lines: map[string]*host.Conn{},
+			seats: map[string]frame.Seat{}, changed: make(chan struct{}, 1),
+		}
 		if w.follow(ctx) == nil {
 			w.run(ctx)
 			wait = round / 16
@@ -86,10 +91,9 @@ func (w *watcher) pushed(p host.Push) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if delete(w.seats, seat.Seat); seat.Wake == "" {
-		return
+	if w.seats[seat.Seat] = seat; seat.Session == "" {
+		delete(w.seats, seat.Seat)
 	}
-	w.seats[seat.Seat] = seat
 	select {
 	case w.changed <- struct{}{}:
 	default:
@@ -99,17 +103,21 @@ func (w *watcher) pushed(p host.Push) {
 // run makes rounds until the connection or ctx ends.
 func (w *watcher) run(ctx context.Context) {
 	defer w.conn.Close()
+	defer w.keepLines(ctx, nil)
 	// A sidecar that has just started knows the claims, but not what their sessions are doing.
 	for fresh := true; ; fresh = false {
 		for _, seat := range w.store.seats() {
 			w.tend(ctx, seat, fresh)
 		}
 		w.mu.Lock()
-		waiting := maps.Clone(w.seats)
+		held := maps.Clone(w.seats)
 		w.mu.Unlock()
-		maps.DeleteFunc(w.rings, func(seat string, _ ring) bool { return waiting[seat].Wake == "" })
-		for _, seat := range waiting {
-			w.wake(ctx, seat)
+		w.keepLines(ctx, held)
+		maps.DeleteFunc(w.rings, func(seat string, _ ring) bool { return held[seat].Wake == "" })
+		for _, seat := range held {
+			if seat.Wake != "" {
+				w.wake(ctx, seat)
+			}
 		}
 		select {
 		case <-w.changed:
@@ -166,10 +174,13 @@ func (w *watcher) declare(ctx context.Context, seat string, unwakeable *string) 
 
 // wake rings for a seat with waiting mail, unless the last ring may yet be answered.
 func (w *watcher) wake(ctx context.Context, seat frame.Seat) {
-	var m Memory
-	// The lock waits for a hook that is just fetching the mail.
-	if w.store.update(ctx, seat.Seat, func(now *Memory) error { m = *now; return nil }) != nil ||
-		m.Session != seat.Session || m.State != frame.Idle || !m.Hooked {
+	// Reading waits for a hook that is just fetching the mail.
+	m := w.store.read(ctx, seat.Seat)
+	if m.Session != seat.Session || m.State != frame.Idle || !m.Hooked {
+		return
+	}
+	// A call that outlasted its turn has just returned this mail, and the host wakes the session for that.
+	if len(m.Handed) > 0 && time.Since(time.UnixMilli(m.Heard)) < callPatience {
 		return
 	}
 	last, rung := w.rings[seat.Seat]
