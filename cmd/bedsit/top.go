@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -48,7 +47,5 @@ func (a *app) top(ctx context.Context, query frame.OverviewQuery) error {
 	if err != nil {
 		return err
 	}
-	return top.Run(ctx, top.Config{Conn: conn, Dial: a.dial, Query: query, Open: func(role string) *exec.Cmd {
-		return exec.Command(options.Binary, "open", "--", role)
-	}})
+	return top.Run(ctx, top.Config{Conn: conn, Dial: a.dial, Query: query, Binary: options.Binary})
 }

@@ -12,15 +12,13 @@ import (
 // Setup describes the install for a Claude Code that runs with env.
 func Setup(env []string) setup.Host {
 	getenv := setup.Getenv(env)
-	home, custom := getenv("HOME"), getenv("CLAUDE_CONFIG_DIR")
-	dir := cmp.Or(custom, filepath.Join(home, ".claude"))
+	dir := cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude"))
 	settings := filepath.Join(dir, "settings.json")
 	return setup.Host{
-		Name:  Name,
-		Title: "Claude Code",
-		Dir:   dir,
-		// By default the second file lies beside the folder, not in it.
-		Files:     []setup.File{settingsFile(settings), serversFile(filepath.Join(cmp.Or(custom, home), ".claude.json"))},
+		Name:      Name,
+		Title:     "Claude Code",
+		Dir:       dir,
+		Files:     []setup.File{settingsFile(settings), serversFile(statePath(env))},
 		Obstacles: func(string) []setup.Problem { return obstacles(settings) },
 	}
 }

@@ -19,6 +19,7 @@ const (
 	mailPage
 	eventsPage
 	rolePage
+	outputPage
 	helpPage
 )
 
@@ -28,6 +29,7 @@ type actions interface {
 	cancel(frame.Cancel) tea.Cmd
 	open(role string) tea.Cmd
 	history(role string) tea.Cmd
+	tail(path string) tea.Cmd
 }
 
 // Messages to the model, besides a frame.Overview and the terminal's own.
@@ -39,6 +41,10 @@ type (
 		role    string
 		entries []frame.Entry
 	}
+	// logged says that a role has a log at path in place of a terminal.
+	logged struct{ role, path string }
+	// output is the end of the log at path.
+	output struct{ path, text string }
 	// outcome ends an action.
 	outcome struct {
 		text string
@@ -72,9 +78,11 @@ type model struct {
 	filter input
 
 	page    page
-	subject string // the role of rolePage
+	subject string // the role of rolePage or outputPage
 	mail    []frame.Entry
-	offset  int // the first line shown of any page but the agents
+	output  output
+	atEnd   bool // the last line was in view, so outputPage follows its log
+	offset  int  // the first line shown of any page but the agents
 
 	prompt *prompt
 	notice outcome
@@ -85,7 +93,11 @@ func newModel(do actions, home string, now time.Time) *model {
 	return &model{do: do, home: home, now: now, seen: map[string]int64{}}
 }
 
-const noticeTime = 6 * time.Second
+const (
+	noticeTime = 6 * time.Second
+	// far is more lines than any page has.
+	far = 1 << 20
+)
 
 func nextTick() tea.Cmd {
 	return tea.Tick(time.Second, func(t time.Time) tea.Msg { return tick(t) })
@@ -102,6 +114,18 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.now, cmd = time.Time(msg), nextTick()
 		if m.notice.err == nil && m.now.Sub(m.shown) > noticeTime {
 			m.notice = outcome{}
+		}
+		if m.page == outputPage {
+			cmd = tea.Batch(cmd, m.do.tail(m.output.path))
+		}
+	case logged:
+		m.turnTo(outputPage, msg.role)
+		m.output, m.atEnd, cmd = output{path: msg.path}, true, m.do.tail(msg.path)
+	case output:
+		if m.page == outputPage && msg.path == m.output.path {
+			if m.output = msg; m.atEnd {
+				m.offset = far
+			}
 		}
 	case frame.Overview:
 		m.overview, m.lost = &msg, nil
@@ -191,7 +215,6 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 }
 
 func (m *model) motion(key string) (by int, ok bool) {
-	const far = 1 << 20
 	switch screen := max(m.height/2, 1); key {
 	case "up", "k":
 		return -1, true

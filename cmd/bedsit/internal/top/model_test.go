@@ -27,6 +27,8 @@ func (r *recorder) cancel(c frame.Cancel) tea.Cmd { return r.note("cancel", c.ID
 func (r *recorder) open(role string) tea.Cmd      { return r.note("open", role) }
 func (r *recorder) history(string) tea.Cmd        { return nil }
 
+func (r *recorder) tail(string) tea.Cmd { return nil }
+
 var noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func before(d time.Duration) string { return frame.Timestamp(noon.Add(-d)) }
@@ -152,6 +154,24 @@ func TestAQuestionStopsCallingOnceOpenedOrAnswered(t *testing.T) {
 	for _, m := range []*model{m, opened} {
 		if got := text(m); strings.Contains(got, "wrote to you") || !strings.Contains(got, "1 needs you") {
 			t.Errorf("got\n%s", got)
+		}
+	}
+}
+
+func TestALogIsFollowedUntilThePersonScrollsBack(t *testing.T) {
+	m, _ := start(80, 24, shop())
+	m.Update(logged{"api", "log"})
+	lines := strings.Repeat("line\n", 100)
+	for _, c := range []struct {
+		keys, added string
+		shown       bool
+	}{{"", "first", true}, {"", "second", true}, {"k", "third", false}} {
+		press(m, c.keys)
+		m.View()
+		lines += c.added + "\n"
+		m.Update(output{"log", lines})
+		if got := text(m); strings.Contains(got, c.added) != c.shown {
+			t.Errorf("after %s:\n%s", c.added, got)
 		}
 	}
 }

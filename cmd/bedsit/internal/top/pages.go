@@ -1,6 +1,7 @@
 package top
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -20,11 +21,14 @@ func (m *model) pager(height int) []string {
 		title, lines = eventsTitle, m.eventLines()
 	case rolePage:
 		title, lines = m.subject, slices.Concat(m.facts(), []string{"", rule(mailTitle, "", m.width)}, m.mailLines())
+	case outputPage:
+		title, lines = "Output of "+m.subject, wrap(plain, cmp.Or(m.output.text, "Nothing yet."), "", m.width)
 	default:
 		title, lines = "Keys", helpLines()
 	}
 	shown := max(min(height-1, len(lines)), 0)
 	m.offset = max(min(m.offset, len(lines)-shown), 0)
+	m.atEnd = m.offset == len(lines)-shown
 	var note string
 	if shown < len(lines) {
 		note = fmt.Sprintf("%d-%d of %d", m.offset+1, m.offset+shown, len(lines))
@@ -100,7 +104,7 @@ func helpLines() (lines []string) {
 		{"n", "send the agent a note"},
 		{"t", "give it a task; the result shows under Mail"},
 		{"c", "cancel its open task, or else withdraw what waits for it"},
-		{"o", "open the terminal of a launched agent"},
+		{"o", "open a launched agent's terminal (ctrl+b d returns) or its log"},
 		{"enter", "show its details and its mail"},
 		{"/", "find agents by role, host, state, branch, project or task"},
 		{"tab", "go on to all mail, then to claims and refusals"},

@@ -5,8 +5,10 @@
 package top
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"os/exec"
 	"strings"
@@ -27,8 +29,8 @@ type Config struct {
 	// Dial makes the next one, after a loss.
 	Dial  func(context.Context) (*host.Conn, error)
 	Query frame.OverviewQuery
-	// Open prepares the command that opens a launched agent.
-	Open func(role string) *exec.Cmd
+	// Binary is the path of bedsit, whose open command attaches to an agent.
+	Binary string
 }
 
 const (
@@ -138,15 +140,42 @@ func (l *link) history(role string) tea.Cmd {
 	}
 }
 
+// open hands the terminal to a launched agent's. One without has only a log,
+// which is shown in the view: `bedsit open` would print it and return.
 func (l *link) open(role string) tea.Cmd {
-	var said strings.Builder
-	cmd := l.Open(role)
-	cmd.Stderr = &said
-	return tea.ExecProcess(cmd, func(err error) tea.Msg {
-		text := strings.TrimPrefix(strings.TrimSpace(said.String()), "bedsit: ")
-		if err != nil && text != "" {
-			err = errors.New(text)
+	return func() tea.Msg {
+		ctx, cancel := context.WithTimeout(l.ctx, actionTime)
+		defer cancel()
+		result, err := host.Call[frame.Launches](ctx, l.conn.Load(), host.ToolCall{Tool: frame.ToolLaunch, Args: frame.LaunchArgs{Show: role}})
+		if err != nil {
+			return outcome{err: err}
 		}
-		return outcome{text: text, err: err}
-	})
+		if agent := result.Data.Agents[0]; agent.Tmux == "" || !agent.State.Live() {
+			return logged{role, agent.Log}
+		}
+		var said strings.Builder
+		cmd := exec.Command(l.Binary, "open", "--", role)
+		cmd.Stderr = &said
+		return tea.ExecProcess(cmd, func(err error) tea.Msg {
+			if text := strings.TrimSpace(said.String()); err != nil && text != "" {
+				err = errors.New(strings.TrimPrefix(text, "bedsit: "))
+			}
+			return outcome{err: err}
+		})()
+	}
+}
+
+func (l *link) tail(path string) tea.Cmd {
+	const most = 32 << 10
+	return func() tea.Msg {
+		text, err := os.ReadFile(path)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return outcome{err: err}
+		}
+		if len(text) > most {
+			text = text[len(text)-most:]
+			text = text[bytes.IndexByte(text, '\n')+1:]
+		}
+		return output{path, string(text)}
+	}
 }
