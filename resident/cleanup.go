@@ -46,7 +46,7 @@ func cleanUp(s *sidecar, ctx context.Context, c *call, args frame.Cleanup) (fram
 	if !args.DryRun {
 		c.allowed = operators
 	}
-	if err := c.do(func(*ledger.Tx, caller) error { return w.retire() }); err != nil {
+	if err := c.do(func(*ledger.Tx, caller) error { return w.checkRole() }); err != nil {
 		return frame.Cleaned{}, err
 	}
 	for _, step := range []func(context.Context) error{w.scratch, w.launchLogs, w.testLogs, w.history} {
@@ -57,11 +57,21 @@ func cleanUp(s *sidecar, ctx context.Context, c *call, args frame.Cleanup) (fram
 	items := w.cleaned.Items
 	slices.SortStableFunc(items, func(a, b frame.Leftover) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	w.cleaned.Items = items[:min(len(items), maxLeftovers)]
-	return w.cleaned, nil
+	if args.Role == "" || args.DryRun || len(w.cleaned.Problems) > 0 {
+		return w.cleaned, nil
+	}
+	// The role goes last, so that a removal that fails halfway can be repeated.
+	return w.cleaned, s.ledger.Do(func(*ledger.Tx) error {
+		if err := w.checkRole(); err != nil {
+			return err
+		}
+		s.view.changed = true
+		return s.claims.Retire(args.Role)
+	})
 }
 
-// retire takes the role, if one is named, off the roster.
-func (w *sweep) retire() error {
+// checkRole refuses to remove a role that is in use.
+func (w *sweep) checkRole() error {
 	if w.Role == "" {
 		return nil
 	}
@@ -70,14 +80,11 @@ func (w *sweep) retire() error {
 	case err != nil:
 		return err
 	case !role.Free():
-		return frame.Errorf(frame.RoleTaken, "%s is %s, so nothing was removed; end that agent first", role.Name, w.s.state(role))
+		return frame.Errorf(frame.RoleTaken, "%s is %s, so it stays; end that agent first", role.Name, w.s.state(role))
 	case !w.s.mail.HoldsNothing(role.Name):
-		return frame.Errorf(frame.Conflict, "%s has unread mail or an open task, so nothing was removed; see `bedsit log`, and give up what it is owed with `bedsit cancel --role %[1]s` and a task it gave with `bedsit cancel ID`", role.Name)
-	case w.DryRun:
-		return nil
+		return frame.Errorf(frame.Conflict, "%s has unread mail or an open task, so it stays; see `bedsit log`, and give up what it is owed with `bedsit cancel --role %[1]s` and a task it gave with `bedsit cancel ID`", role.Name)
 	}
-	w.s.view.changed = true
-	return w.s.claims.Retire(role.Name)
+	return nil
 }
 
 func (w *sweep) covers(role string, ended time.Time) bool {

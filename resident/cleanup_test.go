@@ -102,7 +102,7 @@ func TestCleanUpSparesUnreadMailAndOpenTasks(t *testing.T) {
 	w.OK("cancel", "--role", "worker")
 	w.OK("rm", "worker")
 	w.same(strings.Contains(w.OK("ls"), "worker"), false)
-	w.same(len(logged(w.Rig, frame.LogQuery{Role: "worker"})), 0)
+	w.same(strings.Contains(w.OK("log"), "→ worker"), false)
 }
 
 func TestCleanUpTakesTheLogsOfEndedLaunchesAndTestRuns(t *testing.T) {

@@ -85,7 +85,7 @@ func cleanedText(c frame.Cleaned, role string) string {
 	} else {
 		text += "Removed "
 	}
-	if role != "" {
+	if role != "" && len(c.Problems) == 0 {
 		text += "the role " + role + " and "
 	}
 	amount := func(a frame.Amount) string { return fmt.Sprintf("%d (%s)", a.Count, sizeText(a.Bytes)) }

@@ -74,6 +74,9 @@ func (g Git) Input(text string) Git {
 	return g
 }
 
+// exitUsage is how git answers an option that it does not know.
+const exitUsage = 129
+
 // Error is a git command that ran and failed.
 type Error struct {
 	Args     []string
@@ -82,6 +85,9 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
+	if complaint, _, _ := strings.Cut(e.Stderr, "\n"); e.ExitCode == exitUsage {
+		return fmt.Sprintf("git does not understand %q (%s); install git 2.38 or newer", strings.Join(e.Args, " "), complaint)
+	}
 	return fmt.Sprintf("git %s failed (exit %d): %s", strings.Join(e.Args, " "), e.ExitCode, e.Stderr)
 }
 

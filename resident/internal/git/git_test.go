@@ -86,6 +86,9 @@ func TestUnknownNamesAreNotMistakenForAnswers(t *testing.T) {
 	if path, err := g.Path(t.Context(), "--no-such-option"); err == nil {
 		t.Errorf("an unknown option gave the path %q", path)
 	}
+	if _, err := g.Run(t.Context(), "worktree", "list", "--from-the-future"); err == nil || !strings.Contains(err.Error(), "2.38 or newer") {
+		t.Errorf("an option that git lacks gave %v", err)
+	}
 	if id, err := g.Commit(t.Context(), "--all"); id != "" || err != nil {
 		t.Errorf("an option resolved to %q, %v", id, err)
 	}

@@ -33,6 +33,11 @@ func (r *repository) planCarry(ctx context.Context, here git.Checkout, base stri
 		return "", nil, err
 	}
 	obstacle := carryObstacle(s)
+	if obstacle == "" {
+		if obstacle, err = filterObstacle(ctx, s); err != nil {
+			return "", nil, err
+		}
+	}
 	sharing := r.others(list, here.Root).without(func(other Resident) bool { return r.caller.Role == "" && !other.Busy })
 	if roles := sharing.inside(here.Root); len(roles) > 0 {
 		obstacle = "they may belong to " + some(roles) + ", at work in the same checkout"
@@ -70,6 +75,18 @@ func carryObstacle(s survey) string {
 		return fmt.Sprintf("the untracked files exceed %d MiB", maxCarriedBytes>>20)
 	}
 	return ""
+}
+
+// filterObstacle finds a file that git would not save byte for byte: a filter
+// may drop part of it for good, as one for notebooks drops their output.
+func filterObstacle(ctx context.Context, s survey) (string, error) {
+	out, err := s.git.Input(nulTerminated(s.changed())).Run(ctx, "check-attr", "-z", "--stdin", "filter")
+	for answer := range slices.Chunk(strings.Split(out, "\x00"), 3) { // path, attribute, value
+		if len(answer) == 3 && answer[2] != "unspecified" && answer[2] != "unset" {
+			return answer[0] + " goes through the git filter " + answer[2], err
+		}
+	}
+	return "", err
 }
 
 func sizeOf(root string, names []string) (size int64) {

@@ -62,7 +62,7 @@ func (x index) hides() bool { return len(x.assumed)+len(x.skipped) > 0 }
 // candid is git in root without the shortcuts and settings that can overlook a change.
 func (r *repository) candid(root string) git.Git {
 	return r.git.In(root).Config("core.fsmonitor=false", "core.untrackedCache=false", "core.ignoreStat=false",
-		"core.splitIndex=false", "core.safecrlf=false", "submodule.recurse=false")
+		"core.trustctime=true", "core.checkStat=default", "core.splitIndex=false", "core.safecrlf=false", "submodule.recurse=false")
 }
 
 // privateIndex returns git on a copy of the checkout's index that hides nothing.
