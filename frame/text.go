@@ -11,7 +11,11 @@ import (
 // becomes a line feed, and whatever else could move the cursor, start an
 // escape sequence or reorder a line is spelled out, as in \x1b.
 func Printable(text string) string {
-	if !strings.ContainsFunc(text, unsafeRune) {
+	plain := 0 // most text is all ASCII, which needs no decoding
+	for plain < len(text) && (text[plain]-' ' < 0x7f-' ' || text[plain] == '\n') {
+		plain++
+	}
+	if !strings.ContainsFunc(text[plain:], unsafeRune) {
 		return text
 	}
 	var b strings.Builder

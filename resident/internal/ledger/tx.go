@@ -1,7 +1,9 @@
 package ledger
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"reflect"
 
@@ -72,6 +74,21 @@ func (tx *Tx) Text(sql string, args ...any) string {
 		return row.Text(0)
 	}
 	return ""
+}
+
+// Prefix returns the first n bytes of a value that has at least that many. Unlike SQL's substr, it reads no more.
+func (tx *Tx) Prefix(table, column string, rowid int64, n int) string {
+	if tx.err != nil {
+		return ""
+	}
+	value, err := tx.conn.OpenBlob("main", table, column, rowid, false)
+	if tx.Fail(err); err != nil {
+		return ""
+	}
+	prefix := make([]byte, n)
+	_, err = io.ReadFull(value, prefix)
+	tx.Fail(errors.Join(err, value.Close()))
+	return string(prefix)
 }
 
 // AfterCommit runs f on the writer once the batch is on disk, and never if it fails.

@@ -2,6 +2,7 @@ package mail
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -11,23 +12,39 @@ import (
 // maxUnconfirmed bounds the text that a host may have taken without a receipt.
 const maxUnconfirmed = 64 << 20
 
-// ready returns the letters that may go out, oldest first, of those that want
+// ready yields the letters that may go out, oldest first, of those that want
 // accepts. Held mail goes only ahead of later mail that wakes, which keeps the order.
-func (b *box) ready(want func(*letter) bool) (letters []*letter) {
-	keep := 0
-	for _, l := range b.owed {
-		if l.carrier == 0 && !b.inLine(l) && (want == nil || want(l)) {
-			if letters = append(letters, l); l.wake != wakeHeld {
-				keep = len(letters)
+func (b *box) ready(want func(*letter) bool) iter.Seq[*letter] {
+	return func(yield func(*letter) bool) {
+		if b.carried == len(b.owed) {
+			return
+		}
+		free := func(l *letter) bool { return l.carrier == 0 && !b.inLine(l) && (want == nil || want(l)) }
+		end := len(b.owed)
+		for end > 0 && (b.owed[end-1].wake == wakeHeld || !free(b.owed[end-1])) {
+			end--
+		}
+		for _, l := range b.owed[:end] {
+			if free(l) && !yield(l) {
+				return
 			}
 		}
 	}
-	return letters[:keep]
+}
+
+// carry is the one way to change a letter's carrier.
+func (b *box) carry(l *letter, by Carrier) {
+	if l.carrier != 0 {
+		b.carried, b.carriedBytes = b.carried-1, b.carriedBytes-l.size
+	}
+	if l.carrier, l.fetched = by, false; by != 0 {
+		b.carried, b.carriedBytes = b.carried+1, b.carriedBytes+l.size
+	}
 }
 
 // handOut notes who has a letter. The role's next messages are one hop further than it.
 func (b *box) handOut(l *letter, by Carrier) {
-	l.carrier = by
+	b.carry(l, by)
 	if !b.pinned || l.depth < b.depth {
 		b.depth = l.depth
 	}
@@ -41,22 +58,16 @@ func (o *Office) Push(tx *ledger.Tx, role string, by Carrier, room, maxText int)
 	if b.paused {
 		return nil, false
 	}
-	unconfirmed := 0
-	for _, l := range b.owed {
-		if l.carrier == by {
-			unconfirmed += l.size
-		}
-	}
-	for _, l := range b.ready(nil) {
-		if room <= 0 || unconfirmed > maxUnconfirmed {
+	for l := range b.ready(nil) {
+		if room <= 0 || b.carriedBytes > maxUnconfirmed {
 			return mail, room <= 0
 		}
-		m := l.whole(tx)
+		m := l.body(tx, whole)
 		assign := o.assign(tx, &m, o.render(tx, &m, 0, maxText, ""))
 		assign.Envelope.Body = frame.Body{Text: m.text, Image: m.image.wire()}
 		o.fit(tx, &assign, &m)
 		b.handOut(l, by)
-		mail, unconfirmed, room = append(mail, assign), unconfirmed+m.size, room-weight(&assign)
+		mail, room = append(mail, assign), room-weight(&assign)
 	}
 	return mail, false
 }
@@ -115,27 +126,26 @@ func (o *Office) asText(tx *ledger.Tx, m *message, offset, limit int) (text stri
 	return o.render(tx, m, offset, limit, path), []string{path}
 }
 
-// fill hands out letters as text until budget bytes are used. Only the first is ever cut.
-func (o *Office) fill(tx *ledger.Tx, b *box, letters []*letter, budget int, by Carrier) (mail []frame.Assign) {
+// fill hands out letters as text until budget bytes are used, and reports
+// whether any were left. Only the first is ever cut.
+func (o *Office) fill(tx *ledger.Tx, b *box, letters iter.Seq[*letter], budget int, by Carrier, fetched bool) (mail []frame.Assign, more bool) {
 	left := budget
-	for _, l := range letters {
+	for l := range letters {
 		if len(mail) > 0 && l.size > left {
-			break
+			return mail, true
 		}
-		m := l.whole(tx)
+		m := l.body(tx, budget)
 		text, attachments := o.asText(tx, &m, 0, budget)
 		if left -= len(text) + len("\n\n"); left < 0 && len(mail) > 0 {
-			break
+			return mail, true
 		}
 		assign := o.assign(tx, &m, text)
-		assign.Attachments = attachments
 		b.handOut(l, by)
+		o.touch(b)
+		assign.Attachments, l.fetched = attachments, fetched
 		mail = append(mail, assign)
 	}
-	if len(mail) > 0 {
-		o.touch(b)
-	}
-	return mail
+	return mail, false
 }
 
 func (o *Office) pull(tx *ledger.Tx, b *box, p frame.Pull, midTurn, mustWake bool, by Carrier) []frame.Assign {
@@ -144,10 +154,13 @@ func (o *Office) pull(tx *ledger.Tx, b *box, p frame.Pull, midTurn, mustWake boo
 		skip[o.ids.seq(id)] = true
 	}
 	letters := b.ready(func(l *letter) bool { return !skip[l.seq] && (!midTurn || l.deliver != frame.DeliverQueue) })
-	if mustWake && !slices.ContainsFunc(letters, wakes) {
-		return nil
+	for l := range letters {
+		if wakes(l) || !mustWake {
+			mail, _ := o.fill(tx, b, letters, min(cmp.Or(max(p.MaxText, 0), frame.MaxText), frame.MaxText), by, false)
+			return mail
+		}
 	}
-	return o.fill(tx, b, letters, min(cmp.Or(max(p.MaxText, 0), frame.MaxText), frame.MaxText), by)
+	return nil
 }
 
 func wakes(l *letter) bool { return l.wake == wakeNow }
@@ -208,9 +221,9 @@ func (o *Office) Resume(role string) {
 }
 
 func (o *Office) recall(b *box, which func(*letter) bool) {
-	for _, l := range b.owed {
-		if l.carrier != 0 && which(l) {
-			l.carrier, l.fetched = 0, false
+	for i := 0; i < len(b.owed) && b.carried > 0; i++ {
+		if l := b.owed[i]; l.carrier != 0 && which(l) {
+			b.carry(l, 0)
 			o.touch(b)
 		}
 	}

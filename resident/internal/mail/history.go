@@ -96,29 +96,25 @@ func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 	if forward {
 		cursor = *q.After
 	}
-	var few []message
 	switch {
 	case q.ID != "":
-		few = slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, q.ID, o.ids.seq(q.ID)))
+		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, q.ID, o.ids.seq(q.ID)))
 		if len(few) == 0 {
 			return nil, noSuchTask(q.ID)
 		}
-	case q.Unread:
-		for _, b := range o.boxes {
-			for _, l := range b.owed {
-				few = append(few, l.message)
-			}
+		if !forward {
+			slices.Reverse(few)
 		}
-		slices.SortFunc(few, func(a, b message) int { return cmp.Compare(a.seq, b.seq) })
-	case q.Role != "":
+		return slices.Values(slices.DeleteFunc(few, func(m message) bool { return m.seq == cursor || m.seq > cursor != forward })), nil
+	case q.Unread && forward:
+		return headers(tx, owedHeaders+` WHERE owed.seq > ? ORDER BY owed.seq`, cursor), nil
+	case q.Unread:
+		return headers(tx, owedHeaders+` WHERE owed.seq < ? ORDER BY owed.seq DESC`, cursor), nil
+	case q.Role != "" || q.With != "":
 		return o.scan(tx, []string{cmp.Or(q.With, q.Role)}, cursor, forward), nil
 	default:
 		return o.scan(tx, q.Among, cursor, forward), nil
 	}
-	if !forward {
-		slices.Reverse(few)
-	}
-	return slices.Values(slices.DeleteFunc(few, func(m message) bool { return m.seq == cursor || m.seq > cursor != forward })), nil
 }
 
 func (o *Office) page(tx *ledger.Tx, q Query, budget int) (page []message, more bool, err error) {
@@ -151,7 +147,7 @@ func (o *Office) Log(tx *ledger.Tx, q Query) (frame.Page, error) {
 	messages, more, err := o.page(tx, q, pageText)
 	page := frame.Page{Entries: make([]frame.Entry, len(messages)), More: more}
 	for i, m := range messages {
-		m = withText(tx, m)
+		m = withText(tx, m, q.MaxText)
 		page.Entries[i] = o.entry(tx, &m, q.MaxText)
 	}
 	return page, err
@@ -187,13 +183,18 @@ func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []s
 		return o.readOne(tx, role, args, by)
 	}
 	if b := o.boxes[role]; b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
-		unread := slices.DeleteFunc(slices.Clone(b.owed), func(l *letter) bool { return l.carrier != 0 || b.inLine(l) })
-		if len(unread) > 0 {
-			result := o.fetch(tx, b, unread, by)
-			for _, l := range unread[:len(result.Receipts)] {
-				m := withText(tx, l.message)
-				result.Data.Entries = append(result.Data.Entries, o.entry(tx, &m, toolText))
+		result := o.fetch(tx, b, func(yield func(*letter) bool) { // held mail too: it was asked for
+			for _, l := range b.owed {
+				if l.carrier == 0 && !b.inLine(l) && !yield(l) {
+					return
+				}
 			}
+		}, by)
+		for _, id := range result.Receipts {
+			m := withText(tx, b.letter(o.ids.seq(id)).message, toolText)
+			result.Data.Entries = append(result.Data.Entries, o.entry(tx, &m, toolText))
+		}
+		if result.Receipts != nil {
 			return result, nil
 		}
 	}
@@ -209,7 +210,7 @@ func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []s
 		texts[0] = fmt.Sprintf("History, oldest first; for earlier mail, pass before=%d:", messages[0].seq)
 	}
 	for _, m := range messages {
-		m = withText(tx, m)
+		m = withText(tx, m, excerpt)
 		entry := o.entry(tx, &m, excerpt)
 		result.Data.Entries = append(result.Data.Entries, entry)
 		texts = append(texts, caption(entry)+o.render(tx, &m, 0, excerpt, ""))
@@ -241,7 +242,7 @@ func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Car
 	if args.Offset < 0 || args.Offset > m.size {
 		return result, frame.Invalidf("offset", "the text has %d bytes", m.size)
 	}
-	m = withBody(tx, m)
+	m = withBody(tx, m, args.Offset+toolText)
 	offset := len(frame.Cut(m.text, args.Offset))
 	entry := o.entry(tx, &m, 0)
 	entry.Text = frame.Cut(m.text[offset:], toolText)

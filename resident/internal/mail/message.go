@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -56,6 +57,9 @@ func (m *message) kind() frame.MailKind {
 
 const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image`
 
+// owedHeaders walks the short table, and looks up the long one.
+const owedHeaders = `SELECT ` + headerColumns + ` FROM owed CROSS JOIN messages USING (seq)`
+
 func scanHeader(row ledger.Row) message {
 	return message{
 		seq: row.Int64(0), ts: row.Int64(1), purpose: purpose(row.Text(2)), from: row.Text(3), to: row.Text(4), task: row.Text(5),
@@ -70,15 +74,22 @@ func header(tx *ledger.Tx, seq int64) (m message, found bool) {
 	return m, false
 }
 
-// withText returns a header with its message's text.
-func withText(tx *ledger.Tx, m message) message {
-	m.text = tx.Text(`SELECT text FROM messages WHERE seq = ?`, m.seq)
+// whole is the limit for a text that is not to be cut.
+const whole = 0
+
+// withText returns a header with enough of its message's text to show limit bytes of it.
+func withText(tx *ledger.Tx, m message, limit int) message {
+	if enough := limit + utf8.UTFMax; limit > whole && enough < m.size {
+		m.text = tx.Prefix("messages", "text", m.seq, enough)
+	} else {
+		m.text = tx.Text(`SELECT text FROM messages WHERE seq = ?`, m.seq)
+	}
 	return m
 }
 
-// withBody returns a header with its message's text and image.
-func withBody(tx *ledger.Tx, m message) message {
-	if m = withText(tx, m); m.mime != "" {
+// withBody is withText, with the image as well.
+func withBody(tx *ledger.Tx, m message, limit int) message {
+	if m = withText(tx, m, limit); m.mime != "" {
 		for row := range tx.Rows(`SELECT name, data FROM images WHERE seq = ?`, m.seq) {
 			m.image = &Image{mime: m.mime, name: row.Text(0), data: row.Blob(1)}
 		}
@@ -86,11 +97,11 @@ func withBody(tx *ledger.Tx, m message) message {
 	return m
 }
 
-func (l *letter) whole(tx *ledger.Tx) message {
+func (l *letter) body(tx *ledger.Tx, limit int) message {
 	if l.loaded {
 		return l.message
 	}
-	return withBody(tx, l.message)
+	return withBody(tx, l.message, limit)
 }
 
 // post stores a message and puts it in its recipient's box. It returns its seq.
@@ -122,7 +133,12 @@ func (o *Office) discharge(tx *ledger.Tx, b *box, seq int64) bool {
 	if owed {
 		// A receipt lost in a crash only repeats a message under the same id.
 		tx.ExecLazy(`DELETE FROM owed WHERE seq = ?`, seq)
-		b.owed = slices.Delete(b.owed, at, at+1)
+		b.carry(b.owed[at], 0)
+		if at > 0 || len(b.owed) == 1 {
+			b.owed = slices.Delete(b.owed, at, at+1)
+		} else { // the usual case, and no copy of a full inbox
+			b.owed[0], b.owed = nil, b.owed[1:]
+		}
 		o.touch(b)
 	}
 	return owed

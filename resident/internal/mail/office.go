@@ -48,6 +48,8 @@ type box struct {
 	tasks   []*task   // given to the role, oldest first; it works on the first
 	sent    []*task   // given by the role
 	touched bool
+	// carried counts the letters that have a carrier, and carriedBytes their text.
+	carried, carriedBytes int
 	desk
 }
 
@@ -99,7 +101,7 @@ func (o *Office) Load(tx *ledger.Tx, claims *claim.Table) {
 	for row := range tx.Rows(`SELECT key, indexed, max(indexed, coalesce((SELECT max(seq) FROM messages), 0)) FROM office`) {
 		o.ids, o.indexed, o.last = newIDs(row.Blob(0)), row.Int64(1), row.Int64(2)
 	}
-	for row := range tx.Rows(`SELECT ` + headerColumns + ` FROM owed CROSS JOIN messages USING (seq) ORDER BY owed.seq`) {
+	for row := range tx.Rows(owedHeaders + ` ORDER BY owed.seq`) {
 		l := &letter{message: scanHeader(row)}
 		b := o.box(l.to)
 		b.owed = append(b.owed, l)

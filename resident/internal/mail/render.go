@@ -25,8 +25,8 @@ func (o *Office) render(tx *ledger.Tx, m *message, offset, limit int, attachment
 	}
 	text := m.text[offset:]
 	if limit <= 0 || len(text) <= limit {
-		if whole := head + quote(text) + foot; limit <= 0 || len(whole) <= limit {
-			return whole
+		if all := head + quote(text) + foot; limit <= 0 || len(all) <= limit {
+			return all
 		}
 	}
 	const readOn = "\n(Cut here: %d more bytes. Call the read tool with id %s and offset %d.)"
@@ -38,7 +38,7 @@ func (o *Office) render(tx *ledger.Tx, m *message, offset, limit int, attachment
 		body = quote(text)
 	}
 	end := offset + len(text)
-	return head + body + fmt.Sprintf(readOn, len(m.text)-end, id, end) + foot
+	return head + body + fmt.Sprintf(readOn, m.size-end, id, end) + foot
 }
 
 func quote(text string) string {

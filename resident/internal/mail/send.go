@@ -3,6 +3,7 @@ package mail
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
@@ -66,11 +67,16 @@ func (d *Draft) Digest(context ...string) []byte {
 
 // Digest sums up the parts of a request, for [Once].
 func Digest(parts ...string) []byte {
-	sum := sha256.New()
+	size := 0
 	for _, part := range parts {
-		fmt.Fprintf(sum, "%d:%s", len(part), part)
+		size += binary.MaxVarintLen64 + len(part)
 	}
-	return sum.Sum(nil)[:16]
+	all := make([]byte, 0, size)
+	for _, part := range parts {
+		all = append(binary.AppendUvarint(all, uint64(len(part))), part...)
+	}
+	sum := sha256.Sum256(all)
+	return sum[:12]
 }
 
 // Once runs do, unless the role has used opID before: then it gives the first

@@ -27,7 +27,7 @@ func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
 		return // nobody has seen it, so the first envelope is still right
 	}
 	first, _ := header(tx, t.first) // an open task's messages are never pruned
-	again := withBody(tx, first)
+	again := withBody(tx, first, whole)
 	again.purpose, again.deliver, again.wake, again.depth = forAgain, "", wakeNow, 0
 	if replacement {
 		again.wake = wakeQuiet

@@ -2,6 +2,7 @@ package mail
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -68,7 +69,9 @@ func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among fun
 	for _, l := range b.owed {
 		// Against a note's id, only later mail is a reply; aim has looked for that.
 		if !l.fetched && (args.ID == "" || l.from == frame.Operator && l.from != w.on) {
-			w.consider(&l.message)
+			if w.consider(&l.message); w.end != "" {
+				break
+			}
 		}
 	}
 	b.waiters, o.waiters = append(b.waiters, w), append(o.waiters, w)
@@ -208,7 +211,7 @@ func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.W
 		parts = append(parts, result.Text)
 	}
 	if m, found := header(tx, w.trigger); found {
-		m = withBody(tx, m)
+		m = withBody(tx, m, whole)
 		entry := o.entry(tx, &m, 0)
 		waited.Message, waited.Outcome = &entry, entry.Outcome
 		if !slices.Contains(result.Receipts, entry.ID) {
@@ -226,14 +229,14 @@ func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.W
 }
 
 // fetch hands out letters in a tool's result.
-func (o *Office) fetch(tx *ledger.Tx, b *box, letters []*letter, by Carrier) (result frame.Result[frame.Page]) {
+func (o *Office) fetch(tx *ledger.Tx, b *box, letters iter.Seq[*letter], by Carrier) (result frame.Result[frame.Page]) {
 	var texts []string
-	for i, assign := range o.fill(tx, b, letters, toolText, by) {
-		letters[i].fetched = true
+	mail, more := o.fill(tx, b, letters, toolText, by, true)
+	for _, assign := range mail {
 		texts, result.Receipts = append(texts, assign.Text), append(result.Receipts, assign.Envelope.ID)
 	}
-	if left := len(letters) - len(texts); left > 0 {
-		texts, result.Data.More = append(texts, fmt.Sprintf("%d more unread; call read.", left)), true
+	if result.Data.More = more; more {
+		texts = append(texts, "There is more unread mail; call read.")
 	}
 	result.Text = strings.Join(texts, "\n\n")
 	return result
