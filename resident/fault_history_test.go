@@ -1,0 +1,212 @@
+package resident_test
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// history is what the hosts were told and shown. It learns nothing from the
+// ledger, and notes each broken promise as soon as it can be seen.
+type history struct {
+	mu    sync.Mutex
+	clock int
+	// posts are by their text, which is unique.
+	posts    map[string]*posting
+	tasks    map[string]*taskFate
+	lines    map[mailLine]*posting // of those that have arrived, the one whose send began last
+	holders  map[string]tenant
+	sessions map[generationOf]string
+	broken   []string
+}
+
+// posting is one send. With no answer, which a killed sender never hears, it may or may not arrive.
+type posting struct {
+	text string
+	mailLine
+	began, answered int
+	refused         bool
+	// id is a note's or a task's, and arrived says that the recipient has seen it.
+	id      string
+	arrived bool
+}
+
+// mailLine is mail that keeps its order. Notes may pass tasks that wait in line.
+type mailLine struct {
+	to   string
+	kind frame.MailKind
+}
+
+type taskFate struct {
+	// verdict is the summary that stands, by every account so far.
+	verdict  string
+	accepted bool
+	result   string // the id of the result that reached its sender
+}
+
+// tenant is a process that has been welcomed to a role.
+type tenant interface{ doomed() bool }
+
+type generationOf struct {
+	role       string
+	generation int64
+}
+
+func newHistory() *history {
+	return &history{
+		posts: map[string]*posting{}, tasks: map[string]*taskFate{}, lines: map[mailLine]*posting{},
+		holders: map[string]tenant{}, sessions: map[generationOf]string{},
+	}
+}
+
+// note runs one update, at a time of its own.
+func (h *history) note(update func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.clock++
+	update()
+}
+
+// require is for use within note.
+func (h *history) require(promise bool, format string, args ...any) {
+	if !promise {
+		h.broken = append(h.broken, fmt.Sprintf(format, args...))
+	}
+}
+
+func (h *history) fail(format string, args ...any) {
+	h.note(func() { h.require(false, format, args...) })
+}
+
+func (h *history) sending(kind frame.MailKind, from, to string) (p *posting) {
+	h.note(func() {
+		p = &posting{text: fmt.Sprintf("%s %d from %s", kind, h.clock, from), mailLine: mailLine{to, kind}, began: h.clock}
+		h.posts[p.text] = p
+	})
+	return p
+}
+
+func (h *history) acknowledged(p *posting, id string) {
+	h.note(func() {
+		p.answered = h.clock
+		h.identify(p, id)
+	})
+}
+
+func (h *history) refused(p *posting) {
+	h.note(func() {
+		p.refused = true
+		h.require(!p.arrived, "%q was refused, and had arrived", p.text)
+	})
+}
+
+func (h *history) identify(p *posting, id string) {
+	h.require(p.id == "" || p.id == id, "%q was stored twice: as %s and as %s", p.text, p.id, id)
+	p.id = id
+}
+
+func (h *history) received(role string, a frame.Assign) {
+	h.note(func() {
+		e := a.Envelope
+		switch p := h.posts[e.Body.Text]; {
+		case p != nil:
+			h.require(p.to == role && !p.refused, "%q reached %s; it was for %s, and refused: %t", p.text, role, p.to, p.refused)
+			h.identify(p, a.TaskID)
+			h.arrive(p)
+		case e.From.Role.Role == frame.Sidecar: // a notice that a holder is gone
+		case e.Causality != nil:
+			task := h.ruled(e.Causality.Task, e.Body.Text)
+			h.require(task.result == "" || task.result == e.ID, "task %s has two results: %s and %s", e.Causality.Task, task.result, e.ID)
+			task.result = e.ID
+		default:
+			h.require(false, "%s got %q, which nobody sent", role, e.Body.Text)
+		}
+	})
+}
+
+// arrive checks a message's first arrival: it must be ahead of all that were sent after its answer.
+func (h *history) arrive(p *posting) {
+	if p.arrived {
+		return
+	}
+	p.arrived = true
+	if last := h.lines[p.mailLine]; last == nil || last.began < p.began {
+		h.lines[p.mailLine] = p
+	} else {
+		h.require(p.answered == 0 || p.answered > last.began, "%q was overtaken by %q", p.text, last.text)
+	}
+}
+
+func (h *history) ruled(id, verdict string) *taskFate {
+	task := h.tasks[id]
+	if task == nil {
+		task = &taskFate{verdict: verdict}
+		h.tasks[id] = task
+	}
+	h.require(task.verdict == verdict, "task %s ended as %q and as %q", id, task.verdict, verdict)
+	return task
+}
+
+func (h *history) completed(summary string, done frame.Completed) {
+	h.note(func() {
+		if earlier := done.AlreadySettled; earlier != nil {
+			h.ruled(done.TaskID, earlier.Head)
+			return
+		}
+		task := h.ruled(done.TaskID, summary)
+		h.require(!task.accepted, "task %s was settled twice", done.TaskID)
+		task.accepted = true
+	})
+}
+
+// welcomed counts a process as a role's holder until it leaves or is doomed.
+// Either is marked before it is done, so a sound sidecar shows no overlap.
+func (h *history) welcomed(t tenant, w frame.Welcome) {
+	h.note(func() {
+		at := generationOf{w.Role, w.Generation}
+		h.require(h.sessions[at] == "", "%v was given to session %s and to %s", at, h.sessions[at], w.SessionID)
+		h.sessions[at] = w.SessionID
+		if !t.doomed() {
+			holder := h.holders[w.Role]
+			h.require(holder == nil || holder == t || holder.doomed(), "session %s took %s from a live holder", w.SessionID, w.Role)
+			h.holders[w.Role] = t
+		}
+	})
+}
+
+func (h *history) leaving(t tenant, role string) {
+	h.note(func() {
+		if h.holders[role] == t {
+			delete(h.holders, role)
+		}
+	})
+}
+
+// outstanding lists what was acknowledged or seen, and has not reached its end.
+func (h *history) outstanding() (missing []string) {
+	h.note(func() {
+		for _, p := range h.posts {
+			if task := h.tasks[p.id]; p.id != "" && (!p.arrived || p.kind == frame.Task && (task == nil || task.result == "")) {
+				missing = append(missing, fmt.Sprintf("%q (%s) to %s; arrived: %t", p.text, p.id, p.to, p.arrived))
+			}
+		}
+	})
+	return missing
+}
+
+func (h *history) violations() (broken []string) {
+	h.note(func() { broken = h.broken })
+	return broken
+}
+
+func (h *history) String() (summary string) {
+	h.note(func() {
+		answered := 0
+		for _, p := range h.posts {
+			answered += min(p.answered, 1)
+		}
+		summary = fmt.Sprintf("%d sends acknowledged, %d tasks settled, %d sessions welcomed", answered, len(h.tasks), len(h.sessions))
+	})
+	return summary
+}
