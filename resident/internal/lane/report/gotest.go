@@ -2,7 +2,6 @@ package report
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -10,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/segmentio/encoding/json" // a large suite has millions of events
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -40,6 +41,16 @@ type goEvent struct {
 	ImportPath, FailedBuild       string
 }
 
+// recoverEnd mends what go test does when a test's last output fills its buffer
+// without ending the line: it passes on the marked line of the result as output.
+func (e *goEvent) recoverEnd() {
+	if line, marked := strings.CutPrefix(e.Output, "\x16--- "); marked {
+		if words := strings.Fields(line); len(words) == 3 {
+			e.Action, e.Test = strings.ToLower(strings.TrimSuffix(words[0], ":")), words[1]
+		}
+	}
+}
+
 // NewGoTest returns a reader that adds to r, and writes the output to text as go test -v would print it.
 func NewGoTest(r *Report, text io.Writer) *GoTest {
 	g := &GoTest{report: r, text: text, packages: map[string]*goPackage{}, builds: map[string]*Clip{}, stray: newMessage()}
@@ -63,6 +74,7 @@ func (g *GoTest) line(line []byte) {
 		return
 	}
 	_, _ = io.WriteString(g.text, e.Output) // a log that cannot be written does not change a result
+	e.recoverEnd()
 	switch {
 	case e.Action == "build-output":
 		addTo(g.builds, e.ImportPath, e.Output)

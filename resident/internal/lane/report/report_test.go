@@ -120,6 +120,7 @@ func TestGoStreams(t *testing.T) {
 		"passed p/B\nfailed p/A at a_test.go:9: a_test.go:3: log\na_test.go:9: red\\a": events("start", "run A", "run B",
 			"output A === RUN   A\n", "output A     /src/a_test.go:3: log\n", "output B other\n",
 			"output A     /src/a_test.go:9: \x1b[31mred\a\n", "pass B", "fail A", "fail"),
+		"passed p/A":                                                          events("run A", "output A no line feed", "output A \x16--- PASS: A (0.02s)\n", "pass"),
 		"passed p/A\nCrashed: p during B: bye":                                events("run A", "pass A", "run B", "output B bye\n", "pass"),
 		"passed p/A\nFailed outside its tests: p: leak found":                 events("run A", "pass A", "output  leak found\n", "fail"),
 		"Build failed: p [build failed]: a.go:1: bad\nFAIL\tp [build failed]": []byte("a.go:1: bad\nFAIL\tp [build failed]\n"),
