@@ -21,8 +21,7 @@ until test -e go; do sleep 0.02; done`
 type laneRig struct{ *rig.Rig }
 
 func newLaneRig(t *testing.T, script string) laneRig {
-	t.Parallel()
-	r := laneRig{rig.Serving(t)}
+	r := laneRig{serving(t)}
 	r.write(".bedsit.toml", "test.command = 'sh test.sh'")
 	r.write("test.sh", script)
 	return r
@@ -169,7 +168,12 @@ func TestAWaiterThatEntersPlanModeLosesItsTurn(t *testing.T) {
 func TestRunTestsRefusesUnknownParameters(t *testing.T) {
 	r := newLaneRig(t, "echo ran >ran")
 	_, err := rig.Try[frame.TestRun](r.Resident("a"), frame.ToolRunTests, map[string]string{"flags": "-v"})
-	if frame.CodeOf(err) != frame.Invalid || !strings.Contains(err.Error(), "flags") || r.read("ran") != "" {
-		t.Fatalf("got %v", err)
-	}
+	wantRefusal(t, err, frame.Invalid, "flags")
+	wantEqual(t, "the runs", r.read("ran"), "")
+}
+
+func TestATestRunCannotQueueBehindItself(t *testing.T) {
+	r := newLaneRig(t, `"$BEDSIT" test`)
+	r.Env = append(r.Env, "BEDSIT="+r.Binary)
+	wantText(t, r.Run("test").Stdout, "FAILED", "could wait for itself")
 }

@@ -25,6 +25,7 @@ func TestNothingDoubtfulReadsAsAPass(t *testing.T) {
 		{`rm out/*; echo "$GREEN" >out/c.xml; echo broke; exit 3`, "ERROR: 1 passed", "status 3", "broke"},
 		{`echo "$GREEN" >out/d.xml; kill -s KILL $$`, "ERROR", "crashed (signal: killed)"},
 		{`echo "${GREEN%</*}" >out/e.xml`, "ERROR", "out/e.xml cannot be trusted", "unexpected EOF"},
+		{`echo "$GREEN" >out/cached.xml; touch -t 202001010000 out/cached.xml`, "ERROR", "stale"},
 		{`mkfifo out/f.xml`, "ERROR", "not a regular file"},
 		{`echo '<testsuites/>' >out/g.xml`, "NO TESTS RAN", "not a pass"},
 		{`no-such-runner`, "ERROR", "missing", "no-such-runner"},

@@ -67,6 +67,9 @@ func (l *Lanes) Close() { l.fence.Close() }
 // Run waits for the caller's turn and runs its tests. An error means that the
 // call was refused or cancelled; what befalls the run itself is in the result.
 func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (frame.TestRun, error) {
+	if l.isRunning(c.Env.Get(runVariable)) {
+		return frame.TestRun{}, frame.Errorf(frame.Conflict, "this call comes from inside a test run, and could wait for itself; have the test command start the runner directly")
+	}
 	r, err := l.prepare(ctx, c, args)
 	if err != nil {
 		return frame.TestRun{}, err
@@ -75,9 +78,6 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 		return r.withoutRunner(ctx), nil
 	}
 	id, arrived, waited := rand.Text(), time.Now(), false
-	if l.isInside(c.Env.Get(runVariable), r.lane) {
-		return frame.TestRun{}, frame.Errorf(frame.Conflict, "this call comes from inside the run that holds the test lane, and would wait for itself; have the test command start the runner directly")
-	}
 	leave, err := l.queue.Enter(ctx, r.lane, ticket{id, c.Role, r.site.root}, func(place int, holders []ticket) {
 		waited = true
 		c.Progress(waitingText(place, holders))
@@ -101,10 +101,8 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 	return r.perform(ctx, id)
 }
 
-func (l *Lanes) isInside(id string, lane queue.Lane) bool {
-	return slices.ContainsFunc(l.queue.Entries(), func(e queue.Entry[ticket]) bool {
-		return e.Value.id == id && e.Lane.Shares(lane)
-	})
+func (l *Lanes) isRunning(id string) bool {
+	return slices.ContainsFunc(l.queue.Entries(), func(e queue.Entry[ticket]) bool { return e.Value.id == id })
 }
 
 func waitingText(place int, holders []ticket) string {

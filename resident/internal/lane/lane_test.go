@@ -94,13 +94,6 @@ func TestCancellingFreesTheLaneOnlyOnceTheRunIsDead(t *testing.T) {
 	}
 }
 
-func TestARunCannotQueueBehindItself(t *testing.T) {
-	r := newRig(t, script(`printf %s "$BEDSIT_TEST_RUN" >"$OUT/id"; `+gated)...)
-	r.start("outer")
-	r.eventually("the run", func() bool { return r.out("turns") != "" })
-	r.with("BEDSIT_TEST_RUN="+r.out("id")).refused(args{}, "would wait for itself")
-}
-
 func TestATimeoutEndsTheRun(t *testing.T) {
 	r := newRig(t, script(gated, "timeout = 0.1")...)
 	r.run(args{}, "TIMEOUT", "ended after 0.1 seconds")

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
@@ -82,9 +83,9 @@ func runCommand(s *session, filters []string) (int, error) {
 	if hasMark(s.Settings.Command, reportMark) {
 		dir, pattern, source = s.guard.Temp, filepath.Base(s.reportPath("command")), reportMark
 	}
-	var before map[string]fs.FileInfo
+	before := snapshot{taken: time.Now()}
 	if source != "" {
-		before = findReports(dir, pattern)
+		before.reports = findReports(dir, pattern)
 	}
 	argv := append(fillIn(s.Settings.Command, reportMark, s.reportPath("command")), filters...)
 	status, err := s.exec(argv, s.log, "Install it, or correct test.command in "+settings.ProjectFile+".")
@@ -130,10 +131,25 @@ func findReports(dir, pattern string) map[string]fs.FileInfo {
 	return reports
 }
 
-func readFreshReports(s *session, source string, before, after map[string]fs.FileInfo, status int) error {
+// A snapshot is the reports as they stood before the run.
+type snapshot struct {
+	taken   time.Time
+	reports map[string]fs.FileInfo
+}
+
+// covers reports whether a file is unchanged, or was restored from a cache with its old time.
+func (s snapshot) covers(path string, now fs.FileInfo) bool {
+	const clockSlack = 10 * time.Second // file systems round times, and a container's clock may lag
+	if old := s.reports[path]; old != nil && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size() {
+		return true
+	}
+	return now.ModTime().Before(s.taken.Add(-clockSlack))
+}
+
+func readFreshReports(s *session, source string, before snapshot, after map[string]fs.FileInfo, status int) error {
 	stale := 0
 	for _, path := range slices.Sorted(maps.Keys(after)) {
-		if old, now := before[path], after[path]; old != nil && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size() {
+		if before.covers(path, after[path]) {
 			stale++
 		} else if err := readJUnit(path, s.report.AddTestcase); err != nil {
 			return err
