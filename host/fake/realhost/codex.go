@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // AddCodex puts Codex on the home's PATH as codex, with the model as its default and the project
@@ -50,8 +51,14 @@ const CodexReady = "mock default"
 func (term *Terminal) TrustCodexHooks() {
 	term.home.t.Helper()
 	term.WaitFor("Trust all and continue")
-	term.Press("Down")
-	term.WaitFor("› 2. Trust all")
+	// Codex drops the keys that come just after it asks.
+	Eventually(term.home.t, "Codex to take the answer", func() bool {
+		if screen := term.Screen(); strings.Contains(screen, "› 2. Trust all") || !strings.Contains(screen, "Trust all") {
+			return true
+		}
+		term.Press("2")
+		return false
+	})
 	term.Press("Enter")
 	term.WaitFor(CodexReady)
 }
