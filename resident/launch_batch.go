@@ -42,12 +42,7 @@ type newcomer struct {
 
 // do runs apply on the writer if the session that asked is still resident.
 func (b *batch) do(apply func(tx *ledger.Tx, now caller) error) error {
-	err := b.c.do(func(tx *ledger.Tx, now caller) error {
-		if now.Session != b.c.Session { // replaced on the same connection
-			return frame.Errorf(frame.NotResident, "session %s has been replaced by %s", b.c.Session, now.Session)
-		}
-		return apply(tx, now)
-	})
+	err := b.c.do(apply)
 	if frame.CodeOf(err) == frame.NotResident {
 		return frame.Errorf(frame.ParentNotActive, "nothing was launched: %s", frame.AsError(err).Message)
 	}

@@ -130,9 +130,8 @@ func (s *stage) launch(by launcher, agent frame.LaunchAgent) frame.Launched {
 
 func (s *stage) refused(by launcher, args frame.LaunchArgs, code frame.Code, text string) {
 	s.t.Helper()
-	if _, err := s.try(by, args); frame.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
-		s.t.Errorf("got %v, want %s with %q", err, code, text)
-	}
+	_, err := s.try(by, args)
+	wantRefusal(s.t, err, code, text)
 }
 
 type launchOutcome struct {

@@ -145,6 +145,15 @@ func TestLaunchThatEndsWithItsTaskOpenShowsItsOutput(t *testing.T) {
 	}
 }
 
+func TestLaunchIsStoppedWhenItsRoleIsReleased(t *testing.T) {
+	s := newStage(t)
+	outcome := s.begin(s.lead(frame.Modes{}), asking(frame.LaunchAgent{Role: "slow"}))
+	process := s.process("slow")
+	s.OK("release", "slow")
+	rig.Must(t, process.Wait(s.Context()))
+	rig.Must(t, (<-outcome).err)
+}
+
 func TestLaunchedAgentKeepsItsWorktreeUntilItIsStopped(t *testing.T) {
 	s := newStage(t)
 	lead := s.lead(frame.Modes{})

@@ -3,7 +3,6 @@ package claude
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"os"
 	"path/filepath"
 
@@ -64,11 +63,9 @@ func checkTrust(env []string, project, dir string) error {
 		return nil
 	}
 	state, _ := os.ReadFile(statePath(env)) // without the file, nothing is trusted
-	for _, start := range []string{project, dir} {
-		for folder := range upwards(start) {
-			if setup.Lookup[bool](state, "projects", folder, "hasTrustDialogAccepted") {
-				return nil
-			}
+	for _, folder := range append(upToTop(project), upToTop(dir)...) {
+		if setup.Lookup[bool](state, "projects", folder, "hasTrustDialogAccepted") {
+			return nil
 		}
 	}
 	return fmt.Errorf("headless, Claude Code would run what %s says without asking, and nobody has trusted that project; run `claude` once in %s and answer its question", own, project)
@@ -76,20 +73,12 @@ func checkTrust(env []string, project, dir string) error {
 
 // ownSettings returns a file by which the checkout around dir can run programs, or "".
 func ownSettings(dir string) string {
-	names := []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json"}
-	for folder := range upwards(dir) {
-		_, err := os.Lstat(filepath.Join(folder, ".git"))
-		top := err == nil
-		if folder != dir && !top {
-			continue
-		}
-		for _, name := range names {
-			if _, err := os.Lstat(filepath.Join(folder, name)); err == nil {
-				return filepath.Join(folder, name)
+	for _, folder := range upToTop(dir) {
+		for _, name := range []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json"} {
+			// Without git, the folders above include the home, whose settings are the person's own.
+			if path := filepath.Join(folder, name); (folder == dir || isTop(folder) || name == ".mcp.json") && exists(path) {
+				return path
 			}
-		}
-		if top {
-			break
 		}
 	}
 	return ""
@@ -101,11 +90,17 @@ func statePath(env []string) string {
 	return filepath.Join(cmp.Or(getenv("CLAUDE_CONFIG_DIR"), getenv("HOME")), ".claude.json")
 }
 
-// upwards yields dir and each folder above it.
-func upwards(dir string) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		for yield(dir) && dir != filepath.Dir(dir) {
-			dir = filepath.Dir(dir)
-		}
+// upToTop returns dir and the folders above it, as far as the top of its checkout: trust reaches no further.
+func upToTop(dir string) []string {
+	if isTop(dir) || dir == filepath.Dir(dir) {
+		return []string{dir}
 	}
+	return append([]string{dir}, upToTop(filepath.Dir(dir))...)
+}
+
+func isTop(dir string) bool { return exists(filepath.Join(dir, ".git")) }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }

@@ -48,6 +48,7 @@ func TestHeadlessLaunchNeedsTrustOnlyForAProjectThatCanRunPrograms(t *testing.T)
 		return checkTrust([]string{"HOME=" + home}, filepath.Join(home, "src/app/web"), filepath.Join(home, "tree/web"))
 	}
 	write(".claude/settings.json", "{}") // the person's own
+	write("src/app/.git", "")
 	write("tree/.git", "")
 	if err := check(); err != nil {
 		t.Errorf("with nothing to trust: %v", err)
@@ -57,7 +58,7 @@ func TestHeadlessLaunchNeedsTrustOnlyForAProjectThatCanRunPrograms(t *testing.T)
 	for _, c := range []struct {
 		folder           string
 		accepted, passes bool
-	}{{"src/other", true, false}, {"src/app", false, false}, {"src/app", true, true}, {"tree", true, true}} {
+	}{{"src/other", true, false}, {"src", true, false}, {"src/app", false, false}, {"src/app", true, true}, {"tree", true, true}} {
 		write(".claude.json", fmt.Sprintf(state, filepath.Join(home, c.folder), c.accepted))
 		if err := check(); (err == nil) != c.passes {
 			t.Errorf("%v: got %v", c, err)

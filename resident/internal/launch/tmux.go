@@ -7,6 +7,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame/socket"
@@ -91,16 +92,21 @@ func (t terminal) screen() (string, error) {
 // kernel has told us, once it has read the last output.
 func (t terminal) ending() (string, error) {
 	for pause := time.Millisecond; pause < time.Second; pause *= 2 {
-		out, err := t.tmux([]string{"display-message", "-p", "-t", pane, "#{pane_dead}:#{pane_dead_status}:#{pane_dead_signal}"})
+		out, err := t.tmux([]string{"display-message", "-p", "-t", pane, "#{pid} #{pane_dead}:#{pane_dead_status}:#{pane_dead_signal}"})
 		if err != nil {
 			return "", err
 		}
-		if how, dead := strings.CutPrefix(out, "1:"); dead && how != ":" {
+		server, state, _ := strings.Cut(out, " ")
+		if how, dead := strings.CutPrefix(state, "1:"); dead && how != ":" {
 			status, signal, _ := strings.Cut(how, ":")
 			if signal != "" {
 				return "signal " + signal, nil
 			}
 			return "exit status " + status, nil
+		}
+		// A tmux that is busy updating utmp misses the signal, and would never collect the status.
+		if pid, err := strconv.Atoi(server); err == nil && pid > 0 {
+			_ = syscall.Kill(pid, syscall.SIGCHLD)
 		}
 		time.Sleep(pause)
 	}
