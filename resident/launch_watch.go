@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
@@ -18,15 +19,15 @@ import (
 const mountPatience = 10 * time.Second
 
 // Keep is the main function of the process that [frame.Launching.Keeper] names.
-// It runs one launched agent until that ends, or stops it when ctx does.
-func Keep(ctx context.Context, orders io.Reader) error { return launch.Keep(ctx, orders) }
+// It runs one launched agent, and returns when that has ended.
+func Keep(orders io.Reader) error { return launch.Keep(orders) }
 
 // startLaunches finds the agents that the last sidecar launched, alive or not.
 func (s *sidecar) startLaunches() error {
 	return s.ledger.Do(func(tx *ledger.Tx) error {
 		for _, r := range launch.Live(tx) {
 			if r.Stopped { // that sidecar may not have lived to say so
-				launch.Stop(r.Keeper)
+				s.background(r.Stop)
 			}
 			s.watchLaunch(r, func() {})
 		}
@@ -34,15 +35,18 @@ func (s *sidecar) startLaunches() error {
 	})
 }
 
-// watchLaunch records a launch's end when the kernel reports its keeper's, which collect then reaps.
+// watchLaunch records a launch's end when the kernel reports it. collect reaps the keeper.
 func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
 	s.background(func(ctx context.Context) {
-		for r.Keeper.Wait(ctx) != nil {
-			if !pause(ctx, time.Second) { // short of descriptors, or stopping
-				return
-			}
+		if !outlive(ctx, r.Keeper) {
+			return
 		}
 		collect()
+		var mounted peer.Process
+		s.insist(ctx, func(tx *ledger.Tx) { mounted = r.Reload(tx).Mounted })
+		if mounted.PID != 0 && !outlive(ctx, mounted) {
+			return
+		}
 		output := r.LogEnd()
 		s.insist(ctx, func(tx *ledger.Tx) { s.launchEnded(tx, r.Reload(tx), output) })
 	})
@@ -61,18 +65,28 @@ func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
 	})
 }
 
+// outlive reports whether p ended before ctx did.
+func outlive(ctx context.Context, p peer.Process) bool {
+	for p.Wait(ctx) != nil {
+		if !pause(ctx, time.Second) { // short of descriptors, or stopping
+			return false
+		}
+	}
+	return true
+}
+
 // launchMounted runs in the job in which a process takes a role, launched or not.
 func (s *sidecar) launchMounted(tx *ledger.Tx, role string) {
 	if r, found := launch.Latest(tx, role); found && r.State == frame.LaunchStarting && !r.Stopped {
-		r.State = frame.LaunchRunning
+		r.State, r.Mounted = frame.LaunchRunning, peer.Process(s.claims.Role(role).Owner.Process)
 		r.Save(tx)
 	}
 }
 
 func (s *sidecar) launchEnded(tx *ledger.Tx, r launch.Record, output string) {
 	// Whoever sees the launch ended must also see its role free.
-	if role := s.claims.Role(r.Role); role != nil && role.Held() && !peer.Process(role.Owner.Process).Alive() {
-		s.bury(tx, role.Owner.Process)
+	if r.Mounted.PID != 0 && !r.Mounted.Alive() {
+		s.bury(tx, claim.Process(r.Mounted))
 	}
 	if s.claims.Unreserve(r.Ticket) {
 		s.presenceOf(r.Role).attention = ""
@@ -147,7 +161,7 @@ func (s *sidecar) stopLaunch(tx *ledger.Tx, r launch.Record, by string) {
 	r.Stopped = true
 	r.Save(tx)
 	s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
-	tx.AfterCommit(func() { launch.Stop(r.Keeper) })
+	tx.AfterCommit(func() { s.background(r.Stop) })
 }
 
 // launchReleased follows the operator releasing a role that was starting. With

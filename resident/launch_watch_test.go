@@ -145,6 +145,26 @@ func TestLaunchThatEndsWithItsTaskOpenShowsItsOutput(t *testing.T) {
 	}
 }
 
+func TestLaunchSurvivesSignalsToItsKeeper(t *testing.T) {
+	s := newStage(t)
+	s.launch(s.lead(frame.Modes{}), frame.LaunchAgent{Role: "worker"})
+	line, err := peer.Lineage(s.process("worker").PID)
+	rig.Must(t, err)
+	agent, keeper := line[0], line[1]
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGTERM, syscall.SIGKILL} {
+		if !keeper.Alive() {
+			t.Fatal("the keeper has ended")
+		}
+		rig.Must(t, syscall.Kill(keeper.PID, signal))
+		if state := s.shown("worker").State; state != frame.LaunchRunning || !agent.Alive() {
+			t.Fatalf("after %v the launch is %s", signal, state)
+		}
+	}
+	if s.OK("stop", "worker"); agent.Alive() {
+		t.Error("an agent without a keeper cannot be stopped")
+	}
+}
+
 func TestLaunchIsStoppedWhenItsRoleIsReleased(t *testing.T) {
 	s := newStage(t)
 	outcome := s.begin(s.lead(frame.Modes{}), asking(frame.LaunchAgent{Role: "slow"}))

@@ -23,7 +23,7 @@ import (
 func launchCommands(a *app) []*cobra.Command {
 	keep := &cobra.Command{
 		Use: "keep", Short: "Run one launched agent for the sidecar", Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return resident.Keep(cmd.Context(), os.Stdin) },
+		RunE: func(*cobra.Command, []string) error { return resident.Keep(os.Stdin) },
 	}
 	return []*cobra.Command{launchCommand(a), openCommand(a), stopCommand(a), keep}
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"syscall"
 	"time"
@@ -15,8 +16,12 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
-// stopGrace is how long a host has to end by itself before it is killed.
-const stopGrace = 5 * time.Second
+const (
+	// stopSignal has a keeper end its agent.
+	stopSignal = syscall.SIGUSR1
+	// stopGrace is how long a host has to end by itself before it is killed.
+	stopGrace = 5 * time.Second
+)
 
 // Orders tell a keeper what to run. They travel through a pipe, so the
 // environment in them is never on disk or on a command line.
@@ -76,16 +81,29 @@ func (k *Keeper) Dismiss() {
 	_ = k.cmd.Wait() // how the agent ended is in its log
 }
 
-// Stop asks the keeper with this identity to end its agent.
-func Stop(keeper peer.Process) {
-	if keeper.Alive() {
-		_ = syscall.Kill(keeper.PID, syscall.SIGTERM) // it may have just ended
+// Stop ends the agent, and returns once it is gone or ctx has ended.
+func (r Record) Stop(ctx context.Context) {
+	// A keeper that has only just started does not listen yet.
+	for r.Keeper.Alive() && ctx.Err() == nil {
+		_ = syscall.Kill(r.Keeper.PID, stopSignal) // it may have just ended
+		endsWithin(ctx, r.Keeper, 100*time.Millisecond)
+	}
+	if r.Mounted.PID != 0 && r.Mounted.Alive() && ctx.Err() == nil { // somebody killed its keeper
+		terminate(r.Mounted, r.Mounted.PID)
 	}
 }
 
-// Keep is the keeper's side: it reads its orders from in and runs the agent
-// until that ends, or until ctx does and it has been stopped.
-func Keep(ctx context.Context, in io.Reader) error {
+// Keep is the keeper's side: it reads its orders from in, and runs the agent until that ends or is stopped.
+func Keep(in io.Reader) error {
+	// `killall bedsit` is meant for the sidecar, and must not cost agents their work.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	ctx, cancel := signal.NotifyContext(context.Background(), stopSignal)
+	defer cancel()
+	return obey(ctx, in)
+}
+
+// obey stops the agent when ctx ends.
+func obey(ctx context.Context, in io.Reader) error {
 	data, err := io.ReadAll(in)
 	if err != nil || len(data) == 0 {
 		return err
@@ -136,20 +154,36 @@ func runHeadless(ctx context.Context, orders Orders, log io.Writer) (string, err
 	return cmd.ProcessState.String(), nil
 }
 
-// supervise returns once the leader of a process group has ended. If ctx ends
-// first it ends the group, politely and then by force.
+// supervise returns once the leader of a process group has ended. If ctx ends first, it ends the group.
 func supervise(ctx context.Context, pid int) {
 	leader, err := peer.Find(pid)
-	if err != nil || leader.Wait(ctx) == nil {
+	if err != nil {
 		return
 	}
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		_ = syscall.Kill(-pid, signal) // it may have just ended
-		grace, cancel := context.WithTimeout(context.Background(), stopGrace)
-		err := leader.Wait(grace)
-		cancel()
-		if err == nil {
+	for !endsWithin(ctx, leader, time.Minute) {
+		if ctx.Err() != nil {
+			terminate(leader, -pid)
 			return
 		}
 	}
+}
+
+// terminate signals target, as kill(2) reads it, until p has ended: politely, and then by force.
+func terminate(p peer.Process, target int) {
+	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		_ = syscall.Kill(target, sig) // it may have just ended
+		if endsWithin(context.Background(), p, stopGrace) {
+			return
+		}
+	}
+}
+
+func endsWithin(ctx context.Context, p peer.Process, limit time.Duration) bool {
+	ctx, cancel := context.WithTimeout(ctx, limit)
+	defer cancel()
+	if p.Wait(ctx) == nil {
+		return true
+	}
+	<-ctx.Done() // if p could not be watched, do not spin
+	return !p.Alive()
 }

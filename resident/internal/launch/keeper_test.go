@@ -8,10 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
-
-	"github.com/bedsit-dev/bedsit/frame"
 )
 
 func shellOrders(t *testing.T, script string, args ...string) Orders {
@@ -27,7 +26,7 @@ func keep(ctx context.Context, t *testing.T, orders Orders) string {
 	t.Helper()
 	data, err := frame.MessagePack.Marshal(orders)
 	if err == nil {
-		err = Keep(ctx, strings.NewReader(string(data)))
+		err = obey(ctx, strings.NewReader(string(data)))
 	}
 	if err != nil {
 		t.Error(err)

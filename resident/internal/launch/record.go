@@ -18,7 +18,9 @@ type Record struct {
 	// Above are the roles that led to it, starting with its launcher.
 	Above  []string     `json:"above"`
 	Keeper peer.Process `json:"keeper"`
-	Ticket string       `json:"ticket"`
+	// Mounted is the process that spent the ticket. It outlives its keeper only if that is killed.
+	Mounted peer.Process `json:"mounted,omitzero"`
+	Ticket  string       `json:"ticket"`
 	// Stopped says that somebody asked for its end.
 	Stopped bool      `json:"stopped,omitempty"`
 	Ended   time.Time `json:"ended,omitzero"`
