@@ -125,7 +125,7 @@ func runInTerminal(ctx context.Context, orders Orders, log io.Writer) (string, e
 	supervise(ctx, pid)
 	ending, err := t.ending()
 	if err != nil {
-		return "its terminal was closed", nil //nolint:nilerr // that is how it ended
+		return "its terminal was closed", nil
 	}
 	screen, err := t.screen()
 	if err == nil {
