@@ -231,24 +231,22 @@ func TestAgentsStopWakingEachOtherUntilAPersonSpeaks(t *testing.T) {
 	agents := map[string]*realhost.RPC{"a": w.start("a", pi.Pi), "b": w.start("b", pi.Omp)}
 	w.model.On("ping", realhost.Use("bedsit_send", `{"to":"b","text":"pong","deliver":"queue"}`))
 	w.model.On("pong", realhost.Use("bedsit_send", `{"to":"a","text":"ping","deliver":"queue"}`))
-	awaitHeld := func(after int) (last frame.Entry, count int) {
+	awaitHeld := func(after int) (count int) {
 		realhost.Eventually(t, "mail that wakes nobody", func() bool {
 			entries := w.history(frame.LogQuery{Limit: 200})
-			if count = len(entries); count > after {
-				last = entries[count-1]
-			}
-			return last.Delivery == frame.Held
+			count = len(entries)
+			return count > after && entries[count-1].Delivery == frame.Held
 		})
-		return last, count
+		return count
 	}
 	agents["a"].Prompt("ping")
-	_, count := awaitHeld(0)
+	count := awaitHeld(0)
 
 	// Each host must report its person's prompts, or the talk would stop again at once.
 	for _, prompt := range [][2]string{{"a", "ping"}, {"b", "pong"}} {
 		w.awaitRest(agents[prompt[0]])
 		agents[prompt[0]].Prompt(prompt[1])
-		_, count = awaitHeld(count + 10)
+		count = awaitHeld(count + 10)
 	}
 }
 

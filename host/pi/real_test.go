@@ -92,9 +92,9 @@ func (w world) awaitRole(name, what string, holds func(frame.RoleInfo) bool) (ro
 	return role
 }
 
-func (w world) awaitState(role string, state frame.State) frame.RoleInfo {
+func (w world) awaitState(role string, state frame.State) {
 	w.Helper()
-	return w.awaitRole(role, string(state), func(r frame.RoleInfo) bool { return r.State == state })
+	w.awaitRole(role, string(state), func(r frame.RoleInfo) bool { return r.State == state })
 }
 
 // awaitHolder checks that the claim comes to the host's present session, in the given generation.

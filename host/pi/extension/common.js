@@ -9,7 +9,7 @@
 export const BEDSIT_BINARY = "bedsit";
 export const MAIL_NOTICE = "[bedsit] You have mail.";
 
-/** The longest that a turn waits for the sidecar. All times are in milliseconds. */
+/** How long a turn waits for a sidecar that does not answer. All times are in milliseconds. */
 export const TURN_DELAY = 5_000;
 
 /** @type {(ms: number) => Promise<void>} */

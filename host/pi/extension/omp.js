@@ -6,6 +6,21 @@ import { FULL_ACCESS, Host, TOOL_PREFIX } from "./host.js";
 
 const OMP_MODES = new Map([["always-ask", "approval-required"], ["write", "auto-accept-edits"], ["yolo", "full-access"]]);
 
+/**
+ * Reads omp's approval mode, for which extensions have no interface. It is "" if omp has moved it.
+ * @param {OmpSettings} settings
+ */
+function approvalMode(settings) {
+  if (process.argv.includes("--yolo") || process.argv.includes("--auto-approve")) return "yolo";
+  try {
+    // omp 18.3 replaced get with handles, which it does not export.
+    if (settings.get) return settings.get("tools.approvalMode");
+    return settings.rawValue({ segments: ["tools", "approvalMode"], definition: {} }) ?? "yolo";
+  } catch {
+    return "";
+  }
+}
+
 /** omp keeps one instance and replaces its session in place. */
 export class Omp extends Host {
   /** @override */
@@ -76,8 +91,7 @@ export class Omp extends Host {
    * @type {(ctx: Context) => Permissions}
    */
   permissions(ctx) {
-    const forced = process.argv.includes("--yolo") || process.argv.includes("--auto-approve");
-    const runtime_mode = OMP_MODES.get(forced ? "yolo" : this.#settings.get("tools.approvalMode"));
+    const runtime_mode = OMP_MODES.get(approvalMode(this.#settings));
     const planning = ctx.sessionManager.getBranch().findLast(({ type }) => type === "mode_change")?.mode === "plan";
     const interaction_mode = planning ? "plan" : "default";
     return runtime_mode ? { runtime_mode, interaction_mode } : { runtime_mode: "approval-required", interaction_mode, at_most: FULL_ACCESS };

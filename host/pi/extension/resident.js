@@ -68,7 +68,13 @@ export class Resident {
     for (const entry of this.ctx.sessionManager.getBranch()) {
       (entry.details ?? entry.message?.details)?.bedsit?.forEach(remember);
     }
-    this.ready = atMost(TURN_DELAY, this.#link.mounted());
+    this.#holdTurns();
+  }
+
+  /** A host that was started for a role is of little use without its tools, so it waits longer. */
+  #holdTurns() {
+    const { BEDSIT_ROLE: role, BEDSIT_TICKET: ticket } = process.env;
+    this.ready = atMost(role || ticket ? 4 * TURN_DELAY : TURN_DELAY, this.#link.mounted());
   }
 
   hello() {
@@ -88,7 +94,7 @@ export class Resident {
 
   /** @param {Welcome} welcome */
   welcome(welcome) {
-    this.ready = atMost(TURN_DELAY, this.#link.mounted());
+    this.#holdTurns();
     this.#role = welcome.role;
     this.#warned = false;
     this.#declared = "";

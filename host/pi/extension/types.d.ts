@@ -109,7 +109,8 @@ export interface ToolDefinition {
 }
 
 export interface OmpSettings {
-  get(key: "tools.approvalMode"): string;
+  get?(key: "tools.approvalMode"): string;
+  rawValue(setting: { segments: string[]; definition: object }): string | undefined;
   getShellConfig(): { env: Record<string, string | undefined> };
 }
 
