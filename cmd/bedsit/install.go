@@ -89,10 +89,14 @@ func (a *app) install(ctx context.Context, names []string, dryRun bool) error {
 		reports = append(reports, report)
 	}
 	words := setupWords{done: "installed", already: "installed already", next: "Agents that start from now on have bedsit. `bedsit top` shows them."}
-	if err := a.printSetup(reports, words, dryRun); err != nil || dryRun {
+	place, err := socket.Locate()
+	if err == nil && place.KeptDown() {
+		words.next = "The sidecar was stopped with `bedsit down`. Run `bedsit up`, then start your agents."
+	}
+	if err := errors.Join(a.printSetup(reports, words, dryRun), err); err != nil || dryRun || place.KeptDown() {
 		return err
 	}
-	return a.offerAllowance(ctx)
+	return a.offerAllowance(ctx, place)
 }
 
 func (a *app) uninstall(names []string, dryRun bool) error {
@@ -164,7 +168,7 @@ func (a *app) printSetup(reports []setupReport, words setupWords, dryRun bool) e
 		switch {
 		case r.Error != "":
 			status = "failed"
-			failures = append(failures, fmt.Errorf("%s: %s\nMend that and run this again.", r.title, r.Error)) //nolint:revive,staticcheck // a sentence for a person
+			failures = append(failures, fmt.Errorf("%s: %s; mend that and run this again", r.title, r.Error))
 		case len(r.Files) == 0:
 			status = words.already
 		case dryRun:
@@ -176,7 +180,7 @@ func (a *app) printSetup(reports []setupReport, words setupWords, dryRun bool) e
 		for _, file := range r.Files {
 			fmt.Fprintf(&text, "  "+tense+" %s", file.Action, file.Path)
 			if file.Backup != "" {
-				fmt.Fprintf(&text, " (backup: %s)", filepath.Base(file.Backup))
+				fmt.Fprintf(&text, "\n    backup: %s", filepath.Base(file.Backup))
 			}
 			text.WriteString("\n" + file.Diff)
 		}
@@ -191,13 +195,9 @@ func (a *app) printSetup(reports []setupReport, words setupWords, dryRun bool) e
 }
 
 // offerAllowance asks a person, once, whether to lift the rule that most often stops a first task.
-func (a *app) offerAllowance(ctx context.Context) error {
+func (a *app) offerAllowance(ctx context.Context, place socket.Place) error {
 	if a.json || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
 		return nil
-	}
-	place, err := socket.Locate()
-	if err != nil {
-		return err
 	}
 	asked := filepath.Join(place.Home, "allow-offered")
 	if _, err := os.Stat(asked); err == nil {

@@ -5,6 +5,7 @@ package install_test
 import (
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -22,15 +23,17 @@ func newHome(t *testing.T) *realhost.Home {
 	rig.Must(t, os.Mkdir(dir, 0o700))
 	rig.Must(t, os.Symlink(binary, filepath.Join(dir, "bedsit")))
 	home.AddPath(dir)
-	t.Cleanup(func() {
-		down := home.Command("bedsit", "down")
-		// Its context has ended by now.
-		process, err := os.StartProcess(down.Path, down.Args, &os.ProcAttr{Env: down.Env})
-		rig.Must(t, err)
-		_, err = process.Wait()
-		rig.Must(t, err)
-	})
+	t.Cleanup(func() { runLate(t, home, "bedsit", "down") })
 	return home
+}
+
+// runLate runs a command during clean-up, when the context of the home's own commands has ended.
+func runLate(t *testing.T, home *realhost.Home, argv ...string) {
+	cmd := exec.Command("/usr/bin/env", argv...)
+	cmd.Env = home.Environ()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Errorf("%q: %v: %s", argv, err, out)
+	}
 }
 
 // diagnosis is doctor's first finding about a host.

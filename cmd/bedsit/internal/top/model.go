@@ -94,7 +94,7 @@ func newModel(do actions, home string, now time.Time) *model {
 }
 
 const (
-	noticeTime = 6 * time.Second
+	noticeTime = 10 * time.Second
 	// far is more lines than any page has.
 	far = 1 << 20
 )
@@ -112,7 +112,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.width, m.height = msg.Width, msg.Height
 	case tick:
 		m.now, cmd = time.Time(msg), nextTick()
-		if m.notice.err == nil && m.now.Sub(m.shown) > noticeTime {
+		if m.prompt == nil && m.now.Sub(m.shown) > noticeTime {
 			m.notice = outcome{}
 		}
 		if m.page == outputPage {
