@@ -125,7 +125,14 @@ func (s *stage) launch(by launcher, agent frame.LaunchAgent) frame.Launched {
 	s.t.Helper()
 	result, err := s.try(by, asking(agent))
 	rig.Must(s.t, err)
-	return result.Data.Agents[0]
+	got := result.Data.Agents[0]
+	s.Eventually(got.Role+" has mounted or ended", func() bool { // a loaded machine can outlast the call's patience
+		if got.State == frame.LaunchStarting {
+			got = s.shown(got.Role)
+		}
+		return got.State != frame.LaunchStarting
+	})
+	return got
 }
 
 func (s *stage) refused(by launcher, args frame.LaunchArgs, code frame.Code, text string) {
@@ -149,17 +156,25 @@ func (s *stage) begin(by launcher, args frame.LaunchArgs) <-chan launchOutcome {
 	return outcome
 }
 
-// race launches two agents, "first" as given and "second" into a new worktree,
-// and runs meanwhile while git checks that out: after every early check, and before acceptance.
-func (s *stage) race(by launcher, first frame.LaunchAgent, meanwhile func()) launchOutcome {
+// holdUpGit makes the next checkout of a worktree wait. The result runs meanwhile when it does, and lets it go on.
+func (s *stage) holdUpGit() func(meanwhile func()) {
 	gate := filepath.Join(s.files, "gate")
 	hook := filepath.Join(s.Dir, ".git", "hooks", "post-checkout")
 	s.script(hook, fmt.Sprintf("#!/bin/sh\nPATH=/usr/bin:/bin\nrm %s\n: >%s\nwhile test -e %[2]s; do sleep 0.02; done\n", hook, gate))
+	return func(meanwhile func()) {
+		s.Eventually("git is held up", func() bool { _, err := os.Stat(gate); return err == nil })
+		meanwhile()
+		rig.Must(s.t, os.Remove(gate))
+	}
+}
+
+// race launches two agents, "first" as given and "second" into a new worktree,
+// and runs meanwhile while git checks that out: after every early check, and before acceptance.
+func (s *stage) race(by launcher, first frame.LaunchAgent, meanwhile func()) launchOutcome {
+	whileHeld := s.holdUpGit()
 	first.Role = "first"
 	outcome := s.begin(by, asking(first, frame.LaunchAgent{Role: "second", Workspace: frame.InNewWorktree}))
-	s.Eventually("git is held up", func() bool { _, err := os.Stat(gate); return err == nil })
-	meanwhile()
-	rig.Must(s.t, os.Remove(gate))
+	whileHeld(meanwhile)
 	return <-outcome
 }
 

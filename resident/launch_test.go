@@ -108,13 +108,24 @@ func TestLaunchChoosesProjectAndWorkspace(t *testing.T) {
 	rig.Must(t, err)
 	web := result.Data.Agents[3]
 	for i, want := range []string{made.Dir, own, filepath.Join(other, "web"), filepath.Join(web.Worktree, "web"), made.Dir} {
-		if got := result.Data.Agents[i]; got.Dir != want || s.Role(got.Role).Cwd != want {
+		got := result.Data.Agents[i]
+		if s.AwaitState(got.Role, frame.Idle); got.Dir != want || s.Role(got.Role).Cwd != want {
 			t.Errorf("agent %d runs in %s, want %s", i+1, s.Role(got.Role).Cwd, want)
 		}
 	}
 	if head := gittest.Run(t, web.Dir, "rev-parse", "HEAD"); head != base || web.Branch != "redesign" || s.Role(web.Role).Project != filepath.Join(other, "web") {
 		t.Errorf("got %+v at %s", web, head)
 	}
+}
+
+func TestLaunchFromOrigin(t *testing.T) {
+	s := newStage(t)
+	origin := filepath.Join(gittest.Dir(t), "origin")
+	gittest.Run(t, s.Dir, "clone", ".", origin)
+	gittest.Run(t, s.Dir, "remote", "add", "origin", origin)
+	newer := gittest.Commit(t, origin, "b.txt", "x")
+	got := s.launch(s.lead(frame.Modes{}), frame.LaunchAgent{Base: "main", FromOrigin: true})
+	wantEqual(t, "the worktree's HEAD", gittest.Run(t, got.Dir, "rev-parse", "HEAD"), newer)
 }
 
 func TestLaunchRefusesAllOrNothing(t *testing.T) {

@@ -73,6 +73,28 @@ func TestLaunchRetryReturnsTheFirstLaunch(t *testing.T) {
 	s.refused(lead, args, frame.InvalidRequest, "not in "+other)
 }
 
+func TestLaunchCutShortByACrashStartsOnlyOnItsRetry(t *testing.T) {
+	s := newStage(t)
+	lead := s.lead(frame.Modes{})
+	args := asking(frame.LaunchAgent{Role: "first"}, frame.LaunchAgent{Role: "second", Workspace: frame.InNewWorktree})
+	args.RequestID = "once"
+	whileHeld := s.holdUpGit()
+	cut := s.begin(lead, args)
+	whileHeld(func() { s.Signal(syscall.SIGKILL) })
+	if (<-cut).err == nil {
+		t.Fatal("a killed sidecar answered")
+	}
+	s.Serve()
+	s.awaitReconnect(lead)
+	if ran, _ := filepath.Glob(filepath.Join(s.files, "*.args")); len(ran) > 0 {
+		t.Errorf("these ran without being accepted: %q", ran)
+	}
+	if got := <-s.begin(lead, args); got.err != nil || got.Repeat {
+		t.Fatalf("the retry got %+v", got)
+	}
+	wantEqual(t, "worktrees", strings.Count(gittest.Run(t, s.Dir, "worktree", "list"), "bedsit/second-"), 1)
+}
+
 func TestLaunchThatDiesBeforeItMountsFailsItsTask(t *testing.T) {
 	s := newStage(t)
 	lead := s.lead(frame.Modes{})
