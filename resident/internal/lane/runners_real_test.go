@@ -19,19 +19,19 @@ describe('sum', () => {
 })
 `
 
-func vitestProject(t *testing.T, files ...string) rig {
-	r := newRig(t, append(files, "package.json", `{"type": "module", "devDependencies": {"vitest": "4"}}`, ".gitignore", "node_modules\n",
+func vitestProject(t *testing.T, version string, files ...string) rig {
+	r := newRig(t, append(files, "package.json", `{"type": "module", "devDependencies": {"vitest": "*"}}`, ".gitignore", "node_modules\n",
 		"vitest.config.js", "export default { test: { name: 'unit', tags: [{ name: 'fast' }] } }")...)
-	modules := realhost.Install(t, "vitest@4.1.12", "vite@7.3.1").Modules()
+	install := realhost.Install(t, "vitest@"+version, "vite@7.3.1", "node@22.24.0")
 	r.must(os.Mkdir(r.repo+"/node_modules", 0o755))
 	for _, name := range []string{".bin", "vitest"} {
-		r.must(os.Symlink(filepath.Join(modules, name), filepath.Join(r.repo, "node_modules", name)))
+		r.must(os.Symlink(filepath.Join(install.Modules(), name), filepath.Join(r.repo, "node_modules", name)))
 	}
-	return r
+	return r.with("PATH=" + install.Bin() + ":" + os.Getenv("PATH"))
 }
 
 func TestVitest(t *testing.T) {
-	r := vitestProject(t, "src/sum.test.js", vitestTests)
+	r := vitestProject(t, "5.1.2", "src/sum.test.js", vitestTests)
 	r.run(args{}, "FAILED: 1 passed, 1 failed, 1 skipped", "clean", "[new-failure] sum > carries (1+9) (src/sum.test.js:4)",
 		`+   "sum": 11`, "files `src/sum.test.js`, name `carries \\(1\\+9\\)$`")
 	r.run(args{Files: []string{"src/sum.test.js"}, Name: `carries \(1\+9\)$`}, "FAILED: 0 passed, 1 failed", "[persistent]")
@@ -43,13 +43,20 @@ func TestVitest(t *testing.T) {
 }
 
 func TestVitestCrashes(t *testing.T) {
-	r := vitestProject(t,
+	t.Parallel()
+	for _, version := range []string{"4.1.12", "5.1.2"} {
+		t.Run(version, func(t *testing.T) { testVitestCrashes(t, version) })
+	}
+}
+
+func testVitestCrashes(t *testing.T, version string) {
+	r := vitestProject(t, version,
 		"import.test.js", "import './missing.js'",
 		"killed.test.js", "import { test } from 'vitest'\ntest('dies', () => { process.kill(process.pid, 'SIGKILL') })\ntest('never', () => {})",
 		"stray.test.js", "import { test } from 'vitest'\ntest('ok', async () => { Promise.reject(new Error('stray')); await new Promise(r => setTimeout(r, 20)) })")
 	r.run(args{Files: []string{"import.test.js"}}, "ERROR", "Failed outside its tests: import.test.js", "missing.js")
-	r.run(args{Files: []string{"killed.test.js"}}, "ERROR: 0 passed", "Worker exited unexpectedly")
-	r.run(args{Files: []string{"stray.test.js"}}, "ERROR: 1 passed", "outside any test", "Error: stray")
+	r.run(args{Files: []string{"killed.test.js"}}, "ERROR: 0 passed, 0 failed", "Worker exited unexpectedly")
+	r.run(args{Files: []string{"stray.test.js"}}, "ERROR: 1 passed, 0 failed", "outside any test", "Error: stray")
 	r.must(os.Remove(r.repo + "/node_modules/.bin"))
 	r.must(os.Mkdir(r.repo+"/node_modules/.bin", 0o755))
 	r.must(os.Symlink("../.pnpm/gone/vitest.mjs", r.repo+"/node_modules/.bin/vitest"))

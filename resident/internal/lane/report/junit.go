@@ -210,7 +210,7 @@ func (j *junitReader) element(start xml.StartElement) error {
 func (j *junitReader) verdict() error {
 	switch {
 	case !j.isJUnit:
-		return errors.New("it has no testsuite element, so it is not JUnit XML")
+		return errors.New("it is empty, as after a crash, or else not JUnit XML")
 	case j.suiteFault != nil:
 		return fmt.Errorf("a suite failed outside its tests: %s %s", j.suiteFault.Message, j.suiteFault.Text)
 	case j.admitsFailure && !j.failed:

@@ -46,6 +46,7 @@ func runVitest(s *session) (int, error) {
 	before, errorCount, lost := s.report.Summary(), s.report.ErrorCount, 0
 	err = readJUnit(path, func(t *report.Testcase) {
 		switch status := t.Status(); {
+		case t.Classname == "vitest unhandled errors" && watch.unhandled != nil: // no tests, though Vitest 5 lists them as such
 		case status == frame.TestFailed && t.Name == t.Classname:
 			s.report.Fail("Failed outside its tests: "+t.Name, t.Detail().Message)
 		case status == frame.TestPassed && t.Time == "0" && watch.unhandled != nil:
