@@ -3,6 +3,7 @@ package frame
 import (
 	"bytes"
 	"encoding/binary"
+	"io"
 	"sync"
 
 	"github.com/segmentio/encoding/json"
@@ -37,9 +38,20 @@ func codecOf(first byte) Codec {
 // packer is a reusable MessagePack encoder and decoder over byte slices.
 type packer struct {
 	out bytes.Buffer
-	in  bytes.Reader
+	in  source
 	enc *msgpack.Encoder
 	dec *msgpack.Decoder
+}
+
+// source lets a [Raw] take its bytes straight from what is being decoded.
+type source struct {
+	bytes.Reader
+	all []byte
+}
+
+func (s *source) reset(data []byte) {
+	s.all = data
+	s.Reset(data)
 }
 
 var packers = sync.Pool{New: func() any {
@@ -105,10 +117,10 @@ func (c Codec) unmarshal(raw Raw, v any, strict bool) error {
 		return err
 	}
 	p := packers.Get().(*packer)
-	p.in.Reset(raw)
+	p.in.reset(raw)
 	p.dec.DisallowUnknownFields(strict)
 	err := p.dec.Decode(v)
-	p.in.Reset(nil)
+	p.in.reset(nil)
 	if len(raw) <= readBuffer { // the decoder keeps a buffer as large as the longest string
 		packers.Put(p)
 	}
@@ -143,8 +155,19 @@ func (r Raw) EncodeMsgpack(enc *msgpack.Encoder) error {
 
 // DecodeMsgpack keeps a copy of the value.
 func (r *Raw) DecodeMsgpack(dec *msgpack.Decoder) error {
-	raw, err := dec.DecodeRaw()
-	*r = Raw(raw)
+	in, ours := dec.Buffered().(*source)
+	if !ours {
+		raw, err := dec.DecodeRaw()
+		*r = Raw(raw)
+		return err
+	}
+	// The library would copy it token by token.
+	ahead := in.all[len(in.all)-in.Len():]
+	rest, err := skipValue(ahead)
+	if err == nil {
+		*r = bytes.Clone(ahead[:len(ahead)-len(rest)])
+		_, err = in.Seek(int64(len(*r)), io.SeekCurrent)
+	}
 	return err
 }
 

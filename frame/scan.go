@@ -18,26 +18,35 @@ func cutShort() error {
 // The library allocates whatever a header announces and recurses without a
 // bound, so five unchecked bytes could abort the process.
 func scanMessagePack(body []byte) error {
+	rest, err := skipValue(body)
+	if err == nil && len(rest) > 0 {
+		return Errorf(BadFrame, "%d bytes follow the MessagePack value", len(rest))
+	}
+	return err
+}
+
+// skipValue checks the value at the start of body, and returns what follows it.
+func skipValue(body []byte) ([]byte, error) {
 	var outer [MaxNesting]uint64 // values still due in each enclosing container
 	depth, due, total := 0, uint64(1), uint64(0)
 	for due > 0 {
 		header, payload, children, err := nextValue(body)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if header+payload > uint64(len(body)) {
-			return cutShort()
+			return nil, cutShort()
 		}
 		body = body[header+payload:]
 		due--
 		if children >= 0 {
 			if total += uint64(children); uint64(children) > uint64(len(body)) {
-				return cutShort()
+				return nil, cutShort()
 			} else if total > MaxElements {
-				return tooMany()
+				return nil, tooMany()
 			}
 			if depth == MaxNesting {
-				return tooDeep()
+				return nil, tooDeep()
 			}
 			outer[depth], due = due, uint64(children)
 			depth++
@@ -47,10 +56,7 @@ func scanMessagePack(body []byte) error {
 			due = outer[depth]
 		}
 	}
-	if len(body) > 0 {
-		return Errorf(BadFrame, "%d bytes follow the MessagePack value", len(body))
-	}
-	return nil
+	return body, nil
 }
 
 const scalar = -1

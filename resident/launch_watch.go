@@ -65,16 +65,6 @@ func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
 	})
 }
 
-// outlive reports whether p ended before ctx did.
-func outlive(ctx context.Context, p peer.Process) bool {
-	for p.Wait(ctx) != nil {
-		if !pause(ctx, time.Second) { // short of descriptors, or stopping
-			return false
-		}
-	}
-	return true
-}
-
 // launchMounted runs in the job in which a process takes a role, launched or not.
 func (s *sidecar) launchMounted(tx *ledger.Tx, role string) {
 	if r, found := launch.Latest(tx, role); found && r.State == frame.LaunchStarting && !r.Stopped {

@@ -42,16 +42,24 @@ func (s *sidecar) watch(p claim.Process) {
 	}
 	s.watched[p] = true
 	s.background(func(ctx context.Context) {
-		for peer.Process(p).Wait(ctx) != nil {
-			if !pause(ctx, time.Second) { // short of descriptors, or stopping
-				return
-			}
+		if !outlive(ctx, peer.Process(p)) {
+			return
 		}
 		s.insist(ctx, func(tx *ledger.Tx) {
 			delete(s.watched, p)
 			s.bury(tx, p)
 		})
 	})
+}
+
+// outlive reports whether p ended before ctx did.
+func outlive(ctx context.Context, p peer.Process) bool {
+	for p.Wait(ctx) != nil {
+		if !pause(ctx, time.Second) { // short of descriptors, or stopping
+			return false
+		}
+	}
+	return true
 }
 
 func (s *sidecar) bury(tx *ledger.Tx, p claim.Process) {
