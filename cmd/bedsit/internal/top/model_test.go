@@ -176,6 +176,16 @@ func TestALogIsFollowedUntilThePersonScrollsBack(t *testing.T) {
 	}
 }
 
+func TestNumberedRolesCountUp(t *testing.T) {
+	var got []string
+	for _, r := range arrange([]frame.RoleInfo{{Role: "w-10"}, {Role: "x"}, {Role: "w-9"}, {Role: "w"}}, "")[1:] {
+		got = append(got, r.role.Role)
+	}
+	if strings.Join(got, " ") != "w w-9 w-10 x" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestRolesThatLaunchedEachOtherAreListed(t *testing.T) {
 	rows := arrange([]frame.RoleInfo{{Role: "a", LaunchedBy: "b"}, {Role: "b", LaunchedBy: "a"}, {Role: "c", LaunchedBy: "c"}}, "")
 	if countRoles(rows) != 3 {

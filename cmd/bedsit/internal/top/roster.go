@@ -108,7 +108,9 @@ func byLiveness(a, b *frame.RoleInfo) int {
 		}
 		return 0
 	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Role, b.Role))
+	// Numbered names count up: worker-9 comes before worker-10.
+	stem := func(role *frame.RoleInfo) string { return strings.TrimRight(role.Role, "0123456789") }
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(stem(a), stem(b)), cmp.Compare(len(a.Role), len(b.Role)), cmp.Compare(a.Role, b.Role))
 }
 
 // matches reports whether each word of filter is somewhere in the role's row.
