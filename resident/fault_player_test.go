@@ -52,7 +52,7 @@ func (p *player) play() {
 		for err = p.mount(""); err == nil; err = p.step() {
 			p.steps.Add(1)
 		}
-		if p.ctx.Err() == nil && !(errors.Is(err, fake.ErrExited) && h.doomed()) {
+		if killed := errors.Is(err, fake.ErrExited) && h.doomed(); !killed && p.ctx.Err() == nil {
 			p.history.fail("%s: %v", p.role, err)
 		}
 		h.kill()
