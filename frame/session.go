@@ -255,6 +255,9 @@ type Pulled struct {
 	Mail []Assign `json:"mail,omitempty"`
 	// Nudge is text to continue the turn with. It needs no receipt.
 	Nudge string `json:"nudge,omitempty"`
+	// Quiet, after a pull in mid-turn that found nothing, is the path of a file
+	// that exists for only as long as another would find nothing too.
+	Quiet string `json:"quiet,omitempty"`
 }
 
 // Follow subscribes a [KindCLI] connection to the claims of one of its

@@ -281,7 +281,7 @@ func (s *Session) Switch(ctx context.Context, session string, reason frame.Reaso
 // Detach says goodbye and ends the session; see [frame.Detach] for what the reason does.
 func (s *Session) Detach(ctx context.Context, reason frame.Reason) error {
 	defer s.Close()
-	return s.attempt(ctx, true, func(c *Conn) error {
+	err := s.attempt(ctx, true, func(c *Conn) error {
 		s.switching.Lock() // or a hello could follow the goodbye, and take the claim again
 		defer s.switching.Unlock()
 		err := c.Request(ctx, frame.OpDetach, frame.Detach{Reason: reason}, nil)
@@ -290,6 +290,10 @@ func (s *Session) Detach(ctx context.Context, reason frame.Reason) error {
 		}
 		return err
 	})
+	if frame.CodeOf(s.Err()) != "" {
+		return nil // refused on redialling, or released: it holds nothing, which is all that was asked
+	}
+	return err
 }
 
 // Close ends the session without a goodbye. The claim lasts until the process ends.

@@ -183,6 +183,9 @@ func activity(r *request) error {
 func (s *sidecar) act(tx *ledger.Tx, r *request, role string, a frame.Activity) frame.Pulled {
 	c, courier := r.conn, s.newest(role, injects)
 	pulled := s.mail.Activity(tx, role, a, c.id, a.Pull != nil || courier != nil)
+	if a.State == frame.Busy && a.Pull != nil && len(pulled.Mail) == 0 {
+		pulled.Quiet = s.markQuiet(role)
+	}
 	if pulled.Nudge != "" && a.Pull == nil {
 		nudge := frame.Nudge{TaskID: s.mail.OpenTask(role), Text: pulled.Nudge}
 		if pulled.Nudge = ""; courier == c {

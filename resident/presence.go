@@ -18,6 +18,8 @@ type presence struct {
 	partings  int
 	// attention is why a role that is starting needs its person.
 	attention string
+	// quiet is the role's file under quietRoot, if it has one.
+	quiet string
 }
 
 func (s *sidecar) presenceOf(role string) *presence {
@@ -105,6 +107,7 @@ func (s *sidecar) standing(role string) frame.Standing {
 func (s *sidecar) visit(tx *ledger.Tx, name string) {
 	s.view.changed = true
 	role, p := s.claims.Role(name), s.presence[name]
+	p.endQuiet()
 	if role == nil || p == nil || !role.Held() {
 		return
 	}

@@ -85,7 +85,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		s.workers.Wait()
 		err = errors.Join(err, s.ledger.Close())
 	}()
-	if err := s.start(); err != nil {
+	if err := errors.Join(os.RemoveAll(s.quietRoot()), s.start()); err != nil {
 		return err
 	}
 	listener, err := lock.Listen()

@@ -53,18 +53,18 @@ func At(home string) (Place, error) {
 	if err != nil {
 		return Place{}, err
 	}
-	home = canonical(home)
+	home = Canonical(home)
 	return Place{Home: home, Socket: Path(home, "sock")}, nil
 }
 
-// canonical resolves links in as much of path as exists, so that every
+// Canonical resolves links in as much of path as exists, so that every
 // spelling of a folder gives one socket, before and after it is made.
-func canonical(path string) string {
+func Canonical(path string) string {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(canonical(parent), filepath.Base(path))
+		return filepath.Join(Canonical(parent), filepath.Base(path))
 	}
 	return path
 }

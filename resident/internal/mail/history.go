@@ -27,22 +27,29 @@ func (o *Office) index(tx *ledger.Tx) {
 	o.indexed = o.last
 }
 
-// seqs returns up to limit seqs beyond a cursor, nearest first, of the mail from or to any of the roles.
-func (o *Office) seqs(tx *ledger.Tx, roles []string, cursor int64, forward bool, limit int) (seqs []int64) {
-	low, high := int64(0), cursor
-	indexed := `SELECT seq FROM history WHERE role = ? AND seq > ? AND seq < ? ORDER BY seq DESC LIMIT ?`
+// parties selects the mail from or to any of roles, and then only that from or to also, if it is set.
+type parties struct {
+	roles []string
+	also  string
+}
+
+// seqs returns up to limit seqs of the parties' mail beyond a cursor, nearest first.
+func (o *Office) seqs(tx *ledger.Tx, p parties, cursor int64, forward bool, limit int) (seqs []int64) {
+	const indexed = `SELECT seq FROM history h WHERE role = ?1 AND seq > ?2 AND seq < ?3
+		AND (?4 = '' OR EXISTS (SELECT 1 FROM history WHERE role = ?4 AND seq = h.seq)) ORDER BY seq `
+	low, high, sql := int64(0), cursor, indexed+`DESC LIMIT ?5`
 	if forward {
-		low, high = cursor, math.MaxInt64
-		indexed = `SELECT seq FROM history WHERE role = ? AND seq > ? AND seq < ? ORDER BY seq LIMIT ?`
+		low, high, sql = cursor, math.MaxInt64, indexed+`LIMIT ?5`
 	}
-	for _, role := range roles {
-		for row := range tx.Rows(indexed, role, low, high, limit) {
+	for _, role := range p.roles {
+		for row := range tx.Rows(sql, role, low, high, p.also, limit) {
 			seqs = append(seqs, row.Int64(0))
 		}
 	}
-	list, _ := frame.JSON.Marshal(roles) // strings always encode
+	list, _ := frame.JSON.Marshal(p.roles) // strings always encode
 	for row := range tx.Rows(`WITH wanted AS (SELECT value FROM json_each(?)) SELECT seq FROM messages
-		WHERE seq > ? AND seq < ? AND (sender IN wanted OR recipient IN wanted)`, string(list), max(low, o.indexed), high) {
+		WHERE seq > ? AND seq < ? AND (sender IN wanted OR recipient IN wanted) AND ? IN ('', sender, recipient)`,
+		string(list), max(low, o.indexed), high, p.also) {
 		seqs = append(seqs, row.Int64(0))
 	}
 	slices.Sort(seqs)
@@ -52,16 +59,16 @@ func (o *Office) seqs(tx *ledger.Tx, roles []string, cursor int64, forward bool,
 	return seqs[:min(limit, len(seqs))]
 }
 
-// scan yields the headers beyond a cursor, nearest first: of the roles' mail or, with nil, of all.
-func (o *Office) scan(tx *ledger.Tx, roles []string, cursor int64, forward bool) iter.Seq[message] {
-	if roles == nil && forward {
+// scan yields the headers beyond a cursor, nearest first: of the parties' mail or, with nil roles, of all.
+func (o *Office) scan(tx *ledger.Tx, p parties, cursor int64, forward bool) iter.Seq[message] {
+	if p.roles == nil && forward {
 		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq > ? ORDER BY seq`, cursor)
-	} else if roles == nil {
+	} else if p.roles == nil {
 		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq < ? ORDER BY seq DESC`, cursor)
 	}
 	return func(yield func(message) bool) {
 		for step := 64; ; step = min(4*step, 1<<14) {
-			seqs := o.seqs(tx, roles, cursor, forward, step)
+			seqs := o.seqs(tx, p, cursor, forward, step)
 			for _, cursor = range seqs {
 				if m, found := header(tx, cursor); found && !yield(m) {
 					return
@@ -111,9 +118,9 @@ func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 	case q.Unread:
 		return headers(tx, owedHeaders+` WHERE owed.seq < ? ORDER BY owed.seq DESC`, cursor), nil
 	case q.Role != "" || q.With != "":
-		return o.scan(tx, []string{cmp.Or(q.With, q.Role)}, cursor, forward), nil
+		return o.scan(tx, parties{[]string{cmp.Or(q.With, q.Role)}, q.Role}, cursor, forward), nil
 	default:
-		return o.scan(tx, q.Among, cursor, forward), nil
+		return o.scan(tx, parties{roles: q.Among}, cursor, forward), nil
 	}
 }
 

@@ -43,7 +43,7 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 	var step []message
 	bytes := 0
 	p.mailDone = true
-	for m := range o.scan(tx, roles, p.cursor, true) {
+	for m := range o.scan(tx, parties{roles: roles}, p.cursor, true) {
 		if m.ts >= p.Before.UnixMilli() {
 			break
 		}
