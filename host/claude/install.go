@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
@@ -26,7 +27,7 @@ func Setup(env []string) setup.Host {
 func settingsFile(path string) setup.File {
 	allow := setup.Path{"permissions", "allow"}
 	var rules []string
-	for _, tool := range hook.MailTools() {
+	for _, tool := range frame.MailTools() {
 		rules = append(rules, hook.ToolPrefix+tool)
 	}
 	return setup.File{

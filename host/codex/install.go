@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"path/filepath"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
@@ -47,7 +48,7 @@ func configFile(path string) setup.File {
 					return err
 				}
 				var errs []error
-				for _, tool := range hook.MailTools() {
+				for _, tool := range frame.MailTools() {
 					errs = append(errs, doc.Default(table, setup.Path{"tools", tool, "approval_mode"}, "approve"))
 				}
 				return cmp.Or(errs...)

@@ -33,14 +33,14 @@ func TestClaudeModes(t *testing.T) {
 	t.Parallel()
 	r := rig.Serving(t)
 	s, _ := newPuppet(r, claude.Name, asWorker, "--permission-mode=auto").start("S1", "startup")
-	want(t, "from the command line", r.Role(role).Modes.String(), "auto")
+	want(t, "from the command line", r.Role(role).String(), "auto")
 	for mode, modes := range map[string]string{
 		"default": "approval-required", "dontAsk": "approval-required", "plan": "approval-required, plan",
 		"acceptEdits": "auto-accept-edits", "bypassPermissions": "full-access", "some future mode": "approval-required, plan",
 	} {
 		s.mode = mode
 		s.use(frame.ToolWho, `{}`)
-		want(t, mode, r.Role(role).Modes.String(), modes)
+		want(t, mode, r.Role(role).String(), modes)
 	}
 }
 

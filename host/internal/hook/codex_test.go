@@ -32,7 +32,7 @@ func TestCodexModesComeFromTheTranscript(t *testing.T) {
 		// Neither a long result nor one that looks like a context may hide the real one.
 		s.record(`{"type":"event_msg","payload":{"result":{"type":"turn_context"},"text":"` + strings.Repeat("x", 100<<10) + `"}}`)
 		s.prompt("work")
-		want(t, fmt.Sprint(c[:3]), s.Role(role).Modes.String(), c[3])
+		want(t, fmt.Sprint(c[:3]), s.Role(role).String(), c[3])
 	}
 	s.prompt("a turn with no context of its own")
 	want(t, "an earlier turn's modes", s.Role(role).Modes, frame.Narrowest())

@@ -68,7 +68,7 @@ func (l *Link) dial(ctx context.Context, session string, origin frame.Origin) (*
 // tell says hello as the seat's own session, declaring first any replacement
 // that is still owed, and passes on its receipts and its activity.
 func (l *Link) tell(ctx context.Context, m *Memory, activity frame.Activity) (_ *host.Conn, pulled frame.Pulled, err error) {
-	defer func() { m.Behind = err != nil && !refused(err) }()
+	defer func() { m.Behind, m.Quiet = err != nil && !refused(err), pulled.Quiet }()
 	conn, err := l.dial(ctx, m.Session, m.Introduce(l.adapter.Origin(m.Session)))
 	if err != nil {
 		if !refused(err) && !errors.Is(err, host.ErrDown) && m.Reason != "" {

@@ -50,6 +50,9 @@ type Memory struct {
 	// Attended is when a person last showed that they were looking at it.
 	Attended int64 `json:"attended,omitempty"`
 
+	// Quiet is the sidecar's sign that it has no mail, while there is nothing new to tell it either.
+	Quiet string `json:"quiet,omitempty"`
+
 	Handed []Handed `json:"handed,omitempty"`
 	// Receipts are messages known to be in the conversation, and not yet acknowledged.
 	Receipts []string `json:"receipts,omitempty"`
@@ -85,6 +88,7 @@ func (m *Memory) Take(d Declaration, now time.Time, recorded func(Handed) bool) 
 		m.Left = m.Left && d.Moment != Aside && d.Moment != Prompt
 		return false
 	}
+	known := m.standing()
 	if d.Moment == Start || m.Session == "" && d.Moment != Unloaded {
 		m.start(d)
 	}
@@ -101,7 +105,21 @@ func (m *Memory) Take(d Declaration, now time.Time, recorded func(Handed) bool) 
 	m.Cwd, m.Transcript, m.Turn = cmp.Or(d.Cwd, m.Cwd), cmp.Or(d.Transcript, m.Transcript), cmp.Or(d.Turn, m.Turn)
 	m.Permissions = cmp.Or(d.Permissions, m.Permissions, d.Assumed)
 	m.advance(d.Moment)
+	if m.standing() != known || len(m.Receipts) > 0 || !m.Briefed {
+		m.Quiet = ""
+	}
 	return true
+}
+
+// standing is what the sidecar must hear of when it changes.
+type standing struct {
+	session, cwd  string
+	state         frame.State
+	modes, atMost frame.Modes
+}
+
+func (m *Memory) standing() standing {
+	return standing{m.Session, m.Cwd, m.State, m.Permissions.Modes, *cmp.Or(m.Permissions.AtMost, &frame.Modes{})}
 }
 
 func (m *Memory) start(d Declaration) {

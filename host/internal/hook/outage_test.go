@@ -71,7 +71,7 @@ func TestAHungSidecarHoldsUpNeitherHooksNorTools(t *testing.T) {
 }
 
 func TestARestartedSidecarLearnsWhatSessionsAreDoing(t *testing.T) {
-	onBothHosts(t, func(t *testing.T, s *session) {
+	onBothHosts(t, func(_ *testing.T, s *session) {
 		s.serve()
 		s.on("PermissionRequest")
 		s.Signal(syscall.SIGKILL)
@@ -99,4 +99,22 @@ func TestTheStateOfEndedHostsIsRemoved(t *testing.T) {
 	folders, err := os.ReadDir(filepath.Join(s.Place.Home, "hosts"))
 	rig.Must(t, err)
 	want(t, "folders", len(folders), 1)
+}
+
+func TestBetweenToolsAQuietRoleNeedsNoAnswerFromTheSidecar(t *testing.T) {
+	t.Parallel()
+	s := inTurn(t, claude.Name)
+	s.on("PostToolBatch")
+	rig.Must(t, syscall.Kill(s.SidecarPID(), syscall.SIGSTOP))
+	a := s.on("PostToolBatch")
+	rig.Must(t, syscall.Kill(s.SidecarPID(), syscall.SIGCONT))
+	want(t, "the answer", a, answer{})
+
+	s.mode = "plan"
+	s.on("PostToolBatch")
+	want(t, "a change is still declared", s.Role(role).Modes, frame.Narrowest())
+	s.on("PostToolBatch")
+	s.Crash()
+	post(s.Rig, frame.SendArgs{Text: "after a crash"})
+	wantIn(t, s.on("PostToolBatch").text(), "after a crash")
 }

@@ -33,13 +33,13 @@ func (w *world) open(term *realhost.Terminal, command string) {
 func TestRealCodexGetsMailAndItsSubagentDoesNot(t *testing.T) {
 	w := newWorld(t, codex.Name)
 	term := w.privateCodex("-s", "read-only")
-	want(t, "modes", w.Role(role).Modes.String(), "approval-required")
+	want(t, "modes", w.Role(role).String(), "approval-required")
 	w.mailInMidTurn(term, realhost.Use("exec_command", `{"cmd":"echo ran; exit 3"}`))
 	w.subagentIsRefused(term, realhost.Use("multi_agent_v1__spawn_agent", `{"message":"child's job"}`)) // from an idle wake
 	term.Submit("/plan")
 	term.WaitFor("Plan mode")
 	w.turn(term)
-	want(t, "modes", w.Role(role).Modes.String(), "approval-required, plan")
+	want(t, "modes", w.Role(role).String(), "approval-required, plan")
 
 	w.model.On("think for ever", realhost.After(make(chan struct{}), realhost.Say("never")))
 	w.settle(role, term)
@@ -127,4 +127,20 @@ func TestRealCodexWithUntrustedHooksStillHasTheTools(t *testing.T) {
 	w.model.On("who are you", use(frame.ToolWho, `{}`))
 	w.home.Run("bedsit", "as", role, "--", "codex", "exec", "--skip-git-repo-check", "who are you")
 	w.model.WaitFor("You are " + role)
+}
+
+// Codex's hooks call every one of these runs bypassPermissions.
+func TestRealCodexModes(t *testing.T) {
+	w := newWorld(t, codex.Name)
+	for flag, modes := range map[string]string{
+		"--sandbox=workspace-write": "auto-accept-edits", "--approve-for-me": "auto", "--sandbox=danger-full-access": "full-access",
+	} {
+		seen := make(chan string, 1)
+		w.model.On("run as "+flag, func(realhost.Request) realhost.Reply {
+			seen <- w.Role(role).String()
+			return realhost.Reply{Text: "done"}
+		})
+		w.home.Run("bedsit", "as", role, "--", "codex", "exec", "--skip-git-repo-check", "--dangerously-bypass-hook-trust", flag, "run as "+flag)
+		want(t, flag, <-seen, modes)
+	}
 }

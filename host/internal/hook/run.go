@@ -102,6 +102,12 @@ func (l *Link) respond(m *Memory, d Declaration) (reply answer, handed []string,
 	if !m.Take(d, time.Now(), m.recorder()) || d.Moment == ToolCall || l.dormant(m) {
 		return reply, nil, nil
 	}
+	// This is most hooks, and they are spared the socket.
+	if d.Moment == ToolsDone && m.Quiet != "" {
+		if _, err := os.Stat(m.Quiet); err == nil {
+			return reply, nil, nil
+		}
+	}
 	wait := patience
 	if m.Behind && d.Moment == ToolsDone {
 		wait = shortPatience

@@ -29,12 +29,6 @@ type Handler struct {
 	Timeout int `json:"timeout"`
 }
 
-// MailTools names the tools that an install approves in advance. The others
-// start programs or change files, so they stay behind the host's approval.
-func MailTools() []string {
-	return []string{"send", "complete", "handoff", "who", "read", "wait"}
-}
-
 // Quote makes text one literal word for a shell.
 func Quote(text string) string {
 	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
