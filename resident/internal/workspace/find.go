@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -34,9 +35,9 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 	}
 	path := name
 	if !filepath.IsAbs(name) {
-		path = filepath.Join(canonical(c.Dir), name)
+		path = filepath.Join(socket.Canonical(c.Dir), name)
 	}
-	path = canonical(filepath.Clean(path))
+	path = socket.Canonical(filepath.Clean(path))
 	if w, err := m.record(`path = ?`, path); w.path != "" || err != nil {
 		return w, err
 	}

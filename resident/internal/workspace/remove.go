@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/scratch"
 )
@@ -104,7 +105,7 @@ func (r *repository) mayRemove(w record, how removal) error {
 		return err
 	}
 	if r.caller.Role != "" { // the call may know of a move that the roster does not
-		list = append(list, Resident{Role: r.caller.Role, Dir: canonical(r.caller.Dir)})
+		list = append(list, Resident{Role: r.caller.Role, Dir: socket.Canonical(r.caller.Dir)})
 	}
 	if roles := list.inside(w.path); len(roles) > 0 {
 		return refusef("%s has a live resident inside: %s. Force does not override this; quit that agent first, or end a launched one with `bedsit stop %s` or the launch tool's stop",

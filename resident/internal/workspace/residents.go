@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -23,7 +24,7 @@ func (m *Manager) roster() (list roster, err error) {
 		return nil
 	})
 	for i := range list {
-		list[i].Dir = canonical(list[i].Dir)
+		list[i].Dir = socket.Canonical(list[i].Dir)
 	}
 	return list, err
 }
@@ -67,7 +68,7 @@ func (c Caller) mayTouch(w record, list roster) error {
 // Hold keeps the worktree that contains dir from being removed until release
 // is called. A launch holds its folder until its agent counts as a [Resident].
 func (m *Manager) Hold(dir string) (release func(), err error) {
-	dir = canonical(dir)
+	dir = socket.Canonical(dir)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for path := range m.leaving {

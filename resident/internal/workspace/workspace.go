@@ -16,6 +16,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
@@ -37,7 +38,7 @@ type Manager struct {
 // The function residents lists the agents that are alive or starting.
 func New(home string, l *ledger.Ledger, residents func(*ledger.Tx) []Resident, log zerolog.Logger) *Manager {
 	return &Manager{
-		root: filepath.Join(canonical(home), "worktrees"), ledger: l, residents: residents, log: log,
+		root: filepath.Join(socket.Canonical(home), "worktrees"), ledger: l, residents: residents, log: log,
 		turns: map[string]chan struct{}{}, held: map[string]int{}, leaving: map[string]bool{},
 	}
 }
@@ -50,17 +51,6 @@ type Caller struct {
 	Role string
 	// Check, if set, can still refuse in the transaction that records a change.
 	Check func(*ledger.Tx) error
-}
-
-// canonical resolves symbolic links in as much of the path as exists.
-func canonical(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(canonical(parent), filepath.Base(path))
-	}
-	return path
 }
 
 func within(path, folder string) bool {
