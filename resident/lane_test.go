@@ -1,6 +1,7 @@
 package resident_test
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 )
 
 // heldTests is a test command that fails if another is alive, and lasts until the file "go" exists.
@@ -176,4 +178,33 @@ func TestATestRunCannotQueueBehindItself(t *testing.T) {
 	r := newLaneRig(t, `"$BEDSIT" test`)
 	r.Env = append(r.Env, "BEDSIT="+r.Binary)
 	wantText(t, r.Run("test").Stdout, "FAILED", "could wait for itself")
+}
+
+// BenchmarkTestRun times a command that only copies a JUnit report, so all of it is the lane's own cost.
+func BenchmarkTestRun(b *testing.B) {
+	for _, size := range []int{10, 50_000, 500_000} {
+		r := laneRig{rig.Serving(b)}
+		var report strings.Builder
+		for i := range size {
+			fmt.Fprintf(&report, `<testcase classname="pkg.module%d" name="test_something_%d" time="0.001"/>`, i/100, i)
+		}
+		r.write("results.xml", "<testsuite>"+report.String()+"</testsuite>")
+		r.write(".bedsit.toml", "test.command = 'cp results.xml {junit}'")
+		gittest.Run(b, r.Dir, "init", "--quiet")
+		gittest.Run(b, r.Dir, "add", ".")
+		gittest.Run(b, r.Dir, "commit", "--quiet", "--message", "Add the project")
+		agent := r.Resident("builder")
+		b.Run(fmt.Sprint("command/", size), func(b *testing.B) {
+			for b.Loop() {
+				r.OK("test")
+			}
+		})
+		b.Run(fmt.Sprint("tool/", size), func(b *testing.B) {
+			for b.Loop() {
+				if text := <-startTests(agent); !strings.HasPrefix(text, "PASSED") {
+					b.Fatal(text)
+				}
+			}
+		})
+	}
 }

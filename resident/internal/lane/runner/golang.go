@@ -60,7 +60,7 @@ func runGo(s *session) (int, error) {
 
 // goPackages turns a file into its package, and a folder into the packages in and below it.
 func goPackages(s *session) ([]string, error) {
-	paths, err := s.paths()
+	paths, err := s.targets()
 	if err != nil {
 		return nil, err
 	}

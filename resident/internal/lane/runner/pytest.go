@@ -41,7 +41,7 @@ func hasPythonTests(dir string) bool {
 }
 
 func runPytest(s *session) (int, error) {
-	paths, err := s.paths()
+	paths, err := s.targets()
 	if err != nil {
 		return 0, err
 	}

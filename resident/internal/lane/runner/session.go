@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/bedsit-dev/bedsit/frame/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
@@ -68,39 +69,33 @@ func readJUnit(path string, each func(*report.Testcase)) error {
 	return nil
 }
 
-// paths joins the files and project filters for a runner whose projects are
+// targets joins the files and project filters for a runner whose projects are
 // folders. Each path starts with "./", so none reads as a flag or a package.
-func (s *session) paths() ([]string, error) {
+func (s *session) targets() ([]string, error) {
 	files, project := s.Filter.Files, filepath.Clean(s.Filter.Project)
 	if s.Filter.Project != "" && !filepath.IsLocal(project) {
 		return nil, errNoMatch
 	} else if s.Filter.Project != "" && len(files) == 0 {
 		files = []string{project}
 	}
-	var paths []string
+	var targets []string
 	for _, file := range files {
 		path := filepath.Clean(PathOf(file))
-		if Within(path, project) && path != project {
+		if paths.Within(path, project) && path != project {
 			file, path = project, project
 		}
 		if !exists(s.Root, path) {
 			s.report.Note(fmt.Sprintf("%s does not exist in the root.", path))
 			return nil, errNoMatch
 		}
-		if Within(project, path) {
-			paths = append(paths, "./"+file)
+		if paths.Within(project, path) {
+			targets = append(targets, "./"+file)
 		}
 	}
-	if len(paths) == 0 && len(files) > 0 {
+	if len(targets) == 0 && len(files) > 0 {
 		return nil, errNoMatch
 	}
-	return paths, nil
-}
-
-// Within reports whether path is dir or lies below it, going by their text.
-func Within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
+	return targets, nil
 }
 
 func exists(dir, name string) bool {
