@@ -8,6 +8,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // A Fence keeps one sidecar's runs apart from the next one's. It is a file lock
@@ -33,7 +35,8 @@ func (f *Fence) Close() {
 	}
 }
 
-func (f *Fence) hold(ctx context.Context) (*os.File, error) {
+// share waits for the lock, and returns a descriptor of it for the caller to close.
+func (f *Fence) share(ctx context.Context) (*os.File, error) {
 	for {
 		lock, err := f.try()
 		if !errors.Is(err, syscall.EWOULDBLOCK) {
@@ -51,17 +54,20 @@ func (f *Fence) hold(ctx context.Context) (*os.File, error) {
 func (f *Fence) try() (*os.File, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.lock != nil {
-		return f.lock, nil
+	if f.lock == nil {
+		lock, err := os.OpenFile(f.path, os.O_CREATE|os.O_RDWR, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+			lock.Close()
+			return nil, fmt.Errorf("lock %s: %w", f.path, err)
+		}
+		f.lock = lock
 	}
-	lock, err := os.OpenFile(f.path, os.O_CREATE|os.O_RDWR, 0o600)
+	fd, err := unix.FcntlInt(f.lock.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("share %s: %w", f.path, err)
 	}
-	if err := syscall.Flock(int(lock.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		lock.Close()
-		return nil, fmt.Errorf("lock %s: %w", f.path, err)
-	}
-	f.lock = lock
-	return lock, nil
+	return os.NewFile(uintptr(fd), f.path), nil
 }

@@ -52,10 +52,11 @@ type Guard struct {
 // New starts the watchers and makes a temporary folder below tempParent. It
 // first waits until no run of an earlier sidecar is left behind the fence.
 func New(ctx context.Context, fence *Fence, tempParent string) (*Guard, error) {
-	lock, err := fence.hold(ctx)
+	lock, err := fence.share(ctx)
 	if err != nil {
 		return nil, err
 	}
+	defer lock.Close()
 	// Short, because tests make sockets in it. Named first and made last, so it is never unwatched.
 	g := &Guard{Temp: filepath.Join(tempParent, "bedsit-"+strings.ToLower(rand.Text()[:10]))}
 	if g.anchor, err = startAnchor(); err != nil {
