@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/paths"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 )
@@ -51,7 +51,7 @@ func (s site) linked() bool {
 // upwards lists the root and the folders above it, as far as the top.
 func (s site) upwards() []string {
 	dirs := []string{s.root}
-	for dir := s.root; dir != s.top() && paths.Within(s.top(), dir); {
+	for dir := s.root; dir != s.top() && runner.Within(s.top(), dir); {
 		dir = filepath.Dir(dir)
 		dirs = append(dirs, dir)
 	}
@@ -92,7 +92,7 @@ func namedSite(ctx context.Context, c Caller, own site, root string) (site, erro
 		return named, err
 	case named.repo() != own.repo():
 		return site{}, frame.Invalidf("root", "root %s is not in the repository of your working tree %s; name a folder of that repository, or leave root out", named.root, own.top())
-	case named.top() != own.top() && paths.Within(own.top(), path) && !paths.Within(named.top(), path):
+	case named.top() != own.top() && runner.Within(own.top(), path) && !runner.Within(named.top(), path):
 		return site{}, wrongTree("root", path, own.top(), named.top()) // a link in the caller's tree leads out of it
 	}
 	return named, nil
@@ -115,13 +115,13 @@ func filesIn(ctx context.Context, c Caller, own, at site, files []string) ([]str
 		}
 		if !filepath.IsAbs(path) {
 			near := filepath.Join(own.root, path)
-			if _, err := os.Stat(near); err == nil && own.top() == at.top() && paths.Within(at.root, near) {
+			if _, err := os.Stat(near); err == nil && own.top() == at.top() && runner.Within(at.root, near) {
 				path = near
 			} else {
 				path = filepath.Join(at.root, path)
 			}
 		}
-		path = paths.Resolve(path)
+		path = socket.Canonical(path)
 		if err := checkInside(ctx, c, at, path); err != nil {
 			return nil, err
 		}
@@ -142,7 +142,7 @@ func checkInside(ctx context.Context, c Caller, at site, path string) error {
 		}
 		break
 	}
-	if !paths.Within(at.root, path) {
+	if !runner.Within(at.root, path) {
 		return frame.Invalidf("files", "%s is outside the root %s; name files in the root, or give another root", frame.Cut(path, 1000), at.root)
 	}
 	return nil

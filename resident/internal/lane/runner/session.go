@@ -10,7 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/bedsit-dev/bedsit/frame/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
@@ -81,14 +80,14 @@ func (s *session) targets() ([]string, error) {
 	var targets []string
 	for _, file := range files {
 		path := filepath.Clean(PathOf(file))
-		if paths.Within(path, project) && path != project {
+		if Within(path, project) && path != project {
 			file, path = project, project
 		}
 		if !exists(s.Root, path) {
 			s.report.Note(fmt.Sprintf("%s does not exist in the root.", path))
 			return nil, errNoMatch
 		}
-		if paths.Within(project, path) {
+		if Within(project, path) {
 			targets = append(targets, "./"+file)
 		}
 	}
@@ -116,4 +115,10 @@ func mentions(dir, name, text string) bool {
 func matches(dir, pattern string) bool {
 	names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are constants
 	return len(names) > 0
+}
+
+// Within reports whether path is dir or lies below it, going by their text.
+func Within(dir, path string) bool {
+	relative, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(relative)
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
@@ -94,7 +93,7 @@ func vitestArgs(reportPath string, f Filter) []string {
 // findVitest stops at the top of the tree. Above a nested worktree lies the main
 // checkout, whose node_modules links to that checkout's own packages.
 func findVitest(dir, top string) string {
-	for ; paths.Within(top, dir); dir = filepath.Dir(dir) {
+	for ; Within(top, dir); dir = filepath.Dir(dir) {
 		path := filepath.Join(dir, "node_modules", ".bin", "vitest")
 		if _, err := os.Lstat(path); err == nil {
 			return path
