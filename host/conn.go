@@ -50,6 +50,7 @@ func (p Push) Decode(v any) error { return p.codec.Unmarshal(p.args, v) }
 // Conn is one welcomed connection. It is safe for concurrent use.
 type Conn struct {
 	socket  *net.UnixConn
+	stream  *socket.Stream
 	reader  *frame.Reader
 	codec   frame.Codec
 	welcome frame.Welcome
@@ -97,8 +98,9 @@ func dial(ctx context.Context, o Options) (*Conn, error) {
 	case err != nil:
 		return nil, err
 	}
+	stream := socket.NewStream(sock)
 	c := &Conn{
-		socket: sock, reader: frame.NewReader(sock), codec: cmp.Or(o.Codec, frame.MessagePack), onPush: o.OnPush,
+		socket: sock, stream: stream, reader: frame.NewReader(stream), codec: cmp.Or(o.Codec, frame.MessagePack), onPush: o.OnPush,
 		done: make(chan struct{}), lastID: 1, pending: map[int64]pending{},
 	}
 	o.Hello.Protocol, o.Hello.Version = frame.Protocol, frame.Version
@@ -189,7 +191,7 @@ func (c *Conn) write(body frame.Request) error {
 	if cap(encoded) <= 64<<10 {
 		c.buffer = encoded
 	}
-	if _, err := c.socket.Write(encoded); err != nil {
+	if _, err := c.stream.Write(encoded); err != nil {
 		return ErrLost
 	}
 	return nil

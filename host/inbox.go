@@ -3,6 +3,8 @@ package host
 import (
 	"sync"
 
+	"github.com/google/uuid"
+
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
@@ -33,13 +35,13 @@ func (in *inbox) take() []Push {
 }
 
 // recent remembers at least as many ids as a role can be owed.
-type recent struct{ young, old map[string]bool }
+type recent struct{ young, old map[uuid.UUID]bool }
 
-func (r *recent) has(id string) bool { return r.young[id] || r.old[id] }
+func (r *recent) has(id uuid.UUID) bool { return r.young[id] || r.old[id] }
 
-func (r *recent) add(id string) {
+func (r *recent) add(id uuid.UUID) {
 	if r.young == nil || len(r.young) >= frame.MaxUnread {
-		r.young, r.old = map[string]bool{}, r.young
+		r.young, r.old = map[uuid.UUID]bool{}, r.young
 	}
 	r.young[id] = true
 }
@@ -59,11 +61,11 @@ func (s *Session) deliver() {
 				continue
 			}
 			ack := frame.Ack{TaskID: assign.Envelope.ID}
-			if !delivered.has(ack.TaskID) {
+			if id, err := uuid.Parse(ack.TaskID); err != nil || !delivered.has(id) {
 				if err := s.config.OnMail(assign); err != nil {
 					ack.Accepted, ack.Reason = new(false), err.Error()
 				} else {
-					delivered.add(ack.TaskID)
+					delivered.add(id)
 				}
 			}
 			// If this is lost, the message comes again and is acknowledged then.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -48,10 +49,10 @@ type conn struct {
 	standing  frame.Standing
 }
 
-func newConn(ctx context.Context, s *sidecar, socket *net.UnixConn, id mail.Carrier, pid int) *conn {
-	c := &conn{s: s, ctx: ctx, id: id, pid: pid, reader: frame.NewReader(socket), slots: make(chan struct{}, window), codec: frame.JSON}
-	c.out.socket, c.out.drained = socket, c.resumeMail
-	c.out.raw, _ = socket.SyscallConn() // fails only on a nil socket
+func newConn(ctx context.Context, s *sidecar, accepted *net.UnixConn, id mail.Carrier, pid int) *conn {
+	stream := socket.NewStream(accepted)
+	c := &conn{s: s, ctx: ctx, id: id, pid: pid, reader: frame.NewReader(stream), slots: make(chan struct{}, window), codec: frame.JSON}
+	c.out.socket, c.out.stream, c.out.drained = accepted, stream, c.resumeMail
 	return c
 }
 

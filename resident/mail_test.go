@@ -225,14 +225,14 @@ func TestHistoryPagesBothWaysAcrossItsIndex(t *testing.T) {
 	r.Resident("b").Kill()
 	w, want := dialWire(t, r), []string{}
 	w.ok(`{"id":1,"op":"hello","args":{"protocol":1,"kind":"cli"}}`)
-	for i := range 2500 {
+	for i := range 9000 {
 		to := "a"
 		if i%7 == 0 {
 			to, want = "b", append(want, strconv.Itoa(i))
 		}
 		w.say(fmt.Sprintf(`{"op":"send","args":{"kind":"note","to":{"role":{"role":%q}},"body":{"text":"%d"}}}`, to, i))
 	}
-	r.Eventually("all is stored", func() bool { return r.Role("a").Unread+r.Role("b").Unread == 2500 })
+	r.Eventually("all is stored", func() bool { return r.Role("a").Unread+r.Role("b").Unread == 9000 })
 	var backward, forward []string
 	for q := (frame.LogQuery{Role: "b", Limit: 100}); len(backward) < len(want); {
 		page := logged(r, q)
@@ -254,7 +254,7 @@ func TestHistoryPagesBothWaysAcrossItsIndex(t *testing.T) {
 		read, more = append(read, texts(page.Entries)...), page.More
 	}
 	wantEqual(t, "unread mail, oldest first", slices.Equal(read, want), true)
-	wantText(t, rig.Call[frame.Page](b, frame.ToolRead, frame.ReadArgs{Limit: 2}).Text, "pass before=", "delivered", "> 2499")
+	wantText(t, rig.Call[frame.Page](b, frame.ToolRead, frame.ReadArgs{Limit: 2}).Text, "pass before=", "delivered", "> 8995")
 }
 
 func texts(entries []frame.Entry) (all []string) {

@@ -66,13 +66,14 @@ func completeTool(r *request) error {
 	if err != nil {
 		return err
 	}
-	digest := mail.Digest(append([]string{frame.ToolComplete, args.TaskID, string(args.Outcome), args.Summary, args.Details}, args.Files...)...)
+	retry, err := mail.NewRetry(r.opID, append([]string{frame.ToolComplete, args.TaskID, string(args.Outcome), args.Summary, args.Details}, args.Files...)...)
+	if err != nil {
+		return err
+	}
 	r.pipeline(residents, func(tx *ledger.Tx, who caller) (any, error) {
-		done, err := mail.Once(tx, who.Role, r.opID, digest, func() (frame.Completed, error) {
-			return r.conn.s.mail.Complete(tx, who.Role, frame.ReportData{
-				TaskID: args.TaskID, Outcome: args.Outcome, Head: args.Summary, Details: args.Details, Files: args.Files,
-			})
-		})
+		done, err := r.conn.s.mail.Complete(tx, who.Role, frame.ReportData{
+			TaskID: args.TaskID, Outcome: args.Outcome, Head: args.Summary, Details: args.Details, Files: args.Files,
+		}, retry)
 		return frame.Result[frame.Completed]{Text: done.String(), Data: done}, err
 	})
 	return nil

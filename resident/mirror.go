@@ -3,6 +3,7 @@ package resident
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/claim"
@@ -50,8 +51,16 @@ func (s mirror) Flush(err error) {
 		s.Log.Error().Err(err).Msg("nothing in this batch was stored")
 	}
 	s.view.publish()
-	for _, c := range s.unsent {
-		c.out.flush()
+	flush := func(conns []*conn) {
+		for _, c := range conns {
+			c.out.flush()
+		}
+	}
+	// Each write wakes a client, so many of them would keep the writer from its next sync.
+	if len(s.unsent) > 4 {
+		go flush(slices.Clone(s.unsent))
+	} else {
+		flush(s.unsent)
 	}
 	clear(s.unsent)
 	s.unsent = s.unsent[:0]

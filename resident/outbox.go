@@ -4,8 +4,9 @@ import (
 	"context"
 	"net"
 	"sync"
-	"syscall"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 
 const (
@@ -20,7 +21,7 @@ const (
 // outbox is a connection's way out. Adding to it never blocks, so a slow reader delays only itself.
 type outbox struct {
 	socket *net.UnixConn
-	raw    syscall.RawConn
+	stream *socket.Stream
 	// drained is called, on no job's goroutine, when a backlog has been written.
 	drained func()
 
@@ -59,14 +60,10 @@ func (o *outbox) flush() {
 	if o.idle != nil || len(o.pending) == 0 {
 		return
 	}
-	written := 0
-	_ = o.raw.Write(func(fd uintptr) bool { // drain meets any error again, and deals with it
-		written, _ = syscall.Write(int(fd), o.pending)
-		return true
-	})
+	written := o.stream.Offer(o.pending)
 	switch {
 	case written < len(o.pending):
-		o.pending, o.idle = o.pending[max(written, 0):], make(chan struct{})
+		o.pending, o.idle = o.pending[written:], make(chan struct{})
 		go o.drain()
 	case cap(o.pending) > keptBuffer:
 		o.pending = nil
@@ -81,7 +78,7 @@ func (o *outbox) drain() {
 		chunk := o.pending
 		o.pending, o.writing = nil, len(chunk)
 		o.mu.Unlock()
-		_, err := o.socket.Write(chunk)
+		_, err := o.stream.Write(chunk)
 		o.mu.Lock()
 		if o.writing = 0; err != nil {
 			o.fail()

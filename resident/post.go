@@ -3,7 +3,6 @@ package resident
 import (
 	"cmp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -11,51 +10,40 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
 
-// parcel is a draft that a connection's reader has checked, so that the writer need not.
+// parcel is a draft on its way from a connection's reader, which checks it, to the writer.
 type parcel struct {
 	mail.Draft
 	opID string
 	// handoff makes it a child of the task named by parent, or of the sender's open one.
 	handoff bool
 	parent  string
-	digest  []byte
 }
 
 func (p *parcel) seal() error {
-	if err := p.Check(); err != nil {
-		return err
+	if p.handoff {
+		return cmp.Or(p.Check(), p.Identify(p.opID, "handoff of "+p.parent))
 	}
-	if p.opID != "" {
-		p.digest = p.Digest(p.parent, strconv.FormatBool(p.handoff))
-	}
-	return nil
+	return cmp.Or(p.Check(), p.Identify(p.opID, p.parent))
 }
 
 // post is the one way by which mail is sent, whatever op or tool asks.
 func (s *sidecar) post(tx *ledger.Tx, who caller, p *parcel) ([]frame.Sent, error) {
-	p.From = who.Role
-	return mail.Once(tx, who.Role, p.opID, p.digest, func() (sent []frame.Sent, err error) {
-		if p.handoff {
-			sent, err = s.mail.Handoff(tx, p.parent, p.Draft)
-		} else {
-			sent, err = s.mail.Send(tx, p.Draft)
-		}
-		for i := range sent {
-			s.annotate(tx, &sent[i], p)
-		}
-		return sent, err
-	})
+	p.From, p.Advise = who.Role, func(sent *frame.Sent, held bool) { s.advise(tx, sent, held, p) }
+	if p.handoff {
+		return s.mail.Handoff(tx, p.parent, p.Draft)
+	}
+	return s.mail.Send(tx, p.Draft)
 }
 
-// annotate tells the sender how the recipient stands, and interrupts it if that was asked.
-func (s *sidecar) annotate(tx *ledger.Tx, sent *frame.Sent, p *parcel) {
+// advise tells the sender how the recipient stands, and interrupts it if that was asked.
+func (s *sidecar) advise(tx *ledger.Tx, sent *frame.Sent, held bool, p *parcel) {
 	role := s.claims.Role(sent.To)
 	if role == nil { // the operator
 		sent.State = frame.Idle
 		return
 	}
 	switch sent.State = s.state(role); {
-	case sent.Queued && s.mail.IsHeld(*sent):
+	case held:
 		s.event(tx, frame.EventHeld, sent.To, "mail from "+p.From+" to "+sent.To+" is held: agents have woken each other 16 times with no person between")
 	case sent.State == frame.Starting:
 		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is starting. "+sent.Remark)
@@ -118,7 +106,7 @@ func handoffOp(r *request) error {
 
 func completeOp(r *request, data frame.ReportData) {
 	r.pipeline(residents, func(tx *ledger.Tx, who caller) (any, error) {
-		return r.conn.s.mail.Complete(tx, who.Role, data)
+		return r.conn.s.mail.Complete(tx, who.Role, data, mail.Retry{})
 	})
 }
 

@@ -9,6 +9,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"sync"
 	"time"
 
@@ -175,6 +176,9 @@ func (l *Ledger) write() {
 func (l *Ledger) queued(size int) Job {
 	if size >= maxBatch || l.tx.err != nil {
 		return nil
+	}
+	if len(l.jobs) == 0 && l.tx.urgent {
+		runtime.Gosched() // readers that are ready can still share this sync
 	}
 	select {
 	case job := <-l.jobs:

@@ -70,7 +70,7 @@ func prepare(conn *sqlite3.Conn, steps []string) error {
 	}
 	// fullfsync is what it takes on macOS for a sync to reach the disk.
 	err = conn.Exec(`PRAGMA busy_timeout = 2000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-		PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 16777216`)
+		PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432`)
 	for ; err == nil && version < len(steps); version++ {
 		err = conn.Exec(fmt.Sprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
 			steps[version], applicationID, version+1))

@@ -133,9 +133,12 @@ func (tx *Tx) bind(sql string, args []any) *sqlite3.Stmt {
 	return statement
 }
 
+// Optional is text that is stored as NULL if it is empty.
+type Optional string
+
 func bindValue(s *sqlite3.Stmt, at int, arg any) error {
 	switch v := reflect.ValueOf(arg); {
-	case arg == nil:
+	case arg == nil, arg == Optional(""):
 		return s.BindNull(at)
 	case v.Kind() == reflect.String:
 		return s.BindText(at, v.String())

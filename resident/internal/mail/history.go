@@ -13,73 +13,10 @@ import (
 )
 
 const (
-	// indexEvery is how many messages the history table may lag by.
-	indexEvery  = 2048
 	defaultPage = 50
 	// pageText keeps a page inside one frame, even at six bytes of JSON a character.
 	pageText = frame.MaxText
 )
-
-func (o *Office) index(tx *ledger.Tx) {
-	tx.Exec(`INSERT OR IGNORE INTO history
-		SELECT recipient, seq FROM messages WHERE seq > ?1 UNION ALL SELECT sender, seq FROM messages WHERE seq > ?1`, o.indexed)
-	tx.Exec(`UPDATE office SET indexed = ?`, o.last)
-	o.indexed = o.last
-}
-
-// parties selects the mail from or to any of roles, and then only that from or to also, if it is set.
-type parties struct {
-	roles []string
-	also  string
-}
-
-// seqs returns up to limit seqs of the parties' mail beyond a cursor, nearest first.
-func (o *Office) seqs(tx *ledger.Tx, p parties, cursor int64, forward bool, limit int) (seqs []int64) {
-	const indexed = `SELECT seq FROM history h WHERE role = ?1 AND seq > ?2 AND seq < ?3
-		AND (?4 = '' OR EXISTS (SELECT 1 FROM history WHERE role = ?4 AND seq = h.seq)) ORDER BY seq `
-	low, high, sql := int64(0), cursor, indexed+`DESC LIMIT ?5`
-	if forward {
-		low, high, sql = cursor, math.MaxInt64, indexed+`LIMIT ?5`
-	}
-	for _, role := range p.roles {
-		for row := range tx.Rows(sql, role, low, high, p.also, limit) {
-			seqs = append(seqs, row.Int64(0))
-		}
-	}
-	list, _ := frame.JSON.Marshal(p.roles) // strings always encode
-	for row := range tx.Rows(`WITH wanted AS (SELECT value FROM json_each(?)) SELECT seq FROM messages
-		WHERE seq > ? AND seq < ? AND (sender IN wanted OR recipient IN wanted) AND ? IN ('', sender, recipient)`,
-		string(list), max(low, o.indexed), high, p.also) {
-		seqs = append(seqs, row.Int64(0))
-	}
-	slices.Sort(seqs)
-	if seqs = slices.Compact(seqs); !forward {
-		slices.Reverse(seqs)
-	}
-	return seqs[:min(limit, len(seqs))]
-}
-
-// scan yields the headers beyond a cursor, nearest first: of the parties' mail or, with nil roles, of all.
-func (o *Office) scan(tx *ledger.Tx, p parties, cursor int64, forward bool) iter.Seq[message] {
-	if p.roles == nil && forward {
-		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq > ? ORDER BY seq`, cursor)
-	} else if p.roles == nil {
-		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq < ? ORDER BY seq DESC`, cursor)
-	}
-	return func(yield func(message) bool) {
-		for step := 64; ; step = min(4*step, 1<<14) {
-			seqs := o.seqs(tx, p, cursor, forward, step)
-			for _, cursor = range seqs {
-				if m, found := header(tx, cursor); found && !yield(m) {
-					return
-				}
-			}
-			if len(seqs) < step {
-				return
-			}
-		}
-	}
-}
 
 func headers(tx *ledger.Tx, sql string, args ...any) iter.Seq[message] {
 	return func(yield func(message) bool) {

@@ -106,14 +106,27 @@ func (l *letter) body(tx *ledger.Tx, limit int) message {
 
 // post stores a message and puts it in its recipient's box. It returns its seq.
 func (o *Office) post(tx *ledger.Tx, m message) int64 {
+	return o.postAnswering(tx, m, Retry{}, advice{})
+}
+
+// postAnswering is post for a request that may be repeated.
+func (o *Office) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) int64 {
+	var answer frame.Raw
+	if r.opID != "" {
+		answer, _ = frame.JSON.Marshal(&told) // it always encodes
+		sender := o.box(m.from)
+		sender.highestOp = max(sender.highestOp, r.opID)
+	}
 	o.last++
 	m.seq, m.ts, m.size = o.last, time.Now().UnixMilli(), len(m.text)
 	if m.image != nil {
 		m.mime = m.image.mime
 		tx.Exec(`INSERT INTO images VALUES (?, ?, ?)`, m.seq, m.image.name, m.image.data)
 	}
-	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?, ?, ?)`,
-		m.seq, m.ts, m.purpose, m.from, m.to, m.task, m.deliver, m.wake, m.depth, m.size, m.mime, m.text)
+	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+		m.seq, m.ts, m.purpose, m.from, m.to, ledger.Optional(m.task), ledger.Optional(m.deliver), ledger.Optional(m.wake),
+		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(r.opID), r.digest, ledger.Optional(answer), m.text)
+	o.noteUnindexed(m.seq, m.from, m.to)
 	b := o.box(m.to)
 	if m.to != frame.Operator { // the operator's mail needs no receipt
 		tx.Exec(`INSERT INTO owed VALUES (?)`, m.seq)

@@ -26,9 +26,12 @@ type Office struct {
 	settings            *settings.Cache
 	claims              *claim.Table
 
-	ids        ids
-	last       int64 // the newest seq ever used
-	indexed    int64 // the newest seq in the history table
+	ids       ids
+	last      int64              // the newest seq ever used
+	indexed   int64              // the newest seq in the history table
+	unindexed map[string][]int64 // by role
+	// highestOp is the greatest op_id that was in the ledger when it was loaded.
+	highestOp  string
 	boxes      map[string]*box
 	open       map[string]*task
 	waiters    []*Waiter // of all roles
@@ -50,6 +53,8 @@ type box struct {
 	touched bool
 	// carried counts the letters that have a carrier, and carriedBytes their text.
 	carried, carriedBytes int
+	// highestOp is the greatest op_id that the role has used since the ledger was loaded.
+	highestOp string
 	desk
 }
 
@@ -100,6 +105,10 @@ func (o *Office) Load(tx *ledger.Tx, claims *claim.Table) {
 	}
 	for row := range tx.Rows(`SELECT key, indexed, max(indexed, coalesce((SELECT max(seq) FROM messages), 0)) FROM office`) {
 		o.ids, o.indexed, o.last = newIDs(row.Blob(0)), row.Int64(1), row.Int64(2)
+	}
+	o.unindexed, o.highestOp = map[string][]int64{}, tx.Text(`SELECT max(op_id) FROM messages WHERE op_id IS NOT NULL`)
+	for row := range tx.Rows(`SELECT seq, sender, recipient FROM messages WHERE seq > ? ORDER BY seq`, o.indexed) {
+		o.noteUnindexed(row.Int64(0), row.Text(1), row.Text(2))
 	}
 	for row := range tx.Rows(owedHeaders + ` ORDER BY owed.seq`) {
 		l := &letter{message: scanHeader(row)}

@@ -23,16 +23,11 @@ type Pruning struct {
 	Messages int
 	Bytes    int64
 
-	cursor      int64
-	mailDone    bool
-	answerAfter string
+	cursor int64
 }
 
 // Prune takes one step, and reports whether it was the last.
 func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
-	if p.mailDone {
-		return pruneAnswers(tx, p)
-	}
 	if !p.DryRun && o.indexed < o.last {
 		o.index(tx) // which also keeps the newest seq from being used again
 	}
@@ -41,28 +36,33 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 		roles = []string{p.Role}
 	}
 	var step []message
-	bytes := 0
-	p.mailDone = true
+	bytes, done := 0, true
 	for m := range o.scan(tx, parties{roles: roles}, p.cursor, true) {
 		if m.ts >= p.Before.UnixMilli() {
 			break
 		}
 		step, p.cursor, bytes = append(step, m), m.seq, bytes+m.size
 		if len(step) == pruneStep || bytes > 32<<20 {
-			p.mailDone = false
+			done = false
 			break
 		}
 	}
+	thinned := map[string]bool{}
 	for _, m := range step {
 		if o.spent(tx, &m, p.Before) {
 			p.Messages++
 			p.Bytes += int64(m.size) + tx.Int(`SELECT length(data) FROM images WHERE seq = ?`, m.seq)
 			if !p.DryRun {
 				o.erase(tx, &m)
+				thinned[m.from], thinned[m.to] = true, true
 			}
 		}
 	}
-	return p.mailDone && p.DryRun
+	for role := range thinned {
+		tx.Exec(`DELETE FROM history WHERE role = ? AND last >= ? AND last < ?
+			AND NOT EXISTS (SELECT 1 FROM json_each(seqs) CROSS JOIN messages ON seq = value)`, role, step[0].seq, p.cursor+indexEvery)
+	}
+	return done
 }
 
 func (o *Office) spent(tx *ledger.Tx, m *message, before time.Time) bool {
@@ -73,7 +73,6 @@ func (o *Office) spent(tx *ledger.Tx, m *message, before time.Time) bool {
 func (o *Office) erase(tx *ledger.Tx, m *message) {
 	tx.Exec(`DELETE FROM messages WHERE seq = ?`, m.seq)
 	tx.Exec(`DELETE FROM withdrawn WHERE seq = ?`, m.seq)
-	tx.Exec(`DELETE FROM history WHERE role IN (?, ?) AND seq = ?`, m.from, m.to, m.seq)
 	if m.task != "" {
 		tx.Exec(`DELETE FROM tasks WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE task = ?1)`, m.task)
 	}
@@ -82,13 +81,4 @@ func (o *Office) erase(tx *ledger.Tx, m *message) {
 		path := o.attachmentPath(m)
 		tx.AfterCommit(func() { _ = os.Remove(path) }) // it exists only if a hook or a tool delivered it
 	}
-}
-
-// pruneAnswers spares the last hour whatever was asked: a retry may still be on its way.
-func pruneAnswers(tx *ledger.Tx, p *Pruning) (done bool) {
-	before := min(p.Before.UnixMilli(), time.Now().Add(-time.Hour).UnixMilli())
-	last := tx.Text(`SELECT max(op_id) FROM (SELECT op_id FROM answers WHERE op_id > ? ORDER BY op_id LIMIT ?)`, p.answerAfter, pruneStep)
-	tx.Exec(`DELETE FROM answers WHERE op_id > ? AND op_id <= ? AND ts < ? AND ? IN ('', role)`, p.answerAfter, last, before, p.Role)
-	p.answerAfter = last
-	return last == ""
 }

@@ -2,12 +2,9 @@ package mail
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -34,7 +31,11 @@ type Draft struct {
 	TaskID string
 	// HopBudget limits how often a new task may be handed on.
 	HopBudget *int
-	parent    *task
+	Retry     Retry
+	// Advise, if set, adds to each answer what the office cannot know: how the
+	// recipient stands. held says that the message is past the limit of hops.
+	Advise func(sent *frame.Sent, held bool)
+	parent *task
 }
 
 // Check refuses a draft for what it says, whoever it is for.
@@ -56,56 +57,11 @@ func (d *Draft) Check() error {
 	return nil
 }
 
-// Digest sums up a draft's content and whatever else came with it, for [Once].
-func (d *Draft) Digest(context ...string) []byte {
-	var picture []byte
-	if d.Image != nil {
-		picture = d.Image.data
-	}
-	return Digest(append(context, string(d.Kind), strings.Join(d.To, ","), string(d.Deliver), d.Text, string(picture))...)
-}
-
-// Digest sums up the parts of a request, for [Once].
-func Digest(parts ...string) []byte {
-	size := 0
-	for _, part := range parts {
-		size += binary.MaxVarintLen64 + len(part)
-	}
-	all := make([]byte, 0, size)
-	for _, part := range parts {
-		all = append(binary.AppendUvarint(all, uint64(len(part))), part...)
-	}
-	sum := sha256.Sum256(all)
-	return sum[:12]
-}
-
-// Once runs do, unless the role has used opID before: then it gives the first
-// answer again, or a conflict if the digest differs. An empty opID always runs.
-func Once[Answer any](tx *ledger.Tx, role, opID string, digest []byte, do func() (Answer, error)) (answer Answer, err error) {
-	if opID == "" {
-		return do()
-	}
-	if len(opID) > frame.MaxOpID {
-		return answer, frame.Invalidf("op_id", "the op_id has %d bytes, over the limit of %d", len(opID), frame.MaxOpID)
-	}
-	for row := range tx.Rows(`SELECT digest = ?, answer FROM answers WHERE op_id = ? AND role = ?`, digest, opID, role) {
-		if !row.Bool(0) {
-			return answer, frame.Errorf(frame.Conflict, "op_id %q was used for different content; use a new one", opID)
-		}
-		err = frame.JSON.Unmarshal(row.Blob(1), &answer)
-		return answer, err
-	}
-	if answer, err = do(); err != nil {
-		return answer, err
-	}
-	stored, err := frame.JSON.Marshal(answer)
-	tx.Exec(`INSERT INTO answers VALUES (?, ?, ?, ?, ?)`, opID, role, time.Now().UnixMilli(), digest, stored)
-	return answer, err
-}
-
 // Send stores a draft, which has passed [Draft.Check], for each of its recipients, or refuses it for all.
-// The answers lack the recipients' states, which are not the office's to know.
 func (o *Office) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
+	if first, err := o.repeated(tx, d.From, d.Retry); first != nil || err != nil {
+		return first, err
+	}
 	if len(d.To) == 0 || len(d.To) > maxRecipients {
 		return nil, frame.Invalidf("to", "name from 1 to %d recipients", maxRecipients)
 	}
@@ -148,10 +104,13 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
 		}
 	}
-	sent.MsgID = o.ids.of(o.post(tx, m))
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && len(b.waiters) == 0 {
 		sent.Queued, sent.Remark = true, b.asleep()
 	}
+	if d.Advise != nil {
+		d.Advise(&sent, m.wake == wakeHeld)
+	}
+	sent.MsgID = o.ids.of(o.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
 	return sent
 }
 
@@ -160,19 +119,13 @@ func (o *Office) Notify(tx *ledger.Tx, to, text string) {
 	o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: o.box(to).depth})
 }
 
-// IsHeld reports whether a message waits for a person because of too many hops.
-func (o *Office) IsHeld(sent frame.Sent) bool {
-	l := o.box(sent.To).letter(o.ids.seq(sent.MsgID))
-	return l != nil && l.wake == wakeHeld
-}
-
 // personSpoke starts the count of hops afresh, and lets held mail through.
 func (o *Office) personSpoke(tx *ledger.Tx, b *box) {
 	b.depth, b.pinned = 0, false
 	for _, l := range b.owed {
 		if l.wake == wakeHeld {
 			l.wake, l.depth = wakeNow, 0
-			tx.ExecLazy(`UPDATE messages SET wake = '', depth = 0 WHERE seq = ?`, l.seq)
+			tx.ExecLazy(`UPDATE messages SET wake = NULL, depth = 0 WHERE seq = ?`, l.seq)
 			for _, w := range b.waiters {
 				w.consider(&l.message)
 			}

@@ -140,6 +140,9 @@ func (o *Office) taskOrItsMessage(tx *ledger.Tx, id string) *task {
 
 // Handoff sends a draft as a child of the sender's open task, which stays open.
 func (o *Office) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, error) {
+	if first, err := o.repeated(tx, d.From, d.Retry); first != nil || err != nil {
+		return first, err
+	}
 	parent, err := o.held(tx, d.From, parentID)
 	switch {
 	case err != nil:
@@ -156,9 +159,12 @@ func (o *Office) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent,
 }
 
 // Complete settles a role's task, and sends the result back. The first verdict stands.
-func (o *Office) Complete(tx *ledger.Tx, role string, r frame.ReportData) (frame.Completed, error) {
-	if err := checkReport(r); err != nil {
+func (o *Office) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry Retry) (frame.Completed, error) {
+	first, err := o.repeated(tx, role, retry)
+	if err = cmp.Or(err, checkReport(r)); err != nil {
 		return frame.Completed{}, err
+	} else if first != nil {
+		return frame.Completed{TaskID: first[0].TaskID}, nil
 	}
 	t, err := o.held(tx, role, r.TaskID)
 	if err != nil {
@@ -170,7 +176,7 @@ func (o *Office) Complete(tx *ledger.Tx, role string, r frame.ReportData) (frame
 	b := o.box(role)
 	o.discharge(tx, b, t.envelope) // a result is the best of receipts
 	b.settled = true
-	o.settle(tx, t, role, r)
+	o.settle(tx, t, role, r, retry)
 	return frame.Completed{TaskID: t.id}, nil
 }
 
@@ -193,14 +199,14 @@ func checkReport(r frame.ReportData) error {
 	return nil
 }
 
-func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData) {
+func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
 	parts := slices.Compact([]string{r.Head, r.Details})
 	if len(r.Files) > 0 {
 		parts = append(parts, "Files:\n"+strings.Join(r.Files, "\n"))
 	}
 	text := strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
 	t.outcome, t.head, t.settled = r.Outcome, frame.Excerpt(cmp.Or(r.Head, r.Details), maxHead), time.Now().UnixMilli()
-	t.result = o.post(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: text, depth: t.depth})
+	t.result = o.postAnswering(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: text, depth: t.depth}, retry, advice{})
 	t.save(tx)
 	holder, sender := o.box(t.holder), o.box(t.sender)
 	holder.tasks, sender.sent = without(holder.tasks, t), without(sender.sent, t)
@@ -220,7 +226,7 @@ func without[T comparable](list []T, item T) []T {
 func (o *Office) Fail(tx *ledger.Tx, id, head, details string) {
 	if t := o.open[id]; t != nil {
 		o.withdraw(tx, o.box(t.holder), t.envelope)
-		o.settle(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: frame.Cut(details, frame.MaxDetails)})
+		o.settle(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: frame.Cut(details, frame.MaxDetails)}, Retry{})
 	}
 }
 
@@ -252,7 +258,7 @@ func (o *Office) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
 	mayHaveBegun := t == b.current() && (t.attempt > 0 || b.letter(t.envelope) == nil || o.claims.Role(t.holder).Held())
 	head := strings.TrimSuffix("Cancelled by the operator: "+frame.Excerpt(reason, maxHead), ": ")
 	o.withdraw(tx, b, t.envelope)
-	o.settle(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head})
+	o.settle(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head}, Retry{})
 	if !mayHaveBegun {
 		return t.holder + " had not begun it."
 	}

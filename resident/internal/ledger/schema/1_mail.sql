@@ -1,5 +1,5 @@
 -- Messages are only appended. A message's id is computed from its seq and the
--- key, so a send touches no index.
+-- key, so it needs no index.
 CREATE TABLE messages (
   seq       INTEGER PRIMARY KEY,
   ts        INTEGER NOT NULL, -- Unix milliseconds
@@ -7,14 +7,18 @@ CREATE TABLE messages (
   sender    TEXT NOT NULL,
   recipient TEXT NOT NULL,
   task      TEXT,
-  deliver   TEXT NOT NULL,
-  wake      TEXT NOT NULL,
+  deliver   TEXT,
+  wake      TEXT,
   depth     INTEGER NOT NULL, -- hops since a person last spoke
   size      INTEGER NOT NULL,
-  image     TEXT NOT NULL,    -- a MIME type, or empty
+  image     TEXT,             -- its MIME type
+  op_id     TEXT,
+  digest    INTEGER,          -- of the request that had this op_id
+  answer    TEXT,             -- what else its sender was told, as JSON
   text      TEXT NOT NULL     -- last, so that the rest is read without it
 );
 CREATE INDEX messages_by_task ON messages (task) WHERE task IS NOT NULL;
+CREATE INDEX messages_by_op ON messages (op_id) WHERE op_id IS NOT NULL;
 
 CREATE TABLE images (
   seq  INTEGER PRIMARY KEY,
@@ -26,12 +30,13 @@ CREATE TABLE images (
 CREATE TABLE owed (seq INTEGER PRIMARY KEY);
 CREATE TABLE withdrawn (seq INTEGER PRIMARY KEY);
 
--- Messages by sender and recipient, up to office.indexed. It is filled in bulk:
--- row by row, every commit would write one page for each role in it.
+-- Each role's messages, sent and received, up to office.indexed. It is written
+-- in chunks: row by row, every commit would write a page for each role in it.
 CREATE TABLE history (
   role TEXT NOT NULL,
-  seq  INTEGER NOT NULL,
-  PRIMARY KEY (role, seq)
+  last INTEGER NOT NULL, -- the chunk's newest seq
+  seqs TEXT NOT NULL,    -- a JSON array, oldest first; some may have been pruned
+  PRIMARY KEY (role, last)
 ) WITHOUT ROWID;
 
 CREATE TABLE office (
@@ -62,16 +67,6 @@ CREATE TABLE tasks (
   result   INTEGER NOT NULL
 ) WITHOUT ROWID;
 CREATE INDEX tasks_open ON tasks (first) WHERE outcome = '';
-
--- The first answer to each op_id.
-CREATE TABLE answers (
-  op_id  TEXT NOT NULL,
-  role   TEXT NOT NULL,
-  ts     INTEGER NOT NULL,
-  digest BLOB NOT NULL,
-  answer BLOB NOT NULL, -- JSON
-  PRIMARY KEY (op_id, role)
-) WITHOUT ROWID;
 
 -- Who has written to whom, and so may be answered.
 CREATE TABLE contacts (
