@@ -50,15 +50,12 @@ func (p Push) Decode(v any) error { return p.codec.Unmarshal(p.args, v) }
 // Conn is one welcomed connection. It is safe for concurrent use.
 type Conn struct {
 	socket  *net.UnixConn
-	stream  *socket.Stream
 	reader  *frame.Reader
 	codec   frame.Codec
 	welcome frame.Welcome
 	onPush  func(Push)
 	done    chan struct{}
-
-	writing sync.Mutex
-	buffer  []byte
+	out     writer
 
 	mu      sync.Mutex
 	lastID  int64
@@ -98,15 +95,15 @@ func dial(ctx context.Context, o Options) (*Conn, error) {
 	case err != nil:
 		return nil, err
 	}
-	stream := socket.NewStream(sock)
+	stream, codec := socket.NewStream(sock), cmp.Or(o.Codec, frame.MessagePack)
 	c := &Conn{
-		socket: sock, stream: stream, reader: frame.NewReader(stream), codec: cmp.Or(o.Codec, frame.MessagePack), onPush: o.OnPush,
+		socket: sock, reader: frame.NewReader(stream), codec: codec, out: writer{stream: stream, codec: codec}, onPush: o.OnPush,
 		done: make(chan struct{}), lastID: 1, pending: map[int64]pending{},
 	}
 	o.Hello.Protocol, o.Hello.Version = frame.Protocol, frame.Version
 	stop := context.AfterFunc(ctx, c.Close)
 	// The sidecar may refuse and hang up before it reads, so its answer counts for more than a failed write.
-	writeErr := c.write(frame.Request{ID: 1, Op: frame.OpHello, Args: &o.Hello})
+	writeErr := c.out.write(&frame.Request{ID: 1, Op: frame.OpHello, Args: &o.Hello})
 	if frame.CodeOf(writeErr) != "" {
 		c.Close()
 	}
@@ -138,7 +135,10 @@ func (c *Conn) Codec() frame.Codec { return c.codec }
 func (c *Conn) Done() <-chan struct{} { return c.done }
 
 // Close drops the connection. That frees no claim.
-func (c *Conn) Close() { c.socket.Close() }
+func (c *Conn) Close() {
+	c.out.close()
+	c.socket.Close()
+}
 
 func (c *Conn) read() {
 	defer close(c.done)
@@ -181,22 +181,6 @@ func (c *Conn) progressed(args frame.Raw) {
 	}
 }
 
-func (c *Conn) write(body frame.Request) error {
-	c.writing.Lock()
-	defer c.writing.Unlock()
-	encoded, err := c.codec.Append(c.buffer[:0], &body)
-	if err != nil {
-		return err
-	}
-	if cap(encoded) <= 64<<10 {
-		c.buffer = encoded
-	}
-	if _, err := c.stream.Write(encoded); err != nil {
-		return ErrLost
-	}
-	return nil
-}
-
 func (c *Conn) decode(answer frame.Message, data any) error {
 	switch {
 	case !answer.OK && answer.Error != nil:
@@ -210,7 +194,15 @@ func (c *Conn) decode(answer frame.Message, data any) error {
 }
 
 // Notify sends an op that gets no answer, not even a refusal.
-func (c *Conn) Notify(op frame.Op, args any) error { return c.write(frame.Request{Op: op, Args: args}) }
+func (c *Conn) Notify(op frame.Op, args any) error {
+	return c.out.write(&frame.Request{Op: op, Args: args})
+}
+
+// Ack confirms that a message has reached the conversation. Receipts that
+// follow each other closely share a write, which precedes any later request.
+func (c *Conn) Ack(id string) error {
+	return c.out.writeSoon(&frame.Request{Op: frame.OpAck, Args: &frame.Ack{TaskID: id}})
+}
 
 // Request sends an op and decodes the answer into data, which may be nil.
 // If ctx ends first, the sidecar is told to abort it.
@@ -225,7 +217,7 @@ func (c *Conn) request(ctx context.Context, op frame.Op, args, data any, progres
 	id := c.lastID
 	c.pending[id] = pending{answers, progress}
 	c.mu.Unlock()
-	if err := c.write(frame.Request{ID: id, Op: op, Args: args}); err != nil {
+	if err := c.out.write(&frame.Request{ID: id, Op: op, Args: args}); err != nil {
 		c.take(id)
 		return err
 	}

@@ -60,16 +60,19 @@ func (s *Session) deliver() {
 			if s.ctx.Err() != nil || push.Decode(&assign) != nil || assign.Generation < s.Welcome().Generation {
 				continue
 			}
-			ack := frame.Ack{TaskID: assign.Envelope.ID}
-			if id, err := uuid.Parse(ack.TaskID); err != nil || !delivered.has(id) {
-				if err := s.config.OnMail(assign); err != nil {
-					ack.Accepted, ack.Reason = new(false), err.Error()
-				} else {
+			var refusal error
+			if id, err := uuid.Parse(assign.Envelope.ID); err != nil || !delivered.has(id) {
+				if refusal = s.config.OnMail(assign); refusal == nil {
 					delivered.add(id)
 				}
 			}
-			// If this is lost, the message comes again and is acknowledged then.
-			_ = s.attempt(s.ctx, false, func(c *Conn) error { return c.Notify(frame.OpAck, &ack) })
+			// If this is lost, the message comes again and is answered then.
+			_ = s.attempt(s.ctx, false, func(c *Conn) error {
+				if refusal != nil {
+					return c.Notify(frame.OpAck, frame.Ack{TaskID: assign.Envelope.ID, Accepted: new(false), Reason: refusal.Error()})
+				}
+				return c.Ack(assign.Envelope.ID)
+			})
 		}
 	}
 }

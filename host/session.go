@@ -241,7 +241,7 @@ func (s *Session) call(ctx context.Context, call frame.Call, result any, progres
 func (s *Session) Ack(ctx context.Context, ids ...string) error {
 	return s.attempt(ctx, true, func(c *Conn) (err error) {
 		for _, id := range ids {
-			err = cmp.Or(err, c.Notify(frame.OpAck, frame.Ack{TaskID: id}))
+			err = cmp.Or(err, c.Ack(id))
 		}
 		return err
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -54,6 +55,10 @@ func serve(ctx context.Context, detached bool) error {
 	} else if err := place.KeepDown(false); err != nil {
 		return err
 	}
+	// With a live heap of a megabyte or two, the collector would run at every few thousand
+	// messages. This counts as live and is never touched, so it takes no memory itself.
+	ballast := make([]byte, 8<<20)
+	defer runtime.KeepAlive(ballast)
 	return resident.Serve(ctx, config)
 }
 

@@ -49,7 +49,7 @@ func (b bedsitBroker) connectBare(from, to string, got func(string)) (func(strin
 		var assign frame.Assign
 		if p.Op == frame.OpAssign && p.Decode(&assign) == nil {
 			got(assign.Envelope.Body.Text)
-			_ = receiver.Load().Notify(frame.OpAck, &frame.Ack{TaskID: assign.Envelope.ID}) // a lost one is counted after the turn
+			_ = receiver.Load().Ack(assign.Envelope.ID) // a lost one is counted after the turn
 		}
 	}}
 	options.Hello.Capabilities = []frame.Capability{frame.CanInject, frame.Lean}
