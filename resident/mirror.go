@@ -3,7 +3,6 @@ package resident
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/claim"
@@ -51,16 +50,9 @@ func (s mirror) Flush(err error) {
 		s.Log.Error().Err(err).Msg("nothing in this batch was stored")
 	}
 	s.view.publish()
-	flush := func(conns []*conn) {
-		for _, c := range conns {
-			c.out.flush()
-		}
-	}
-	// Each write wakes a client, so many of them would keep the writer from its next sync.
-	if len(s.unsent) > 4 {
-		go flush(slices.Clone(s.unsent))
-	} else {
-		flush(s.unsent)
+	s.rest.stir()
+	for _, c := range s.unsent {
+		c.out.flush()
 	}
 	clear(s.unsent)
 	s.unsent = s.unsent[:0]

@@ -42,6 +42,7 @@ type sidecar struct {
 	ops      map[frame.Op]handler
 	tools    []tool
 	gate     gate
+	rest     rest
 
 	// ctx ends when the sidecar starts to stop; then it waits for its workers.
 	ctx     context.Context

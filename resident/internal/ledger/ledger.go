@@ -17,7 +17,9 @@ import (
 )
 
 const (
-	maxBatch = 256
+	// maxBatch is low enough that one batch's clients can work while the next is synced.
+	maxBatch = 56
+	maxQueue = 256
 	// lazyDelay is how long a lazy write waits for a commit to ride on.
 	lazyDelay = 10 * time.Millisecond
 )
@@ -70,7 +72,7 @@ func Open(path string) (*Ledger, error) {
 		path:    path,
 		tx:      Tx{conn: conn, statements: map[string]*sqlite3.Stmt{}},
 		mirror:  noMirror{},
-		jobs:    make(chan Job, maxBatch),
+		jobs:    make(chan Job, maxQueue),
 		stopped: make(chan struct{}),
 	}
 	go l.write()

@@ -25,7 +25,7 @@ func (o *Office) render(tx *ledger.Tx, m *message, offset, limit int, attachment
 	}
 	text := m.text[offset:]
 	if limit <= 0 || len(text) <= limit {
-		if all := head + quote(text) + foot; limit <= 0 || len(all) <= limit {
+		if all := quoted(head, text, foot); limit <= 0 || len(all) <= limit {
 			return all
 		}
 	}
@@ -41,11 +41,19 @@ func (o *Office) render(tx *ledger.Tx, m *message, offset, limit int, attachment
 	return head + body + fmt.Sprintf(readOn, m.size-end, id, end) + foot
 }
 
-func quote(text string) string {
-	if text == "" {
-		return ""
+func quote(text string) string { return quoted("", text, "") }
+
+func quoted(head, text, foot string) string {
+	text = frame.Printable(text)
+	var b strings.Builder
+	b.Grow(len(head) + len(text) + (strings.Count(text, "\n")+1)*len("\n"+quoteMark) + len(foot))
+	b.WriteString(head)
+	for line := range strings.Lines(text) {
+		b.WriteString("\n" + quoteMark)
+		b.WriteString(strings.TrimSuffix(line, "\n"))
 	}
-	return "\n" + quoteMark + strings.ReplaceAll(strings.TrimSuffix(frame.Printable(text), "\n"), "\n", "\n"+quoteMark)
+	b.WriteString(foot)
+	return b.String()
 }
 
 func (o *Office) headline(tx *ledger.Tx, m *message) string {
