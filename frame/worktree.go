@@ -21,7 +21,7 @@ type WorktreeArgs struct {
 	FromOrigin bool           `json:"from_origin,omitempty"`
 	Carry      bool           `json:"carry,omitempty" desc:"add: move your uncommitted changes in"`
 	Into       string         `json:"into,omitempty" desc:"merge: target branch"`
-	Force      bool           `json:"force,omitempty" desc:"rm: save unmerged work to a ref first"`
+	Force      bool           `json:"force,omitempty" desc:"rm: save work to a ref; ignored files are lost"`
 	DryRun     bool           `json:"dry_run,omitempty"`
 	// All widens ls and prune from the caller's repository to every one.
 	All bool `json:"all,omitempty" desc:"-"`

@@ -61,8 +61,8 @@ func belowDotGit(dir string) bool {
 }
 
 // Path returns the absolute path that a rev-parse option such as --git-dir names.
-func (g Git) Path(ctx context.Context, option ...string) (string, error) {
-	path, err := g.Run(ctx, append([]string{"rev-parse", "--path-format=absolute"}, option...)...)
+func (g Git) Path(ctx context.Context, option string) (string, error) {
+	path, err := g.Run(ctx, "rev-parse", "--path-format=absolute", option)
 	if err == nil && !filepath.IsAbs(path) { // rev-parse echoes an option it does not know
 		return "", fmt.Errorf("git rev-parse gave %q instead of a path; install git 2.38 or newer", path)
 	}
@@ -81,13 +81,12 @@ func (g Git) Branch(ctx context.Context) (string, error) {
 
 // Worktree is one entry of a repository's list of checkouts.
 type Worktree struct {
-	Path       string
-	Branch     string // as in Checkout
-	Head       string
-	Bare       bool
-	Locked     bool
-	LockReason string
-	Prunable   bool // its folder, or the .git file in it, is gone
+	Path     string
+	Branch   string // as in Checkout
+	Head     string
+	Bare     bool
+	Locked   bool
+	Prunable bool // its folder, or the .git file in it, is gone
 }
 
 // Worktrees lists the repository's checkouts, the main one first.
@@ -119,7 +118,7 @@ func (w *Worktree) set(name, value string) {
 	case "bare":
 		w.Bare = true
 	case "locked":
-		w.Locked, w.LockReason = true, value
+		w.Locked = true
 	case "prunable":
 		w.Prunable = true
 	}

@@ -45,7 +45,7 @@ func TestLocate(t *testing.T) {
 	want := []git.Worktree{
 		{Path: repo, Branch: "main", Head: head},
 		{Path: detached, Head: head, Prunable: true},
-		{Path: linked, Branch: "fix/it", Head: head, Locked: true, LockReason: "on a\nstick"},
+		{Path: linked, Branch: "fix/it", Head: head, Locked: true},
 	}
 	if got, err := git.New(env, repo).Worktrees(t.Context()); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %+v, %v", got, err)

@@ -57,7 +57,7 @@ func (m *Manager) Undo(ctx context.Context, env []string, key string) error {
 	if w.path == "" {
 		return err
 	}
-	_, err = m.remove(ctx, Caller{Env: env}, w, removal{})
+	_, err = m.removeFound(ctx, Caller{Env: env}, w, removal{})
 	return err
 }
 
@@ -69,7 +69,7 @@ func (w record) added() frame.WorktreeAdded {
 type addition struct {
 	record
 	start   start
-	copies  copies
+	copies  digests
 	carried int
 }
 
@@ -119,7 +119,7 @@ func (r *repository) freePath(branch string) (string, error) {
 func (r *repository) add(ctx context.Context, a addition) (frame.WorktreeAdded, error) {
 	err := r.begin(func(tx *ledger.Tx) {
 		a.put(tx)
-		a.copies.put(tx, a.path)
+		putCopies(tx, a.path, a.copies)
 	})
 	if err != nil {
 		return frame.WorktreeAdded{}, err

@@ -208,13 +208,13 @@ func TestCarryNeverClearsWhatItDidNotSave(t *testing.T) {
 
 func TestCarryRefuses(t *testing.T) {
 	for want, prepare := range map[string]func(*fixture){
-		"intent-to-add":    func(f *fixture) { f.write(f.repo, "n", "n"); f.git(f.repo, "add", "-N", "n") },
-		"assume-unchanged": func(f *fixture) { f.git(f.repo, "update-index", "--assume-unchanged", "a.txt") },
-		"the repository":   func(f *fixture) { f.git(f.repo, "init", "inner") },
-		"a.txt goes through the git filter strip": func(f *fixture) { f.commit(f.repo, ".gitattributes", "*.txt filter=strip") },
-		"bisect":          func(f *fixture) { f.git(f.repo, "bisect", "start") },
-		"another commit":  func(f *fixture) { f.git(f.repo, "branch", "x"); f.commit(f.repo, "b", "b") },
-		"belong to other": func(f *fixture) { f.caller.Role = "me"; f.living(Resident{Role: "other", Dir: f.repo}) },
+		"intent-to-add":           func(f *fixture) { f.write(f.repo, "n", "n"); f.git(f.repo, "add", "-N", "n") },
+		"assume-unchanged":        func(f *fixture) { f.git(f.repo, "update-index", "--assume-unchanged", "a.txt") },
+		"the repository":          func(f *fixture) { f.git(f.repo, "init", "inner") },
+		"filter applies to a.txt": func(f *fixture) { f.commit(f.repo, ".gitattributes", "*.txt filter=strip") },
+		"bisect":                  func(f *fixture) { f.git(f.repo, "bisect", "start") },
+		"another commit":          func(f *fixture) { f.git(f.repo, "branch", "x"); f.commit(f.repo, "b", "b") },
+		"belong to other":         func(f *fixture) { f.caller.Role = "me"; f.living(Resident{Role: "other", Dir: f.repo}) },
 		"256 MiB": func(f *fixture) {
 			f.write(f.repo, "big", "")
 			f.ok(os.Truncate(filepath.Join(f.repo, "big"), maxCarriedBytes+1))

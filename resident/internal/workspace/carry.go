@@ -32,14 +32,13 @@ func (r *repository) planCarry(ctx context.Context, here git.Checkout, base stri
 	if err != nil {
 		return "", nil, err
 	}
-	obstacle := carryObstacle(s)
-	if obstacle == "" {
-		if obstacle, err = filterObstacle(ctx, s); err != nil {
-			return "", nil, err
-		}
+	throughFilters, err := filtered(ctx, s.git, s.changed())
+	if err != nil {
+		return "", nil, err
 	}
-	sharing := r.others(list, here.Root).without(func(other Resident) bool { return r.caller.Role == "" && !other.Busy })
-	if roles := sharing.inside(here.Root); len(roles) > 0 {
+	obstacle := carryObstacle(s, throughFilters)
+	sharing := r.sharing(list, here.Root).without(func(other Resident) bool { return r.caller.Role == "" && !other.Busy })
+	if roles := sharing.roles(); len(roles) > 0 {
 		obstacle = "they may belong to " + some(roles) + ", at work in the same checkout"
 	} else if base != here.Head {
 		obstacle = "the worktree would start on another commit than the one they were made on"
@@ -51,7 +50,7 @@ func (r *repository) planCarry(ctx context.Context, here git.Checkout, base stri
 	return saved, s.changed(), err
 }
 
-func carryObstacle(s survey) string {
+func carryObstacle(s survey, throughFilters []string) string {
 	isEdited := setOf(s.edited)
 	edited := func(name string) bool { return isEdited[name] }
 	switch {
@@ -69,24 +68,14 @@ func carryObstacle(s survey) string {
 		return "an edited file is marked assume-unchanged or skip-worktree"
 	case slices.ContainsFunc(s.status, func(line string) bool { return strings.HasPrefix(line, " A") }):
 		return "a file was added with --intent-to-add"
+	case len(throughFilters) > 0:
+		return "a git filter applies to " + some(throughFilters)
 	case len(s.untracked) > maxCarriedFiles:
 		return fmt.Sprintf("there are more than %d untracked files", maxCarriedFiles)
 	case sizeOf(s.root, s.untracked) > maxCarriedBytes:
 		return fmt.Sprintf("the untracked files exceed %d MiB", maxCarriedBytes>>20)
 	}
 	return ""
-}
-
-// filterObstacle finds a file that git would not save byte for byte: a filter
-// may drop part of it for good, as one for notebooks drops their output.
-func filterObstacle(ctx context.Context, s survey) (string, error) {
-	out, err := s.git.Input(nulTerminated(s.changed())).Run(ctx, "check-attr", "-z", "--stdin", "filter")
-	for answer := range slices.Chunk(strings.Split(out, "\x00"), 3) { // path, attribute, value
-		if len(answer) == 3 && answer[2] != "unspecified" && answer[2] != "unset" {
-			return answer[0] + " goes through the git filter " + answer[2], err
-		}
-	}
-	return "", err
 }
 
 func sizeOf(root string, names []string) (size int64) {

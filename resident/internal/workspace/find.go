@@ -53,15 +53,16 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 	} else if err != nil {
 		return record{}, err
 	}
-	w, err := m.findBranch(ctx, g, here, strings.TrimPrefix(name, git.Heads))
+	w, err := m.findListed(ctx, g, here, path, strings.TrimPrefix(name, git.Heads))
 	if w.path == "" && err == nil {
 		err = unknown
 	}
 	return w, err
 }
 
-// findBranch returns the worktree that is on a branch, or else the one that was made for it.
-func (m *Manager) findBranch(ctx context.Context, g git.Git, here git.Checkout, branch string) (record, error) {
+// findListed returns the worktree that is on a branch, or whose folder was at
+// path, or else the one that was made for the branch.
+func (m *Manager) findListed(ctx context.Context, g git.Git, here git.Checkout, path, branch string) (record, error) {
 	made, err := m.record(`repository = ? AND branch = ?`, here.CommonDir, branch)
 	if err != nil || branch == "" {
 		return made, err
@@ -73,12 +74,32 @@ func (m *Manager) findBranch(ctx context.Context, g git.Git, here git.Checkout, 
 		}
 	}
 	list, err := checkouts(ctx, g, here.CommonDir, here.Root)
-	at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch })
+	at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch || w.Path == path })
 	if at < 0 {
 		return made, err
 	}
 	w, err := m.record(`path = ?`, list[at].Path)
 	w.path, w.repository = list[at].Path, here.CommonDir
+	return w, err
+}
+
+var errRemovedMeanwhile = refusef("that worktree has just been removed")
+
+// settled looks at a worktree that was found again, now that the lock is held.
+func (r *repository) settled(ctx context.Context, found record) (record, error) {
+	w, err := r.record(`path = ?`, found.path)
+	switch {
+	case err != nil || w.state == ready:
+		return w, err
+	case w.path != "":
+		return w, refusef("%s was interrupted while %s, and that could not be settled: %v", w.path, w.state, r.stuck[w.path])
+	case !found.byHand():
+		return w, errRemovedMeanwhile
+	}
+	w = record{path: found.path, repository: r.common, gitDir: r.registration(found.path)}
+	if w.gitDir != "" {
+		w.branch, err = store(r.git, w.gitDir).Branch(ctx)
+	}
 	return w, err
 }
 

@@ -137,7 +137,7 @@ func (f *fixture) notAdded(req AddRequest, words ...string) {
 
 func (f *fixture) removed(name string, force bool) frame.WorktreeRemoved {
 	f.Helper()
-	removed, err := f.m.Remove(f.Context(), f.caller, name, force, false)
+	removed, err := f.m.remove(f.Context(), f.caller, name, force, false)
 	f.ok(err)
 	f.equal(exists(removed.Path) || exists(record{path: removed.Path}.trash()), false)
 	f.equal(strings.Contains(f.git(f.repo, "worktree", "list", "--porcelain"), removed.Path+"\n"), false)
@@ -147,7 +147,7 @@ func (f *fixture) removed(name string, force bool) frame.WorktreeRemoved {
 
 func (f *fixture) kept(path string, force bool, words ...string) {
 	f.Helper()
-	_, err := f.m.Remove(f.Context(), f.caller, path, force, false)
+	_, err := f.m.remove(f.Context(), f.caller, path, force, false)
 	f.refused(err, words...)
 	f.equal(exists(filepath.Join(path, ".git")), true)
 }
@@ -158,7 +158,7 @@ func (f *fixture) hasBranch(name string) bool {
 
 func (f *fixture) merged(name, into string) frame.WorktreeMerged {
 	f.Helper()
-	merged, err := f.m.Merge(f.Context(), f.caller, name, into, false)
+	merged, err := f.m.merge(f.Context(), f.caller, name, into, false)
 	f.ok(err)
 	return merged
 }
@@ -170,14 +170,14 @@ func (f *fixture) notMerged(name, into string, words ...string) {
 		return f.git(f.repo, "status", "--porcelain=2", "--branch", "--ignored") + operation(filepath.Join(f.repo, ".git"))
 	}
 	was := standing()
-	_, err := f.m.Merge(f.Context(), f.caller, name, into, false)
+	_, err := f.m.merge(f.Context(), f.caller, name, into, false)
 	f.refused(err, words...)
 	f.equal(standing(), was)
 }
 
 func (f *fixture) list() []frame.Worktree {
 	f.Helper()
-	list, err := f.m.List(f.Context(), f.caller, false)
+	list, err := f.m.list(f.Context(), f.caller, false)
 	f.ok(err)
 	return list
 }

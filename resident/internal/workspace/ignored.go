@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -29,37 +30,44 @@ func taggedCache(folder string) bool {
 	return strings.HasPrefix(string(tag), "Signature: 8a477f597d28d172789f06886806bc55")
 }
 
-// valuables sorts the ignored entries of the worktree at root. It returns those
-// that hold anything but caches and unchanged copies, and the repositories among them.
-func valuables(root string, ignored []string, own copies) (entries, repositories []string, err error) {
-	for _, entry := range ignored {
-		if inCache(root, entry) {
-			continue
-		}
-		valuable := false
-		err := filepath.WalkDir(filepath.Join(root, entry), func(path string, d fs.DirEntry, err error) error {
-			name := strings.TrimPrefix(path, root+"/")
-			switch {
-			case err != nil:
-				return err
-			case d.Name() == ".git":
-				repositories = append(repositories, "the repository "+filepath.Dir(name)+"/")
-				return skip(d)
-			case isCache(d.Name()) || d.IsDir() && taggedCache(path):
-				return skip(d)
-			case !d.IsDir() && !valuable:
-				valuable = !own.unchanged(root, name)
-			}
-			return nil
-		})
-		if err != nil {
-			return nil, nil, err
-		}
-		if valuable {
-			entries = append(entries, entry)
-		}
+// comb walks a checkout for what git's status does not tell. It returns the
+// ignored entries that hold anything but caches and unchanged copies, and
+// describes the repositories and unreadable folders that it meets.
+func comb(s survey, copies digests) (valuable, foreign []string) {
+	ignored, own := setOf(s.ignored), map[string]bool{s.root: true}
+	for _, sub := range s.submodules {
+		own[sub.root] = true
 	}
-	return entries, repositories, nil
+	entry, disposable := "", map[string]bool{} // the latest ignored entry, and the verdict on each so far
+	_ = filepath.WalkDir(s.root, func(path string, d fs.DirEntry, err error) error {
+		name := strings.TrimPrefix(path, s.root+"/")
+		if err != nil {
+			foreign = append(foreign, "the unreadable folder "+name+"/")
+			return nil
+		}
+		if d.IsDir() {
+			name += "/"
+		}
+		if ignored[name] {
+			if entry, disposable[name] = name, true; inCache(s.root, name) {
+				return skip(d)
+			}
+		}
+		switch {
+		case d.Name() == ".git":
+			if d.IsDir() || !own[filepath.Dir(path)] { // and so not a mere link to the checkout's history
+				foreign = append(foreign, "the repository "+filepath.Dir(filepath.Clean(name))+"/")
+			}
+			return skip(d)
+		case entry == "" || !within(name, filepath.Clean(entry)):
+		case isCache(d.Name()) || d.IsDir() && taggedCache(path):
+			return skip(d)
+		case !d.IsDir() && disposable[entry]:
+			disposable[entry] = copies.unchanged(s.root, name)
+		}
+		return nil
+	})
+	return slices.DeleteFunc(slices.Clone(s.ignored), func(entry string) bool { return disposable[entry] }), foreign
 }
 
 func skip(d fs.DirEntry) error {

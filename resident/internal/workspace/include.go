@@ -3,11 +3,9 @@ package workspace
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -19,12 +17,9 @@ import (
 // new worktree needs, such as .env.
 const includeFile = ".worktreeinclude"
 
-// copies maps each file copied into a worktree to the digest it had.
-type copies map[string]string
-
 // planCopies leaves out carried files: those leave the source, so what the
 // worktree gets is no copy that could be deleted.
-func planCopies(ctx context.Context, g git.Git, root string, carried []string) (copies, error) {
+func planCopies(ctx context.Context, g git.Git, root string, carried []string) (digests, error) {
 	list := filepath.Join(root, includeFile)
 	patterns, err := os.ReadFile(list)
 	if os.IsNotExist(err) {
@@ -39,7 +34,7 @@ func planCopies(ctx context.Context, g git.Git, root string, carried []string) (
 	if err != nil {
 		return nil, err
 	}
-	planned, skip := copies{}, setOf(carried)
+	planned, skip := digests{}, setOf(carried)
 	for _, name := range names {
 		if skip[name] || strings.HasSuffix(name, "/") { // the latter is another repository
 			continue
@@ -54,48 +49,8 @@ func planCopies(ctx context.Context, g git.Git, root string, carried []string) (
 	return planned, nil
 }
 
-func setOf(names []string) map[string]bool {
-	set := make(map[string]bool, len(names))
-	for _, name := range names {
-		set[name] = true
-	}
-	return set
-}
-
-// digest identifies a file's content, or a symbolic link's target.
-func digest(path string) (string, error) {
-	info, err := os.Lstat(path)
-	if err != nil {
-		return "", err
-	}
-	if info.Mode()&fs.ModeSymlink != 0 {
-		target, err := os.Readlink(path)
-		return "link " + target, err
-	}
-	if !info.Mode().IsRegular() {
-		return "", errors.New("not a regular file")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
-}
-
-// unchanged reports whether name, in the worktree at root, is still as it was copied.
-func (c copies) unchanged(root, name string) bool {
-	if c[name] == "" {
-		return false
-	}
-	now, err := digest(filepath.Join(root, name))
-	return err == nil && now == c[name]
-}
-
 // copyIn never replaces what the checkout has, and never follows a link out of it.
-func (r *repository) copyIn(ctx context.Context, w record, planned copies) (copied int, err error) {
+func (r *repository) copyIn(ctx context.Context, w record, planned digests) (copied int, err error) {
 	if len(planned) == 0 {
 		return 0, nil
 	}

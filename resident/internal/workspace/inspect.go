@@ -14,10 +14,14 @@ type inspection struct {
 	history
 	present  bool // its folder is there
 	attached bool // git still lists it
+	// valuable are the ignored files and folders that nothing makes again.
 	valuable []string
+	// seen are the files whose next change git's status would not show.
+	seen digests
 }
 
 func (r *repository) inspect(ctx context.Context, w record) (in inspection, err error) {
+	in.seen = digests{}
 	in.present, in.attached = exists(w.path), registered(w.gitDir, w.path)
 	if in.attached && exists(filepath.Join(w.gitDir, "locked")) {
 		return in, refusef("%s is locked; if it may go, run git worktree unlock on it first", w.path)
@@ -39,7 +43,7 @@ func (r *repository) inspect(ctx context.Context, w record) (in inspection, err 
 }
 
 func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection) (err error) {
-	stranger := refusef("%s is no longer the worktree that bedsit made there, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
+	stranger := refusef("%s is no longer the worktree that it was, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
 	if info, err := os.Lstat(w.path); err != nil || !info.IsDir() || !in.attached || !exists(filepath.Join(w.path, ".git")) {
 		return stranger
 	}
@@ -54,15 +58,28 @@ func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection)
 		return err
 	}
 	in.untracked = own.leaveOut(w.path, in.untracked)
-	var repositories []string
-	in.valuable, repositories, err = valuables(w.path, in.ignored, own)
-	in.foreign = append(in.foreign, repositories...)
-	return err
+	if in.stripped, in.seen, err = r.hiddenByFilters(ctx, in.survey); err != nil {
+		return err
+	}
+	for _, sub := range in.submodules {
+		hidden, _, err := r.hiddenByFilters(ctx, sub)
+		if err != nil {
+			return err
+		}
+		if len(hidden) > 0 {
+			in.foreign = append(in.foreign, "what a git filter strips in the submodule "+sub.root+" ("+some(hidden)+")")
+		}
+	}
+	var unseen []string
+	in.valuable, unseen = comb(in.survey, own)
+	in.foreign = slices.Compact(slices.Sorted(slices.Values(append(in.foreign, unseen...))))
+	return nil
 }
 
-// leaveOut drops the names that are unchanged copies.
-func (c copies) leaveOut(root string, names []string) []string {
-	return slices.DeleteFunc(names, func(name string) bool { return c.unchanged(root, name) })
+// hiddenByFilters is stripped for the files that git calls unchanged.
+func (r *repository) hiddenByFilters(ctx context.Context, s survey) ([]string, digests, error) {
+	edited := setOf(s.edited)
+	return r.stripped(ctx, s.git, s.root, slices.DeleteFunc(slices.Clone(s.index.names), func(name string) bool { return edited[name] }))
 }
 
 // losses describes what only force may remove.
@@ -75,6 +92,7 @@ func (in inspection) losses() []string {
 	}
 	add("uncommitted edits", in.edited)
 	add("untracked files", in.untracked)
+	add("content that a git filter keeps out of commits", in.stripped)
 	add("ignored files that are neither caches nor unchanged copies", in.valuable)
 	if in.present && operation(in.gitDir) != "" {
 		losses = append(losses, "a "+operation(in.gitDir)+" in progress")

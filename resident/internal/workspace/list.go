@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -14,9 +15,9 @@ import (
 // settleWait is how long a listing waits for changes in progress before it shows them as such.
 const settleWait = 2 * time.Second
 
-// List returns the checkouts of the caller's repository, the main one first.
+// list returns the checkouts of the caller's repository, the main one first.
 // With all, or outside a repository, it returns bedsit's worktrees of every one.
-func (m *Manager) List(ctx context.Context, c Caller, all bool) ([]frame.Worktree, error) {
+func (m *Manager) list(ctx context.Context, c Caller, all bool) ([]frame.Worktree, error) {
 	here, err := git.New(c.Env, c.Dir).Locate(ctx)
 	if all || errors.Is(err, git.ErrNotRepository) {
 		all, here = true, git.Checkout{}
@@ -25,7 +26,7 @@ func (m *Manager) List(ctx context.Context, c Caller, all bool) ([]frame.Worktre
 	}
 	waiting, cancel := context.WithTimeout(ctx, settleWait)
 	defer cancel()
-	m.recover(waiting, here.CommonDir)
+	m.recoverIn(waiting, here.CommonDir)
 	records, err := m.records(`?1 IN ('', repository) ORDER BY path`, here.CommonDir)
 	if err != nil {
 		return nil, err
@@ -75,7 +76,9 @@ func describe(seen []git.Worktree, records []record, merges []mergeRecord) []fra
 		if !known {
 			at, listed = len(listed), append(listed, frame.Worktree{Path: w.path, Branch: w.branch, State: "missing"})
 		}
-		listed[at].Managed, listed[at].Owner, listed[at].MergeTarget = true, ownerName(w.owner), w.target
+		if !w.byHand() {
+			listed[at].Managed, listed[at].Owner, listed[at].MergeTarget = true, cmp.Or(w.owner, frame.Operator), w.target
+		}
 		if w.state != ready {
 			listed[at].State = string(w.state)
 		}

@@ -3,8 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -12,10 +10,10 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// Merge merges the branch of the worktree that name stands for, in the
+// merge merges the branch of the worktree that name stands for, in the
 // checkout that has the target. That is into, or else the worktree's own
 // target, or else the caller's branch. A conflict changes nothing.
-func (m *Manager) Merge(ctx context.Context, c Caller, name, into string, dryRun bool) (frame.WorktreeMerged, error) {
+func (m *Manager) merge(ctx context.Context, c Caller, name, into string, dryRun bool) (frame.WorktreeMerged, error) {
 	w, err := m.find(ctx, c, name)
 	if err != nil {
 		return frame.WorktreeMerged{}, err
@@ -25,10 +23,8 @@ func (m *Manager) Merge(ctx context.Context, c Caller, name, into string, dryRun
 		return frame.WorktreeMerged{}, err
 	}
 	defer r.leave()
-	if w.state != "" {
-		if w, err = r.settled(w.path); err != nil {
-			return frame.WorktreeMerged{}, err
-		}
+	if w, err = r.settled(ctx, w); err != nil {
+		return frame.WorktreeMerged{}, err
 	}
 	from, to, err := r.mergeEnds(ctx, w, into)
 	if err != nil {
@@ -42,7 +38,7 @@ func (m *Manager) Merge(ctx context.Context, c Caller, name, into string, dryRun
 	if result.AlreadyMerged {
 		return result, r.endMerge(g, true)
 	}
-	result.Commit, err = r.merge(ctx, g, from.Branch)
+	result.Commit, err = r.commitMerge(ctx, g, from.Branch)
 	return result, err
 }
 
@@ -93,7 +89,7 @@ func (r *repository) mergeTarget(ctx context.Context, w record, branch, target s
 		here = git.Checkout{}
 	}
 	if target = cmp.Or(target, here.Branch); target == "" {
-		return to, frame.Invalidf("into", "%s has no merge target yet; name the branch to merge into", branch)
+		return to, frame.Invalidf("into", "%s has no merge target yet; name one with --into, or merge it from the checkout that is to get it", branch)
 	}
 	if target == branch {
 		return to, frame.Invalidf("into", "%s cannot be merged into itself; name the worktree to merge, or another target", branch)
@@ -142,8 +138,8 @@ func (r *repository) checkTarget(ctx context.Context, g mergeRecord) error {
 	if err != nil {
 		return err
 	}
-	busy := r.others(list, g.checkout).without(func(other Resident) bool { return !other.Busy })
-	if roles := busy.inside(g.checkout); len(roles) > 0 {
+	busy := r.sharing(list, g.checkout).without(func(other Resident) bool { return !other.Busy })
+	if roles := busy.roles(); len(roles) > 0 {
 		return refusef("the merge would change files in %s while %s is in the middle of a turn there; try again when it is idle", g.checkout, some(roles))
 	}
 	in := r.candid(g.checkout)
@@ -166,87 +162,4 @@ func (r *repository) checkTarget(ctx context.Context, g mergeRecord) error {
 		return refusef("the merge would overwrite untracked or ignored files in %s (%s); move them away first", g.checkout, some(blocked))
 	}
 	return cmp.Or(err, wayErr)
-}
-
-// merge runs git's own merge, so that the user's hooks and signing apply.
-func (r *repository) merge(ctx context.Context, g mergeRecord, branch string) (string, error) {
-	if err := r.beginMerge(g); err != nil {
-		return "", err
-	}
-	in := r.git.In(g.checkout)
-	now, err := in.Locate(ctx)
-	if err == nil && (now.Branch != g.target || now.Head != g.oldHead) {
-		err = errors.New("its HEAD moved after the preview; try again")
-	}
-	if err != nil {
-		return "", errors.Join(refusef("nothing was merged in %s: %v", g.checkout, err), r.endMerge(g, false))
-	}
-	mergeErr := r.change(ctx, in.Config("branch."+g.target+".mergeOptions="), "merge", "--quiet", "--no-ff", "--commit", "--no-edit", "--no-autostash",
-		"--message", fmt.Sprintf("Merge branch '%s' into %s", branch, g.target), g.tip)
-	commit, err := r.settleMerge(context.WithoutCancel(ctx), g)
-	if err != nil {
-		return "", fmt.Errorf("the merge did not end cleanly; see git status in %s: %w", g.checkout, errors.Join(mergeErr, err))
-	}
-	if commit == "" {
-		return "", refusef("%s was not merged into %s: %v", branch, g.target, mergeErr)
-	}
-	return commit, nil
-}
-
-// settleMerge returns the merge commit if there is one, and else takes back
-// what git had staged. It closes the record either way.
-func (r *repository) settleMerge(ctx context.Context, g mergeRecord) (commit string, err error) {
-	if !exists(r.common) {
-		return "", r.endMerge(g, false)
-	}
-	commit, err = r.store().Commit(ctx, git.Heads+g.target)
-	done := false
-	if commit != "" {
-		done, err = r.store().Contains(ctx, commit, g.tip)
-	}
-	if err != nil {
-		return "", err
-	}
-	if done {
-		return commit, r.endMerge(g, true)
-	}
-	if err := r.abortMerge(ctx, g); errors.Is(err, errNeedsCaller) {
-		return "", err
-	} else if err != nil {
-		return "", errors.Join(err, r.endMerge(g, false))
-	}
-	return "", r.endMerge(g, false)
-}
-
-// abortMerge acts only if the index holds exactly the previewed merge, so it
-// never undoes what a person has done there since.
-func (r *repository) abortMerge(ctx context.Context, g mergeRecord) error {
-	in := r.candid(g.checkout)
-	now, err := in.Locate(ctx)
-	if err != nil || now.Branch != g.target || now.Head != g.oldHead {
-		return err
-	}
-	if staged(ctx, in, g.oldHead) && !isMerging(ctx, in, g.tip) {
-		return nil // git had not begun
-	}
-	if !staged(ctx, in, g.tree) {
-		return errors.New("what is staged there is not the previewed merge, so it was left as it is")
-	}
-	if err := r.mayWriteFiles(ctx, in); err != nil {
-		return err
-	}
-	if err := r.change(ctx, in, "read-tree", "-m", "-u", g.tree, g.oldHead); err != nil {
-		return err
-	}
-	return r.change(ctx, in, "merge", "--quit")
-}
-
-func staged(ctx context.Context, in git.Git, tree string) bool {
-	_, err := in.Run(ctx, "diff-index", "--cached", "--quiet", tree, "--")
-	return err == nil
-}
-
-func isMerging(ctx context.Context, in git.Git, tip string) bool {
-	merging, err := in.Commit(ctx, "MERGE_HEAD")
-	return err == nil && merging == tip
 }

@@ -16,14 +16,14 @@ func TestMergeMakesOneMergeCommit(t *testing.T) {
 	f.git(f.repo, "config", "branch.main.mergeOptions", "--squash")
 	f.write(f.repo, "scribble.txt", "in nobody's way")
 
-	preview, err := f.m.Merge(t.Context(), f.caller, "x", "", true)
+	preview, err := f.m.merge(t.Context(), f.caller, "x", "", true)
 	f.ok(err)
 	f.equal(preview.Files, 1)
 	f.equal(f.git(f.repo, "rev-parse", "HEAD"), old)
 
 	f.caller.Dir = path
 	merged := f.merged("", "")
-	f.equal(f.git(f.repo, "log", "-1", "--format=%H %P %s"), merged.Commit+" "+old+" "+tip+" Merge branch 'x' into main")
+	f.equal(f.git(f.repo, "log", "-1", "--format=%H %P %an %s"), merged.Commit+" "+old+" "+tip+" test Merge branch 'x' into main")
 	f.holds(f.repo, "b.txt", "b")
 	f.equal(f.merged(".", "").AlreadyMerged, true)
 	f.equal(f.removed(".", false).BranchDeleted, true)
@@ -83,15 +83,11 @@ func TestExistingBranchGetsItsTargetFromItsFirstMerge(t *testing.T) {
 	f.equal(f.removed("old", false).BranchDeleted, false)
 }
 
-func TestWorktreeMadeByHandIsMergedButNotRemoved(t *testing.T) {
+func TestMergeWithoutAnIdentity(t *testing.T) {
 	f := setUp(t)
-	path := filepath.Join(gittest.Dir(t), "hand")
-	f.git(f.repo, "worktree", "add", path)
-	f.commit(path, "b.txt", "b")
-	f.merged("hand", "")
-	f.holds(f.repo, "b.txt", "b")
-	f.kept(path, true, "did not make")
-	f.kept(f.repo, true, "did not make")
+	f.caller.Env = f.caller.Env.With("GIT_AUTHOR_NAME=", "GIT_COMMITTER_NAME=") // or git might find one in the system
+	f.commit(f.add("x"), "b.txt", "b")
+	f.equal(f.git(f.repo, "log", "-1", "--format=%an %cn", f.merged("x", "").Commit), "bedsit bedsit")
 }
 
 func TestRepositoryWithItsGitDirectoryElsewhere(t *testing.T) {

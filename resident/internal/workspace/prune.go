@@ -12,9 +12,9 @@ import (
 // pruneStep is how many worktrees share a turn. A launch can get in between two turns.
 const pruneStep = 50
 
-// Prune removes the orphans that hold no work: worktrees with no agent inside
+// prune removes the orphans that hold no work: worktrees with no agent inside
 // whose owner is not alive. It covers the caller's repository, or all.
-func (m *Manager) Prune(ctx context.Context, c Caller, all, dryRun bool) (pruned frame.WorktreesPruned, err error) {
+func (m *Manager) prune(ctx context.Context, c Caller, all, dryRun bool) (pruned frame.WorktreesPruned, err error) {
 	pruned = frame.WorktreesPruned{Removed: []frame.WorktreeRemoved{}, Kept: []frame.WorktreeKept{}}
 	var here git.Checkout
 	if !all {
@@ -22,18 +22,18 @@ func (m *Manager) Prune(ctx context.Context, c Caller, all, dryRun bool) (pruned
 			return pruned, err
 		}
 	}
-	list, err := m.records(`?1 IN ('', repository) ORDER BY repository, path`, here.CommonDir)
+	list, err := m.records(`?1 IN ('', repository) AND source != '' ORDER BY repository, path`, here.CommonDir)
 	for len(list) > 0 && err == nil {
 		step := list[:min(len(list), pruneStep)]
 		if other := slices.IndexFunc(step, func(w record) bool { return w.repository != step[0].repository }); other > 0 {
 			step = step[:other]
 		}
-		err, list = m.prune(ctx, c, step, dryRun, &pruned), list[len(step):]
+		err, list = m.pruneTurn(ctx, c, step, dryRun, &pruned), list[len(step):]
 	}
 	return pruned, err
 }
 
-func (m *Manager) prune(ctx context.Context, c Caller, step []record, dryRun bool, pruned *frame.WorktreesPruned) error {
+func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun bool, pruned *frame.WorktreesPruned) error {
 	r, err := m.open(ctx, c, step[0].repository)
 	if err != nil {
 		return err

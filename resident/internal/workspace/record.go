@@ -17,7 +17,7 @@ const (
 	deleting state = "deleting" // finished
 )
 
-// record is a worktree that bedsit made.
+// record is a worktree. One that was made by hand is in the ledger only while it is being removed.
 type record struct {
 	path       string
 	repository string
@@ -35,6 +35,9 @@ type record struct {
 	doomedTip  string // while deleting: the branch goes if it is still here
 }
 
+// byHand reports whether somebody else than bedsit made it.
+func (w record) byHand() bool { return w.source == "" }
+
 // trash is where the folder waits to be deleted. It is as deep as the folder,
 // so that the relative links of submodules hold.
 func (w record) trash() string {
@@ -46,7 +49,7 @@ func (w record) recoveryRef() string {
 	if w.saved == "" {
 		return ""
 	}
-	return "refs/bedsit/recovery/" + filepath.Base(w.path) + "-" + w.saved[:12]
+	return "refs/bedsit/recovery/" + slug(filepath.Base(w.path)) + "-" + w.saved[:12]
 }
 
 func (w record) put(tx *ledger.Tx) {
@@ -112,14 +115,15 @@ func (m *Manager) forget(w record) error {
 	})
 }
 
-func (c copies) put(tx *ledger.Tx, path string) {
-	for name, digest := range c {
+func putCopies(tx *ledger.Tx, path string, copies digests) {
+	for name, digest := range copies {
 		tx.Exec(`INSERT OR REPLACE INTO worktree_copies VALUES (?,?,?)`, path, name, digest)
 	}
 }
 
-func (m *Manager) copiesIn(path string) (copies, error) {
-	c := copies{}
+// copiesIn returns the files that were copied into a worktree, as they were then.
+func (m *Manager) copiesIn(path string) (digests, error) {
+	c := digests{}
 	return c, m.ledger.Do(func(tx *ledger.Tx) error {
 		for row := range tx.Rows(`SELECT name, digest FROM worktree_copies WHERE path = ?`, path) {
 			c[row.Text(0)] = row.Text(1)

@@ -13,10 +13,10 @@ import (
 // Recover finishes or rolls back the changes that a kill interrupted. It first
 // waits for any git that outlived the kill. What it cannot settle is tried
 // again, with the caller's environment, before the next change to that repository.
-func (m *Manager) Recover(ctx context.Context) { m.recover(ctx, "") }
+func (m *Manager) Recover(ctx context.Context) { m.recoverIn(ctx, "") }
 
-// recover settles one repository, or every one.
-func (m *Manager) recover(ctx context.Context, only string) {
+// recoverIn settles one repository, or every one.
+func (m *Manager) recoverIn(ctx context.Context, only string) {
 	unsettled, err := m.unsettled()
 	if err != nil {
 		m.log.Error().Err(err).Msg("cannot look for interrupted worktree changes")

@@ -57,13 +57,26 @@ func TestRemoveRefusesWorkAndForceSavesIt(t *testing.T) {
 		"detached": {func(f *fixture, path string) {
 			f.git(path, "switch", "--detach")
 			f.commit(path, "n", "work")
-		}, "detached HEAD", ":n"},
+		}, "detached commit", ":n"},
 		"detached and left behind": {func(f *fixture, path string) {
 			f.git(path, "switch", "--detach")
 			f.commit(path, "n", "work")
 			f.git(path, "switch", "x")
 			f.commit(path, "m", "more")
-		}, "detached HEAD", "^2:n"},
+		}, "detached commit", "^2:n"},
+		"under a ref of its own": {func(f *fixture, path string) {
+			f.git(path, "update-ref", "refs/worktree/keep", f.commit(path, "n", "work"))
+			f.git(path, "reset", "--hard", "HEAD^")
+		}, "detached commit", ":n"},
+		"stripped by a filter": {func(f *fixture, path string) {
+			f.filter("true", "cat")
+			f.commit(path, "n.nb", "work")
+			f.merged("x", "")
+		}, "keeps out of commits (n.nb)", ":n.nb"},
+		"untracked behind a filter": {func(f *fixture, path string) {
+			f.filter("true", "cat")
+			f.write(path, "d/-n.nb", "work")
+		}, "untracked files (d/-n.nb)", ":d/-n.nb"},
 		"rebase with an autostash": {func(f *fixture, path string) {
 			f.commit(path, "n", "theirs")
 			f.commit(f.repo, "n", "ours")
@@ -83,6 +96,23 @@ func TestRemoveRefusesWorkAndForceSavesIt(t *testing.T) {
 			f.equal(f.git(f.repo, "show", ref+c.savedAt), "work")
 		})
 	}
+}
+
+// filter sends the files named *.nb through two commands.
+func (f *fixture) filter(clean, smudge string) {
+	f.write(f.repo, ".git/info/attributes", "*.nb filter=test")
+	f.git(f.repo, "config", "filter.test.clean", clean)
+	f.git(f.repo, "config", "filter.test.smudge", smudge)
+}
+
+// One that encrypts is such a filter, and its plain text must stay out of the repository.
+func TestFilterThatLosesNothingStillApplies(t *testing.T) {
+	f := setUp(t)
+	f.filter("tr a-z A-Z", "tr A-Z a-z")
+	f.commit(f.repo, "n.nb", "secret")
+	f.equal(f.removed(f.add("x"), false).RecoveryRef, "")
+	f.write(f.add("y"), "n.nb", "edited")
+	f.equal(f.git(f.repo, "show", f.removed("y", true).RecoveryRef+":n.nb"), "EDITED")
 }
 
 func (f *fixture) squash(branch string) {
@@ -167,6 +197,11 @@ func TestSubmodules(t *testing.T) {
 	submodule(path, "update", "--init")
 	f.removed(path, false)
 
+	path = f.add("edited")
+	submodule(path, "update", "--init")
+	f.write(path, "a.txt", "work")
+	f.equal(f.git(f.repo, "show", f.removed(path, true).RecoveryRef+":a.txt"), "work")
+
 	path = f.add("x")
 	submodule(path, "update", "--init")
 	f.git(path, "config", "submodule.lib.ignore", "all")
@@ -199,6 +234,11 @@ func TestForceNeverOverrides(t *testing.T) {
 	f.git(path, "worktree", "add", "inner")
 	f.kept(path, true, "the repository inner/")
 
+	// Git's status passes over a repository in a folder that has tracked files.
+	f.commit(other, "docs/page", "text")
+	f.git(other, "init", "docs")
+	f.kept(other, true, "the repository docs/")
+
 	f.write(other, ".git", "gitdir: "+filepath.Join(f.repo, ".git"))
 	f.kept(other, true, "no longer the worktree")
 }
@@ -211,6 +251,9 @@ func TestRemovalGivesWayToWhatArrivesMeanwhile(t *testing.T) {
 	f.before("update-ref", "echo late >>"+path+"/late.txt")
 	f.kept(path, true, "changed while")
 	f.holds(path, "late.txt", "late\nlate\n")
+
+	f.git(path, "sparse-checkout", "set", "--no-cone", "late.txt")
+	f.kept(path, true, "changed while")
 
 	f.caller.Env = gittest.Env()
 	var holdErr error
@@ -260,7 +303,7 @@ func TestPrune(t *testing.T) {
 	f.add("returning")
 	f.caller.Role = ""
 
-	preview, err := f.m.Prune(t.Context(), f.caller, false, true)
+	preview, err := f.m.prune(t.Context(), f.caller, false, true)
 	f.ok(err)
 	f.equal(len(preview.Removed), 3)
 	f.equal(len(f.list()), 6)
@@ -272,7 +315,7 @@ func TestPrune(t *testing.T) {
 		}
 		return []Resident{{Role: "returns", Dir: f.repo}}
 	}
-	pruned, err := f.m.Prune(t.Context(), f.caller, false, false)
+	pruned, err := f.m.prune(t.Context(), f.caller, false, false)
 	f.ok(err)
 	f.equal(len(pruned.Removed), 2)
 	f.equal(strings.Contains(pruned.Kept[0].Reason, "untracked files (n)"), true)
@@ -289,7 +332,7 @@ func TestPruneNeverDeletesBranchesThatOnlyVouchForEachOther(t *testing.T) {
 	f.add("b")
 	f.added(AddRequest{Branch: "c", Base: "a"})
 	f.git(f.repo, "switch", "main")
-	pruned, err := f.m.Prune(t.Context(), f.caller, false, false)
+	pruned, err := f.m.prune(t.Context(), f.caller, false, false)
 	f.ok(err)
 	f.equal(len(pruned.Removed), 3)
 	f.equal(f.git(f.repo, "branch", "--contains", base), "  c")
@@ -309,7 +352,7 @@ func TestRepositoryThatIsGone(t *testing.T) {
 	f.equal(f.list()[0].State, "missing")
 	f.kept(path, true, "is gone")
 	f.ok(os.RemoveAll(path))
-	_, err := f.m.Prune(t.Context(), f.caller, true, false)
+	_, err := f.m.prune(t.Context(), f.caller, true, false)
 	f.ok(err)
 	f.equal(len(f.list()), 0)
 }

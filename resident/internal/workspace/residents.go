@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"path/filepath"
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -37,23 +38,30 @@ func (list roster) without(drop func(Resident) bool) roster {
 	return slices.DeleteFunc(slices.Clone(list), drop)
 }
 
-// inside names the roles at or below folder.
-func (list roster) inside(folder string) []string {
+// roles names each role once.
+func (list roster) roles() []string {
 	var roles []string
 	for _, r := range list {
-		if within(r.Dir, folder) {
-			roles = append(roles, r.Role)
-		}
+		roles = append(roles, r.Role)
 	}
 	slices.Sort(roles)
 	return slices.Compact(roles)
 }
 
-// others leaves out the caller, and those in bedsit's worktrees, which are
-// checkouts of their own even when the state folder lies inside checkout.
-func (r *repository) others(list roster, checkout string) roster {
-	return list.without(func(other Resident) bool {
-		return other.Role == r.caller.Role || within(other.Dir, r.root) && !within(checkout, r.root)
+// inside keeps those at or below folder.
+func (list roster) inside(folder string) roster {
+	return list.without(func(r Resident) bool { return !within(r.Dir, folder) })
+}
+
+// sharing keeps the agents besides the caller that work in checkout itself, and not in another one below it.
+func (r *repository) sharing(list roster, checkout string) roster {
+	return list.inside(checkout).without(func(other Resident) bool {
+		for dir := other.Dir; dir != checkout; dir = filepath.Dir(dir) {
+			if exists(filepath.Join(dir, ".git")) {
+				return true
+			}
+		}
+		return other.Role == r.caller.Role
 	})
 }
 

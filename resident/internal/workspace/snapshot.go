@@ -23,6 +23,13 @@ func (r *repository) trees(ctx context.Context, s survey) (staged, working strin
 	if _, err := g.Run(ctx, "add", "--all", "--sparse"); err != nil {
 		return "", "", err
 	}
+	lossy, _, err := r.stripped(ctx, g, s.root, s.changed())
+	if err == nil {
+		err = addVerbatim(ctx, g, s.root, lossy)
+	}
+	if err != nil {
+		return "", "", err
+	}
 	working, err = g.Run(ctx, "write-tree")
 	if s.index.conflicted {
 		staged = working
@@ -52,8 +59,11 @@ func (r *repository) commitTree(ctx context.Context, tree, message string, paren
 			args = append(args, "-p", parent)
 		}
 	}
-	return durable(r.store()).With("GIT_AUTHOR_NAME=bedsit", "GIT_AUTHOR_EMAIL=bedsit@localhost",
-		"GIT_COMMITTER_NAME=bedsit", "GIT_COMMITTER_EMAIL=bedsit@localhost").Run(ctx, args...)
+	return asBedsit(durable(r.store())).Run(ctx, args...)
+}
+
+func asBedsit(g git.Git) git.Git {
+	return g.With("GIT_AUTHOR_NAME=bedsit", "GIT_AUTHOR_EMAIL=bedsit@localhost", "GIT_COMMITTER_NAME=bedsit", "GIT_COMMITTER_EMAIL=bedsit@localhost")
 }
 
 // durable makes git sync loose objects and refs, which by default it does not.
@@ -72,4 +82,21 @@ func (r *repository) unpin(ctx context.Context, w record) error {
 		return nil
 	}
 	return r.change(ctx, r.store(), "update-ref", "-d", w.recoveryRef())
+}
+
+// save returns one commit that leads to all that would be lost, or "" if nothing would.
+func (r *repository) save(ctx context.Context, in inspection) (string, error) {
+	tips := in.orphans
+	if in.present {
+		tips = append(tips, autostashes(in.gitDir)...)
+	}
+	switch {
+	case len(in.changed()) > 0:
+		return r.snapshot(ctx, in.survey, in.head, tips)
+	case len(tips) == 0:
+		return "", nil
+	case len(tips) == 1:
+		return tips[0], nil
+	}
+	return r.commitTree(ctx, tips[0]+"^{tree}", "Commits of a removed worktree", tips)
 }

@@ -21,12 +21,17 @@ type survey struct {
 	edited    []string
 	untracked []string
 	ignored   []string // a folder ends in a slash
+	// stripped are files of which a filter hides a part. Only a removal looks for them.
+	stripped []string
+	// submodules are the initialised ones, at any depth.
+	submodules []survey
 	// foreign is work in other repositories, which no commit of this one can hold.
 	foreign []string
 }
 
 // index is what matters about the entries of a checkout's index.
 type index struct {
+	names      []string
 	assumed    []string // marked assume-unchanged
 	skipped    []string // marked skip-worktree, yet on disk
 	sparse     bool
@@ -38,6 +43,7 @@ func readIndex(ctx context.Context, g git.Git, root string) (x index, err error)
 	entries, err := g.Fields(ctx, "ls-files", "-z", "-v", "--stage")
 	for _, entry := range entries {
 		about, name, _ := strings.Cut(entry, "\t") // "H 100644 <id> 0"
+		x.names = append(x.names, name)
 		tag := about[0]
 		if tag >= 'a' {
 			x.assumed = append(x.assumed, name)
@@ -136,11 +142,9 @@ func (r *repository) surveySubmodule(ctx context.Context, s *survey, name string
 		return nil
 	}
 	sub, err := r.survey(ctx, root)
+	s.submodules = append(append(s.submodules, sub), sub.submodules...)
 	if changed := slices.Concat(sub.changed(), sub.foreign); len(changed) > 0 {
 		s.foreign = append(s.foreign, "changes in the submodule "+name+" ("+some(changed)+")")
-	}
-	if within(sub.gitDir, root) { // its history is in the checkout, so it counts as an ignored folder would
-		s.ignored = append(s.ignored, name+"/.git/")
 	}
 	for _, ignored := range sub.ignored {
 		s.ignored = append(s.ignored, name+"/"+ignored)
@@ -148,7 +152,7 @@ func (r *repository) surveySubmodule(ctx context.Context, s *survey, name string
 	return err
 }
 
-func (s survey) changed() []string { return slices.Concat(s.edited, s.untracked) }
+func (s survey) changed() []string { return slices.Concat(s.edited, s.untracked, s.stripped) }
 
 // operation names what git is in the middle of in a checkout, or returns "".
 func operation(gitDir string) string {

@@ -49,7 +49,7 @@ func removedText(r frame.WorktreeRemoved) string {
 	}
 	if r.BranchDeleted {
 		text += " and the branch " + r.Branch
-	} else {
+	} else if r.Branch != "" {
 		text += "; the branch " + r.Branch + " stays"
 	}
 	if len(r.Discarded) > 0 {

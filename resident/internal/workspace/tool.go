@@ -25,16 +25,16 @@ func (m *Manager) Call(ctx context.Context, c Caller, args frame.WorktreeArgs) (
 		added, err := m.Add(ctx, c, AddRequest{Branch: args.Branch, Base: args.Base, FromOrigin: args.FromOrigin, Carry: args.Carry})
 		return answer(added, addedText(added), err)
 	case frame.WorktreeMerge:
-		merged, err := m.Merge(ctx, c, name, args.Into, args.DryRun)
+		merged, err := m.merge(ctx, c, name, args.Into, args.DryRun)
 		return answer(merged, mergedText(merged), err)
 	case frame.WorktreeRemove:
-		removed, err := m.Remove(ctx, c, name, args.Force, args.DryRun)
+		removed, err := m.remove(ctx, c, name, args.Force, args.DryRun)
 		return answer(removed, removedText(removed), err)
 	case frame.WorktreePrune:
-		pruned, err := m.Prune(ctx, c, args.All, args.DryRun)
+		pruned, err := m.prune(ctx, c, args.All, args.DryRun)
 		return answer(pruned, prunedText(pruned, lines), err)
 	default:
-		list, err := m.List(ctx, c, args.All)
+		list, err := m.list(ctx, c, args.All)
 		return answer(list, listText(list), err)
 	}
 }

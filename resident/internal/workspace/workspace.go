@@ -6,7 +6,6 @@
 package workspace
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -63,8 +62,6 @@ func exists(path string) bool {
 	return !os.IsNotExist(err)
 }
 
-func ownerName(role string) string { return cmp.Or(role, frame.Operator) }
-
 func refusef(format string, args ...any) error {
 	return frame.Errorf(frame.Conflict, format, args...)
 }
@@ -80,3 +77,11 @@ func some(names []string) string {
 
 // nulTerminated is a list as git reads it with -z --stdin.
 func nulTerminated(names []string) string { return strings.Join(names, "\x00") + "\x00" }
+
+func setOf(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[name] = true
+	}
+	return set
+}

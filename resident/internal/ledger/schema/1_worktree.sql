@@ -1,4 +1,4 @@
--- The worktrees bedsit made. Any state but 'ready' is a change that has begun.
+-- The worktrees bedsit made, and others while it removes them. Any state but 'ready' is a change that has begun.
 CREATE TABLE worktrees (
   path         TEXT PRIMARY KEY,
   repository   TEXT NOT NULL, -- git's common directory
@@ -9,7 +9,7 @@ CREATE TABLE worktrees (
   made_branch  INTEGER NOT NULL,
   base         TEXT NOT NULL,
   merge_target TEXT NOT NULL,
-  source       TEXT NOT NULL,
+  source       TEXT NOT NULL, -- empty for one that was made by hand
   git_dir      TEXT NOT NULL,
   git_folder   TEXT NOT NULL,
   saved        TEXT NOT NULL,
