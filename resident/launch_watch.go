@@ -42,6 +42,10 @@ func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
 			return
 		}
 		collect()
+		// A keeper that is killed leaves its agent running, and that may have yet to mount.
+		if agent := r.Agent(); agent.PID != 0 && !outlive(ctx, agent) {
+			return
+		}
 		var mounted peer.Process
 		s.insist(ctx, func(tx *ledger.Tx) { mounted = r.Reload(tx).Mounted })
 		if mounted.PID != 0 && !outlive(ctx, mounted) {
@@ -63,6 +67,18 @@ func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
 			}
 		})
 	})
+}
+
+// checkTicket refuses the agent of a launch that was given up before it mounted.
+// Its ticket is void, so it would otherwise mount without its ceiling.
+func (s *sidecar) checkTicket(tx *ledger.Tx, ticket string) error {
+	if ticket == "" {
+		return nil
+	}
+	if r, found := launch.ByTicket(tx, ticket); found && r.Mounted.PID == 0 && (r.Stopped || !r.State.Live()) {
+		return frame.Errorf(frame.NotResident, "the launch of %s was given up before it mounted; staying inert. Quit this agent, and launch another", r.Role)
+	}
+	return nil
 }
 
 // launchMounted runs in the job in which a process takes a role, launched or not.
@@ -118,46 +134,4 @@ func (s *sidecar) awaitMounts(ctx context.Context, c *call, records []launch.Rec
 	ctx, cancel := context.WithTimeout(ctx, mountPatience)
 	defer cancel()
 	return s.awaitLaunches(ctx, c, records, func(r launch.Record) bool { return r.State == frame.LaunchStarting })
-}
-
-// stopLaunches ends agents for the operator, or for a role that led to them, and waits until they are gone.
-func (s *sidecar) stopLaunches(ctx context.Context, c *call, roles []string) (records []launch.Record, err error) {
-	err = c.do(func(tx *ledger.Tx, who caller) error {
-		for _, role := range roles {
-			r, err := s.launchOf(tx, role)
-			if err != nil {
-				return err
-			}
-			if who.is != operators && !slices.Contains(r.Above, who.Role) {
-				return frame.Errorf(frame.Forbidden, "%s was launched by %s; ask that, or your person, to stop it", role, r.Above[0])
-			}
-			records = append(records, r)
-		}
-		for _, r := range records {
-			s.stopLaunch(tx, r, who.Role)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return s.awaitLaunches(ctx, c, records, func(r launch.Record) bool { return r.Ended.IsZero() }), nil
-}
-
-func (s *sidecar) stopLaunch(tx *ledger.Tx, r launch.Record, by string) {
-	if !r.Ended.IsZero() {
-		return
-	}
-	r.Stopped = true
-	r.Save(tx)
-	s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
-	tx.AfterCommit(func() { s.background(r.Stop) })
-}
-
-// launchReleased follows the operator releasing a role that was starting. With
-// its ticket void, the agent could otherwise mount without its ceiling.
-func (s *sidecar) launchReleased(tx *ledger.Tx, role string) {
-	if r, found := launch.Latest(tx, role); found && r.State == frame.LaunchStarting {
-		s.stopLaunch(tx, r, frame.Operator)
-	}
 }

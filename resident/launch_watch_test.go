@@ -14,6 +14,7 @@ import (
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 )
 
 // process returns the stand-in that was launched for a role.
@@ -184,6 +185,35 @@ func TestLaunchSurvivesSignalsToItsKeeper(t *testing.T) {
 	}
 	if s.OK("stop", "worker"); agent.Alive() {
 		t.Error("an agent without a keeper cannot be stopped")
+	}
+}
+
+// orphan launches an agent under the narrowest mode, and kills its keeper before it mounts.
+func (s *stage) orphan(role string) peer.Process {
+	s.begin(s.lead(frame.Modes{}), asking(frame.LaunchAgent{Role: role, Runtime: frame.ApprovalRequired}))
+	line, err := peer.Lineage(s.process(role).PID)
+	rig.Must(s.t, err)
+	s.Eventually("the keeper has noted its agent", func() bool { return launch.Record{Launched: s.shown(role)}.Agent() == line[0] })
+	rig.Must(s.t, syscall.Kill(line[1].PID, syscall.SIGKILL))
+	rig.Must(s.t, line[1].Wait(s.Context()))
+	return line[0]
+}
+
+func TestAgentWhoseKeeperIsKilledMountsUnderItsCeiling(t *testing.T) {
+	s := newStage(t)
+	s.orphan("slow")
+	s.Crash() // which has the sidecar look at the launch afresh
+	rig.Must(t, s.child("slow").Do(s.Context(), fake.Command{Do: fake.DoStart, Session: s.noted("slow", "args")[1]}, nil))
+	if role := s.Role("slow"); role.Runtime != frame.ApprovalRequired || s.shown("slow").State != frame.LaunchRunning {
+		t.Errorf("got %+v", role)
+	}
+}
+
+func TestAgentWhoseKeeperIsKilledCanBeStoppedBeforeItMounts(t *testing.T) {
+	s := newStage(t)
+	agent := s.orphan("slow")
+	if s.OK("stop", "slow"); agent.Alive() {
+		t.Error("it is still running")
 	}
 }
 

@@ -18,7 +18,7 @@ type Record struct {
 	// Above are the roles that led to it, starting with its launcher.
 	Above  []string     `json:"above"`
 	Keeper peer.Process `json:"keeper"`
-	// Mounted is the process that spent the ticket. It outlives its keeper only if that is killed.
+	// Mounted is the process that spent the ticket.
 	Mounted peer.Process `json:"mounted,omitzero"`
 	Ticket  string       `json:"ticket"`
 	// Stopped says that somebody asked for its end.
@@ -36,9 +36,9 @@ func (r Record) Save(tx *ledger.Tx) {
 		ended = r.Ended.UnixMilli()
 	}
 	record, _ := json.Marshal(r) // it is plain data
-	tx.Exec(`INSERT INTO launches (id, request, role, ended, record) VALUES (?, ?, ?, ?, ?)
+	tx.Exec(`INSERT INTO launches (id, request, role, ticket, ended, record) VALUES (?, ?, ?, ?, ?, ?)
 		ON CONFLICT (id) DO UPDATE SET ended = excluded.ended, record = excluded.record`,
-		r.ID, r.Request, r.Role, ended, string(record))
+		r.ID, r.Request, r.Role, r.Ticket, ended, string(record))
 }
 
 // Forget removes the record of a launch that has ended.
@@ -63,15 +63,20 @@ func Accepted(tx *ledger.Tx, request Request) []Record {
 
 // Reload returns the record as it is now. One that has been forgotten stays as it was.
 func (r Record) Reload(tx *ledger.Tx) Record {
-	for _, now := range load(tx, `SELECT record FROM launches WHERE id = ?`, r.ID) {
+	if now, found := newest(tx, "id", r.ID); found {
 		return now
 	}
 	return r
 }
 
 // Latest returns the newest launch of a role.
-func Latest(tx *ledger.Tx, role string) (Record, bool) {
-	for _, r := range load(tx, `SELECT record FROM launches WHERE role = ? ORDER BY seq DESC LIMIT 1`, role) {
+func Latest(tx *ledger.Tx, role string) (Record, bool) { return newest(tx, "role", role) }
+
+// ByTicket returns the launch that a ticket was issued for.
+func ByTicket(tx *ledger.Tx, ticket string) (Record, bool) { return newest(tx, "ticket", ticket) }
+
+func newest(tx *ledger.Tx, column, value string) (Record, bool) {
+	for _, r := range load(tx, `SELECT record FROM launches WHERE `+column+` = ? ORDER BY seq DESC LIMIT 1`, value) {
 		return r, true
 	}
 	return Record{}, false

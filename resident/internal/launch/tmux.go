@@ -122,7 +122,7 @@ func runInTerminal(ctx context.Context, orders Orders, log io.Writer) (string, e
 	if err != nil {
 		return "", err
 	}
-	supervise(ctx, pid)
+	supervise(ctx, pid, orders.Log)
 	ending, err := t.ending()
 	if err != nil {
 		return "its terminal was closed", nil

@@ -3,7 +3,8 @@ CREATE TABLE launches (
   id      TEXT NOT NULL UNIQUE,
   request TEXT NOT NULL,    -- the call that asked for it; the same for a retry
   role    TEXT NOT NULL,
-  ended   INTEGER NOT NULL, -- Unix milliseconds, or 0 while its keeper lives
+  ticket  TEXT NOT NULL UNIQUE,
+  ended   INTEGER NOT NULL, -- Unix milliseconds, or 0 while its agent may be alive
   record  TEXT NOT NULL     -- launch.Record as JSON
 );
 CREATE INDEX launches_by_request ON launches (request);
