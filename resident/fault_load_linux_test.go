@@ -59,7 +59,7 @@ func noteTo(role, text string) frame.Envelope {
 }
 
 func TestAStalledReaderDelaysOnlyItself(t *testing.T) {
-	const memory, notes, size = 24, 128, 256 << 10 // more mail than memory
+	const memory, notes, size = 40, 256, 256 << 10 // more mail than memory
 	r := servingCapped(t, memory)
 	wantServed, stalled := bystanders(r), dialWire(t, r)
 	stalled.ok(`{"id":1,"op":"hello","args":{"protocol":1,"capabilities":["inject"],"mount":{"role":"stalled","session":"S"},"origin":{"seat":"1"}}}`)

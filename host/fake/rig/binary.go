@@ -44,7 +44,11 @@ func Build(flags ...string) (string, error) {
 	defer lock.Close()
 	binary := filepath.Join(dir, "bedsit")
 	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"github.com/bedsit-dev/bedsit/cmd/bedsit"})
-	if output, err := exec.Command("go", args...).CombinedOutput(); err != nil {
+	build := exec.Command("go", args...)
+	if !slices.Contains(flags, "-race") { // as it is released
+		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+	}
+	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build bedsit: %w\n%s", err, output)
 	}
 	return binary, nil
