@@ -172,6 +172,23 @@ func TestKillAtEachStepOfRemove(t *testing.T) {
 	}, "rm", "x", "--force")
 }
 
+func TestKillWhileRemovingAWorktreeMadeByHand(t *testing.T) {
+	t.Parallel()
+	var path string
+	prepare := func(w *worktreeRig) {
+		path = filepath.Join(gittest.Dir(t), "x")
+		w.git(w.Dir, "worktree", "add", path)
+		w.scribble(path)
+	}
+	call := callWith(t, "update-ref", prepare, "rm", "x", "--force") + 1 // the folder has been moved aside
+	w := newWorktreeRig(t)
+	prepare(w)
+	w.killedAt(call, ":", "rm", "x", "--force")
+	w.Eventually("it is back", func() bool { return w.list()[1].State == "ready" })
+	w.hasScribbles(path)
+	w.same(w.list()[1].Managed, false)
+}
+
 // callWith returns the number of the first git call of a command that contains words.
 func callWith(t *testing.T, words string, prepare func(*worktreeRig), args ...string) int {
 	w := newWorktreeRig(t)

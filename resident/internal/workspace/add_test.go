@@ -49,7 +49,11 @@ func TestAddRefuses(t *testing.T) {
 	f.notAdded(AddRequest{Branch: "taken/more"}, "'refs/heads/taken' exists")
 	f.notAdded(AddRequest{Branch: "old", Base: "main"}, "already exists")
 	f.notAdded(AddRequest{Branch: "x", Base: "--orphan"}, "names no commit")
+	f.notAdded(AddRequest{Branch: "x", FromOrigin: true}, "no remote named origin")
+	f.git(f.repo, "remote", "add", "origin", filepath.Join(f.repo, "gone"))
 	f.notAdded(AddRequest{Branch: "x", FromOrigin: true}, "could not fetch main")
+	f.ok(os.RemoveAll(path))
+	f.notAdded(AddRequest{Branch: "taken"}, "folder is gone")
 
 	f.script(f.repo, ".git/hooks/post-checkout", "touch junk; echo no thanks; exit 1")
 	f.notAdded(AddRequest{Branch: "x"}, "no thanks")

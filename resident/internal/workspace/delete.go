@@ -65,7 +65,7 @@ func (r *repository) putBack(w record) error {
 		return err
 	}
 	if w.byHand() {
-		return r.forget(w)
+		return r.forget(w, false)
 	}
 	return r.advance(&w, ready)
 }
@@ -88,7 +88,7 @@ func (r *repository) finishRemoval(ctx context.Context, list ...record) (deleted
 		if failure := scratch.RemoveAll(w.trash()); failure != nil {
 			err = errors.Join(err, failure)
 		} else {
-			err = errors.Join(err, r.forget(w))
+			err = errors.Join(err, r.forget(w, deleted[w.branch]))
 		}
 	}
 	return deleted, err

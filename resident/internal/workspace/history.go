@@ -15,6 +15,8 @@ import (
 // history is what would become of a worktree's commits if it were removed.
 type history struct {
 	head string
+	// branch is the worktree's own or, if that has been renamed or deleted, the one it is on.
+	branch string
 	// unmerged describes the commits that stand in the way.
 	unmerged []string
 	// orphans are tips that need a recovery ref: unmerged ones, and the originals of a squash.
@@ -40,7 +42,11 @@ func (r *repository) readHistory(ctx context.Context, w record, attached, presen
 	if err == nil && tip != "" {
 		err = h.judgeBranch(ctx, j, w, tip, present)
 	}
-	if h.head = own.head; err == nil && own.branch != "" && own.branch != w.branch && h.head != tip {
+	h.head, h.branch = own.head, w.branch
+	if tip == "" {
+		h.branch = own.branch
+	}
+	if err == nil && own.branch != "" && own.branch != w.branch && h.head != tip {
 		_, err = h.judge(ctx, j, h.head, j.complaint(own.branch))
 	}
 	if err != nil {

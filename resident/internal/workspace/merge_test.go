@@ -83,6 +83,15 @@ func TestExistingBranchGetsItsTargetFromItsFirstMerge(t *testing.T) {
 	f.equal(f.removed("old", false).BranchDeleted, false)
 }
 
+func TestStackedWorktreeInheritsTheTargetOfTheOneBelow(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.add("lower"), "b.txt", "b")
+	f.commit(f.added(AddRequest{Branch: "upper", Base: "lower"}).Path, "c.txt", "c")
+	f.merged("lower", "")
+	f.removed("lower", false)
+	f.equal(f.merged("upper", "").Into, "main")
+}
+
 func TestMergeWithoutAnIdentity(t *testing.T) {
 	f := setUp(t)
 	f.caller.Env = f.caller.Env.With("GIT_AUTHOR_NAME=", "GIT_COMMITTER_NAME=") // or git might find one in the system

@@ -107,8 +107,12 @@ func (r *repository) advance(w *record, next state) error {
 }
 
 // forget may be lost in a crash, since deleting again does no harm.
-func (m *Manager) forget(w record) error {
+// If the branch is gone too, what was to be merged into it inherits its target.
+func (m *Manager) forget(w record, branchGone bool) error {
 	return m.ledger.Do(func(tx *ledger.Tx) error {
+		if branchGone {
+			tx.ExecLazy(`UPDATE worktrees SET merge_target = ? WHERE repository = ? AND merge_target = ?`, w.target, w.repository, w.branch)
+		}
 		tx.ExecLazy(`DELETE FROM worktrees WHERE path = ?`, w.path)
 		tx.ExecLazy(`DELETE FROM worktree_copies WHERE path = ?`, w.path)
 		return nil

@@ -66,15 +66,15 @@ func (r *repository) condemn(ctx context.Context, w *record, how removal) (remov
 		return removed, err
 	}
 	in, err := r.inspect(ctx, *w)
-	if err == nil {
-		err = in.verdict(w.path, how.force)
+	if err != nil {
+		return removed, err
 	}
-	removed.BranchDeleted, removed.Discarded = in.doomedTip != "", in.valuable
-	if err != nil || how.dryRun {
+	removed.Branch, removed.BranchDeleted, removed.Discarded = in.branch, in.doomedTip != "", in.valuable
+	if err := in.verdict(w.path, how.force); err != nil || how.dryRun {
 		return removed, err
 	}
 	maps.Copy(in.seen, digestsOf(w.path, in.changed()))
-	if w.saved, err = r.save(ctx, in); err != nil {
+	if w.saved, err = r.save(ctx, *w, in); err != nil {
 		return removed, err
 	}
 	removed.RecoveryRef = w.recoveryRef()

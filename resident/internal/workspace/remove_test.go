@@ -345,6 +345,23 @@ func TestBranchInUseElsewhereStays(t *testing.T) {
 	f.equal(f.removed(f.list()[1].Path, false).BranchDeleted, false)
 }
 
+func TestRenamedBranchIsReportedAndStays(t *testing.T) {
+	f := setUp(t)
+	f.git(f.add("x"), "branch", "--move", "y")
+	f.equal(f.removed("y", false).Branch, "y")
+}
+
+func TestWhatWasStagedInADeletedFolderIsSaved(t *testing.T) {
+	f := setUp(t)
+	path := f.add("x")
+	f.write(path, "n", "work")
+	f.git(path, "add", "n")
+	f.ok(os.RemoveAll(path))
+	f.equal(f.git(f.repo, "show", f.removed("x", false).RecoveryRef+":n"), "work")
+	f.ok(os.RemoveAll(f.add("clean")))
+	f.equal(f.removed("clean", false).RecoveryRef, "")
+}
+
 func TestRepositoryThatIsGone(t *testing.T) {
 	f := setUp(t)
 	path := f.add("x")

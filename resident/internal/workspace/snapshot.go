@@ -85,10 +85,15 @@ func (r *repository) unpin(ctx context.Context, w record) error {
 }
 
 // save returns one commit that leads to all that would be lost, or "" if nothing would.
-func (r *repository) save(ctx context.Context, in inspection) (string, error) {
+func (r *repository) save(ctx context.Context, w record, in inspection) (string, error) {
 	tips := in.orphans
 	if in.present {
 		tips = append(tips, autostashes(in.gitDir)...)
+	} else if g := durable(store(r.git, w.gitDir)); in.attached && !staged(ctx, g, "HEAD") {
+		// The folder is gone, so its index has the only copy. One with conflicts makes no tree.
+		if tree, err := g.Run(ctx, "write-tree"); err == nil {
+			return r.commitTree(ctx, tree, "Staged in "+w.path, append([]string{in.head}, tips...))
+		}
 	}
 	switch {
 	case len(in.changed()) > 0:

@@ -76,7 +76,9 @@ func (r *repository) chooseStart(ctx context.Context, here git.Checkout, req Add
 func refuseCheckedOut(ctx context.Context, g git.Git, branch string) error {
 	list, err := g.Worktrees(ctx)
 	for _, w := range list {
-		if w.Branch == branch {
+		if w.Branch == branch && w.Prunable {
+			return refusef("the branch %s is checked out in %s, whose folder is gone; remove that worktree first", branch, w.Path)
+		} else if w.Branch == branch {
 			return refusef("the branch %s is already checked out in %s; work there, or choose another name", branch, w.Path)
 		}
 	}
@@ -141,6 +143,9 @@ func (r *repository) startFromOrigin(ctx context.Context, g git.Git, branch stri
 	}
 	if err := checkBranchName(ctx, g, "base", branch); err != nil {
 		return start{}, err
+	}
+	if _, err := g.Run(ctx, "remote", "get-url", "origin"); git.Exited(err, 2) {
+		return start{}, refusef("this repository has no remote named origin; start from a local base instead")
 	}
 	fetching, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os/exec"
+	"path/filepath"
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -13,6 +14,9 @@ import (
 
 // Call runs the worktree tool.
 func (m *Manager) Call(ctx context.Context, c Caller, args frame.WorktreeArgs) (frame.Result[any], error) {
+	if c.Dir == "" && (args.All || filepath.IsAbs(args.Path)) { // as after removing the worktree that one was in
+		c.Dir = "/"
+	}
 	if err := checkCall(c, args); err != nil {
 		return frame.Result[any]{}, err
 	}
