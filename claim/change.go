@@ -18,7 +18,7 @@ func (t *Table) take(c *candidate) Grant {
 		t.vacate(c.own)
 	}
 	if c.own != role {
-		role.Owner, role.Retired, role.Declared, role.MountedIn = c.owner, false, frame.Permissions{}, c.Origin.Cwd
+		role.Owner, role.Retired, role.Declared, role.MountedIn = c.owner, false, c.former.Declared, c.Origin.Cwd
 		t.held[c.owner.Process] = append(t.held[c.owner.Process], role)
 		if c.launched == nil && c.former.Role != role.Name {
 			role.Project, role.LaunchedBy = c.Project, ""
@@ -195,7 +195,7 @@ func (t *Table) Died(p Process) (freed []string) {
 }
 
 func (t *Table) leave(role *Role, barred bool) {
-	t.former[role.Owner] = Former{role.Owner, role.Name, role.Session, role.Ceiling, barred}
+	t.former[role.Owner] = Former{role.Owner, role.Name, role.Session, role.Ceiling, role.Declared, barred}
 	t.changedFormer[role.Owner] = true
 	t.vacate(role)
 }

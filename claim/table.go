@@ -2,6 +2,7 @@ package claim
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -81,6 +82,8 @@ type Former struct {
 	Role    string      `json:"role"`
 	Session string      `json:"session,omitempty"`
 	Ceiling frame.Modes `json:"ceiling,omitzero"`
+	// Declared still stands if it takes a role again and declares nothing.
+	Declared frame.Permissions `json:"declared,omitzero"`
 	// Barred says that the operator released Session.
 	Barred bool `json:"barred,omitempty"`
 }
@@ -218,8 +221,8 @@ func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found b
 		}
 		return role, narrowest(roles), true
 	}
-	for _, p := range lineage {
-		if f, ok := t.former[Owner{Process: p}]; ok && f.Barred {
+	for owner, f := range t.former {
+		if f.Barred && slices.Contains(lineage, owner.Process) {
 			return nil, frame.Narrowest(), true
 		}
 	}

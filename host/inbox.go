@@ -1,6 +1,7 @@
 package host
 
 import (
+	"context"
 	"sync"
 
 	"github.com/google/uuid"
@@ -14,6 +15,8 @@ type inbox struct {
 	mu      sync.Mutex
 	queue   []Push
 	arrived chan struct{}
+	// catchUp asks for a further round of delivery, after which the channel sent is closed.
+	catchUp chan chan struct{}
 }
 
 func (in *inbox) add(p Push) {
@@ -49,10 +52,12 @@ func (r *recent) add(id uuid.UUID) {
 func (s *Session) deliver() {
 	var delivered recent
 	for {
+		var caughtUp chan struct{}
 		select {
 		case <-s.ctx.Done():
 			return
 		case <-s.inbox.arrived:
+		case caughtUp = <-s.inbox.catchUp:
 		}
 		for _, push := range s.inbox.take() {
 			var assign frame.Assign
@@ -73,6 +78,30 @@ func (s *Session) deliver() {
 				}
 				return c.Ack(assign.Envelope.ID)
 			})
+		}
+		if caughtUp != nil {
+			close(caughtUp)
+		}
+	}
+}
+
+// CatchUp returns once the mail pushed so far has been through OnMail and its receipts
+// are sent, so that an answer or a goodbye cannot overtake them. OnMail must not call it.
+func (s *Session) CatchUp(ctx context.Context) error {
+	err := s.attempt(ctx, true, func(c *Conn) error { return c.Request(ctx, frame.OpRegister, nil, nil) })
+	if err != nil || s.config.OnMail == nil {
+		return err
+	}
+	for ask, caughtUp := s.inbox.catchUp, make(chan struct{}); ; {
+		select {
+		case ask <- caughtUp:
+			ask = nil
+		case <-caughtUp:
+			return nil
+		case <-s.ctx.Done():
+			return s.Err()
+		case <-ctx.Done():
+			return ctx.Err()
 		}
 	}
 }

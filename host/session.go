@@ -28,7 +28,7 @@ type Config struct {
 	Options
 	// OnMail puts a message into the conversation. It is called in order, once
 	// for each, and may make requests. Returning nil is the receipt; after an
-	// error the message is kept, and comes again.
+	// error the message is kept and comes again, perhaps after later ones.
 	OnMail func(frame.Assign) error
 	// Log gets one line for a refusal, and one for each outage.
 	Log zerolog.Logger
@@ -57,6 +57,7 @@ func Mount(ctx context.Context, config Config) (*Session, error) {
 	s := &Session{config: config, hello: config.Hello, connected: make(chan struct{})}
 	s.config.Codec, s.inbox.arrived = cmp.Or(config.Codec, frame.MessagePack), make(chan struct{}, 1)
 	if config.OnMail != nil {
+		s.inbox.catchUp = make(chan chan struct{})
 		s.hello.Capabilities = append(slices.Clone(s.hello.Capabilities), frame.CanInject, frame.Lean)
 	}
 	s.ctx, s.end = context.WithCancelCause(context.WithoutCancel(ctx))

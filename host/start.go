@@ -69,7 +69,7 @@ func Up(ctx context.Context, place socket.Place, binary string) error {
 		select {
 		case <-time.After(wait):
 		case <-ctx.Done():
-			return fmt.Errorf("a sidecar (pid %d) holds the lock in %s and does not answer on %s; check %s, or end that process", place.LastPID(), place.Home, place.Socket, socket.EnvSocket)
+			return silent(place)
 		}
 		c, err := Dial(ctx, Options{Place: place, Hello: frame.Hello{Kind: frame.KindCLI}})
 		switch {
@@ -90,6 +90,38 @@ func Up(ctx context.Context, place socket.Place, binary string) error {
 			return err
 		}
 	}
+}
+
+func silent(place socket.Place) error {
+	return fmt.Errorf("a sidecar (pid %d) holds the lock in %s and does not answer on %s; check %s, or end that process",
+		place.LastPID(), place.Home, place.Socket, socket.EnvSocket)
+}
+
+// Down stops the sidecar and keeps it down, and reports whether one was running. Only the operator may.
+func Down(ctx context.Context, place socket.Place, hello frame.Hello) (stopped bool, err error) {
+	// One that holds the lock and does not listen is starting or stopping, which is soon over.
+	for range 50 {
+		c, err := Dial(ctx, Options{Place: place, Hello: hello})
+		if err != nil && !unreachable(err) {
+			return false, err
+		}
+		// The order comes first, or a host would start another at once.
+		if c == nil || c.welcome.Role == frame.Operator {
+			if err := errors.Join(place.MakeHome(), place.KeepDown(true)); err != nil {
+				return false, err
+			}
+		}
+		if c != nil {
+			return true, Stop(ctx, c, frame.Stop{})
+		}
+		if lock, err := place.Lock(); err == nil {
+			return false, lock.Release()
+		} else if !errors.Is(err, socket.ErrServed) {
+			return false, err
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+	return false, silent(place)
 }
 
 func spawn(ctx context.Context, place socket.Place, binary string) error {

@@ -71,6 +71,7 @@ func (c *conn) readHello(op frame.Op, r *request) (claim.Hello, error) {
 	c.cwd = folder(hello.Origin.Cwd)
 	if hello.Origin.Cwd = c.cwd; c.isCLI {
 		c.project = projectOf(c.cwd)
+		c.inShell = hello.Origin.Ticket != "" // only a launched agent has one, and it may not have mounted
 	}
 	return claim.Hello{Lineage: c.lineage[host:], Role: hello.Mount.Role, Session: hello.Mount.Session, Origin: hello.Origin}, nil
 }
@@ -98,6 +99,9 @@ func (s *sidecar) welcomeCLI(tx *ledger.Tx, c *conn) frame.Greeting {
 func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, error) {
 	// A holder's hello comes with every hook, and needs none of this.
 	if held := s.claims.HeldBy(h.Lineage[0]); !slices.ContainsFunc(held, func(r *claim.Role) bool { return r.Session == h.Session }) {
+		if err := s.checkTicket(tx, h.Origin.Ticket); err != nil {
+			return nil, err
+		}
 		if h.Origin.Cwd == "" && len(held) == 0 {
 			h.Origin.Cwd = folder(peer.Cwd(h.Lineage[0].PID))
 		}
@@ -112,10 +116,21 @@ func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, erro
 			tx.Aside(func() { s.bury(tx, holder) })
 		}
 	}
+	var unclaimed []claim.Role
+	for _, role := range s.claims.HeldBy(h.Lineage[0]) {
+		if role.Session == "" {
+			unclaimed = append(unclaimed, *role)
+		}
+	}
 	grant, err := s.claims.Hello(h)
 	if err != nil {
 		s.event(tx, frame.EventRefused, "", err.Error())
 		return nil, err
+	}
+	for _, was := range unclaimed { // without a claim, a process does not keep its role
+		if was.Owner == grant.Owner && was.Name != grant.Role {
+			s.vacating(tx, was, "has taken another role")
+		}
 	}
 	return s.welcome(tx, c, grant, h.Origin.Reason), nil
 }

@@ -49,7 +49,7 @@ func (s *sidecar) advise(tx *ledger.Tx, sent *frame.Sent, held bool, p *parcel) 
 		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is starting. "+sent.Remark)
 	case sent.State == frame.Offline || sent.State == frame.Disconnected:
 		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is "+string(sent.State)+", and gets it when it is back. "+sent.Remark)
-	case p.Deliver != frame.DeliverInterrupt || sent.State == frame.Idle || sent.Queued:
+	case p.Deliver != frame.DeliverInterrupt || sent.State == frame.Idle || sent.Remark != "":
 	default:
 		if c := s.newest(sent.To, interrupts); c == nil {
 			sent.Remark = sent.To + "'s host cannot be interrupted; it gets the message between tool calls."
@@ -106,7 +106,13 @@ func handoffOp(r *request) error {
 
 func completeOp(r *request, data frame.ReportData) {
 	r.pipeline(residents, func(tx *ledger.Tx, who caller) (any, error) {
-		return r.conn.s.mail.Complete(tx, who.Role, data, mail.Retry{})
+		office := r.conn.s.mail
+		done, err := office.Complete(tx, who.Role, data, mail.Retry{})
+		// The stock plugin beats only while it has a task, so it will never report this turn's end.
+		if err == nil && r.conn.watermark > 0 && office.OpenTask(who.Role) == "" {
+			office.Activity(tx, who.Role, frame.Activity{State: frame.Idle}, r.conn.id, false)
+		}
+		return done, err
 	})
 }
 

@@ -3,6 +3,7 @@ package resident
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"path/filepath"
 	"runtime/debug"
 
@@ -76,8 +77,11 @@ func (c *conn) identify(allowed access) (caller, error) {
 	case allowed&who.is != 0:
 		return who, nil
 	case who.is == shells:
-		return who, frame.Errorf(frame.Forbidden, "this command runs below %s, where it may only read and run tests; the agent has the bedsit tools for this, and a person can run it in a terminal of their own",
-			cmp.Or(who.Role, "an agent"))
+		above := "an agent"
+		if role := c.s.claims.Role(who.Role); role != nil {
+			above = fmt.Sprintf("the agent %s (pid %d)", role.Name, role.Owner.PID)
+		}
+		return who, frame.Errorf(frame.Forbidden, "this command runs below %s, where it may only read and run tests; the agent has the bedsit tools for this, and a person can run it in a terminal of their own", above)
 	default:
 		return who, frame.Errorf(frame.Forbidden, "only a resident may do this; `bedsit attach ROLE` makes you one")
 	}

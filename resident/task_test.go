@@ -101,6 +101,7 @@ func TestAnOpenTaskIsAssignedAgain(t *testing.T) {
 		wantText(t, again.Text, "partly done", "Port the parser")
 		wantText(t, worker.Welcome.Prose, task, "from lead")
 		worker.ExpectNo(frame.OpAssign)
+		wantEqual(t, "it needs its person", r.Role("worker").Attention != "", quiet)
 	}
 	worker.Replace(fake.DoSwitch, "W2", frame.New)
 	wantAgain(true)
@@ -195,6 +196,18 @@ func TestCancelIsFinalAndTellsTheHolder(t *testing.T) {
 		t.Errorf("a late result: %+v, %v", late, err)
 	}
 	wantEqual(t, "the task that never began", logged(r, frame.LogQuery{ID: next})[0].Delivery, frame.Withdrawn)
+}
+
+func TestWorkOnACancelledTaskCannotSettleTheNext(t *testing.T) {
+	r := serving(t)
+	lead, worker := r.Resident("lead"), manual(r, "worker")
+	first := lead.Send(frame.Task, "worker", "first").TaskID
+	lead.Send(frame.Task, "worker", "second")
+	confirmed(r, worker)
+	r.OK("cancel", first)
+	second := confirmed(r, worker).TaskID
+	_, err := tryComplete(worker, "")
+	wantRefusal(t, err, frame.Invalid, "just been cancelled", second)
 }
 
 func TestAskAndAnswer(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/claim"
@@ -107,6 +108,12 @@ func (s *sidecar) vacating(tx *ledger.Tx, was claim.Role, how string) {
 func (s *sidecar) parted(tx *ledger.Tx, c *conn, reason frame.Reason) {
 	role := s.claims.Role(c.grant.Role)
 	if role == nil {
+		return
+	}
+	// The stock plugin's goodbye ends one connection, not a session that another still declares.
+	twin := func(other *conn) bool { return other != c && injects(other) }
+	if strings.HasPrefix(string(reason), "pi:") && s.newest(role.Name, twin) != nil {
+		s.unbind(c)
 		return
 	}
 	was, unnamed := *role, s.presenceOf(role.Name).unnamed(role.Owner)

@@ -35,7 +35,8 @@ func (*app) options() (host.Options, error) {
 	}
 	binary, err := os.Executable()
 	cwd, _ := os.Getwd() // a deleted folder is merely unknown
-	return host.Options{Place: place, Binary: binary, Hello: frame.Hello{Kind: frame.KindCLI, Origin: frame.Origin{Cwd: cwd}}}, err
+	origin := frame.Origin{Cwd: cwd, Ticket: os.Getenv(socket.EnvTicket)}
+	return host.Options{Place: place, Binary: binary, Hello: frame.Hello{Kind: frame.KindCLI, Origin: origin}}, err
 }
 
 func (a *app) dial(ctx context.Context) (*host.Conn, error) {

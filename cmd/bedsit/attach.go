@@ -14,9 +14,11 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host"
 )
@@ -61,6 +63,7 @@ type attachment struct {
 	session  *host.Session
 	printing sync.Mutex
 	failed   bool
+	person   bool // standard input is a terminal
 }
 
 func (at *attachment) show(e attachEvent) error {
@@ -74,14 +77,17 @@ func (at *attachment) show(e attachEvent) error {
 }
 
 func (a *app) attach(ctx context.Context, role string) error {
+	if err := claim.CheckRole(role); err != nil {
+		return usageError{err}
+	}
 	options, err := a.options()
 	if err != nil {
 		return err
 	}
 	options.Codec, options.Hello.Kind = frame.JSON, frame.KindAgent // a script's arguments pass through as they are
 	options.Hello.Mount = frame.Mount{Role: role, Session: uuid.NewString()}
-	options.Hello.Origin.Host, options.Hello.Origin.Reason = "attach", frame.Startup
-	at, greeted := &attachment{app: a}, make(chan struct{})
+	options.Hello.Origin = frame.Origin{Host: "attach", Reason: frame.Startup, Cwd: options.Hello.Origin.Cwd}
+	at, greeted := &attachment{app: a, person: term.IsTerminal(int(os.Stdin.Fd()))}, make(chan struct{})
 	dialling, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
 	at.session, err = host.Mount(dialling, host.Config{Options: options, OnMail: func(m frame.Assign) error {
@@ -94,6 +100,7 @@ func (a *app) attach(ctx context.Context, role string) error {
 	defer func() {
 		leaving, cancel := context.WithTimeout(context.Background(), 2*time.Second)
 		defer cancel()
+		_ = at.session.CatchUp(leaving)            // what it leaves unconfirmed is kept
 		_ = at.session.Detach(leaving, frame.Quit) // the end of this process frees the role anyway
 	}()
 	err = at.show(attachEvent{Event: "welcome", Text: "You are " + role + ". Type help for the commands.", Data: at.session.Welcome()})
@@ -142,6 +149,12 @@ func (at *attachment) runLine(ctx context.Context, line []byte) error {
 	call, err := parseAttachLine(line, at.json)
 	if err == nil && call.Tool == "" {
 		return at.show(attachEvent{Text: attachHelp})
+	}
+	if err == nil {
+		err = at.session.CatchUp(ctx)
+	}
+	if err == nil && at.person { // the guard against loops does not count what a person types
+		_, err = at.session.Declare(ctx, frame.Activity{Prompt: new("typed")})
 	}
 	var result frame.Result[json.RawMessage]
 	if err == nil {

@@ -38,6 +38,9 @@ func sendCommand(a *app) *cobra.Command {
 		Example: "  bedsit send reviewer 'The API is frozen.'\n  git diff | bedsit send reviewer --task --wait",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
+			if timeout != 0 && !wait {
+				return usagef("--timeout goes with --wait")
+			}
 			if args.Text, err = textOf(cmd.Context(), words[1:], args.Image != ""); err != nil {
 				return err
 			}
@@ -69,10 +72,11 @@ func sendCommand(a *app) *cobra.Command {
 // textOf returns the words, or else standard input.
 func textOf(ctx context.Context, words []string, optional bool) (string, error) {
 	asked := len(words) == 1 && words[0] == "-"
-	if !asked && (len(words) > 0 || optional) {
+	typed := !asked && term.IsTerminal(int(os.Stdin.Fd()))
+	if !asked && len(words) > 0 || optional && typed {
 		return strings.Join(words, " "), nil
 	}
-	if !asked && term.IsTerminal(int(os.Stdin.Fd())) {
+	if typed {
 		return "", usagef("give the text as an argument, or on standard input")
 	}
 	var text []byte

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -115,29 +114,17 @@ func (a *app) down(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
-	place := options.Place
-	options.Binary = ""
-	conn, err := host.Dial(ctx, options)
-	running := err == nil
-	if !running && !errors.Is(err, host.ErrUnreachable) && !errors.Is(err, host.ErrLost) {
+	stopped, err := host.Down(ctx, options.Place, options.Hello)
+	if err != nil {
 		return err
 	}
-	// The order comes first, or a host would start another at once. The sidecar refuses anyone else.
-	if !running || conn.Welcome().Role == frame.Operator {
-		if err := errors.Join(place.MakeHome(), place.KeepDown(true)); err != nil {
-			return err
-		}
-	}
 	text := "No sidecar was running."
-	if running {
-		if err := host.Stop(ctx, conn, frame.Stop{}); err != nil {
-			return err
-		}
+	if stopped {
 		text = "The sidecar has stopped."
 	}
 	return a.print(struct {
 		Stopped bool `json:"stopped"`
-	}{running}, text+" It stays down until you run `bedsit up`.")
+	}{stopped}, text+" It stays down until you run `bedsit up`.")
 }
 
 func fakeHostCommand() *cobra.Command {

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"time"
 
@@ -197,7 +198,16 @@ func (l *Ledger) refresh() {
 	}
 }
 
+// survive turns a panic into a failed batch, after which the mirror is loaded
+// afresh. One request must not take every agent's sidecar down.
+func (l *Ledger) survive() {
+	if fault := recover(); fault != nil {
+		l.tx.Fail(fmt.Errorf("panic: %v\n%s", fault, debug.Stack()))
+	}
+}
+
 func (l *Ledger) apply(job Job) error {
+	defer l.survive()
 	if _, always := job.(tidying); l.tx.err != nil && !always {
 		return errSkipped
 	}
@@ -209,10 +219,15 @@ func (l *Ledger) apply(job Job) error {
 	return err
 }
 
-func (l *Ledger) finish(batch []applied, force bool) {
+func (l *Ledger) settle() {
+	defer l.survive()
 	if l.tx.err == nil {
 		l.mirror.Settle(&l.tx)
 	}
+}
+
+func (l *Ledger) finish(batch []applied, force bool) {
+	l.settle()
 	after, failure := l.tx.end(force)
 	if failure != nil {
 		l.stale = true

@@ -92,6 +92,7 @@ func TestAFailedBatchLeavesNothingInTheLedgerOrTheMirror(t *testing.T) {
 	for name, fail := range map[string]func(*Tx) error{
 		"an SQL error":            addProject("kept"),
 		"a failed read":           querying(`SELECT 1 FROM nowhere`),
+		"a panic":                 func(*Tx) error { panic("a fault") },
 		"a refusal after a write": func(*Tx) error { return errors.New("too late") },
 	} {
 		err := l.Do(func(tx *Tx) error {

@@ -54,9 +54,12 @@ func (tx *Tx) Rows(sql string, args ...any) iter.Seq[Row] {
 		if statement == nil {
 			return
 		}
-		for statement.Step() && yield(Row{statement}) { //nolint:revive // the condition is the work
+		defer func() { tx.Fail(statement.Reset()) }()
+		for statement.Step() {
+			if !yield(Row{statement}) {
+				return
+			}
 		}
-		tx.Fail(statement.Reset())
 	}
 }
 

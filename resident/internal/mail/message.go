@@ -79,8 +79,8 @@ const whole = 0
 
 // withText returns a header with enough of its message's text to show limit bytes of it.
 func withText(tx *ledger.Tx, m message, limit int) message {
-	if enough := limit + utf8.UTFMax; limit > whole && enough < m.size {
-		m.text = tx.Prefix("messages", "text", m.seq, enough)
+	if limit > whole && limit < m.size-utf8.UTFMax {
+		m.text = tx.Prefix("messages", "text", m.seq, limit+utf8.UTFMax)
 	} else {
 		m.text = tx.Text(`SELECT text FROM messages WHERE seq = ?`, m.seq)
 	}

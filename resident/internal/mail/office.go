@@ -61,6 +61,8 @@ type box struct {
 // desk is what is known of a role's session. It is not stored, and outlives a rollback.
 type desk struct {
 	state frame.State
+	// declares says that the host tells of its turns.
+	declares bool
 	// depth is the count of hops of the latest message that it got. A result
 	// pins it until the role next sends, or workers' chatter would run a lead out of hops.
 	depth  int
@@ -217,7 +219,17 @@ func (o *Office) Describe(info *frame.RoleInfo) {
 		info.Attention = "left with its task open"
 	case t != nil && t.notice != 0 && info.State == frame.Idle:
 		info.Attention = "stopped with its task open"
+	case t != nil && info.State == frame.Idle && len(b.sent) == 0 && b.dormant(t):
+		info.Attention = "is idle with its task open"
 	}
+}
+
+// dormant reports whether nothing is on its way that would set an idle role to work on t.
+func (b *box) dormant(t *task) bool {
+	if l := b.letter(t.envelope); l != nil {
+		return !wakes(l)
+	}
+	return b.declares || t.attempt > 0 // a host that declares no turns is always idle
 }
 
 // Awaiting returns the oldest open tasks that a role has given to others.

@@ -94,6 +94,10 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	} else if m.depth = o.box(d.From).depth + 1; m.depth > maxHops && to != frame.Operator {
 		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
 	}
+	// Stopping a turn takes the same right as giving a task.
+	if d.Deliver == frame.DeliverInterrupt && to != frame.Operator && o.Permit(d.From, to, frame.Task) != nil {
+		m.deliver, sent.Remark = frame.DeliverSteer, cmp.Or(sent.Remark, to+" has broader permissions, so it is not interrupted; it gets the message between tool calls.")
+	}
 	if !o.contacts[[2]string{d.From, to}] {
 		o.Introduce(tx, d.From, to)
 	}

@@ -78,7 +78,7 @@ func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carri
 	b := o.box(role)
 	wasInTurn := b.state != frame.Idle
 	if a.State != "" && (a.State != b.state || b.paused) {
-		b.state, b.paused = a.State, false
+		b.state, b.declares, b.paused = a.State, true, false
 		o.touch(b)
 	}
 	if a.Prompt != nil {

@@ -116,6 +116,9 @@ func (o *Office) held(tx *ledger.Tx, role, id string) (*task, error) {
 		if l := b.letter(t.envelope); l != nil && t.attempt == 0 && (b.settled || l.carrier == 0) {
 			return nil, frame.Invalidf("task_id", "%s has no open task yet: the next one has not reached it", role)
 		}
+		if slices.ContainsFunc(b.owed, func(l *letter) bool { return l.purpose == forNotice && l.task != "" }) {
+			return nil, frame.Invalidf("task_id", "one of %s's tasks has just been cancelled, so say which you mean; the open one is %s", role, t.id)
+		}
 		return t, nil
 	}
 	t := o.taskOrItsMessage(tx, id)

@@ -35,13 +35,18 @@ func (w *Waiter) finish(end frame.WaitEnd, trigger int64) {
 	}
 }
 
-// consider ends the wait if m is what it waits for. An operator's note ends
-// any wait of an agent's, since it cannot reach the model before that.
+// urgent reports whether m is an operator's note or says that a task is cancelled.
+// Either ends any wait of an agent's, since it cannot reach the model before that.
+func (m *message) urgent() bool {
+	return m.purpose == forNotice && m.task != "" ||
+		m.from == frame.Operator && m.to != frame.Operator && m.purpose == forNote && m.deliver != frame.DeliverQueue
+}
+
+// consider ends the wait if m is what it waits for, or is urgent.
 func (w *Waiter) consider(m *message) {
 	awaited := w.task == "" && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
-	urgent := m.from == frame.Operator && m.to != frame.Operator && m.purpose == forNote && m.deliver != frame.DeliverQueue
 	// A task may be in line behind the waiter's own; resolve looks for one that is not.
-	if m.wake == wakeNow && m.kind() == frame.Note && (awaited || urgent) {
+	if m.wake == wakeNow && m.kind() == frame.Note && (awaited || m.urgent()) {
 		w.finish(frame.WaitMail, m.seq)
 	}
 }
@@ -68,7 +73,7 @@ func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among fun
 	}
 	for _, l := range b.owed {
 		// Against a note's id, only later mail is a reply; aim has looked for that.
-		if !l.fetched && (args.ID == "" || l.from == frame.Operator && l.from != w.on) {
+		if !l.fetched && (args.ID == "" || l.urgent() && l.from != w.on) {
 			if w.consider(&l.message); w.end != "" {
 				break
 			}
@@ -134,14 +139,15 @@ func (o *Office) dismiss(w *Waiter) {
 // ring returns the waits that lead from w back to the role of start, or nil.
 // Every ring is broken as it closes, so none exists that leaves out start.
 func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
-	if w.end != "" || w.on == "" || w.role == frame.Operator || slices.Contains(path, w) {
+	on := o.awaited(w)
+	if w.end != "" || on == "" || w.role == frame.Operator || slices.Contains(path, w) {
 		return nil
 	}
 	path = append(path, w)
-	if w.on == start.role {
+	if on == start.role {
 		return path
 	}
-	for _, next := range o.box(w.on).waiters {
+	for _, next := range o.box(on).waiters {
 		if ring := o.ring(start, next, path); ring != nil {
 			return ring
 		}
@@ -149,10 +155,21 @@ func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
 	return nil
 }
 
+// awaited returns the role that w waits for, or "". With no work given out, a wait for any
+// mail counts as one for the sender of the open task, if that has yet to see a note from the waiter.
+func (o *Office) awaited(w *Waiter) string {
+	asked := func(l *letter) bool { return l.from == w.role && l.purpose == forNote && wakes(l) && !l.fetched }
+	b := o.box(w.role)
+	if t := b.current(); w.on == "" && t != nil && len(b.sent) == 0 && slices.ContainsFunc(o.box(t.sender).owed, asked) {
+		return t.sender
+	}
+	return w.on
+}
+
 func (o *Office) breakRing(ring []*Waiter) {
 	var pairs []string
 	for _, w := range ring {
-		pairs = append(pairs, w.role+" waits for "+w.on)
+		pairs = append(pairs, w.role+" waits for "+o.awaited(w))
 	}
 	for _, w := range ring {
 		w.finish(frame.WaitDeadlock, 0)
