@@ -43,7 +43,7 @@ func comb(s survey, copies digests) (valuable, foreign []string) {
 		name := strings.TrimPrefix(path, s.root+"/")
 		if err != nil {
 			foreign = append(foreign, "the unreadable folder "+name+"/")
-			return nil
+			return fs.SkipDir
 		}
 		if d.IsDir() {
 			name += "/"
