@@ -11,10 +11,12 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
 // process returns the stand-in that was launched for a role.
@@ -214,6 +216,25 @@ func TestAgentWhoseKeeperIsKilledCanBeStoppedBeforeItMounts(t *testing.T) {
 	agent := s.orphan("slow")
 	if s.OK("stop", "slow"); agent.Alive() {
 		t.Error("it is still running")
+	}
+}
+
+func TestTicketOfALaunchThatWasGivenUpIsRefused(t *testing.T) {
+	s := newStage(t)
+	s.launch(s.lead(frame.Modes{}), frame.LaunchAgent{Role: "dies", Runtime: frame.ApprovalRequired})
+	ticket := program.Env(s.noted("dies", "env")).Get(socket.EnvTicket)
+	wantRefusal(t, s.Host().Start(fake.Command{Role: "dies", Session: "late", Origin: frame.Origin{Ticket: ticket}}), frame.NotResident, "given up")
+}
+
+func TestShellOfAnAgentThatHasNotMountedIsNotTheOperator(t *testing.T) {
+	s := newStage(t)
+	s.begin(s.lead(frame.Modes{}), asking(frame.LaunchAgent{Role: "slow", Runtime: frame.ApprovalRequired}))
+	s.process("slow")
+	own := s.Env
+	s.Env = s.noted("slow", "env") // in tmux, nothing else ties its commands to it
+	ran := s.Run("launch", "pi", "Work.")
+	if s.Env = own; ran.Code != 1 || !strings.Contains(ran.Stderr, "may only read and run tests") {
+		t.Errorf("got %+v", ran)
 	}
 }
 

@@ -345,6 +345,16 @@ func TestBranchInUseElsewhereStays(t *testing.T) {
 	f.equal(f.removed(f.list()[1].Path, false).BranchDeleted, false)
 }
 
+// Git only warns of a folder that it cannot read. Root can read any, and finds the file.
+func TestUnreadableFolderIsNotTakenForEmpty(t *testing.T) {
+	f := setUp(t)
+	path := f.add("x")
+	f.write(path, "sealed/n", "work")
+	f.ok(os.Chmod(filepath.Join(path, "sealed"), 0))
+	f.kept(path, false, "sealed/")
+	f.ok(os.Chmod(filepath.Join(path, "sealed"), 0o700))
+}
+
 func TestRenamedBranchIsReportedAndStays(t *testing.T) {
 	f := setUp(t)
 	f.git(f.add("x"), "branch", "--move", "y")
