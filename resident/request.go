@@ -79,7 +79,7 @@ func (c *conn) identify(allowed access) (caller, error) {
 	case who.is == shells:
 		above := "an agent"
 		if role := c.s.claims.Role(who.Role); role != nil {
-			above = fmt.Sprintf("the agent %s (pid %d)", role.Name, role.Owner.PID)
+			above = fmt.Sprintf("%s (pid %d)", role.Name, role.Owner.PID)
 		}
 		return who, frame.Errorf(frame.Forbidden, "this command runs below %s, where it may only read and run tests; the agent has the bedsit tools for this, and a person can run it in a terminal of their own", above)
 	default:
