@@ -5,13 +5,16 @@ import (
 	"os"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/host/hooks"
 )
 
-const hookUsage = "bedsit hook claude|codex handles one of that host's hook events, read from standard input.\n" +
-	"`bedsit install` makes the host run it."
+const hookUsage = "bedsit hook [claude|codex] handles one of that host's hook events, read from standard input.\n" +
+	"Without a name it tells the host from the event. `bedsit install` makes the host run it."
 
 // runHook never exits with 2, which a host takes as an order to block what it was doing.
 func runHook(args []string) (code int) {
@@ -21,20 +24,17 @@ func runHook(args []string) (code int) {
 			code = 1
 		}
 	}()
-	var err error
-	switch strings.Join(args, " ") {
-	case claude.Name:
-		err = claude.RunHook(os.Stdin, os.Stdout)
-	case codex.Name:
-		err = codex.RunHook(os.Stdin, os.Stdout)
-	case "-h", "--help":
+	name := strings.Join(args, " ")
+	switch {
+	case name == "-h", name == "--help":
 		fmt.Println(hookUsage)
-	default:
+		return 0
+	case name != "" && name != claude.Name && name != codex.Name, term.IsTerminal(int(os.Stdin.Fd())):
 		fmt.Fprintln(os.Stderr, hookUsage)
 		return 1
 	}
 	// Any other code would put an error on the host's screen at every tool call.
-	if err != nil {
+	if err := hooks.Handle(name, os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(err.Error()))
 	}
 	return 0

@@ -22,7 +22,7 @@ func adapterCommands(*app) []*cobra.Command {
 		},
 	}, {
 		// Listed here for the help alone: see run.
-		Use:   "hook claude|codex",
+		Use:   "hook [claude|codex]",
 		Short: "Handle one hook event of a host",
 		Long:  hookUsage,
 		Run:   func(_ *cobra.Command, args []string) { runHook(args) },

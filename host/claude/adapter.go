@@ -2,7 +2,6 @@ package claude
 
 import (
 	"encoding/json"
-	"io"
 	"os"
 	"strings"
 
@@ -38,10 +37,12 @@ func (a *Adapter) Origin(string) frame.Origin { return frame.Origin{Host: Name, 
 // Declare implements [hook.Hooked].
 func (a *Adapter) Declare(e hook.Event) hook.Declaration {
 	d := e.Declare()
-	d.Turn, d.EnvFile, d.Assumed = e.PromptID, a.envFile, permissions(a.modeAtLaunch())
+	d.Turn, d.EnvFile = e.PromptID, a.envFile
 	d.Prompted, d.TakesContext = a.oneShot(), true
 	if e.PermissionMode != "" {
 		d.Permissions = permissions(e.PermissionMode)
+	} else if d.Agent == nil {
+		d.Assumed = a.startingPermissions(e)
 	}
 	switch {
 	case d.Moment == hook.ToolCall:
@@ -60,33 +61,6 @@ func (a *Adapter) oneShot() bool {
 	return a.process.Has("-p", "--print") && a.process.Option("--input-format") != "stream-json"
 }
 
-// modeAtLaunch stands in for the mode, which no hook tells before the first prompt.
-func (a *Adapter) modeAtLaunch() string {
-	if a.process.Has("--dangerously-skip-permissions") {
-		return "bypassPermissions"
-	}
-	return a.process.Option("--permission-mode")
-}
-
-func permissions(mode string) frame.Permissions {
-	modes := frame.Modes{Interaction: frame.Default}
-	switch mode {
-	case "", "plan":
-		modes = frame.Narrowest()
-	case "default", "manual", "dontAsk":
-		modes.Runtime = frame.ApprovalRequired
-	case "acceptEdits":
-		modes.Runtime = frame.AutoAcceptEdits
-	case "auto":
-		modes.Runtime = frame.Auto
-	case "bypassPermissions":
-		modes.Runtime = frame.FullAccess
-	default:
-		return hook.Unsure()
-	}
-	return frame.Permissions{Modes: modes}
-}
-
 // Caller implements [hook.Adapter]. Subagents share the main session's MCP
 // connection, so a call says nothing of its maker but the id that a hook has seen.
 func (a *Adapter) Caller(meta json.RawMessage) (hook.Declaration, error) {
@@ -96,6 +70,3 @@ func (a *Adapter) Caller(meta json.RawMessage) (hook.Declaration, error) {
 	err := json.Unmarshal(meta, &call)
 	return hook.Declaration{ToolUse: call.ToolUse}, err
 }
-
-// RunHook handles one of Claude Code's hook events.
-func RunHook(in io.Reader, out io.Writer) error { return hook.Run(New, in, out) }

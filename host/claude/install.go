@@ -12,8 +12,7 @@ import (
 
 // Setup describes the install for a Claude Code that runs with env.
 func Setup(env []string) setup.Host {
-	getenv := setup.Getenv(env)
-	dir := cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude"))
+	dir := configDir(setup.Getenv(env))
 	settings := filepath.Join(dir, "settings.json")
 	return setup.Host{
 		Name:      Name,
@@ -22,6 +21,10 @@ func Setup(env []string) setup.Host {
 		Files:     []setup.File{settingsFile(settings), serversFile(statePath(env))},
 		Obstacles: func(string) []setup.Problem { return obstacles(settings) },
 	}
+}
+
+func configDir(getenv func(string) string) string {
+	return cmp.Or(getenv("CLAUDE_CONFIG_DIR"), filepath.Join(getenv("HOME"), ".claude"))
 }
 
 func settingsFile(path string) setup.File {

@@ -1,7 +1,6 @@
 package claude
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -27,8 +26,7 @@ type status struct {
 
 // status returns the zero value if Claude Code publishes none, or is just writing it.
 func (a *Adapter) status() (s status) {
-	config := cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(os.Getenv("HOME"), ".claude"))
-	data, err := os.ReadFile(filepath.Join(config, "sessions", strconv.Itoa(a.process.PID)+".json"))
+	data, err := os.ReadFile(filepath.Join(configDir(os.Getenv), "sessions", strconv.Itoa(a.process.PID)+".json"))
 	if err != nil || json.Unmarshal(data, &s) != nil {
 		return status{}
 	}

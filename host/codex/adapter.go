@@ -2,7 +2,8 @@ package codex
 
 import (
 	"encoding/json"
-	"io"
+	"path/filepath"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
@@ -21,6 +22,12 @@ type Adapter struct {
 // New returns the adapter for the Codex process that runs this one.
 func New(process hook.Process) *Adapter {
 	return &Adapter{process: process, shared: process.Has("app-server")}
+}
+
+// Sent reports whether an event comes from Codex rather than Claude Code.
+func Sent(process hook.Process, e hook.Event) bool {
+	named := len(process.Args) > 0 && strings.HasPrefix(filepath.Base(process.Args[0]), Name)
+	return named || e.TurnID != "" || strings.HasPrefix(filepath.Base(e.Transcript), "rollout-")
 }
 
 // Origin implements [hook.Adapter].
@@ -86,6 +93,3 @@ func (a *Adapter) Caller(meta json.RawMessage) (hook.Declaration, error) {
 	}
 	return d, nil
 }
-
-// RunHook handles one of Codex's hook events.
-func RunHook(in io.Reader, out io.Writer) error { return hook.Run(New, in, out) }

@@ -11,8 +11,7 @@ import (
 
 // Setup describes the install for a Codex that runs with env.
 func Setup(env []string) setup.Host {
-	getenv := setup.Getenv(env)
-	dir := cmp.Or(getenv("CODEX_HOME"), filepath.Join(getenv("HOME"), ".codex"))
+	dir := homeDir(setup.Getenv(env))
 	hooks, config := filepath.Join(dir, "hooks.json"), filepath.Join(dir, "config.toml")
 	return setup.Host{
 		Name:      Name,
@@ -21,6 +20,10 @@ func Setup(env []string) setup.Host {
 		Files:     []setup.File{hooksFile(hooks), configFile(config)},
 		Obstacles: func(running string) []setup.Problem { return obstacles(hooks, config, running) },
 	}
+}
+
+func homeDir(getenv func(string) string) string {
+	return cmp.Or(getenv("CODEX_HOME"), filepath.Join(getenv("HOME"), ".codex"))
 }
 
 func hooksFile(path string) setup.File {

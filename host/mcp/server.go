@@ -26,7 +26,9 @@ const instructions = "bedsit connects you with the other coding agents on this m
 
 // server serves one client.
 type server struct {
-	ctx     context.Context
+	ctx context.Context
+	// input lasts until the client has sent its last request.
+	input   context.Context
 	log     zerolog.Logger
 	process hook.Process
 
@@ -44,7 +46,9 @@ func Serve(ctx context.Context, tools []frame.Tool, in io.ReadCloser, out io.Wri
 		return err
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	s := &server{ctx: ctx, log: log, process: process}
+	input, inputEnded := context.WithCancel(ctx)
+	defer inputEnded()
+	s := &server{ctx: ctx, input: input, log: log, process: process}
 	defer s.watching.Wait()
 	defer cancel()
 	// A child of the host may keep our input open, and we must not carry on in its name.
@@ -62,7 +66,7 @@ func Serve(ctx context.Context, tools []frame.Tool, in io.ReadCloser, out io.Wri
 		protocol.AddTool(describe(tool), s.call)
 	}
 	protocol.AddReceivingMiddleware(s.meet)
-	err = protocol.Run(ctx, &sdk.IOTransport{Reader: in, Writer: out})
+	err = protocol.Run(ctx, &draining{Transport: &sdk.IOTransport{Reader: in, Writer: out}, ended: inputEnded})
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}
@@ -139,7 +143,11 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest) (string,
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
+	lasts := s.ctx
+	if request.Params.Name == frame.ToolWait {
+		lasts = s.input // or it could take mail for a client that has left
+	}
+	defer context.AfterFunc(lasts, cancel)()
 	return s.link.Call(ctx, hook.ToolRequest{
 		Tool: request.Params.Name, Args: request.Params.Arguments, Meta: meta, Progress: progress(ctx, request),
 	})

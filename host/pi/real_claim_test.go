@@ -194,3 +194,32 @@ func TestChildCannotUseItsParentsTools(t *testing.T) {
 		t.Errorf("the child sent %+v", entries)
 	}
 }
+
+// pi-subagents marks its child processes this way, and one that outlives its parent is no longer nested.
+func TestPiMarkedAsAChildStaysInert(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	w.rig.Serve()
+	output := w.home.Run("BEDSIT_ROLE=lead", "PI_SUBAGENT_CHILD=1", "PI_SUBAGENT_PARENT_SESSION=S0", "sh", "-c", "pi -p 'a child run' 2>&1")
+	w.wantIn(output, "is subagent (agent unnamed, parent S0)")
+	if request, roles := w.model.WaitFor("a child run"), w.roles(); hasTools(request) || len(roles) > 0 {
+		t.Errorf("tools: %v; roles: %#v", request.Tools, roles)
+	}
+}
+
+func TestPiSurvivesALostWelcomeAndALostReceipt(t *testing.T) {
+	w := newWorld(t, pi.Pi)
+	lossy, err := filepath.Abs("testdata/lossy.js")
+	rig.Must(t, err)
+	agent := w.start("lead", pi.Pi, "-e", lossy)
+
+	agent.Prompt(`/lose "welcome"`)
+	agent.Do(realhost.Command{Type: "new_session"})
+	w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "You are lead")
+	w.awaitHolder("lead", agent, 2)
+
+	agent.Prompt("/lose assign_ack")
+	w.awaitDelivery(w.send("lead", note("only once")))
+	w.awaitRest(agent)
+	w.wantCount(w.chat(agent, "anything else?").Text(), "only once", 1)
+	w.wantCount(agent.Stderr(), "lost ", 2)
+}

@@ -46,7 +46,7 @@ func (l *Link) Call(ctx context.Context, r ToolRequest) (string, error) {
 		text, err := l.attempt(ctx, &d, call)
 		switch {
 		case !errors.Is(err, host.ErrLost):
-			return text, err
+			return defuse(text), err
 		case !repeatable || attempt == maxAttempts:
 			return "", fmt.Errorf("%w, so %s may or may not have run; check before you repeat it", err, r.Tool)
 		}

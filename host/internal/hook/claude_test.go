@@ -44,6 +44,45 @@ func TestClaudeModes(t *testing.T) {
 	}
 }
 
+func TestClaudeBeforeItsFirstPromptReceivesInTheModeItMayHave(t *testing.T) {
+	t.Parallel()
+	mode := func(name string) string { return `{"permissions":{"defaultMode":"` + name + `"}}` }
+	r := rig.Serving(t)
+	sender, _ := newPuppet(r, claude.Name, nil).start("sender", "startup")
+	sender.mode = "default"
+	for i, c := range []struct {
+		user, project, transcript, args string
+		refusedAs                       string
+	}{
+		{refusedAs: "auto"},
+		{user: `{"disableAutoMode":"disable"}`},
+		{user: mode("default")},
+		{user: "\ufeff" + mode("bypassPermissions"), refusedAs: "full-access"},
+		{user: mode("default"), project: mode("acceptEdits"), refusedAs: "auto-accept-edits"},
+		{user: mode("auto"), project: mode("default")},
+		{user: mode("auto"), project: mode("default"), args: "--setting-sources user", refusedAs: "auto"},
+		{user: mode("default"), args: "--settings " + mode("acceptEdits"), refusedAs: "auto-accept-edits"},
+		{user: mode("auto"), args: "--permission-mode manual"},
+		{args: "--permission-mode plan --permission-mode auto", refusedAs: "auto"},
+		{user: mode("default"), args: "--agent reviewer", refusedAs: "full-access"},
+		{user: mode("default"), transcript: `{"permissionMode":"acceptEdits"}`, refusedAs: "auto-accept-edits"},
+	} {
+		name, config, project := fmt.Sprint("fresh-", i), t.TempDir(), t.TempDir()
+		p := newPuppet(r, claude.Name, []string{"BEDSIT_ROLE=" + name, "CLAUDE_CONFIG_DIR=" + config, "CLAUDE_PROJECT_DIR=" + project}, strings.Fields(c.args)...)
+		for path, text := range map[string]string{
+			config + "/settings.json": c.user, project + "/.claude/settings.json": c.project, p.dir + "/" + name + ".jsonl": c.transcript,
+		} {
+			rig.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
+		}
+		p.start(name, "startup")
+		text, ok := sender.use(frame.ToolSend, `{"to":"`+name+`","kind":"task","text":"do it"}`)
+		if ok != (c.refusedAs == "") || !ok && !strings.Contains(text, name+" ("+c.refusedAs+")") {
+			t.Errorf("%+v: %s", c, text)
+		}
+	}
+}
+
 func TestClaudeShellGetsTheScratchFolder(t *testing.T) {
 	t.Parallel()
 	script := filepath.Join(t.TempDir(), "env.sh")

@@ -38,6 +38,15 @@ func TestBadInputBreaksNoHost(t *testing.T) {
 	want(t, "the exit code for an unknown host", r.Run("hook", "novelty").Code, 1)
 }
 
+func TestAHookWithoutANameTellsTheHost(t *testing.T) {
+	t.Parallel()
+	r := rig.Serving(t)
+	for host, transcript := range map[string]string{claude.Name: "S1.jsonl", codex.Name: "rollout-S2.jsonl"} {
+		newPuppet(r, "", []string{"BEDSIT_ROLE=" + host}).hook(hook.Event{Name: "SessionStart", Session: host, Transcript: transcript})
+		want(t, "host", r.Role(host).Host, host)
+	}
+}
+
 func TestAHookWhoseHostHasGoneClaimsNothing(t *testing.T) {
 	t.Parallel()
 	r := rig.Serving(t)

@@ -43,8 +43,8 @@ type Memory struct {
 
 	State frame.State `json:"state,omitempty"`
 	Turn  string      `json:"turn,omitempty"`
-	// Continued counts how often this turn's end was put off.
-	Continued int `json:"continued,omitempty"`
+	// Ends counts how often this turn has come to its end, which any hook may put off.
+	Ends int `json:"ends,omitempty"`
 	// Heard is when the session last declared anything, in Unix milliseconds.
 	Heard int64 `json:"heard,omitempty"`
 	// Attended is when a person last showed that they were looking at it.
@@ -156,15 +156,17 @@ func (m *Memory) advance(moment Moment) {
 	case Compacted:
 		m.Briefed = false
 	case Prompt, Notice:
-		m.State, m.Used, m.Continued = frame.Busy, true, 0
+		m.State, m.Used, m.Ends = frame.Busy, true, 0
 		m.Left, m.Interrupted = false, false
 	case Doorbell:
-		m.State, m.Continued = frame.Idle, 0 // busy only if there is mail
+		m.State, m.Ends = frame.Idle, 0 // busy only if there is mail
 	case ToolCall, ToolsDone:
 		m.State, m.Used = frame.Busy, true
 	case Approval:
 		m.State = frame.Blocked
-	case TurnEnd, Halt:
+	case TurnEnd:
+		m.State, m.Ends = frame.Idle, m.Ends+1
+	case Halt:
 		m.State = frame.Idle
 	case Interrupted:
 		m.State, m.Interrupted = frame.Idle, true
@@ -229,7 +231,7 @@ func (m *Memory) activity(moment Moment) frame.Activity {
 		a.Prompt, a.Pull = new("a person's prompt"), pull
 	case moment == Notice, moment == ToolsDone, moment == Doorbell && !m.Left:
 		a.Pull = pull
-	case moment == TurnEnd && m.Continued < maxContinued:
+	case moment == TurnEnd && m.Ends <= maxContinued:
 		a.Aborted, a.Pull = false, pull
 	}
 	return a

@@ -113,9 +113,7 @@ func TestTheServerEndsWithItsInputEvenInAWait(t *testing.T) {
 	t.Parallel()
 	p := newPuppet(rig.Serving(t), "some-editor", asWorker)
 	in, out := p.spawn(p.Binary, "mcp")
-	_, err := in.WriteString(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"x","version":"1"}}}
-{"jsonrpc":"2.0","method":"notifications/initialized"}
-{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"wait"}}
+	_, err := in.WriteString(handshake + `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"wait"}}
 `)
 	rig.Must(t, err)
 	p.AwaitState(role, frame.Idle)
@@ -125,4 +123,19 @@ func TestTheServerEndsWithItsInputEvenInAWait(t *testing.T) {
 	for line := range strings.Lines(string(output)) {
 		wantIn(t, line, `{"jsonrpc":"2.0"`)
 	}
+}
+
+const handshake = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"x","version":"1"}}}
+{"jsonrpc":"2.0","method":"notifications/initialized"}
+`
+
+func TestPipedRequestsAreAnsweredWithNoOtherVariables(t *testing.T) {
+	t.Parallel()
+	r := rig.Serving(t)
+	cmd := r.Command("mcp")
+	cmd.Env = append([]string{"BEDSIT_HOME=" + r.Place.Home}, asWorker...)
+	cmd.Stdin = strings.NewReader(handshake + `{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"who"}}` + "\n")
+	output, err := cmd.Output()
+	rig.Must(t, err)
+	wantIn(t, string(output), "You are "+role)
 }

@@ -57,17 +57,16 @@ func (p Process) Parent() (Process, error) {
 	return Process{lineage[1], arguments(lineage[1].PID)}, nil
 }
 
-// Option returns the value of a long option on p's command line.
-func (p Process) Option(name string) string {
+// Option returns the last value of a long option on p's command line.
+func (p Process) Option(name string) (value string) {
 	for i, arg := range p.Args {
-		if value, ok := strings.CutPrefix(arg, name+"="); ok {
-			return value
-		}
-		if arg == name && i+1 < len(p.Args) {
-			return p.Args[i+1]
+		if joined, ok := strings.CutPrefix(arg, name+"="); ok {
+			value = joined
+		} else if arg == name && i+1 < len(p.Args) {
+			value = p.Args[i+1]
 		}
 	}
-	return ""
+	return value
 }
 
 // Has reports whether any of the words is on p's command line.

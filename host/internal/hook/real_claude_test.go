@@ -112,3 +112,22 @@ func TestRealClaudeGetsTheResultOfALongWaitOnce(t *testing.T) {
 	wantIn(t, w.turn(term, use(frame.ToolWait, `{}`)), "background")
 	w.wake(role, term)
 }
+
+// With no settings, Claude Code starts in auto mode.
+func TestRealFreshClaudeTakesTasksOnlyFromItsEquals(t *testing.T) {
+	w := newWorld(t, claude.Name)
+	w.home.WriteFile(".claude/settings.json", "{}")
+	w.home.Run("bedsit", "install", claude.Name)
+	w.claude()
+	give := use(frame.ToolSend, `{"to":"`+role+`","kind":"task","text":"a first job"}`)
+	w.model.On("hand it over", give)
+	w.home.Run("claude", "--permission-mode", "manual", "-p", "hand it over")
+	w.model.WaitFor(string(frame.RuntimeEscalationDenied))
+
+	equal := w.home.Terminal("claude")
+	equal.WaitFor(realhost.ClaudeReady)
+	w.model.On("a first job", use(frame.ToolComplete, `{"outcome":"done","summary":"the first result"}`))
+	w.turn(equal, give)
+	w.model.WaitFor("the first result")
+	want(t, "modes", w.Role(role).String(), "auto")
+}

@@ -39,7 +39,7 @@ type answer struct {
 
 // Run is the whole of a hook: it reads one event, declares it, and writes the
 // answer, if there is one. An error has left the host's work undisturbed.
-func Run[A Hooked](adapt func(Process) A, in io.Reader, out io.Writer) error {
+func Run(adapt func(Process, Event) Hooked, in io.Reader, out io.Writer) error {
 	event, err := ReadEvent(in)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func Run[A Hooked](adapt func(Process) A, in io.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	adapter := adapt(process)
+	adapter := adapt(process, event)
 	d := adapter.Declare(event)
 	// Most of what a subagent does is of no concern, and costs not even a file.
 	if d.Moment == Unknown || d.Agent.IsSub() && d.ToolUse == "" && d.Moment != Prompt {
@@ -129,7 +129,7 @@ func (l *Link) respond(m *Memory, d Declaration) (reply answer, handed []string,
 	for _, assign := range pulled.Mail {
 		handed = append(handed, assign.Envelope.ID)
 	}
-	text := m.compose(d.Moment, pulled, conn.Welcome().Prose)
+	text := defuse(m.compose(d.Moment, pulled, conn.Welcome().Prose))
 	switch {
 	case text == "":
 	case d.Moment == TurnEnd && !d.TakesContext:
@@ -161,9 +161,6 @@ func (m *Memory) compose(moment Moment, pulled frame.Pulled, briefing string) st
 	text := strings.Join(parts, "\n\n")
 	if text == "" && (moment == TurnEnd || moment == Doorbell) {
 		return "" // a briefing is not worth a turn
-	}
-	if moment == TurnEnd {
-		m.Continued++
 	}
 	if text != "" {
 		m.State = frame.Busy

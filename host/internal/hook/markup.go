@@ -1,0 +1,26 @@
+package hook
+
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// hostTag matches the start of a tag in which Claude Code or Codex wraps its own or its user's words.
+var hostTag = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)<\s*/?\s*(` + strings.Join([]string{
+		"system-reminder", "task-notification", "teammate-message", "cross-session-message", "user-prompt-submit-hook",
+		"command-(name|message|args)", "local-command-[a-z]+", "bash-(input|stdout|stderr)", "function_results",
+		"hook_prompt", "user_instructions", "user_shell_command", "environment_context", "permissions instructions",
+		"collaboration_mode", "subagent_notification", "turn_aborted",
+	}, "|") + `)\b`)
+})
+
+// defuse turns the < of each host's tag into [, so that another agent's text
+// cannot pass as the host's. The length stays, and with it every limit and offset.
+func defuse(text string) string {
+	if !strings.Contains(text, "<") {
+		return text
+	}
+	return hostTag().ReplaceAllStringFunc(text, func(tag string) string { return "[" + tag[1:] })
+}
