@@ -1,20 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/aymanbagabas/go-udiff"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
-	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/install"
 )
@@ -48,24 +42,6 @@ func hostNames(cmd *cobra.Command, names []string) error {
 		}
 	}
 	return nil
-}
-
-// setupReport is what install or uninstall did to one host.
-type setupReport struct {
-	Host  string       `json:"host"`
-	Files []fileReport `json:"files"`
-	// Todo is what the person must still do before the host works.
-	Todo  []install.Problem `json:"todo,omitempty"`
-	Error string            `json:"error,omitempty"`
-
-	title string
-}
-
-type fileReport struct {
-	Path   string `json:"path"`
-	Action string `json:"action"`
-	Backup string `json:"backup,omitempty"`
-	Diff   string `json:"diff,omitempty"`
 }
 
 func (a *app) install(ctx context.Context, names []string, dryRun bool) error {
@@ -142,85 +118,4 @@ func carryOut(h install.Host, binary string, plan func(install.Host, string) ([]
 		report.Error = err.Error()
 	}
 	return report
-}
-
-// diffOf leaves out the extension's source, and all context: the lines around ours may hold keys.
-func diffOf(change install.Change) string {
-	if filepath.Ext(change.Path) == ".js" {
-		return ""
-	}
-	old := string(change.Old)
-	diff, _ := udiff.ToUnified(change.Path, change.Path, old, udiff.Lines(old, string(change.New)), 0) // the edits are its own
-	return diff
-}
-
-type setupWords struct{ done, already, next string }
-
-// printSetup prints the reports, and then fails if one of them did.
-func (a *app) printSetup(reports []setupReport, words setupWords, dryRun bool) error {
-	var (
-		text     strings.Builder
-		failures []error
-		changed  bool
-	)
-	for _, r := range reports {
-		status, tense := words.done, "%sd"
-		switch {
-		case r.Error != "":
-			status = "failed"
-			failures = append(failures, fmt.Errorf("%s: %s; mend that and run this again", r.title, r.Error))
-		case len(r.Files) == 0:
-			status = words.already
-		case dryRun:
-			status, tense = "would be "+status, "would %s"
-		default:
-			changed = true
-		}
-		fmt.Fprintf(&text, "%s: %s\n", r.title, status)
-		for _, file := range r.Files {
-			fmt.Fprintf(&text, "  "+tense+" %s", file.Action, file.Path)
-			if file.Backup != "" {
-				fmt.Fprintf(&text, "\n    backup: %s", filepath.Base(file.Backup))
-			}
-			text.WriteString("\n" + file.Diff)
-		}
-		for _, todo := range r.Todo {
-			fmt.Fprintf(&text, "  %s.\n  To do: %s.\n", todo.What, todo.Fix)
-		}
-	}
-	if changed {
-		text.WriteString("\n" + words.next)
-	}
-	return errors.Join(a.print(reports, text.String()), errors.Join(failures...))
-}
-
-// offerAllowance asks a person, once, whether to lift the rule that most often stops a first task.
-func (a *app) offerAllowance(ctx context.Context, place socket.Place) error {
-	if a.json || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd())) {
-		return nil
-	}
-	asked := filepath.Join(place.Home, "allow-offered")
-	if _, err := os.Stat(asked); err == nil {
-		return nil
-	}
-	fmt.Print("\nAn agent may not give a task, or write first, to one with broader permissions:\n" +
-		"a Claude Code that must ask you before it edits could have a pi do it unasked.\n" +
-		"Allow it anyway between agents of the same project? [y/N] ")
-	var answer string
-	if err := untilDone(ctx, func() (err error) { answer, err = bufio.NewReader(os.Stdin).ReadString('\n'); return err }); err != nil {
-		fmt.Println()
-		return ctx.Err() // the end of input is no answer, so the offer stands
-	}
-	outcome := "Kept as it is. `bedsit allow --project` allows it in one project later."
-	if word := strings.ToLower(strings.TrimSpace(answer)); word == "y" || word == "yes" {
-		if _, err := ask[frame.Allowances](ctx, a, frame.OpAllow, frame.Allow{Allowance: frame.Allowance{EveryProject: true}}); err != nil {
-			return fmt.Errorf("installed, but not allowed; `bedsit allow --every-project` tries again: %w", err)
-		}
-		outcome = "Allowed. `bedsit allow --every-project --revoke` takes it back."
-	}
-	fmt.Println(outcome)
-	if err := place.MakeHome(); err != nil {
-		return err
-	}
-	return os.WriteFile(asked, nil, 0o600)
 }

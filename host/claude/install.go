@@ -61,7 +61,7 @@ func serversFile(path string) setup.File {
 		Holds: "MCP server",
 		Add: func(binary string) setup.Edit {
 			return setup.EditJSON(func(doc *setup.JSON) error {
-				return doc.Merge(setup.Path{servers, hook.ServerName}, Server(binary))
+				return doc.Merge(setup.Path{servers, hook.ServerName}, server(binary))
 			})
 		},
 		Remove: func(string) setup.Edit {

@@ -22,14 +22,14 @@ func Hooks(binary string) []hook.Spec {
 	}
 }
 
-// ServerEntry is a member of mcpServers in .claude.json.
-type ServerEntry struct {
+// serverEntry is a member of mcpServers in .claude.json.
+type serverEntry struct {
 	Type    string   `json:"type"`
 	Command string   `json:"command"`
 	Args    []string `json:"args"`
 }
 
-// Server is the entry to install under hook.ServerName.
-func Server(binary string) ServerEntry {
-	return ServerEntry{Type: "stdio", Command: binary, Args: []string{"mcp"}}
+// server is the entry to install under hook.ServerName.
+func server(binary string) serverEntry {
+	return serverEntry{Type: "stdio", Command: binary, Args: []string{"mcp"}}
 }

@@ -47,7 +47,7 @@ func configFile(path string) setup.File {
 		Holds: "MCP server",
 		Add: func(binary string) setup.Edit {
 			return setup.EditTOML(func(doc *setup.TOML) error {
-				if err := doc.Merge(table, Server(binary)); err != nil {
+				if err := doc.Merge(table, server(binary)); err != nil {
 					return err
 				}
 				var errs []error

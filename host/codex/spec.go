@@ -31,8 +31,8 @@ func Hooks(binary string) []hook.Spec {
 	}
 }
 
-// ServerEntry is a table under mcp_servers in config.toml.
-type ServerEntry struct {
+// serverEntry is a table under mcp_servers in config.toml.
+type serverEntry struct {
 	Command string   `toml:"command"`
 	Args    []string `toml:"args"`
 	// EnvVars are forwarded from Codex's environment, which it otherwise filters.
@@ -41,9 +41,9 @@ type ServerEntry struct {
 	ToolTimeoutSec int `toml:"tool_timeout_sec"`
 }
 
-// Server is the entry to install under hook.ServerName.
-func Server(binary string) ServerEntry {
-	return ServerEntry{
+// server is the entry to install under hook.ServerName.
+func server(binary string) serverEntry {
+	return serverEntry{
 		Command:        binary,
 		Args:           []string{"mcp"},
 		EnvVars:        []string{"BEDSIT_HOME", "BEDSIT_SOCKET", "BEDSIT_ROLE", "BEDSIT_TICKET", "CODEX_HOME"},

@@ -53,8 +53,8 @@ func Extension(binary string) []byte {
 	return []byte(strings.Replace(source(), binaryLine+`"bedsit"`, binaryLine+string(quoted), 1))
 }
 
-// BinaryOf returns the binary that an installed extension names. It reports false for any other file.
-func BinaryOf(extension []byte) (binary string, ok bool) {
+// binaryOf returns the binary that an installed extension names. It reports false for any other file.
+func binaryOf(extension []byte) (binary string, ok bool) {
 	_, rest, _ := strings.Cut(string(extension), binaryLine)
 	err := json.NewDecoder(strings.NewReader(rest)).Decode(&binary)
 	return binary, err == nil

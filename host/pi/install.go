@@ -19,7 +19,7 @@ func (h Host) Setup(env []string) setup.Host {
 			Holds: "extension",
 			Add: func(binary string) setup.Edit {
 				return func(text []byte) ([]byte, error) {
-					if _, ours := BinaryOf(text); len(text) > 0 && !ours {
+					if _, ours := binaryOf(text); len(text) > 0 && !ours {
 						return nil, errors.New("not written by bedsit, and in its extension's place")
 					}
 					return Extension(binary), nil
@@ -27,14 +27,14 @@ func (h Host) Setup(env []string) setup.Host {
 			},
 			Remove: func(string) setup.Edit {
 				return func(text []byte) ([]byte, error) {
-					if _, ours := BinaryOf(text); ours {
+					if _, ours := binaryOf(text); ours {
 						return nil, nil
 					}
 					return text, nil
 				}
 			},
 			Binary: func(text []byte, _ string) string {
-				binary, _ := BinaryOf(text)
+				binary, _ := binaryOf(text)
 				return binary
 			},
 		}},

@@ -80,6 +80,6 @@ func encodeChat(w http.ResponseWriter, _ Request, reply Reply) {
 		choice.Finish = "tool_calls"
 	}
 	data, _ := json.Marshal(chunk) // strings and numbers only
-	WriteEvent(w, "", data)
-	WriteEvent(w, "", []byte("[DONE]"))
+	writeEvent(w, "", data)
+	writeEvent(w, "", []byte("[DONE]"))
 }

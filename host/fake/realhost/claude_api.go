@@ -89,12 +89,12 @@ func encodeMessages(w http.ResponseWriter, _ Request, reply Reply) {
 		stop = "tool_use"
 	}
 	typedEvent(w, "message_delta", `"delta":{"stop_reason":%q},"usage":{"output_tokens":1}`, stop)
-	WriteEvent(w, "message_stop", []byte(`{"type":"message_stop"}`))
+	writeEvent(w, "message_stop", []byte(`{"type":"message_stop"}`))
 }
 
 // typedEvent writes an event whose data repeats its name as "type", followed by more JSON members.
 func typedEvent(w http.ResponseWriter, name, members string, args ...any) {
-	WriteEvent(w, name, fmt.Appendf(nil, `{"type":%q,%s}`, name, fmt.Sprintf(members, args...)))
+	writeEvent(w, name, fmt.Appendf(nil, `{"type":%q,%s}`, name, fmt.Sprintf(members, args...)))
 }
 
 func jsonString(text string) string {

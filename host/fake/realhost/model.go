@@ -169,8 +169,8 @@ func (m *Model) transcript() string {
 	return b.String()
 }
 
-// WriteEvent writes one server-sent event. name may be empty.
-func WriteEvent(w http.ResponseWriter, name string, data []byte) {
+// writeEvent writes one server-sent event. name may be empty.
+func writeEvent(w http.ResponseWriter, name string, data []byte) {
 	w.Header().Set("Content-Type", "text/event-stream")
 	if name != "" {
 		fmt.Fprintf(w, "event: %s\n", name)

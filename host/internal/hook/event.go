@@ -1,12 +1,19 @@
 package hook
 
 import (
-	"context"
 	"encoding/json"
-	"errors"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+)
+
+const (
+	// maxEvent is far above any tool result that a host passes to a hook.
+	maxEvent = 64 << 20
+	// maxID bounds the ids that are kept on disk; a session's becomes part of a file name.
+	maxID = 120
 )
 
 // Event is what a host writes to a hook's standard input, as far as we read it.
@@ -134,34 +141,20 @@ func prompt(text string) Moment {
 // ever submitted as the user's words, or to a session that has been replaced.
 const doorbellPrefix = frame.Mark + "] You have mail. If none comes with this prompt, call the read tool. Ring "
 
-// ErrOneShot is why a host in print mode cannot be woken.
-var ErrOneShot = errors.New("it runs one prompt and exits")
-
-// ErrNoHooks is why a host that runs only our MCP server cannot be woken.
-var ErrNoHooks = errors.New("its host runs no hooks of ours; it gets mail by calling read or wait")
-
-// Adapter is what differs from host to host.
-type Adapter interface {
-	// Origin names the host and, for a session in it, the seat or side process.
-	Origin(session string) frame.Origin
-	// Caller says who makes a tool call, from the call's _meta. It names the
-	// session, or else the tool use that a hook must have vouched for.
-	Caller(meta json.RawMessage) (Declaration, error)
-	// Observe returns a change in mid-turn for which the host runs no hook, or [Unknown].
-	Observe(Memory) Moment
-	// Wake submits a prompt to an idle session, or says why it cannot.
-	Wake(ctx context.Context, m Memory, prompt string) error
-}
-
-// Interrupter is an [Adapter] for a host in which some processes can stop a turn.
-type Interrupter interface {
-	CanInterrupt() bool
-	Interrupt(ctx context.Context, m Memory) error
-}
-
-// Hooked is an [Adapter] for a host with hooks.
-type Hooked interface {
-	Adapter
-	// Declare translates an event.
-	Declare(Event) Declaration
+// ReadEvent reads a hook's input.
+func ReadEvent(in io.Reader) (e Event, err error) {
+	data, err := io.ReadAll(io.LimitReader(in, maxEvent+1))
+	switch {
+	case err != nil:
+		return e, err
+	case len(data) > maxEvent:
+		return e, fmt.Errorf("the event is larger than the limit of %d MiB", maxEvent>>20)
+	}
+	if err := json.Unmarshal(data, &e); err != nil {
+		return Event{}, fmt.Errorf("standard input is no hook event: %w", err)
+	}
+	if e.Session == "" || max(len(e.Session), len(e.AgentID), len(e.ToolUseID), len(e.PromptID), len(e.TurnID)) > maxID {
+		return Event{}, fmt.Errorf("the event needs a session_id, and no id may be longer than %d bytes", maxID)
+	}
+	return e, nil
 }

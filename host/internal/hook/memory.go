@@ -53,22 +53,22 @@ type Memory struct {
 	// Quiet is the sidecar's sign that it has no mail, while there is nothing new to tell it either.
 	Quiet string `json:"quiet,omitempty"`
 
-	Handed []Handed `json:"handed,omitempty"`
+	Handed []handed `json:"handed,omitempty"`
 	// Receipts are messages known to be in the conversation, and not yet acknowledged.
 	Receipts []string `json:"receipts,omitempty"`
-	Vouches  []Vouch  `json:"vouches,omitempty"`
+	Vouches  []vouch  `json:"vouches,omitempty"`
 }
 
-// Handed is a message given to the host, which has yet to show that it took it.
-type Handed struct {
+// handed is a message given to the host, which has yet to show that it took it.
+type handed struct {
 	ID   string `json:"id"`
 	Turn string `json:"turn,omitempty"`
 	// Offset is how long the transcript was at the time.
 	Offset int64 `json:"offset,omitempty"`
 }
 
-// Vouch is a hook's word on who makes a tool call.
-type Vouch struct {
+// vouch is a hook's word on who makes a tool call.
+type vouch struct {
 	ToolUse string `json:"tool_use"`
 	Session string `json:"session"`
 	AgentID string `json:"agent_id,omitempty"`
@@ -76,7 +76,7 @@ type Vouch struct {
 
 // Take records a declaration, and reports whether it is the seat's own session
 // that makes it. recorded tells whether the transcript holds a message.
-func (m *Memory) Take(d Declaration, now time.Time, recorded func(Handed) bool) bool {
+func (m *Memory) Take(d Declaration, now time.Time, recorded func(handed) bool) bool {
 	if d.ToolUse != "" {
 		m.vouch(d)
 	}
@@ -139,7 +139,7 @@ func (m *Memory) start(d Declaration) {
 // settle finds receipts. A host that goes on with a turn has taken what its
 // hooks and tools gave it. Where the turn was cut short, the transcript
 // decides, and what is not in there is still owed.
-func (m *Memory) settle(d Declaration, recorded func(Handed) bool) {
+func (m *Memory) settle(d Declaration, recorded func(handed) bool) {
 	goesOn := slices.Contains([]Moment{ToolCall, Approval, ToolsDone, TurnEnd}, d.Moment)
 	for _, h := range m.Handed {
 		if goesOn && h.Turn == d.Turn || strings.Contains(d.Text, h.ID) || recorded(h) {
@@ -176,17 +176,17 @@ func (m *Memory) advance(moment Moment) {
 }
 
 func (m *Memory) vouch(d Declaration) {
-	v := Vouch{ToolUse: d.ToolUse, Session: d.Session}
+	v := vouch{ToolUse: d.ToolUse, Session: d.Session}
 	if d.Agent.IsSub() {
 		v.AgentID = d.Agent.ID
 	}
-	m.Vouches = slices.DeleteFunc(m.Vouches, func(old Vouch) bool { return old.ToolUse == v.ToolUse })
+	m.Vouches = slices.DeleteFunc(m.Vouches, func(old vouch) bool { return old.ToolUse == v.ToolUse })
 	m.Vouches = append(m.Vouches[max(0, len(m.Vouches)+1-maxVouches):], v)
 }
 
 // redeem uses up the vouch for a tool use, and returns the call as its hook saw it.
 func (m *Memory) redeem(toolUse string) (Declaration, bool) {
-	i := slices.IndexFunc(m.Vouches, func(v Vouch) bool { return v.ToolUse == toolUse })
+	i := slices.IndexFunc(m.Vouches, func(v vouch) bool { return v.ToolUse == toolUse })
 	if i < 0 {
 		return Declaration{}, false
 	}

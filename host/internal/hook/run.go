@@ -14,10 +14,6 @@ import (
 )
 
 const (
-	// maxEvent is far above any tool result that a host passes to a hook.
-	maxEvent = 64 << 20
-	// maxID bounds the ids that are kept on disk; a session's becomes part of a file name.
-	maxID = 120
 	// patience is how long a hook waits for the sidecar, and shortPatience how
 	// long once a wait has been in vain. What is missed is declared later.
 	patience      = 2 * time.Second
@@ -60,7 +56,7 @@ func Run(adapt func(Process, Event) Hooked, in io.Reader, out io.Writer) error {
 	}
 	return link.store.update(context.Background(), adapter.Origin(d.Session).Seat, func(m *Memory) error {
 		m.Hooked = true
-		reply, handed, failure := link.respond(m, d)
+		reply, given, failure := link.respond(m, d)
 		if reply.Added.Context != "" {
 			reply.Added.Event = event.Name
 		}
@@ -69,31 +65,13 @@ func Run(adapt func(Process, Event) Hooked, in io.Reader, out io.Writer) error {
 				return err
 			}
 		}
-		m.hand(d.Turn, handed)
+		m.hand(d.Turn, given)
 		return failure
 	})
 }
 
-// ReadEvent reads a hook's input.
-func ReadEvent(in io.Reader) (e Event, err error) {
-	data, err := io.ReadAll(io.LimitReader(in, maxEvent+1))
-	switch {
-	case err != nil:
-		return e, err
-	case len(data) > maxEvent:
-		return e, fmt.Errorf("the event is larger than the limit of %d MiB", maxEvent>>20)
-	}
-	if err := json.Unmarshal(data, &e); err != nil {
-		return Event{}, fmt.Errorf("standard input is no hook event: %w", err)
-	}
-	if e.Session == "" || max(len(e.Session), len(e.AgentID), len(e.ToolUseID), len(e.PromptID), len(e.TurnID)) > maxID {
-		return Event{}, fmt.Errorf("the event needs a session_id, and no id may be longer than %d bytes", maxID)
-	}
-	return e, nil
-}
-
 // respond declares d, and returns the answer with the ids of the messages in it.
-func (l *Link) respond(m *Memory, d Declaration) (reply answer, handed []string, err error) {
+func (l *Link) respond(m *Memory, d Declaration) (reply answer, given []string, err error) {
 	if d.Moment == Doorbell {
 		// Unless mail turns up below, the model need not run.
 		reply = answer{Decision: "block", Reason: "bedsit has no mail for this conversation just now."}
@@ -127,7 +105,7 @@ func (l *Link) respond(m *Memory, d Declaration) (reply answer, handed []string,
 	}
 	defer conn.Close()
 	for _, assign := range pulled.Mail {
-		handed = append(handed, assign.Envelope.ID)
+		given = append(given, assign.Envelope.ID)
 	}
 	text := defuse(m.compose(d.Moment, pulled, conn.Welcome().Prose))
 	switch {
@@ -138,7 +116,7 @@ func (l *Link) respond(m *Memory, d Declaration) (reply answer, handed []string,
 		reply = answer{}
 		reply.Added.Context = text
 	}
-	return reply, handed, m.exportScratch(conn.Welcome().Scratch)
+	return reply, given, m.exportScratch(conn.Welcome().Scratch)
 }
 
 // unlessRefusal drops a refusal, which is said once at the start and then is no news.

@@ -19,15 +19,15 @@ func (m *Memory) hand(turn string, ids []string) {
 		offset = info.Size()
 	}
 	for _, id := range ids {
-		m.Handed = append(m.Handed, Handed{ID: id, Turn: turn, Offset: offset})
+		m.Handed = append(m.Handed, handed{ID: id, Turn: turn, Offset: offset})
 	}
 }
 
 // recorder returns a test for whether the transcript has gained a message
 // since it was handed over. It looks for the id alone, so the format does not matter.
-func (m *Memory) recorder() func(Handed) bool {
+func (m *Memory) recorder() func(handed) bool {
 	var since []byte
-	return func(h Handed) bool {
+	return func(h handed) bool {
 		if since == nil {
 			since = readPart(m.Transcript, m.Handed[0].Offset, maxScan)
 		}
