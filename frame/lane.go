@@ -67,7 +67,8 @@ type TestRun struct {
 	Dirty   bool        `json:"dirty"`
 	Runners []string    `json:"runners,omitempty"`
 	Summary TestSummary `json:"summary"`
-	// Tests has failures first and no stable passes. Omitted counts those that did not fit.
+	// Tests has the failures, the passes that are not stable, and the skips, in
+	// that order. Omitted counts those that did not fit the frame.
 	Tests   []TestResult `json:"tests"`
 	Omitted int          `json:"omitted,omitempty"`
 	// Errors are what went wrong outside any one test.
@@ -94,7 +95,8 @@ type TestResult struct {
 	// Suite is its file, package or class.
 	Suite  string     `json:"suite"`
 	Status TestStatus `json:"status"`
-	Label  TestLabel  `json:"label"`
+	// Label is empty for a skipped test.
+	Label TestLabel `json:"label"`
 	// Place (file:line) and Message are given for the first failures.
 	Place   string `json:"place,omitempty"`
 	Message string `json:"message,omitempty"`

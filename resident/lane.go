@@ -27,11 +27,30 @@ func laneTool() tool {
 }
 
 func runTests(s *sidecar, ctx context.Context, c *call, args frame.RunTestsArgs) (frame.Result[frame.TestRun], error) {
-	run, err := s.lane.Run(ctx, lane.Caller{
+	who := lane.Caller{
 		Role: cmp.Or(c.Role, c.Host, "agent"), Session: c.Session, Cwd: c.Cwd, Env: c.Env,
 		Permit: func() error { return c.do(mayRunTests) }, Progress: c.progress,
-	}, args)
+	}
+	if c.is != operators && c.Role != "" {
+		if err := s.findWorktrees(c, &who); err != nil {
+			return frame.Result[frame.TestRun]{}, err
+		}
+	}
+	run, err := s.lane.Run(ctx, who, args)
 	return frame.Result[frame.TestRun]{Text: lane.Text(run), Data: run}, err
+}
+
+// findWorktrees tells the lane where else than in the call's folder the agent may be working.
+func (s *sidecar) findWorktrees(c *call, who *lane.Caller) (err error) {
+	if who.Added, err = s.worktrees.Own(c.Role); err != nil || c.is != shells {
+		return err
+	}
+	return s.ledger.Do(func(*ledger.Tx) error {
+		if role := s.claims.Role(c.Role); role != nil {
+			who.AgentCwd = role.Cwd
+		}
+		return nil
+	})
 }
 
 func mayRunTests(_ *ledger.Tx, who caller) error {

@@ -33,6 +33,12 @@ func (r laneRig) write(name, text string) {
 	rig.Must(r.T, os.WriteFile(filepath.Join(r.Dir, name), []byte(text), 0o600))
 }
 
+func (r laneRig) commit() {
+	gittest.Run(r.T, r.Dir, "init", "--quiet")
+	gittest.Run(r.T, r.Dir, "add", ".")
+	gittest.Run(r.T, r.Dir, "commit", "--quiet", "--message", "Add the project")
+}
+
 func (r laneRig) read(name string) string {
 	data, _ := os.ReadFile(filepath.Join(r.Dir, name))
 	return strings.Join(strings.Fields(string(data)), " ")
@@ -167,6 +173,32 @@ func TestAWaiterThatEntersPlanModeLosesItsTurn(t *testing.T) {
 	wantTestResult(t, waiter, "forbidden")
 }
 
+func TestNoResultFromTheTreeThatAnAgentLeft(t *testing.T) {
+	r := newLaneRig(t, "grep -q green verdict")
+	r.write("verdict", "green")
+	r.commit()
+	a := r.Resident("builder")
+	added, err := rig.Try[frame.WorktreeAdded](a, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeAdd, Branch: "fix"})
+	rig.Must(t, err)
+	side := added.Data.Path
+	wantTestResult(t, startTests(a), "PASSED")
+
+	// It edits the worktree from outside, as it must in a host that never changes its folder.
+	gittest.Write(t, side, "verdict", "red")
+	wantText(t, <-startTests(a), "the run would be in "+r.Dir, "added the worktree "+side, "Give root "+side)
+	gittest.Run(t, side, "commit", "--quiet", "--all", "--message", "Break it")
+	wantText(t, a.Shell("test").Stderr, "added the worktree "+side)
+	wantText(t, a.Shell("test", "--root", side).Stdout, "FAILED")
+	wantText(t, a.Shell("test", "--root", ".").Stdout, "PASSED")
+
+	// Another one moves in, and the process that runs its commands stays behind.
+	b := r.Resident("fixer")
+	b.Declare(frame.Activity{Cwd: side})
+	wantTestResult(t, startTests(b), "FAILED")
+	wantText(t, b.Shell("test").Stderr, "the run would be in "+r.Dir, "fixer works in the worktree "+side)
+	wantTestResult(t, startTests(a), "PASSED")
+}
+
 func TestRunTestsRefusesUnknownParameters(t *testing.T) {
 	r := newLaneRig(t, "echo ran >ran")
 	_, err := rig.Try[frame.TestRun](r.Resident("a"), frame.ToolRunTests, map[string]string{"flags": "-v"})
@@ -190,9 +222,7 @@ func BenchmarkTestRun(b *testing.B) {
 		}
 		r.write("results.xml", "<testsuite>"+report.String()+"</testsuite>")
 		r.write(".bedsit.toml", "test.command = 'cp results.xml {junit}'")
-		gittest.Run(b, r.Dir, "init", "--quiet")
-		gittest.Run(b, r.Dir, "add", ".")
-		gittest.Run(b, r.Dir, "commit", "--quiet", "--message", "Add the project")
+		r.commit()
 		agent := r.Resident("builder")
 		b.Run(fmt.Sprint("command/", size), func(b *testing.B) {
 			for b.Loop() {

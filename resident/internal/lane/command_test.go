@@ -1,7 +1,6 @@
 package lane_test
 
 import (
-	"encoding/json"
 	"os"
 	"strings"
 	"testing"
@@ -89,11 +88,20 @@ func TestAFloodOfFailuresStaysSmall(t *testing.T) {
 	long := strings.Repeat("&#x202e;&lt;\u0085", 100)
 	failure := `<testcase classname="` + long + `" name="` + long + `"><failure>` + strings.Repeat(long, 3) + `</failure></testcase>`
 	r := newRig(t, script(`cp "$OUT/big" report.xml; exit 1`, "junit = 'report.xml'")...)
-	r.must(os.WriteFile(r.outside+"/big", []byte("<testsuite>"+strings.Repeat(failure, 1200)+"</testsuite>"), 0o600))
-	run := r.run(args{}, "FAILED: 0 passed, 1200 failed", " more\n")
-	reply, err := json.Marshal(run)
-	if text := lane.Text(run); err != nil || len(reply) > 4<<20 || run.Omitted != 200 || len(text) > 10_000 || frame.Printable(text) != text {
+	r.must(os.WriteFile(r.outside+"/big", []byte("<testsuite>"+strings.Repeat(failure, 5000)+"</testsuite>"), 0o600))
+	run := r.run(args{}, "FAILED: 0 passed, 5000 failed", " more\n")
+	reply, err := frame.JSON.Marshal(run)
+	if text := lane.Text(run); err != nil || len(reply) > frame.MaxFrame-500_000 || run.Omitted == 0 || run.Omitted+len(run.Tests) != 5000 || len(text) > 10_000 || frame.Printable(text) != text {
 		t.Fatalf("%v: a reply of %d bytes, %d omitted, and the text\n%q", err, len(reply), run.Omitted, text)
+	}
+}
+
+func TestEveryTestButAStablePassIsListed(t *testing.T) {
+	cases := `<testcase name="later"><skipped/></testcase><testcase name="fine"/>` + strings.Repeat(`<testcase name="a"><failure/></testcase>`, 3000)
+	r := newRig(t, append(script("cp all.xml report.xml", "junit = 'report.xml'"), "all.xml", "<testsuite>"+cases+"</testsuite>")...)
+	run := r.run(args{}, "FAILED: 1 passed, 3000 failed, 1 skipped")
+	if last := run.Tests[len(run.Tests)-1]; len(run.Tests) != 3001 || run.Omitted != 0 || last.Name != "later" || last.Status != frame.TestSkipped {
+		t.Fatalf("%d listed, %d omitted, and last %+v", len(run.Tests), run.Omitted, last)
 	}
 }
 

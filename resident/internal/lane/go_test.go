@@ -56,6 +56,26 @@ func TestGo(t *testing.T) {
 	r.run(args{Files: []string{"calc/missing_test.go"}}, "NO-MATCH", "does not exist")
 }
 
+func TestAGoFileSelectsItsOwnTests(t *testing.T) {
+	const head = "package calc\n\nimport \"testing\"\n\n"
+	r := goProject(t, "calc/calc.go", "package calc\n", "calc/more_test.go", head+"func TestMore(*testing.T) {}\nfunc TestGoodToo(*testing.T) {}\n",
+		"calc/slow_test.go", "//go:build slow\n\n"+head+"func TestSlow(t *testing.T) { t.Fail() }\n", "tools/go.mod", "module tools\n")
+	more := "calc/more_test.go"
+	r.run(args{Files: []string{more, "docs"}}, "PASSED: 2 passed, 0 failed, 0 skipped")
+	r.run(args{Files: []string{more}, Name: "Good"}, "PASSED: 1 passed")
+	r.run(args{Files: []string{more + "::TestMore"}}, "PASSED: 1 passed")
+	r.run(args{Files: []string{more + "::TestGood"}}, "NO-MATCH", "declares no test TestGood")
+	r.run(args{Files: []string{"calc/slow_test.go"}}, "NO-MATCH", "No test of calc/slow_test.go ran")
+	r.run(args{Files: []string{more, "calc/calc.go"}, Name: "Good"}, "PASSED: 2 passed", "whole package")
+	r.run(args{Name: "Good"}, "PASSED: 2 passed", "did not run; give one as the root to test it: tools\n")
+}
+
+func TestANestedWorktreeIgnoresTheGoWorkAboveIt(t *testing.T) {
+	r := goProject(t)
+	r.write("go.work", "go 1.21\n\nuse .\n")
+	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{Name: "Good"}, "PASSED: 1 passed")
+}
+
 func TestGoCrashes(t *testing.T) {
 	r := goProject(t)
 	trouble := args{Name: "Good|Trouble"}

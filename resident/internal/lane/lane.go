@@ -30,6 +30,10 @@ type Caller struct {
 	Role, Session string
 	Cwd           string // may be empty or gone
 	Env           program.Env
+	// AgentCwd is the folder of the agent whose shell the call comes from, if it does.
+	AgentCwd string
+	// Added are the worktrees that the agent added for itself.
+	Added []string
 	// Permit refuses a caller that may not run project code. It is asked again after a wait.
 	Permit func() error
 	// Progress is told of the wait and then of the run.

@@ -159,6 +159,10 @@ func TestProjectsWithoutGitOrRunner(t *testing.T) {
 	r.in(r.outside).run(args{}, "ERROR", "Name the project's command")
 	gittest.Write(t, r.outside, ".bedsit.toml", "test.command = ['true']")
 	r.in(r.outside).run(args{}, "PASSED", "no commit")
+	gittest.Write(t, r.outside, "sub/a.t", "")
+	r.in(r.outside+"/sub").run(args{Files: []string{"a.t"}}, "PASSED", "root: "+r.outside+" ", "files `sub/a.t`")
+	r.must(os.Chmod(r.outside, 0o777)) // anyone could have left the settings there
+	r.in(r.outside+"/sub").run(args{}, "ERROR", "names no test command")
 }
 
 func TestLabelsFollowTheTreesContents(t *testing.T) {

@@ -33,7 +33,14 @@ func (l *Lanes) prepare(ctx context.Context, c Caller, args frame.RunTestsArgs) 
 	if err != nil {
 		return nil, err
 	}
-	if filter.Files, err = filesIn(ctx, c, own, at, args.Files); err != nil {
+	trees, err := worktreesOf(ctx, c, at)
+	if err == nil && args.Root == "" {
+		err = checkDefault(ctx, c, at, trees)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if filter.Files, err = filesIn(own, at, trees, args.Files); err != nil {
 		return nil, err
 	}
 	test, err := l.settingsAt(at)
@@ -45,7 +52,7 @@ func (l *Lanes) prepare(ctx context.Context, c Caller, args frame.RunTestsArgs) 
 		r.lane.Key = ""
 	}
 	timeout := time.Duration(cmp.Or(args.Timeout, test.Timeout) * float64(time.Second))
-	plan, err := runner.Job{Root: at.root, Top: at.top(), Linked: at.linked(), Settings: test, Filter: filter, Timeout: timeout}.Plan()
+	plan, err := runner.Job{Root: at.root, Top: at.top(), Worktrees: trees, Settings: test, Filter: filter, Timeout: timeout}.Plan()
 	if errors.Is(err, runner.ErrNoRunner) {
 		return r, nil
 	}

@@ -7,12 +7,13 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
 )
 
-// maxListed keeps a result inside one frame, even if every byte of every name needs an escape.
-const maxListed = 1000
+// maxListedBytes leaves room in a frame for a result's errors, notes and text.
+const maxListedBytes = frame.MaxFrame - 1<<20
 
 func (r *run) withoutRunner(ctx context.Context) frame.TestRun {
 	state, _ := r.readTree(ctx)
@@ -55,23 +56,34 @@ func (r *run) kind() frame.TestRunKind {
 	return frame.TestsFinished
 }
 
-// listed gives the failures and then the passes that are not stable.
+// listed gives the failures, the passes that are not stable and the skips, as far as they fit.
 func (r *run) listed(labels []frame.TestLabel) (tests []frame.TestResult, omitted int) {
-	tests = []frame.TestResult{}
-	for _, status := range []frame.TestStatus{frame.TestFailed, frame.TestPassed} {
-		for i, c := range r.report.Cases {
-			switch {
-			case c.Status != status, status == frame.TestPassed && (labels[i] == frame.LabelStable || labels[i] == ""):
-			case len(tests) == maxListed:
-				omitted++
-			default:
-				test := frame.TestResult{Name: oneLine(c.Name), Suite: oneLine(c.Suite), Status: status, Label: labels[i]}
-				if c.Detail != nil {
-					test.Place, test.Message = c.Detail.Place, c.Detail.Message
-				}
-				tests = append(tests, test)
+	tests, omitted = []frame.TestResult{}, r.report.Summary().Skipped-len(r.report.Skips)
+	room := maxListedBytes
+	add := func(c report.Case, label frame.TestLabel) {
+		if room > 0 {
+			test := frame.TestResult{Name: oneLine(c.Name), Suite: oneLine(c.Suite), Status: c.Status, Label: label}
+			if c.Detail != nil {
+				test.Place, test.Message = c.Detail.Place, c.Detail.Message
 			}
+			encoded, _ := frame.JSON.Marshal(test) // the longer of the two codecs; strings cannot fail
+			tests, room = append(tests, test), room-len(encoded)-len(",")
+		} else {
+			omitted++
 		}
+	}
+	for i, c := range r.report.Cases {
+		if c.Status == frame.TestFailed {
+			add(c, labels[i])
+		}
+	}
+	for i, c := range r.report.Cases {
+		if c.Status == frame.TestPassed && labels[i] != frame.LabelStable && labels[i] != "" {
+			add(c, labels[i])
+		}
+	}
+	for _, c := range r.report.Skips {
+		add(c, "")
 	}
 	return tests, omitted
 }

@@ -120,9 +120,13 @@ func (r *run) readTree(ctx context.Context) (state tree.State, known bool) {
 	return state, true
 }
 
+func isCache(file string) bool {
+	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return name == "__pycache__" || name == "node_modules" })
+}
+
 // isByproduct picks out the untracked files that runs leave even where git does not ignore them.
 func (r *run) isByproduct(file string) bool {
-	if slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return name == "__pycache__" || name == "node_modules" }) {
+	if isCache(file) {
 		return true
 	}
 	if r.plan == nil || r.plan.Settings.JUnit == "" {

@@ -4,6 +4,7 @@ package lane_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,6 +41,24 @@ func TestVitest(t *testing.T) {
 		r.run(a, "NO-MATCH")
 	}
 	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{}, "ERROR", "not installed in this working tree", "npm install")
+}
+
+func TestVitestKeepsToItsWorktree(t *testing.T) {
+	r := vitestProject(t, "5.1.2", "lib/package.json", `{"name": "lib", "type": "module"}`, "lib/index.js", "export const good = true",
+		"a.test.js", "import { expect, test } from 'vitest'\nimport { good } from 'lib'\ntest('good', () => expect(good).toBe(true))")
+	r.must(os.Symlink("../lib", r.repo+"/node_modules/lib"))
+	side := r.worktree(r.repo + "/.claude/worktrees/x (1)")
+	r.must(os.WriteFile(side+"/lib/index.js", []byte("export const good = false"), 0o600))
+	r.run(args{Files: []string{"a.test", "typo.test.js"}}, "ERROR: 1 passed, 0 failed", "No test file matches typo.test.js.")
+
+	r.must(os.Symlink(r.repo+"/node_modules", side+"/node_modules"))
+	r.in(side).run(args{}, "ERROR", side+"/node_modules/lib leads to "+r.repo+"/lib")
+	r.must(os.Remove(side + "/node_modules"))
+	r.must(os.Mkdir(side+"/node_modules", 0o755))
+	r.must(os.Symlink(r.repo+"/node_modules/.bin", side+"/node_modules/.bin"))
+	r.in(side).run(args{}, "ERROR", r.repo+"/node_modules/lib leads to "+r.repo+"/lib")
+	r.must(os.Symlink("../lib", side+"/node_modules/lib"))
+	r.in(side).run(args{}, "FAILED: 0 passed, 1 failed")
 }
 
 func TestVitestCrashes(t *testing.T) {
@@ -99,6 +118,19 @@ func TestPytestImportsTheWorktreesOwnCode(t *testing.T) {
 	r.must(os.WriteFile(side+"/src/app.py", []byte("GOOD = False"), 0o600))
 	r.run(args{}, "PASSED")
 	r.in(side).run(args{}, "FAILED")
+}
+
+func TestPytestWithTheEnvironmentOfAnotherWorktree(t *testing.T) {
+	r := newRig(t, "pytest.ini", "", "libs/app/app.py", "GOOD = True", "tests/test_app.py", "import app\ndef test_good(): assert app.GOOD")
+	install := exec.Command("sh", "-ec", `python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages
+		echo "$0/libs/app" >app.pth; /usr/bin/python3 -c 'import pytest; print(pytest.__path__[0] + "/..")' >pytest.pth`, r.repo)
+	install.Dir, install.Env = r.repo, []string{"PATH=/usr/bin:/bin"}
+	r.must(install.Run())
+	side := r.worktree(r.repo + "/trees/side")
+	r.must(os.Symlink(r.repo+"/.venv", side+"/.venv"))
+	r.must(os.WriteFile(side+"/libs/app/app.py", []byte("GOOD = False"), 0o600))
+	r.run(args{}, "PASSED: 1 passed")
+	r.in(side).run(args{}, "FAILED: 0 passed, 1 failed")
 }
 
 func TestEveryRunnerOfAFolderRuns(t *testing.T) {

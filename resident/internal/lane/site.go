@@ -6,7 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
@@ -48,14 +51,22 @@ func (s site) linked() bool {
 	return s.inGit() && filepath.Dir(s.checkout.CommonDir) != s.checkout.Root
 }
 
-// upwards lists the root and the folders above it, as far as the top.
+// upwards lists the root and the folders above it, as far as the top. Outside git
+// it goes as far as they are the user's alone, since their settings name a command to run.
 func (s site) upwards() []string {
-	dirs := []string{s.root}
-	for dir := s.root; dir != s.top() && runner.Within(s.top(), dir); {
-		dir = filepath.Dir(dir)
-		dirs = append(dirs, dir)
+	if s.inGit() {
+		return runner.Upwards(s.root, s.top())
+	}
+	dirs := runner.Upwards(s.root, "/")
+	if i := slices.IndexFunc(dirs[1:], isShared); i >= 0 {
+		return dirs[:i+1]
 	}
 	return dirs
+}
+
+func isShared(dir string) bool {
+	var stat unix.Stat_t
+	return unix.Stat(dir, &stat) != nil || int(stat.Uid) != os.Getuid() || stat.Mode&unix.S_IWOTH != 0
 }
 
 var errNoFolder = errors.New("not an existing folder")
@@ -98,14 +109,9 @@ func namedSite(ctx context.Context, c Caller, own site, root string) (site, erro
 	return named, nil
 }
 
-func wrongTree(field, path, own, other string) error {
-	return frame.Invalidf(field, "%s leads to the worktree %s, but the run is for %s, so the result would be of the wrong tree. Use a path in %[3]s, or give root %[2]s to test that one",
-		path, other, own)
-}
-
 // filesIn rewrites the files filter as paths from the root. A relative one starts
 // at the caller's folder if it exists there, else at the root.
-func filesIn(ctx context.Context, c Caller, own, at site, files []string) ([]string, error) {
+func filesIn(own, at site, trees runner.Worktrees, files []string) ([]string, error) {
 	var relative []string
 	for _, file := range files {
 		path := runner.PathOf(file)
@@ -115,37 +121,20 @@ func filesIn(ctx context.Context, c Caller, own, at site, files []string) ([]str
 		}
 		if !filepath.IsAbs(path) {
 			near := filepath.Join(own.root, path)
-			if _, err := os.Stat(near); err == nil && own.top() == at.top() && runner.Within(at.root, near) {
+			if _, err := os.Stat(near); err == nil && own.checkout.Root == at.checkout.Root && runner.Within(at.root, near) {
 				path = near
 			} else {
 				path = filepath.Join(at.root, path)
 			}
 		}
 		path = socket.Canonical(path)
-		if err := checkInside(ctx, c, at, path); err != nil {
+		if err := checkInside(at, trees, path); err != nil {
 			return nil, err
 		}
 		path, _ = filepath.Rel(at.root, path) // it is inside
 		relative = append(relative, path+rest)
 	}
 	return relative, nil
-}
-
-// checkInside also looks for a worktree that is nested in the root, as .claude/worktrees/x is.
-func checkInside(ctx context.Context, c Caller, at site, path string) error {
-	for dir := path; dir != at.top() && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
-			continue
-		}
-		if other, err := locate(ctx, c, dir); err == nil && at.inGit() && other.repo() == at.repo() {
-			return wrongTree("files", path, at.top(), other.top())
-		}
-		break
-	}
-	if !runner.Within(at.root, path) {
-		return frame.Invalidf("files", "%s is outside the root %s; name files in the root, or give another root", frame.Cut(path, 1000), at.root)
-	}
-	return nil
 }
 
 // noRunnerAdvice points to projects near a root that is none itself.

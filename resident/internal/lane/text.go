@@ -19,7 +19,7 @@ const (
 func Text(run frame.TestRun) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\nroot: %s (%s)\n", headline(run), oneLine(run.Root), treeState(run))
-	left := run.Omitted
+	left := max(0, run.Omitted-run.Summary.Skipped) // skips are the first to be omitted, and the text only counts them
 	item := func(line, detail string) {
 		if b.Len() > listBudget {
 			left++
@@ -33,7 +33,9 @@ func Text(run frame.TestRun) string {
 		item("error: "+e.Message, e.Output)
 	}
 	for _, t := range run.Tests {
-		item(fmt.Sprintf("%s [%s] %s (%s)", t.Status, t.Label, t.Name, cmp.Or(t.Place, t.Suite)), t.Message)
+		if t.Status != frame.TestSkipped {
+			item(fmt.Sprintf("%s [%s] %s (%s)", t.Status, t.Label, t.Name, cmp.Or(t.Place, t.Suite)), t.Message)
+		}
 	}
 	if left > 0 {
 		fmt.Fprintf(&b, "… and %d more\n", left)

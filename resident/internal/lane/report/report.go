@@ -15,7 +15,8 @@ import (
 
 const (
 	maxCases    = 2_000_000
-	maxDetails  = 50 // failures that keep their place and message
+	maxSkips    = 150_000 // more than a result has room for
+	maxDetails  = 50      // failures that keep their place and message
 	maxErrors   = 20
 	maxName     = 300
 	messageHead = 1000
@@ -38,6 +39,7 @@ type Report struct {
 	Root string
 
 	Cases  []Case // without skipped tests
+	Skips  []Case // the first of those
 	Errors []frame.TestError
 	// ErrorCount includes the errors that did not fit.
 	ErrorCount int
@@ -61,7 +63,9 @@ func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() 
 	c := Case{Suite: shortName(suite), Name: shortName(name), Status: status}
 	switch status {
 	case frame.TestSkipped:
-		r.summary.Skipped++
+		if r.summary.Skipped++; len(r.Skips) < maxSkips {
+			r.Skips = append(r.Skips, c)
+		}
 		return
 	case frame.TestPassed:
 		r.summary.Passed++

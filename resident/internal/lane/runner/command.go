@@ -121,8 +121,7 @@ func addWholeCommand(s *session, argv []string, status int) {
 func findReports(dir, pattern string) map[string]fs.FileInfo {
 	reports := map[string]fs.FileInfo{}
 	for _, pattern := range []string{pattern, filepath.Join(pattern, "*.xml")} {
-		names, _ := fs.Glob(os.DirFS(dir), pattern) // the pattern was checked with the plan
-		for _, name := range names {
+		for _, name := range glob(dir, pattern) {
 			if info, err := os.Stat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
 				reports[filepath.Join(dir, name)] = info
 			}

@@ -2,16 +2,14 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/mod/modfile"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
@@ -27,23 +25,39 @@ func goRunner() runner {
 }
 
 func runGo(s *session) (int, error) {
-	packages, err := goPackages(s)
+	batches, err := goBatches(s)
 	if err != nil {
 		return 0, err
 	}
+	// Above a nested worktree lies the main checkout, whose go.work is not for this tree.
+	nested := s.Worktrees.Holding(filepath.Dir(s.Top)) != ""
+	if nested && s.Env.Get("GOWORK") == "" && !slices.ContainsFunc(Upwards(s.Root, s.Top), func(dir string) bool { return exists(dir, "go.work") }) {
+		s.Env = s.Env.With("GOWORK=off")
+	}
+	worst, verdict := 0, errNoMatch
+	for _, batch := range batches {
+		switch status, err := runGoBatch(s, batch); {
+		case err == nil:
+			worst, verdict = max(worst, status), nil
+		case !errors.Is(err, errNoMatch):
+			return 0, err
+		}
+	}
+	noteUnbuiltFiles(s)
+	return worst, verdict
+}
+
+func runGoBatch(s *session, batch goBatch) (int, error) {
 	// A cached pass says nothing about a test that depends on more than go can see.
 	// Go's own timeout is moved out of the way of ours.
 	argv := []string{"go", "test", "-json", "-count=1", "-fullpath", "-timeout=" + (s.Timeout + time.Minute).String()}
-	if s.Filter.Name != "" {
-		argv = append(argv, "-run="+s.Filter.Name)
-	}
 	if tags := buildTags(s.Filter.Tags); tags != "" {
 		argv = append(argv, "-tags="+tags)
 	}
 	stream := report.NewGoTest(s.report, s.log)
 	stream.Depth = subtestDepth(s.Filter.Name)
 	before, errorCount := s.report.Summary(), s.report.ErrorCount
-	status, err := s.exec(append(argv, packages...), untilDone{s.ctx, stream}, "Install Go 1.21 or newer.")
+	status, err := s.exec(slices.Concat(argv, batch.flags, batch.packages), untilDone{s.ctx, stream}, "Install Go 1.21 or newer.")
 	stream.Flush()
 	s.unfinished = stream.Unfinished()
 	switch {
@@ -56,47 +70,6 @@ func runGo(s *session) (int, error) {
 		return 0, errNoMatch
 	}
 	return status, nil
-}
-
-// goPackages turns a file into its package, and a folder into the packages in and below it.
-func goPackages(s *session) ([]string, error) {
-	paths, err := s.targets()
-	if err != nil {
-		return nil, err
-	}
-	if len(paths) == 0 {
-		return goModules(s.Root)
-	}
-	for i, path := range paths {
-		if path = PathOf(path); filepath.Ext(path) == ".go" {
-			paths[i] = "./" + filepath.Dir(path)
-		} else {
-			paths[i] = "./" + filepath.Join(path, "...")
-		}
-	}
-	return paths, nil
-}
-
-// goModules names each module of a workspace, because ./... stops at a module's edge.
-func goModules(root string) ([]string, error) {
-	if !mentions(root, "go.work", "use") {
-		return []string{"./..."}, nil
-	}
-	data, err := os.ReadFile(filepath.Join(root, "go.work"))
-	if err != nil {
-		return nil, err
-	}
-	work, err := modfile.ParseWork("go.work", data, nil)
-	if err != nil {
-		return nil, err
-	}
-	var patterns []string
-	for _, use := range work.Use {
-		if filepath.IsLocal(use.Path) {
-			patterns = append(patterns, "./"+filepath.Join(use.Path, "..."))
-		}
-	}
-	return patterns, nil
 }
 
 // subtestDepth counts the levels of a -run pattern's shallowest alternative, below the first.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
@@ -46,10 +47,12 @@ func runPytest(s *session) (int, error) {
 		return 0, err
 	}
 	advice := "Install pytest in a .venv in " + s.Root + ", or on your PATH, then run again."
-	argv, own := findPytest(s)
-	if s.Linked && !own {
-		// A shared environment's editable install points at another checkout.
-		s.Env = s.Env.With("PYTHONPATH=" + strings.TrimSuffix(s.Root+":"+filepath.Join(s.Root, "src")+":"+s.Env.Get("PYTHONPATH"), ":"))
+	argv, venv := findPytest(s)
+	if paths := ownImports(s, venv); len(paths) > 0 {
+		s.Env = s.Env.With("PYTHONPATH=" + strings.TrimSuffix(strings.Join(paths, ":")+":"+s.Env.Get("PYTHONPATH"), ":"))
+	}
+	for _, dir := range s.Worktrees.below(s.Root) {
+		argv = append(argv, "--ignore="+dir)
 	}
 	// Python reuses bytecode if a file has the same size and second, as after a quick edit.
 	s.Env = s.Env.With("PYTHONDONTWRITEBYTECODE=1")
@@ -74,22 +77,45 @@ func runPytest(s *session) (int, error) {
 	return status, err
 }
 
-// findPytest prefers the tree's own virtual environment, and says whether it found one.
-func findPytest(s *session) (argv []string, own bool) {
-	for _, dir := range []string{s.Root, s.Top} {
-		for _, name := range []string{".venv", "venv"} {
-			if exists(dir, name+"/pyvenv.cfg") {
-				return []string{filepath.Join(dir, name, "bin", "python"), "-m", "pytest"}, true
-			}
+// findPytest prefers the tree's own virtual environment, and returns the one it chose, if any.
+func findPytest(s *session) (argv []string, venv string) {
+	venv = s.Env.Get("VIRTUAL_ENV")
+	for _, dir := range []string{s.Root + "/.venv", s.Root + "/venv", s.Top + "/.venv", s.Top + "/venv"} {
+		if exists(dir, "pyvenv.cfg") {
+			venv = dir
+			break
 		}
 	}
-	if active := s.Env.Get("VIRTUAL_ENV"); active != "" {
-		return []string{filepath.Join(active, "bin", "python"), "-m", "pytest"}, false
+	if venv != "" {
+		return []string{filepath.Join(venv, "bin", "python"), "-m", "pytest"}, venv
 	}
 	if _, err := s.Env.Find(s.Root, "pytest"); err == nil {
-		return []string{"pytest"}, false
+		return []string{"pytest"}, ""
 	}
-	return []string{"python3", "-m", "pytest"}, false
+	return []string{"python3", "-m", "pytest"}, ""
+}
+
+// ownImports lists the folders to import from first, because an environment that
+// is shared, linked or copied can hold an editable install of another worktree.
+func ownImports(s *session, venv string) []string {
+	if len(s.Worktrees) == 0 {
+		return nil
+	}
+	entries := filepath.SplitList(s.Env.Get("PYTHONPATH"))
+	for _, file := range glob(venv, "lib/*/site-packages/*.pth") {
+		entries = append(entries, strings.Split(textOf(venv, file), "\n")...)
+	}
+	var paths []string
+	for _, entry := range entries {
+		if own := s.counterpart(socket.Canonical(entry)); own != "" {
+			paths = append(paths, own)
+		}
+	}
+	// An import hook does not tell its folders. The activate script tells where an environment was made.
+	if s.Worktrees.Holding(venv) != s.Top || !mentions(venv, "bin/activate", venv) {
+		paths = append(paths, s.Root, filepath.Join(s.Root, "src"))
+	}
+	return paths
 }
 
 func pytestArgs(reportPath string, f Filter) []string {

@@ -36,13 +36,13 @@ func IsProject(dir string) bool {
 
 // A Job is what to run and where.
 type Job struct {
-	Root     string
-	Top      string // of the working tree
-	Linked   bool   // the tree is not the repository's main one
-	Settings settings.Test
-	Filter   Filter
-	Env      program.Env
-	Timeout  time.Duration
+	Root      string
+	Top       string    // of the working tree
+	Worktrees Worktrees // empty if the repository has no other
+	Settings  settings.Test
+	Filter    Filter
+	Env       program.Env
+	Timeout   time.Duration
 }
 
 // A Plan is a job with the runners that it needs.

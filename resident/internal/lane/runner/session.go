@@ -4,10 +4,8 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
@@ -95,30 +93,4 @@ func (s *session) targets() ([]string, error) {
 		return nil, errNoMatch
 	}
 	return targets, nil
-}
-
-func exists(dir, name string) bool {
-	_, err := os.Stat(filepath.Join(dir, name))
-	return err == nil
-}
-
-// mentions reports whether a project's manifest holds the text.
-func mentions(dir, name, text string) bool {
-	path := filepath.Join(dir, name)
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 8<<20 {
-		return false
-	}
-	data, err := os.ReadFile(path)
-	return err == nil && strings.Contains(string(data), text)
-}
-
-func matches(dir, pattern string) bool {
-	names, _ := fs.Glob(os.DirFS(dir), pattern) // the patterns are constants
-	return len(names) > 0
-}
-
-// Within reports whether path is dir or lies below it, going by their text.
-func Within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
 }
