@@ -199,6 +199,13 @@ func TestNoResultFromTheTreeThatAnAgentLeft(t *testing.T) {
 	wantTestResult(t, startTests(a), "PASSED")
 }
 
+func TestTheLargestResultFitsAFrame(t *testing.T) {
+	r := newLaneRig(t, "")
+	r.write(".bedsit.toml", "test.command = 'cp results.xml {junit}'")
+	r.write("results.xml", "<testsuite>"+strings.Repeat(`<testcase name="a"><failure>a.c:1</failure></testcase>`, 30_000)+"</testsuite>")
+	wantText(t, r.Run("test").Stdout, "FAILED: 0 passed, 30000 failed")
+}
+
 func TestRunTestsRefusesUnknownParameters(t *testing.T) {
 	r := newLaneRig(t, "echo ran >ran")
 	_, err := rig.Try[frame.TestRun](r.Resident("a"), frame.ToolRunTests, map[string]string{"flags": "-v"})

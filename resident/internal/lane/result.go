@@ -12,8 +12,11 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
 )
 
-// maxListedBytes leaves room in a frame for a result's errors, notes and text.
-const maxListedBytes = frame.MaxFrame - 1<<20
+// These leave room in a frame for a result's errors, notes and text.
+const (
+	maxListed      = 25_000 // each is 9 of the frame's MaxElements
+	maxListedBytes = frame.MaxFrame - 1<<20
+)
 
 func (r *run) withoutRunner(ctx context.Context) frame.TestRun {
 	state, _ := r.readTree(ctx)
@@ -61,7 +64,7 @@ func (r *run) listed(labels []frame.TestLabel) (tests []frame.TestResult, omitte
 	tests, omitted = []frame.TestResult{}, r.report.Summary().Skipped-len(r.report.Skips)
 	room := maxListedBytes
 	add := func(c report.Case, label frame.TestLabel) {
-		if room > 0 {
+		if room > 0 && len(tests) < maxListed {
 			test := frame.TestResult{Name: oneLine(c.Name), Suite: oneLine(c.Suite), Status: c.Status, Label: label}
 			if c.Detail != nil {
 				test.Place, test.Message = c.Detail.Place, c.Detail.Message

@@ -15,8 +15,8 @@ import (
 
 const (
 	maxCases    = 2_000_000
-	maxSkips    = 150_000 // more than a result has room for
-	maxDetails  = 50      // failures that keep their place and message
+	maxSkips    = 50_000 // more than a result has room for
+	maxDetails  = 50     // failures that keep their place and message
 	maxErrors   = 20
 	maxName     = 300
 	messageHead = 1000
