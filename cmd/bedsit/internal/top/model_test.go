@@ -50,7 +50,7 @@ func shop() frame.Overview {
 			{Seq: 2, TS: before(time.Minute), Kind: frame.Note, From: "db", To: frame.Operator, Delivery: frame.Delivered, Text: "Drop the old table?"},
 		},
 		Events: []frame.Event{
-			{TS: before(9 * time.Second), Kind: frame.EventRefused, Role: "api", Text: "session S2 is subagent"},
+			{TS: before(9 * time.Second), Kind: frame.EventRefused, Role: "api", Text: "session e0a7b3a9-d00c-4584-b551-edb18b0b404e is subagent"},
 			{TS: before(time.Second), Kind: frame.EventMounted, Role: "db", Text: "session S3 is resident"},
 		},
 		Lanes: []frame.LaneStatus{{Holder: "api", Root: project, Since: before(12 * time.Second), Waiting: []string{"ui", "db"}}},
@@ -102,7 +102,7 @@ blog  /srv/blog
   1m db → you  Drop the old table?
   1h lead → api task  Add the checkout endpoint
 ── Claims and refusals ─────────────────────────────────────────────────────────
-  9s refused api  session S2 is subagent
+  9s refused api  session …404e is subagent
 
 
 n note  t task  c cancel  o open  ⏎ details  / find  ⇥ mail  ? help  q quit`

@@ -3,8 +3,10 @@ package top
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -142,11 +144,16 @@ func (m *model) agents(height int) []string {
 	if events > 0 {
 		lines = append(lines, rule(eventsTitle, "", m.width))
 		for _, event := range slices.Backward(news[len(news)-events:]) {
-			lines = append(lines, m.eventHead(event)+"  "+faint.of(event.Text))
+			lines = append(lines, m.eventHead(event)+"  "+faint.of(uuid().ReplaceAllString(event.Text, "…$1")))
 		}
 	}
 	return lines
 }
+
+// uuid finds the ids of sessions, which at full length leave no room on a line for the reason.
+var uuid = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{8}([[:xdigit:]]{4})`)
+})
 
 // notable leaves out the comings and goings that the roster shows anyway,
 // which would push a refusal off a panel of two lines.
