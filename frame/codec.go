@@ -90,6 +90,11 @@ func (c Codec) Append(dst []byte, body any) ([]byte, error) {
 	if size > MaxFrame {
 		return dst, tooLarge(uint64(size))
 	}
+	if size > MaxElements { // a shorter body cannot hold too many
+		if err := c.scan(out[len(dst)+prefixSize:]); err != nil {
+			return dst, err
+		}
+	}
 	binary.BigEndian.PutUint32(out[len(dst):], uint32(size))
 	return out, nil
 }

@@ -137,6 +137,9 @@ func TestTheFrameLimitHoldsBothWays(t *testing.T) {
 		if out, err := c.Append([]byte("kept"), Request{Args: strings.Repeat("x", MaxFrame)}); CodeOf(err) != FrameTooLarge || string(out) != "kept" {
 			t.Errorf("got %d bytes and %v", len(out), err)
 		}
+		if _, err := c.Append(nil, Request{Args: make([]int, MaxElements)}); CodeOf(err) != BadFrame {
+			t.Errorf("too many values: %v", err)
+		}
 	})
 }
 

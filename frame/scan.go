@@ -14,6 +14,13 @@ func cutShort() error {
 	return Errorf(BadFrame, "a MessagePack value is longer than the frame that holds it")
 }
 
+func (c Codec) scan(body []byte) error {
+	if c == JSON {
+		return scanJSON(body)
+	}
+	return scanMessagePack(body)
+}
+
 // scanMessagePack accepts exactly one well-formed value within the limits.
 // The library allocates whatever a header announces and recurses without a
 // bound, so five unchecked bytes could abort the process.

@@ -15,7 +15,7 @@ import (
 )
 
 // postTool serves the tools that send, whose image is a file.
-func postTool[Data any](r *request, allowed access, p *parcel, image string, data func([]frame.Sent) Data) (err error) {
+func postTool[Data any](r *request, allowed access, p *parcel, image string, data func([]frame.Sent) Data) error {
 	dir := r.cwd
 	if image != "" && !filepath.IsAbs(image) && dir == "" {
 		c := call{request: r, allowed: allowed}
@@ -23,10 +23,7 @@ func postTool[Data any](r *request, allowed access, p *parcel, image string, dat
 			return err
 		}
 	}
-	if p.Image, err = mail.ReadImage(dir, image); err != nil {
-		return err
-	}
-	if err := p.seal(); err != nil {
+	if err := p.seal(mail.ReadImage(dir, image)); err != nil {
 		return err
 	}
 	r.pipeline(allowed, func(tx *ledger.Tx, who caller) (any, error) {
@@ -116,7 +113,7 @@ func waitTool(s *sidecar, ctx context.Context, c *call, args frame.WaitArgs) (re
 			}
 			return result, frame.Errorf(frame.NotResident, "session %s is not the resident session any more, so its wait has ended", c.Session)
 		case <-time.After(time.Duration(seconds * float64(time.Second))):
-			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled: wait again, or end your turn and mail will wake you.", seconds)
+			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled, and what comes later is kept for you.", seconds)
 		case <-ctx.Done():
 			err = frame.Errorf(frame.Internal, "the wait was aborted; nothing is cancelled")
 		}

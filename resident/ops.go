@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"runtime"
 
 	"golang.org/x/mod/semver"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
 func opTable() map[frame.Op]handler {
@@ -54,13 +56,19 @@ func abort(r *request) error {
 	return err
 }
 
-func status(s *sidecar, _ context.Context, _ *call, args frame.StatusQuery) (frame.Status, error) {
+func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (frame.Status, error) {
 	st := frame.Status{
 		Server: s.server(), Home: s.Place.Home, Socket: s.Place.Socket, Ledger: s.Place.Ledger(), SchemaVersion: ledger.Version(),
 		Connections: s.gate.count(), Goroutines: runtime.NumGoroutine(),
 	}
-	if _, err := s.settings.Read(s.Place.Config()); err != nil {
-		st.Problems = append(st.Problems, frame.AsError(err).Message)
+	files := []string{s.Place.Config()}
+	if c.Project != "" {
+		files = append(files, filepath.Join(c.Project, settings.ProjectFile))
+	}
+	for _, file := range files {
+		if _, err := s.settings.Read(file); err != nil {
+			st.Problems = append(st.Problems, frame.AsError(err).Message)
+		}
 	}
 	if args.Check {
 		if err := ledger.Check(s.Place.Ledger()); err != nil {

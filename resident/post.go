@@ -19,7 +19,11 @@ type parcel struct {
 	parent  string
 }
 
-func (p *parcel) seal() error {
+// seal takes the result of reading the image, and checks the whole.
+func (p *parcel) seal(image *mail.Image, err error) error {
+	if p.Image = image; err != nil {
+		return err
+	}
 	if p.handoff {
 		return cmp.Or(p.Check(), p.Identify(p.opID, "handoff of "+p.parent))
 	}
@@ -60,11 +64,8 @@ func (s *sidecar) advise(tx *ledger.Tx, sent *frame.Sent, held bool, p *parcel) 
 }
 
 // postOne serves the stock ops, which have one recipient.
-func postOne(r *request, allowed access, p *parcel, image *frame.Image) (err error) {
-	if p.Image, err = mail.DecodeImage(image); err != nil {
-		return err
-	}
-	if err := p.seal(); err != nil {
+func postOne(r *request, allowed access, p *parcel, image *frame.Image) error {
+	if err := p.seal(mail.DecodeImage(image)); err != nil {
 		return err
 	}
 	r.pipeline(allowed, func(tx *ledger.Tx, who caller) (any, error) {

@@ -377,6 +377,9 @@ func TestSettingsAddProseAndOnlyNarrowWhomARoleWritesTo(t *testing.T) {
 
 	rig.Must(t, os.WriteFile(project, []byte("[roles.a\n"), 0o600))
 	wantRefusal(t, trySend(a, frame.Note, "c", "no"), frame.Invalid, project)
+	var status frame.Status
+	rig.Must(t, r.Ask(frame.OpStatus, nil, &status))
+	wantText(t, strings.Join(status.Problems, ""), project)
 }
 
 func TestWhoTellsAnAgentWhereItStands(t *testing.T) {

@@ -110,12 +110,18 @@ func (l *Ledger) Do(apply func(tx *Tx) error) error {
 // Always runs f on the writer, and waits for it. It is for tidying memory,
 // which must happen whatever becomes of the batch.
 func (l *Ledger) Always(f func()) {
-	job := tidying{awaited{func(*Tx) error { f(); return nil }, make(chan error, 1)}}
+	job := tidying{f, make(chan struct{})}
 	l.Submit(job)
 	<-job.done
 }
 
-type tidying struct{ awaited }
+type tidying struct {
+	tidy func()
+	done chan struct{}
+}
+
+func (t tidying) Apply(*Tx) error { t.tidy(); return nil }
+func (t tidying) Done(error)      { close(t.done) }
 
 type awaited struct {
 	apply func(*Tx) error
