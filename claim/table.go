@@ -31,7 +31,7 @@ type Role struct {
 	Retired bool `json:"retired,omitempty"`
 
 	// Owner is zero while no process has the role.
-	Owner Owner `json:"owner,omitzero"`
+	Owner Owner `json:"owner"`
 	// Session holds the claim. It is empty while the owner has only sessions without an id.
 	Session string `json:"session,omitempty"`
 	// Leaving says that Session has detached, and its successor is awaited.
@@ -39,9 +39,9 @@ type Role struct {
 	// Launch reserves the role until its ticket is spent.
 	Launch *Launch `json:"launch,omitempty"`
 
-	Declared frame.Permissions `json:"declared,omitzero"`
+	Declared frame.Permissions `json:"declared"`
 	// Ceiling caps whatever is declared. It comes from a ticket, or from the resident above.
-	Ceiling frame.Modes `json:"ceiling,omitzero"`
+	Ceiling frame.Modes `json:"ceiling"`
 
 	Host string `json:"host,omitempty"`
 	// MountedIn is the folder in which its holder took it, and Cwd the one declared last.
@@ -81,9 +81,9 @@ type Former struct {
 	Owner   Owner       `json:"owner"`
 	Role    string      `json:"role"`
 	Session string      `json:"session,omitempty"`
-	Ceiling frame.Modes `json:"ceiling,omitzero"`
+	Ceiling frame.Modes `json:"ceiling"`
 	// Declared still stands if it takes a role again and declares nothing.
-	Declared frame.Permissions `json:"declared,omitzero"`
+	Declared frame.Permissions `json:"declared"`
 	// Barred says that the operator released Session.
 	Barred bool `json:"barred,omitempty"`
 }

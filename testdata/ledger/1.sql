@@ -1,0 +1,181 @@
+-- A ledger as release 0.1.0 wrote it.
+PRAGMA application_id = 1650812019;
+PRAGMA user_version = 1;
+BEGIN TRANSACTION;
+CREATE TABLE allowances (
+  sender        TEXT NOT NULL,
+  recipient     TEXT NOT NULL,
+  project       TEXT NOT NULL,
+  every_project INTEGER NOT NULL,
+  PRIMARY KEY (sender, recipient, project, every_project)
+) WITHOUT ROWID;
+INSERT INTO "allowances" VALUES('builder','lead','',0);
+CREATE TABLE contacts (
+  sender    TEXT NOT NULL,
+  recipient TEXT NOT NULL,
+  PRIMARY KEY (sender, recipient)
+) WITHOUT ROWID;
+INSERT INTO "contacts" VALUES('lead','builder');
+INSERT INTO "contacts" VALUES('operator','builder');
+CREATE TABLE former (
+  owner  TEXT PRIMARY KEY,
+  record TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE history (
+  role TEXT NOT NULL,
+  last INTEGER NOT NULL,
+  seqs TEXT NOT NULL,
+  PRIMARY KEY (role, last)
+) WITHOUT ROWID;
+CREATE TABLE images (
+  seq  INTEGER PRIMARY KEY,
+  name TEXT NOT NULL,
+  data BLOB NOT NULL
+);
+CREATE TABLE launches (
+  seq     INTEGER PRIMARY KEY,
+  id      TEXT NOT NULL UNIQUE,
+  request TEXT NOT NULL,
+  role    TEXT NOT NULL,
+  ticket  TEXT NOT NULL UNIQUE,
+  ended   INTEGER NOT NULL,
+  record  TEXT NOT NULL
+);
+CREATE TABLE messages (
+  seq       INTEGER PRIMARY KEY,
+  ts        INTEGER NOT NULL,
+  purpose   TEXT NOT NULL,
+  sender    TEXT NOT NULL,
+  recipient TEXT NOT NULL,
+  task      TEXT,
+  deliver   TEXT,
+  wake      TEXT,
+  depth     INTEGER NOT NULL,
+  size      INTEGER NOT NULL,
+  image     TEXT,
+  op_id     TEXT,
+  digest    INTEGER,
+  answer    TEXT,
+  text      TEXT NOT NULL
+);
+INSERT INTO "messages" VALUES(1,1798883514079,'note','lead','builder',NULL,NULL,NULL,1,18,NULL,'01a2d5d0-16df-7b3e-9d39-3c18227da875',3318924780781571977,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','The API is frozen.');
+INSERT INTO "messages" VALUES(2,1798883514080,'task','lead','builder','55664b88-f5eb-4f57-a440-25e7a155c74c',NULL,NULL,1,16,NULL,'01a2d5d0-16e0-7848-8267-4f06450f3f17',4792313491633872317,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Port the parser.');
+INSERT INTO "messages" VALUES(3,1798883514081,'task','lead','builder','6cf8eaa6-48a2-4815-9146-4ef2b07d9953',NULL,NULL,1,16,NULL,'01a2d5d0-16e1-7033-a64f-0577a0b8d43d',5118713969323398165,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back. builder takes one task at a time, and has 1 ahead of this one."}','Write its tests.');
+INSERT INTO "messages" VALUES(4,1798883514090,'result','builder','lead','55664b88-f5eb-4f57-a440-25e7a155c74c',NULL,NULL,0,7,NULL,'01a2d5d0-16ea-760b-ad19-4e42a2461279',4518033972284217299,'{}','Ported.');
+INSERT INTO "messages" VALUES(5,1798883514091,'gone','bedsit','lead','6cf8eaa6-48a2-4815-9146-4ef2b07d9953',NULL,NULL,0,163,NULL,NULL,0,NULL,'builder has quit with task 6cf8eaa6-48a2-4815-9146-4ef2b07d9953 open (Write its tests.). The task stays open, and is assigned again when the role is next taken up.');
+INSERT INTO "messages" VALUES(6,1798883514097,'note','operator','builder',NULL,NULL,NULL,0,14,NULL,'once',7632769565121190892,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Héllo, again.');
+CREATE TABLE office (
+  key     BLOB NOT NULL,
+  indexed INTEGER NOT NULL
+);
+INSERT INTO "office" VALUES(X'1763C7FDF171A12C1F868FD9F812CE1B',0);
+CREATE TABLE owed (seq INTEGER PRIMARY KEY);
+INSERT INTO "owed" VALUES(4);
+INSERT INTO "owed" VALUES(5);
+INSERT INTO "owed" VALUES(6);
+CREATE TABLE projects (
+  path TEXT PRIMARY KEY
+) WITHOUT ROWID;
+INSERT INTO "projects" VALUES('/home/me/app');
+CREATE TABLE roles (
+  name       TEXT PRIMARY KEY,
+  record     TEXT NOT NULL
+) WITHOUT ROWID;
+INSERT INTO "roles" VALUES('builder','{"name":"builder","generation":2,"owner":{"pid":0,"start":0,"boot":""},"declared":{},"ceiling":{"runtime_mode":"full-access","interaction_mode":"default"},"host":"attach","mounted_in":"/home/me/app","cwd":"/home/me/app","project":"/home/me/app"}');
+INSERT INTO "roles" VALUES('lead','{"name":"lead","generation":2,"owner":{"pid":0,"start":0,"boot":""},"declared":{},"ceiling":{"runtime_mode":"full-access","interaction_mode":"default"},"host":"attach","mounted_in":"/home/me/app","cwd":"/home/me/app","project":"/home/me/app"}');
+CREATE TABLE sessions (
+  id      TEXT PRIMARY KEY,
+  role    TEXT NOT NULL,
+  scratch TEXT NOT NULL,
+  seen    INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO "sessions" VALUES('192b5454-8fa7-47d4-b729-b9ec69302f2b','builder','1ee5ff20a4f2',1798883514088);
+INSERT INTO "sessions" VALUES('8bde0d64-a17d-4b7d-803c-e3defddd949f','builder','2e43683e1396',1798883514091);
+INSERT INTO "sessions" VALUES('a41a7be2-a57b-41ad-9a15-e7caf889e330','lead','5bfbd8550d99',1798883514081);
+INSERT INTO "sessions" VALUES('f8035940-4baa-4738-8207-59239f2ee16f','lead','84f922eaf83c',1798883514078);
+CREATE TABLE tasks (
+  id       TEXT PRIMARY KEY,
+  first    INTEGER NOT NULL,
+  created  INTEGER NOT NULL,
+  sender   TEXT NOT NULL,
+  holder   TEXT NOT NULL,
+  title    TEXT NOT NULL,
+  parent   TEXT NOT NULL,
+  family   TEXT NOT NULL,
+  hop      INTEGER NOT NULL,
+  budget   INTEGER NOT NULL,
+  depth    INTEGER NOT NULL,
+  envelope INTEGER NOT NULL,
+  attempt  INTEGER NOT NULL,
+  idled    INTEGER NOT NULL,
+  notice   INTEGER NOT NULL,
+  outcome  TEXT NOT NULL,
+  head     TEXT NOT NULL,
+  settled  INTEGER NOT NULL,
+  result   INTEGER NOT NULL
+) WITHOUT ROWID;
+INSERT INTO "tasks" VALUES('55664b88-f5eb-4f57-a440-25e7a155c74c',2,1798883514080,'lead','builder','Port the parser.','','55664b88-f5eb-4f57-a440-25e7a155c74c',0,8,0,2,0,0,0,'done','Ported.',1798883514090,4);
+INSERT INTO "tasks" VALUES('6cf8eaa6-48a2-4815-9146-4ef2b07d9953',3,1798883514081,'lead','builder','Write its tests.','','6cf8eaa6-48a2-4815-9146-4ef2b07d9953',0,8,0,3,0,0,5,'','',0,0);
+CREATE TABLE test_sets (
+  repo   TEXT NOT NULL,
+  tree   TEXT NOT NULL,
+  failed INTEGER NOT NULL,
+  shard  INTEGER NOT NULL,
+  keys   BLOB NOT NULL,
+  UNIQUE (repo, tree, failed, shard)
+);
+INSERT INTO "test_sets" VALUES('/home/me/app/.git','',1,13,X'6E80BB692BD2FB20');
+INSERT INTO "test_sets" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',1,13,X'6E80BB692BD2FB20');
+INSERT INTO "test_sets" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',0,22,X'B4DAB14742C66529');
+CREATE TABLE test_trees (
+  repo  TEXT NOT NULL,
+  tree  TEXT NOT NULL,
+  used  INTEGER NOT NULL,
+  bytes INTEGER NOT NULL,
+  PRIMARY KEY (repo, tree)
+) WITHOUT ROWID;
+INSERT INTO "test_trees" VALUES('/home/me/app/.git','',1798883514697591911,8);
+INSERT INTO "test_trees" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',1798883514697613123,16);
+CREATE TABLE withdrawn (seq INTEGER PRIMARY KEY);
+CREATE TABLE worktree_copies (
+  path   TEXT NOT NULL,
+  name   TEXT NOT NULL,
+  digest TEXT NOT NULL,
+  PRIMARY KEY (path, name)
+) WITHOUT ROWID;
+CREATE TABLE worktree_merges (
+  repository TEXT PRIMARY KEY,
+  git_folder TEXT NOT NULL,
+  path       TEXT NOT NULL,
+  tip        TEXT NOT NULL,
+  target     TEXT NOT NULL,
+  checkout   TEXT NOT NULL,
+  old_head   TEXT NOT NULL,
+  tree       TEXT NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE worktrees (
+  path         TEXT PRIMARY KEY,
+  repository   TEXT NOT NULL,
+  state        TEXT NOT NULL,
+  request_key  TEXT NOT NULL,
+  owner        TEXT NOT NULL,
+  branch       TEXT NOT NULL,
+  made_branch  INTEGER NOT NULL,
+  base         TEXT NOT NULL,
+  merge_target TEXT NOT NULL,
+  source       TEXT NOT NULL,
+  git_dir      TEXT NOT NULL,
+  git_folder   TEXT NOT NULL,
+  saved        TEXT NOT NULL,
+  doomed_tip   TEXT NOT NULL
+) WITHOUT ROWID;
+INSERT INTO "worktrees" VALUES('/home/me/.bedsit/worktrees/app-1eac4ff9/kept','/home/me/app/.git','ready','','','kept',1,'32d9734df381778230ab230ec79d3323acecabe3','main','/home/me/app','/home/me/app/.git/worktrees/kept','/usr/bin','','');
+CREATE INDEX launches_by_request ON launches (request);
+CREATE INDEX launches_by_role ON launches (role);
+CREATE INDEX launches_live ON launches (seq) WHERE ended = 0;
+CREATE INDEX messages_by_task ON messages (task) WHERE task IS NOT NULL;
+CREATE INDEX messages_by_op ON messages (op_id) WHERE op_id IS NOT NULL;
+CREATE INDEX tasks_open ON tasks (first) WHERE outcome = '';
+CREATE INDEX worktrees_by_state ON worktrees (repository, state);
+CREATE INDEX worktrees_by_key ON worktrees (request_key);
+COMMIT;
