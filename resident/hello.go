@@ -141,6 +141,7 @@ func (s *sidecar) welcome(tx *ledger.Tx, c *conn, grant claim.Grant, reason fram
 	if grant.Effect == claim.Taken || grant.Effect == claim.Moved {
 		s.arrived(tx, grant, reason)
 	}
+	s.mail.Reconsider(tx, grant.Role)
 	c.standing = s.standing(grant.Role)
 	welcome := frame.Welcome{
 		Role: grant.Role, SessionID: grant.Session, Generation: grant.Generation, Claimed: grant.Claimed(), Standing: c.standing,

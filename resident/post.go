@@ -169,6 +169,7 @@ func activity(r *request) error {
 		if err := c.s.claims.Declare(c.grant, args.Permissions, cwd); err != nil {
 			return nil, err
 		}
+		c.s.mail.Reconsider(tx, who.Role)
 		return c.s.act(tx, r, who.Role, args), nil
 	})
 	return nil

@@ -53,22 +53,23 @@ CREATE TABLE messages (
   depth     INTEGER NOT NULL,
   size      INTEGER NOT NULL,
   image     TEXT,
+  ceiling   TEXT,
   op_id     TEXT,
   digest    INTEGER,
   answer    TEXT,
   text      TEXT NOT NULL
 );
-INSERT INTO "messages" VALUES(1,1798883514079,'note','lead','builder',NULL,NULL,NULL,1,18,NULL,'01a2d5d0-16df-7b3e-9d39-3c18227da875',3318924780781571977,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','The API is frozen.');
-INSERT INTO "messages" VALUES(2,1798883514080,'task','lead','builder','55664b88-f5eb-4f57-a440-25e7a155c74c',NULL,NULL,1,16,NULL,'01a2d5d0-16e0-7848-8267-4f06450f3f17',4792313491633872317,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Port the parser.');
-INSERT INTO "messages" VALUES(3,1798883514081,'task','lead','builder','6cf8eaa6-48a2-4815-9146-4ef2b07d9953',NULL,NULL,1,16,NULL,'01a2d5d0-16e1-7033-a64f-0577a0b8d43d',5118713969323398165,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back. builder takes one task at a time, and has 1 ahead of this one."}','Write its tests.');
-INSERT INTO "messages" VALUES(4,1798883514090,'result','builder','lead','55664b88-f5eb-4f57-a440-25e7a155c74c',NULL,NULL,0,7,NULL,'01a2d5d0-16ea-760b-ad19-4e42a2461279',4518033972284217299,'{}','Ported.');
-INSERT INTO "messages" VALUES(5,1798883514091,'gone','bedsit','lead','6cf8eaa6-48a2-4815-9146-4ef2b07d9953',NULL,NULL,0,163,NULL,NULL,0,NULL,'builder has quit with task 6cf8eaa6-48a2-4815-9146-4ef2b07d9953 open (Write its tests.). The task stays open, and is assigned again when the role is next taken up.');
-INSERT INTO "messages" VALUES(6,1798883514097,'note','operator','builder',NULL,NULL,NULL,0,14,NULL,'once',7632769565121190892,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Héllo, again.');
+INSERT INTO "messages" VALUES(1,1798883573155,'note','lead','builder',NULL,NULL,NULL,1,18,NULL,NULL,'01a2d5d0-fda3-7c1d-b1c5-a065e6905862',3318924780781571977,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','The API is frozen.');
+INSERT INTO "messages" VALUES(2,1798883573156,'task','lead','builder','e4fa14f6-ce6c-4b94-b04c-934b50af1289',NULL,NULL,1,16,NULL,NULL,'01a2d5d0-fda4-7602-a641-2ae1e2906934',4792313491633872317,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Port the parser.');
+INSERT INTO "messages" VALUES(3,1798883573157,'task','lead','builder','6ec3f074-3a45-47b4-8d14-a63237a4fc38',NULL,NULL,1,16,NULL,NULL,'01a2d5d0-fda4-7f1a-8fa2-cebc366c427e',5118713969323398165,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back. builder takes one task at a time, and has 1 ahead of this one."}','Write its tests.');
+INSERT INTO "messages" VALUES(4,1798883573162,'result','builder','lead','e4fa14f6-ce6c-4b94-b04c-934b50af1289',NULL,NULL,0,7,NULL,NULL,'01a2d5d0-fdaa-7924-bee8-d923618dbc07',4518033972284217299,'{}','Ported.');
+INSERT INTO "messages" VALUES(5,1798883573163,'gone','bedsit','lead','6ec3f074-3a45-47b4-8d14-a63237a4fc38',NULL,NULL,0,163,NULL,NULL,NULL,0,NULL,'builder has quit with task 6ec3f074-3a45-47b4-8d14-a63237a4fc38 open (Write its tests.). The task stays open, and is assigned again when the role is next taken up.');
+INSERT INTO "messages" VALUES(6,1798883573167,'note','operator','builder',NULL,NULL,NULL,0,14,NULL,NULL,'once',7632769565121190892,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Héllo, again.');
 CREATE TABLE office (
   key     BLOB NOT NULL,
   indexed INTEGER NOT NULL
 );
-INSERT INTO "office" VALUES(X'1763C7FDF171A12C1F868FD9F812CE1B',0);
+INSERT INTO "office" VALUES(X'4194CE66EE0FB6ECA74E8B90EE727F78',0);
 CREATE TABLE owed (seq INTEGER PRIMARY KEY);
 INSERT INTO "owed" VALUES(4);
 INSERT INTO "owed" VALUES(5);
@@ -89,10 +90,10 @@ CREATE TABLE sessions (
   scratch TEXT NOT NULL,
   seen    INTEGER NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "sessions" VALUES('192b5454-8fa7-47d4-b729-b9ec69302f2b','builder','1ee5ff20a4f2',1798883514088);
-INSERT INTO "sessions" VALUES('8bde0d64-a17d-4b7d-803c-e3defddd949f','builder','2e43683e1396',1798883514091);
-INSERT INTO "sessions" VALUES('a41a7be2-a57b-41ad-9a15-e7caf889e330','lead','5bfbd8550d99',1798883514081);
-INSERT INTO "sessions" VALUES('f8035940-4baa-4738-8207-59239f2ee16f','lead','84f922eaf83c',1798883514078);
+INSERT INTO "sessions" VALUES('047721c3-80bf-48b1-9f2b-11a6dde6be68','builder','d2c8a1bdeb51',1798883573163);
+INSERT INTO "sessions" VALUES('54d9749a-01f0-499c-a7c3-6bad11a1f1ac','lead','27af4553f4d3',1798883573157);
+INSERT INTO "sessions" VALUES('5b1c0b02-0860-42c3-905c-a3888587bd2c','lead','38d677696251',1798883573155);
+INSERT INTO "sessions" VALUES('684413e0-35ff-4b65-b7b7-877a7e690464','builder','d8b48e86167c',1798883573161);
 CREATE TABLE tasks (
   id       TEXT PRIMARY KEY,
   first    INTEGER NOT NULL,
@@ -114,8 +115,8 @@ CREATE TABLE tasks (
   settled  INTEGER NOT NULL,
   result   INTEGER NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "tasks" VALUES('55664b88-f5eb-4f57-a440-25e7a155c74c',2,1798883514080,'lead','builder','Port the parser.','','55664b88-f5eb-4f57-a440-25e7a155c74c',0,8,0,2,0,0,0,'done','Ported.',1798883514090,4);
-INSERT INTO "tasks" VALUES('6cf8eaa6-48a2-4815-9146-4ef2b07d9953',3,1798883514081,'lead','builder','Write its tests.','','6cf8eaa6-48a2-4815-9146-4ef2b07d9953',0,8,0,3,0,0,5,'','',0,0);
+INSERT INTO "tasks" VALUES('6ec3f074-3a45-47b4-8d14-a63237a4fc38',3,1798883573157,'lead','builder','Write its tests.','','6ec3f074-3a45-47b4-8d14-a63237a4fc38',0,8,0,3,0,0,5,'','',0,0);
+INSERT INTO "tasks" VALUES('e4fa14f6-ce6c-4b94-b04c-934b50af1289',2,1798883573156,'lead','builder','Port the parser.','','e4fa14f6-ce6c-4b94-b04c-934b50af1289',0,8,0,2,0,0,0,'done','Ported.',1798883573162,4);
 CREATE TABLE test_sets (
   repo   TEXT NOT NULL,
   tree   TEXT NOT NULL,
@@ -134,8 +135,8 @@ CREATE TABLE test_trees (
   bytes INTEGER NOT NULL,
   PRIMARY KEY (repo, tree)
 ) WITHOUT ROWID;
-INSERT INTO "test_trees" VALUES('/home/me/app/.git','',1798883514697591911,8);
-INSERT INTO "test_trees" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',1798883514697613123,16);
+INSERT INTO "test_trees" VALUES('/home/me/app/.git','',1798883573492664200,8);
+INSERT INTO "test_trees" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',1798883573492685101,16);
 CREATE TABLE withdrawn (seq INTEGER PRIMARY KEY);
 CREATE TABLE worktree_copies (
   path   TEXT NOT NULL,
@@ -169,7 +170,7 @@ CREATE TABLE worktrees (
   saved        TEXT NOT NULL,
   doomed_tip   TEXT NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "worktrees" VALUES('/home/me/.bedsit/worktrees/app-1eac4ff9/kept','/home/me/app/.git','ready','','','kept',1,'32d9734df381778230ab230ec79d3323acecabe3','main','/home/me/app','/home/me/app/.git/worktrees/kept','/usr/bin','','');
+INSERT INTO "worktrees" VALUES('/home/me/.bedsit/worktrees/app-1eac4ff9/kept','/home/me/app/.git','ready','','','kept',1,'6fe60c542e2e593e49fd283b499e67ac66f2dd5d','main','/home/me/app','/home/me/app/.git/worktrees/kept','/usr/bin','','');
 CREATE INDEX launches_by_request ON launches (request);
 CREATE INDEX launches_by_role ON launches (role);
 CREATE INDEX launches_live ON launches (seq) WHERE ended = 0;

@@ -45,6 +45,7 @@ func (b *box) carry(l *letter, by Carrier) {
 // handOut notes who has a letter. The role's next messages are one hop further than it.
 func (b *box) handOut(l *letter, by Carrier) {
 	b.carry(l, by)
+	l.offered = true
 	if !b.pinned || l.depth < b.depth {
 		b.depth = l.depth
 	}

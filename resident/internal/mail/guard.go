@@ -31,7 +31,13 @@ func (o *Office) Permit(from, to string, kind frame.MailKind) error {
 	if err := o.Listed(sender, to); err != nil {
 		return err
 	}
-	code := recipient.ModesAtMost().Escalation(sender.Modes())
+	return o.escalation(sender, recipient, kind, sender.Modes(), recipient.ModesAtMost())
+}
+
+// escalation refuses mail that would carry a narrower role's wishes to a broader one.
+func (o *Office) escalation(sender, recipient *claim.Role, kind frame.MailKind, own, reached frame.Modes) error {
+	from, to := sender.Name, recipient.Name
+	code := reached.Escalation(own)
 	answers := kind == frame.Note && o.contacts[[2]string{to, from}]
 	if code == "" || answers || from == to || o.allowed(sender, recipient) {
 		return nil
@@ -41,7 +47,41 @@ func (o *Office) Permit(from, to string, kind frame.MailKind) error {
 		command += ", or `bedsit allow --project` in this project for all its agents"
 	}
 	return frame.Errorf(code, "%s (%s) has narrower permissions than %s (%s), so it may only answer it with notes. Ask your person to run %s",
-		from, sender.Modes(), to, recipient.ModesAtMost(), command)
+		from, own, to, reached, command)
+}
+
+func (o *Office) ceilingOf(from string) string {
+	if sender := o.claims.Role(from); sender != nil && sender.Modes() != frame.Broadest() {
+		return string(sender.Modes().Runtime) + "/" + string(sender.Modes().Interaction)
+	}
+	return ""
+}
+
+// Reconsider follows a role declaring its modes. A person can widen them
+// unseen while it is idle, so mail that it has yet to be given, and that would
+// now be refused, goes back to its sender with the refusal.
+func (o *Office) Reconsider(tx *ledger.Tx, role string) {
+	b, recipient := o.box(role), o.claims.Role(role)
+	if recipient.Modes() == b.considered {
+		return
+	}
+	b.considered = recipient.Modes()
+	for _, l := range slices.Clone(b.owed) {
+		sender := o.claims.Role(l.from)
+		if l.ceiling == "" || l.offered || l.purpose == forAgain || sender == nil {
+			continue
+		}
+		runtime, interaction, _ := strings.Cut(l.ceiling, "/")
+		own := frame.Modes{Runtime: frame.RuntimeMode(runtime), Interaction: frame.InteractionMode(interaction)}
+		switch refusal := o.escalation(sender, recipient, l.kind(), own, recipient.Modes()); {
+		case refusal == nil:
+		case l.purpose == forTask:
+			o.Fail(tx, l.task, role+" was given broader permissions before the task reached it", refusal.Error())
+		default:
+			o.withdraw(tx, b, l.seq)
+			o.Notify(tx, l.from, fmt.Sprintf("Note %s was not delivered: %s was given broader permissions first. %s", o.ids.of(l.seq), role, refusal))
+		}
+	}
 }
 
 // Lookup returns a role, or refuses it with the nearest names.

@@ -44,8 +44,10 @@ type message struct {
 	depth    int
 	size     int
 	mime     string
-	text     string
-	image    *Image
+	// ceiling is its sender's modes, unless those were the broadest.
+	ceiling string
+	text    string
+	image   *Image
 }
 
 func (m *message) kind() frame.MailKind {
@@ -55,7 +57,7 @@ func (m *message) kind() frame.MailKind {
 	return frame.Note
 }
 
-const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image`
+const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image, ceiling`
 
 // owedHeaders walks the short table, and looks up the long one.
 const owedHeaders = `SELECT ` + headerColumns + ` FROM owed CROSS JOIN messages USING (seq)`
@@ -63,7 +65,7 @@ const owedHeaders = `SELECT ` + headerColumns + ` FROM owed CROSS JOIN messages 
 func scanHeader(row ledger.Row) message {
 	return message{
 		seq: row.Int64(0), ts: row.Int64(1), purpose: purpose(row.Text(2)), from: row.Text(3), to: row.Text(4), task: row.Text(5),
-		deliver: frame.Deliver(row.Text(6)), wake: wake(row.Text(7)), depth: row.Int(8), size: row.Int(9), mime: row.Text(10),
+		deliver: frame.Deliver(row.Text(6)), wake: wake(row.Text(7)), depth: row.Int(8), size: row.Int(9), mime: row.Text(10), ceiling: row.Text(11),
 	}
 }
 
@@ -123,9 +125,9 @@ func (o *Office) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) i
 		m.mime = m.image.mime
 		tx.Exec(`INSERT INTO images VALUES (?, ?, ?)`, m.seq, m.image.name, m.image.data)
 	}
-	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		m.seq, m.ts, m.purpose, m.from, m.to, ledger.Optional(m.task), ledger.Optional(m.deliver), ledger.Optional(m.wake),
-		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(r.opID), r.digest, ledger.Optional(answer), m.text)
+		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(m.ceiling), ledger.Optional(r.opID), r.digest, ledger.Optional(answer), m.text)
 	o.noteUnindexed(m.seq, m.from, m.to)
 	b := o.box(m.to)
 	if m.to != frame.Operator { // the operator's mail needs no receipt

@@ -53,6 +53,8 @@ type box struct {
 	touched bool
 	// carried counts the letters that have a carrier, and carriedBytes their text.
 	carried, carriedBytes int
+	// considered is the modes that the role had when its mail was last held against them.
+	considered frame.Modes
 	// highestOp is the greatest op_id that the role has used since the ledger was loaded.
 	highestOp string
 	desk
@@ -86,6 +88,8 @@ type letter struct {
 	carrier Carrier
 	// fetched says that it went out in a tool's result.
 	fetched bool
+	// offered says that it has gone out at least once, so the model may have seen it.
+	offered bool
 }
 
 // New returns an office that has yet to [Office.Load].

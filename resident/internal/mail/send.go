@@ -88,6 +88,7 @@ func (o *Office) Room(to string) error {
 
 func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	m := message{purpose: forNote, from: d.From, to: to, text: d.Text, image: d.Image, deliver: d.Deliver}
+	m.ceiling = o.ceilingOf(d.From)
 	b, sent := o.box(to), frame.Sent{To: to}
 	if d.From == frame.Operator {
 		o.personSpoke(tx, b)

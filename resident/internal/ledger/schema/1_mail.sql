@@ -12,6 +12,7 @@ CREATE TABLE messages (
   depth     INTEGER NOT NULL, -- hops since a person last spoke
   size      INTEGER NOT NULL,
   image     TEXT,             -- its MIME type
+  ceiling   TEXT,             -- its sender's modes, as RUNTIME/INTERACTION, unless they are the broadest
   op_id     TEXT,
   digest    INTEGER,          -- of the request that had this op_id
   answer    TEXT,             -- what else its sender was told, as JSON
