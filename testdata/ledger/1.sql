@@ -22,10 +22,10 @@ CREATE TABLE former (
   record TEXT NOT NULL
 ) WITHOUT ROWID;
 CREATE TABLE history (
-  role TEXT NOT NULL,
-  last INTEGER NOT NULL,
-  seqs TEXT NOT NULL,
-  PRIMARY KEY (role, last)
+  party TEXT NOT NULL,
+  last  INTEGER NOT NULL,
+  seqs  TEXT NOT NULL,
+  PRIMARY KEY (party, last)
 ) WITHOUT ROWID;
 CREATE TABLE images (
   seq  INTEGER PRIMARY KEY,
@@ -59,17 +59,17 @@ CREATE TABLE messages (
   answer    TEXT,
   text      TEXT NOT NULL
 );
-INSERT INTO "messages" VALUES(1,1798883573155,'note','lead','builder',NULL,NULL,NULL,1,18,NULL,NULL,'01a2d5d0-fda3-7c1d-b1c5-a065e6905862',3318924780781571977,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','The API is frozen.');
-INSERT INTO "messages" VALUES(2,1798883573156,'task','lead','builder','e4fa14f6-ce6c-4b94-b04c-934b50af1289',NULL,NULL,1,16,NULL,NULL,'01a2d5d0-fda4-7602-a641-2ae1e2906934',4792313491633872317,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Port the parser.');
-INSERT INTO "messages" VALUES(3,1798883573157,'task','lead','builder','6ec3f074-3a45-47b4-8d14-a63237a4fc38',NULL,NULL,1,16,NULL,NULL,'01a2d5d0-fda4-7f1a-8fa2-cebc366c427e',5118713969323398165,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back. builder takes one task at a time, and has 1 ahead of this one."}','Write its tests.');
-INSERT INTO "messages" VALUES(4,1798883573162,'result','builder','lead','e4fa14f6-ce6c-4b94-b04c-934b50af1289',NULL,NULL,0,7,NULL,NULL,'01a2d5d0-fdaa-7924-bee8-d923618dbc07',4518033972284217299,'{}','Ported.');
-INSERT INTO "messages" VALUES(5,1798883573163,'gone','bedsit','lead','6ec3f074-3a45-47b4-8d14-a63237a4fc38',NULL,NULL,0,163,NULL,NULL,NULL,0,NULL,'builder has quit with task 6ec3f074-3a45-47b4-8d14-a63237a4fc38 open (Write its tests.). The task stays open, and is assigned again when the role is next taken up.');
-INSERT INTO "messages" VALUES(6,1798883573167,'note','operator','builder',NULL,NULL,NULL,0,14,NULL,NULL,'once',7632769565121190892,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Héllo, again.');
+INSERT INTO "messages" VALUES(1,1798885018980,'note','lead','builder',NULL,NULL,NULL,1,18,NULL,NULL,'01a2d5e7-0d64-77eb-870c-a9da2a84a8f2',3318924780781571977,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','The API is frozen.');
+INSERT INTO "messages" VALUES(2,1798885018981,'task','lead','builder','dbb73d2e-c654-446c-8a49-e303af127594',NULL,NULL,1,16,NULL,NULL,'01a2d5e7-0d65-7125-a00a-f229df151d05',4792313491633872317,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Port the parser.');
+INSERT INTO "messages" VALUES(3,1798885018981,'task','lead','builder','e744f117-42bf-4c30-9499-44de8332429b',NULL,NULL,1,16,NULL,NULL,'01a2d5e7-0d65-78e8-8f7d-ec8f7fd6b7f5',5118713969323398165,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back. builder takes one task at a time, and has 1 ahead of this one."}','Write its tests.');
+INSERT INTO "messages" VALUES(4,1798885018986,'result','builder','lead','dbb73d2e-c654-446c-8a49-e303af127594',NULL,NULL,0,7,NULL,NULL,'01a2d5e7-0d6a-789f-bd3b-81006495ab35',4518033972284217299,'{}','Ported.');
+INSERT INTO "messages" VALUES(5,1798885018987,'gone','bedsit','lead','e744f117-42bf-4c30-9499-44de8332429b',NULL,NULL,0,163,NULL,NULL,NULL,0,NULL,'builder has quit with task e744f117-42bf-4c30-9499-44de8332429b open (Write its tests.). The task stays open, and is assigned again when the role is next taken up.');
+INSERT INTO "messages" VALUES(6,1798885018990,'note','operator','builder',NULL,NULL,NULL,0,14,NULL,NULL,'once',7632769565121190892,'{"state":"offline","queued":true,"remark":"builder is offline, and gets it when it is back."}','Héllo, again.');
 CREATE TABLE office (
   key     BLOB NOT NULL,
   indexed INTEGER NOT NULL
 );
-INSERT INTO "office" VALUES(X'4194CE66EE0FB6ECA74E8B90EE727F78',0);
+INSERT INTO "office" VALUES(X'8861FECDA1F758B68A38DB1F2996F354',0);
 CREATE TABLE owed (seq INTEGER PRIMARY KEY);
 INSERT INTO "owed" VALUES(4);
 INSERT INTO "owed" VALUES(5);
@@ -90,10 +90,10 @@ CREATE TABLE sessions (
   scratch TEXT NOT NULL,
   seen    INTEGER NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "sessions" VALUES('047721c3-80bf-48b1-9f2b-11a6dde6be68','builder','d2c8a1bdeb51',1798883573163);
-INSERT INTO "sessions" VALUES('54d9749a-01f0-499c-a7c3-6bad11a1f1ac','lead','27af4553f4d3',1798883573157);
-INSERT INTO "sessions" VALUES('5b1c0b02-0860-42c3-905c-a3888587bd2c','lead','38d677696251',1798883573155);
-INSERT INTO "sessions" VALUES('684413e0-35ff-4b65-b7b7-877a7e690464','builder','d8b48e86167c',1798883573161);
+INSERT INTO "sessions" VALUES('78188f96-8eba-470a-9ec0-6a955b0b4d9b','lead','7a8f77c56a4b',1798885018982);
+INSERT INTO "sessions" VALUES('891613e6-6723-4c7b-ba7c-ee472a7a2103','builder','9075d63c2095',1798885018987);
+INSERT INTO "sessions" VALUES('d3c09a4e-4d59-412b-952b-faec413feed3','lead','19a12ae686ad',1798885018979);
+INSERT INTO "sessions" VALUES('d552734a-9d77-4487-9208-71ed54e5da77','builder','a62066f45512',1798885018985);
 CREATE TABLE tasks (
   id       TEXT PRIMARY KEY,
   first    INTEGER NOT NULL,
@@ -115,8 +115,8 @@ CREATE TABLE tasks (
   settled  INTEGER NOT NULL,
   result   INTEGER NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "tasks" VALUES('6ec3f074-3a45-47b4-8d14-a63237a4fc38',3,1798883573157,'lead','builder','Write its tests.','','6ec3f074-3a45-47b4-8d14-a63237a4fc38',0,8,0,3,0,0,5,'','',0,0);
-INSERT INTO "tasks" VALUES('e4fa14f6-ce6c-4b94-b04c-934b50af1289',2,1798883573156,'lead','builder','Port the parser.','','e4fa14f6-ce6c-4b94-b04c-934b50af1289',0,8,0,2,0,0,0,'done','Ported.',1798883573162,4);
+INSERT INTO "tasks" VALUES('dbb73d2e-c654-446c-8a49-e303af127594',2,1798885018981,'lead','builder','Port the parser.','','dbb73d2e-c654-446c-8a49-e303af127594',0,8,0,2,0,0,0,'done','Ported.',1798885018986,4);
+INSERT INTO "tasks" VALUES('e744f117-42bf-4c30-9499-44de8332429b',3,1798885018981,'lead','builder','Write its tests.','','e744f117-42bf-4c30-9499-44de8332429b',0,8,0,3,0,0,5,'','',0,0);
 CREATE TABLE test_sets (
   repo   TEXT NOT NULL,
   tree   TEXT NOT NULL,
@@ -135,8 +135,8 @@ CREATE TABLE test_trees (
   bytes INTEGER NOT NULL,
   PRIMARY KEY (repo, tree)
 ) WITHOUT ROWID;
-INSERT INTO "test_trees" VALUES('/home/me/app/.git','',1798883573492664200,8);
-INSERT INTO "test_trees" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',1798883573492685101,16);
+INSERT INTO "test_trees" VALUES('/home/me/app/.git','',1798885019323223079,8);
+INSERT INTO "test_trees" VALUES('/home/me/app/.git','36f6a955a5ed943ba8593fa0e22185d6bd3562410b8b1155982bd84a5c4b7c14  []',1798885019323243940,16);
 CREATE TABLE withdrawn (seq INTEGER PRIMARY KEY);
 CREATE TABLE worktree_copies (
   path   TEXT NOT NULL,
@@ -170,7 +170,7 @@ CREATE TABLE worktrees (
   saved        TEXT NOT NULL,
   doomed_tip   TEXT NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "worktrees" VALUES('/home/me/.bedsit/worktrees/app-1eac4ff9/kept','/home/me/app/.git','ready','','','kept',1,'6fe60c542e2e593e49fd283b499e67ac66f2dd5d','main','/home/me/app','/home/me/app/.git/worktrees/kept','/usr/bin','','');
+INSERT INTO "worktrees" VALUES('/home/me/.bedsit/worktrees/app-1eac4ff9/kept','/home/me/app/.git','ready','','','kept',1,'959f99986880dc9ae46c50664f9b7aaa022962d8','main','/home/me/app','/home/me/app/.git/worktrees/kept','/usr/bin','','');
 CREATE INDEX launches_by_request ON launches (request);
 CREATE INDEX launches_by_role ON launches (role);
 CREATE INDEX launches_live ON launches (seq) WHERE ended = 0;

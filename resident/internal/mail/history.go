@@ -55,9 +55,9 @@ func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 	case q.Unread:
 		return headers(tx, owedHeaders+` WHERE owed.seq < ? ORDER BY owed.seq DESC`, cursor), nil
 	case q.Role != "" || q.With != "":
-		return o.scan(tx, parties{[]string{cmp.Or(q.With, q.Role)}, q.Role}, cursor, forward), nil
+		return o.scan(tx, []string{between(q.Role, q.With)}, cursor, forward), nil
 	default:
-		return o.scan(tx, parties{roles: q.Among}, cursor, forward), nil
+		return o.scan(tx, q.Among, cursor, forward), nil
 	}
 }
 

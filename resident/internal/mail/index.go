@@ -11,51 +11,64 @@ import (
 // indexEvery is how many messages the history table may lag by. Until then their seqs are kept in memory.
 const indexEvery = 4096
 
+// between returns the key under which the history lists two roles' mail with each other.
+// If one is empty or both are the same, that is the role's own.
+func between(a, b string) string {
+	if a == "" || b == "" || a == b {
+		return max(a, b)
+	}
+	return min(a, b) + " " + max(a, b) // no name has a space
+}
+
+// keysOf returns the keys under which the history lists a message.
+func keysOf(from, to string) []string {
+	if from == to {
+		return []string{from}
+	}
+	return []string{from, to, between(from, to)}
+}
+
 func (o *Office) noteUnindexed(seq int64, from, to string) {
-	o.unindexed[from] = append(o.unindexed[from], seq)
-	if to != from {
-		o.unindexed[to] = append(o.unindexed[to], seq)
+	for _, key := range keysOf(from, to) {
+		o.unindexed[key] = append(o.unindexed[key], seq)
 	}
 }
 
 func (o *Office) index(tx *ledger.Tx) {
-	for role, seqs := range o.unindexed {
+	for key, seqs := range o.unindexed {
 		list, _ := frame.JSON.Marshal(seqs) // numbers always encode
-		tx.Exec(`INSERT INTO history VALUES (?, ?, ?)`, role, seqs[len(seqs)-1], string(list))
+		tx.Exec(`INSERT INTO history VALUES (?, ?, ?)`, key, seqs[len(seqs)-1], string(list))
 	}
 	clear(o.unindexed)
 	tx.Exec(`UPDATE office SET indexed = ?`, o.last)
 	o.indexed = o.last
 }
 
-// trail walks one role's seqs away from a cursor, a chunk at a time.
+// trail walks one key's seqs away from a cursor, a chunk at a time.
 type trail struct {
 	o       *Office
 	tx      *ledger.Tx
-	role    string
+	key     string
 	forward bool
 	chunk   []int64
-	ended   bool
 }
 
-// beyond returns the role's nearest seq past the cursor, or 0. Cursors must not move back.
+// beyond returns the nearest seq past the cursor, or 0. Cursors must not move back.
 func (t *trail) beyond(cursor int64) int64 {
-	if seq := t.pick(t.chunk, cursor); seq != 0 || t.ended {
+	if seq := t.pick(t.chunk, cursor); seq != 0 {
 		return seq
 	}
 	from := cursor
 	if t.forward {
 		from++
 	}
-	if t.chunk = t.stored(`SELECT seqs FROM history WHERE role = ? AND last >= ? ORDER BY last LIMIT 1`, from); t.chunk == nil {
-		t.chunk = t.o.unindexed[t.role]
+	if t.chunk = t.stored(`SELECT seqs FROM history WHERE party = ? AND last >= ? ORDER BY last LIMIT 1`, from); t.chunk == nil {
+		t.chunk = t.o.unindexed[t.key]
 	}
 	if !t.forward && t.pick(t.chunk, cursor) == 0 { // that chunk starts at the cursor, or later
-		t.chunk = t.stored(`SELECT seqs FROM history WHERE role = ? AND last < ? ORDER BY last DESC LIMIT 1`, cursor)
+		t.chunk = t.stored(`SELECT seqs FROM history WHERE party = ? AND last < ? ORDER BY last DESC LIMIT 1`, cursor)
 	}
-	seq := t.pick(t.chunk, cursor)
-	t.ended = seq == 0
-	return seq
+	return t.pick(t.chunk, cursor)
 }
 
 func (t *trail) pick(chunk []int64, cursor int64) int64 {
@@ -72,30 +85,23 @@ func (t *trail) pick(chunk []int64, cursor int64) int64 {
 }
 
 func (t *trail) stored(sql string, cursor int64) (chunk []int64) {
-	for row := range t.tx.Rows(sql, t.role, cursor) {
+	for row := range t.tx.Rows(sql, t.key, cursor) {
 		t.tx.Fail(frame.JSON.Unmarshal(row.Blob(0), &chunk))
 	}
 	return chunk
 }
 
-// parties selects the mail from or to any of roles, and then only that from or to also, if it is set.
-type parties struct {
-	roles []string
-	also  string
-}
-
-// scan yields the headers beyond a cursor, nearest first: of the parties' mail or, with nil roles, of all.
-func (o *Office) scan(tx *ledger.Tx, p parties, cursor int64, forward bool) iter.Seq[message] {
-	if p.roles == nil && forward {
+// scan yields the headers beyond a cursor, nearest first: of the mail listed under any of the keys or, with nil, of all.
+func (o *Office) scan(tx *ledger.Tx, keys []string, cursor int64, forward bool) iter.Seq[message] {
+	if keys == nil && forward {
 		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq > ? ORDER BY seq`, cursor)
-	} else if p.roles == nil {
+	} else if keys == nil {
 		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq < ? ORDER BY seq DESC`, cursor)
 	}
-	trailOf := func(role string) *trail { return &trail{o: o, tx: tx, role: role, forward: forward} }
 	return func(yield func(message) bool) {
-		trails, also := make([]*trail, len(p.roles)), trailOf(p.also)
-		for i, role := range p.roles {
-			trails[i] = trailOf(role)
+		trails := make([]*trail, len(keys))
+		for i, key := range keys {
+			trails[i] = &trail{o: o, tx: tx, key: key, forward: forward}
 		}
 		for {
 			var next int64
@@ -109,19 +115,9 @@ func (o *Office) scan(tx *ledger.Tx, p parties, cursor int64, forward bool) iter
 			if cursor = next; next == 0 {
 				return
 			}
-			if p.also != "" && !also.has(next) {
-				continue
-			}
 			if m, found := header(tx, next); found && !yield(m) {
 				return
 			}
 		}
 	}
-}
-
-func (t *trail) has(seq int64) bool {
-	if t.forward {
-		return t.beyond(seq-1) == seq
-	}
-	return t.beyond(seq+1) == seq
 }

@@ -29,7 +29,7 @@ type Office struct {
 	ids       ids
 	last      int64              // the newest seq ever used
 	indexed   int64              // the newest seq in the history table
-	unindexed map[string][]int64 // by role
+	unindexed map[string][]int64 // by the history's key
 	// highestOp is the greatest op_id that was in the ledger when it was loaded.
 	highestOp  string
 	boxes      map[string]*box

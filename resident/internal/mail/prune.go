@@ -37,7 +37,7 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 	}
 	var step []message
 	bytes, done := 0, true
-	for m := range o.scan(tx, parties{roles: roles}, p.cursor, true) {
+	for m := range o.scan(tx, roles, p.cursor, true) {
 		if m.ts >= p.Before.UnixMilli() {
 			break
 		}
@@ -54,13 +54,15 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 			p.Bytes += int64(m.size) + tx.Int(`SELECT length(data) FROM images WHERE seq = ?`, m.seq)
 			if !p.DryRun {
 				o.erase(tx, &m)
-				thinned[m.from], thinned[m.to] = true, true
+				for _, key := range keysOf(m.from, m.to) {
+					thinned[key] = true
+				}
 			}
 		}
 	}
-	for role := range thinned {
-		tx.Exec(`DELETE FROM history WHERE role = ? AND last >= ? AND last < ?
-			AND NOT EXISTS (SELECT 1 FROM json_each(seqs) CROSS JOIN messages ON seq = value)`, role, step[0].seq, p.cursor+indexEvery)
+	for key := range thinned {
+		tx.Exec(`DELETE FROM history WHERE party = ? AND last >= ? AND last < ?
+			AND NOT EXISTS (SELECT 1 FROM json_each(seqs) CROSS JOIN messages ON seq = value)`, key, step[0].seq, p.cursor+indexEvery)
 	}
 	return done
 }

@@ -112,7 +112,7 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 		return frame.Invalidf("id", "note %s was sent by %s; wait for the reply to one of your own", id, note.from)
 	}
 	w.on = note.to
-	for m := range o.scan(tx, parties{[]string{w.on}, w.role}, note.seq, true) {
+	for m := range o.scan(tx, []string{between(w.on, w.role)}, note.seq, true) {
 		if m.from == w.on && m.to == w.role {
 			if w.consider(&m); w.end != "" {
 				break

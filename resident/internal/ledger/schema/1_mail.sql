@@ -31,13 +31,13 @@ CREATE TABLE images (
 CREATE TABLE owed (seq INTEGER PRIMARY KEY);
 CREATE TABLE withdrawn (seq INTEGER PRIMARY KEY);
 
--- Each role's messages, sent and received, up to office.indexed. It is written
+-- The messages of each role and of each two, up to office.indexed. It is written
 -- in chunks: row by row, every commit would write a page for each role in it.
 CREATE TABLE history (
-  role TEXT NOT NULL,
-  last INTEGER NOT NULL, -- the chunk's newest seq
-  seqs TEXT NOT NULL,    -- a JSON array, oldest first; some may have been pruned
-  PRIMARY KEY (role, last)
+  party TEXT NOT NULL,    -- a role, or two in order with a space between
+  last  INTEGER NOT NULL, -- the chunk's newest seq
+  seqs  TEXT NOT NULL,    -- a JSON array, oldest first; some may have been pruned
+  PRIMARY KEY (party, last)
 ) WITHOUT ROWID;
 
 CREATE TABLE office (
