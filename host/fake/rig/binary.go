@@ -3,11 +3,13 @@ package rig
 import (
 	"crypto/sha256"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/gofrs/flock"
@@ -28,6 +30,7 @@ func Build(flags ...string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("find the module: %w", err)
 	}
+	dependOnSources(filepath.Dir(string(module)))
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
@@ -52,4 +55,15 @@ func Build(flags ...string) (string, error) {
 		return "", fmt.Errorf("build bedsit: %w\n%s", err, output)
 	}
 	return binary, nil
+}
+
+// dependOnSources lists the checkout's folders. go test keeps a result until
+// something that the test read has changed, and knows nothing of the binary.
+func dependOnSources(root string) {
+	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && path != root && strings.HasPrefix(entry.Name(), ".") {
+			return fs.SkipDir
+		}
+		return err
+	})
 }
