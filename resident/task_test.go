@@ -168,6 +168,7 @@ func TestATurnWithoutAResultEarnsOneNudgeThenTheSenderIsTold(t *testing.T) {
 	var nudge frame.Nudge
 	worker.Expect(frame.OpNudge, &nudge)
 	wantEqual(t, "task", nudge.TaskID, task)
+	wantEqual(t, "attention while the nudge is on its way", r.Role("worker").Attention, "")
 	lead.ExpectNo(frame.OpAssign)
 	turn(worker, false)
 	wantText(t, lead.Mail().Text, "twice ended its turn", task)

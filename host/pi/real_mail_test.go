@@ -137,7 +137,7 @@ func TestOpenTaskSurvivesNewAndCompaction(t *testing.T) {
 	onBothHosts(t, func(w world, host pi.Host) {
 		agent := w.start("worker", host)
 		sent := w.send("worker", task("mend the fence"))
-		w.awaitRole("worker", "stalled after its nudge", func(r frame.RoleInfo) bool { return r.State == frame.Idle && r.Attention != "" })
+		w.awaitRole("worker", "stalled after its nudge", func(r frame.RoleInfo) bool { return strings.HasPrefix(r.Attention, "stopped") })
 		if turns := len(w.model.Requests()); turns != 2 {
 			w.Fatalf("want the task's turn and the nudge's, got %d", turns)
 		}
@@ -149,7 +149,7 @@ func TestOpenTaskSurvivesNewAndCompaction(t *testing.T) {
 		w.wantCount(request.Text(realhost.User), "partly done", 1)
 		w.wantCount(request.Text(realhost.Assistant), realhost.DefaultReply, 0)
 
-		w.awaitRole("worker", "stalled again", func(r frame.RoleInfo) bool { return r.State == frame.Idle && r.Attention != "" })
+		w.awaitRole("worker", "stalled again", func(r frame.RoleInfo) bool { return strings.HasPrefix(r.Attention, "stopped") })
 		w.chat(agent, "one more exchange")
 		agent.Do(realhost.Command{Type: "compact"})
 		w.model.On("finish now", complete("mended"))

@@ -65,6 +65,8 @@ type desk struct {
 	state frame.State
 	// declares says that the host tells of its turns.
 	declares bool
+	// nudged says that a nudge is about to start its next turn.
+	nudged bool
 	// depth is the count of hops of the latest message that it got. A result
 	// pins it until the role next sends, or workers' chatter would run a lead out of hops.
 	depth  int
@@ -233,7 +235,7 @@ func (b *box) dormant(t *task) bool {
 	if l := b.letter(t.envelope); l != nil {
 		return !wakes(l)
 	}
-	return b.declares || t.attempt > 0 // a host that declares no turns is always idle
+	return !b.nudged && (b.declares || t.attempt > 0) // a host that declares no turns is always idle
 }
 
 // Awaiting returns the oldest open tasks that a role has given to others.

@@ -98,12 +98,13 @@ func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carri
 	}
 	if turnEnds && nudgeable && !a.Aborted && len(pulled.Mail) == 0 {
 		pulled.Nudge = o.turnEnded(tx, b)
+		b.nudged = pulled.Nudge != ""
 	}
 	if a.State == frame.Idle && a.Pull != nil && (len(pulled.Mail) > 0 || pulled.Nudge != "") {
 		b.state = frame.Busy
 	}
 	if b.state == frame.Busy {
-		b.unwakeable = ""
+		b.unwakeable, b.nudged = "", false
 	}
 	return pulled
 }
