@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -84,8 +83,7 @@ func TestResidentAddsMergesAndRemovesAWorktree(t *testing.T) {
 
 	w.refused(w.Run("worktree", "rm", "--force", "x"), "live resident inside: worker")
 	// Nor does an agent stop counting because it has yet to reconnect.
-	pid := w.Role("worker").PID
-	rig.Must(t, syscall.Kill(pid, syscall.SIGSTOP))
+	w.Freeze(worker.PID())
 	w.Crash()
 	w.same(w.Role("worker").State, frame.Disconnected)
 	w.refused(w.Run("worktree", "rm", "--force", "x"), "live resident inside: worker")

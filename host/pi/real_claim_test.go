@@ -145,7 +145,7 @@ func TestHostStartedFromTheShellToolIsRefused(t *testing.T) {
 func TestPiWorksWithoutAWorkingSidecar(t *testing.T) {
 	w := newWorld(t, pi.Pi)
 	w.rig.Serve()
-	rig.Must(t, syscall.Kill(w.rig.SidecarPID(), syscall.SIGSTOP))
+	w.rig.Freeze(w.rig.SidecarPID())
 	defer w.rig.Signal(syscall.SIGKILL)
 	w.wantIn(w.home.Run("pi", "-p", "beside a frozen sidecar"), realhost.DefaultReply)
 

@@ -161,6 +161,19 @@ func (r *Rig) Signal(signal syscall.Signal) int {
 	return code
 }
 
+// Freeze stops a child process of the test, and returns once all its threads
+// have stopped, which is some time after the signal. thaw lets it go on.
+func (r *Rig) Freeze(pid int) (thaw func()) {
+	r.T.Helper()
+	Must(r.T, syscall.Kill(pid, syscall.SIGSTOP))
+	r.Eventually("the process has stopped", func() bool {
+		var status syscall.WaitStatus
+		reported, _ := syscall.Wait4(pid, &status, syscall.WUNTRACED|syscall.WNOHANG, nil)
+		return reported == pid && status.Stopped()
+	})
+	return func() { _ = syscall.Kill(pid, syscall.SIGCONT) } // it may have been killed since
+}
+
 // Crash kills the sidecar that Serve started, and starts another.
 func (r *Rig) Crash() {
 	r.T.Helper()

@@ -55,8 +55,7 @@ func TestAHungSidecarHoldsUpNeitherHooksNorTools(t *testing.T) {
 	t.Parallel()
 	s := inTurn(t, claude.Name)
 	s.serve()
-	rig.Must(t, syscall.Kill(s.SidecarPID(), syscall.SIGSTOP))
-	resume := func() { _ = syscall.Kill(s.SidecarPID(), syscall.SIGCONT) }
+	resume := s.Freeze(s.SidecarPID())
 	defer resume()
 
 	text, ok := s.use(frame.ToolWho, `{}`)
@@ -105,9 +104,9 @@ func TestBetweenToolsAQuietRoleNeedsNoAnswerFromTheSidecar(t *testing.T) {
 	t.Parallel()
 	s := inTurn(t, claude.Name)
 	s.on("PostToolBatch")
-	rig.Must(t, syscall.Kill(s.SidecarPID(), syscall.SIGSTOP))
+	resume := s.Freeze(s.SidecarPID())
 	a := s.on("PostToolBatch")
-	rig.Must(t, syscall.Kill(s.SidecarPID(), syscall.SIGCONT))
+	resume()
 	want(t, "the answer", a, answer{})
 
 	s.mode = "plan"

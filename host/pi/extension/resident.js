@@ -120,8 +120,9 @@ export class Resident {
   async refuse(refusal) {
     void this.#stop(refusal);
     this.ctx.ui.setStatus("bedsit", undefined);
+    // omp takes a moment to withdraw tools, and a prompt that follows the warning must not have them.
+    await safely(() => this.host.withdraw());
     this.#warn(refusal.message);
-    await this.host.withdraw();
   }
 
   /** @param {string} reason */

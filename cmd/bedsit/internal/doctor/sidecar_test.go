@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -15,8 +14,7 @@ import (
 
 func TestAHungSidecarIsNamed(t *testing.T) {
 	r := rig.Serving(t)
-	rig.Must(t, syscall.Kill(r.SidecarPID(), syscall.SIGSTOP))
-	defer func() { rig.Must(t, syscall.Kill(r.SidecarPID(), syscall.SIGCONT)) }()
+	defer r.Freeze(r.SidecarPID())()
 	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
 	defer cancel()
 	got := sidecar(ctx, host.Options{Place: r.Place, Hello: frame.Hello{Kind: frame.KindCLI}})
