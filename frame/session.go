@@ -85,6 +85,9 @@ type Permissions struct {
 	// AtMost is for a host that is unsure of its modes: the broadest they may
 	// really be, which counts when it receives. Declaring a mode without it clears it.
 	AtMost *Modes `json:"at_most,omitempty"`
+	// Unreadable is set when the adapter failed to read the modes, and says why,
+	// with the host's version. Declaring a mode without it clears it.
+	Unreadable string `json:"unreadable,omitempty"`
 }
 
 // Agent is a host's own word on which agent a session runs.

@@ -21,24 +21,17 @@ func opTable() map[frame.Op]handler {
 		frame.OpSwitch:   switchSession,
 		frame.OpDetach:   detach,
 		frame.OpRegister: quick(residents, register),
-		frame.OpActivity: activity,
-		frame.OpSend:     sendOp,
-		frame.OpHandoff:  handoffOp,
-		frame.OpReport:   report,
-		frame.OpAck:      ack,
 		frame.OpTools:    quick(anyone, listTools),
 		frame.OpCall:     callTool,
 		frame.OpAbort:    abort,
 		frame.OpFollow:   follow,
 		frame.OpOverview: slow(anyone, overview),
 		frame.OpWatch:    slow(anyone, watch),
-		frame.OpLog:      quick(operators|shells, history),
 		frame.OpStatus:   slow(anyone, status),
 		frame.OpRelease:  quick(operators, release),
-		frame.OpCancel:   quick(operators, cancel),
-		frame.OpAllow:    quick(operators|shells, allow),
 		frame.OpStop:     quick(anyone, stop),
 	}
+	maps.Copy(ops, mailOps())
 	maps.Copy(ops, cleanupOps())
 	return ops
 }
@@ -91,24 +84,4 @@ func stop(s *sidecar, _ *ledger.Tx, who caller, args frame.Stop) (frame.Server, 
 		s.stop(errors.New("the operator asked"))
 	}
 	return s.server(), nil
-}
-
-func cancel(s *sidecar, tx *ledger.Tx, _ caller, args frame.Cancel) (frame.Completed, error) {
-	if args.Role != "" {
-		return s.mail.Clear(tx, args.Role, args.Reason)
-	}
-	return s.mail.Cancel(tx, args.ID, args.Reason)
-}
-
-func allow(s *sidecar, tx *ledger.Tx, who caller, args frame.Allow) (list frame.Allowances, err error) {
-	if args.Allowance != (frame.Allowance{}) && who.is != operators {
-		return list, frame.Errorf(frame.Forbidden, "this command runs below an agent, and only a person may allow this; run it in a terminal of your own")
-	}
-	if args.Project != "" {
-		if args.Project, err = s.findProject(who, args.Project); err != nil {
-			return list, err
-		}
-	}
-	list.Allowances, err = s.mail.Allow(tx, args)
-	return list, err
 }
