@@ -1,0 +1,52 @@
+// Package adapters is the one list of the hosts that bedsit knows. Installing,
+// launching, hooks, MCP, doctor and the help texts all work from it.
+package adapters
+
+import (
+	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/claude"
+	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
+	"github.com/bedsit-dev/bedsit/host/pi"
+)
+
+// Host describes one coding agent.
+type Host = adapter.Host
+
+// All returns every host. To add one, add its descriptor here.
+func All() []Host {
+	return []Host{
+		pi.Pi.Descriptor(),
+		pi.Omp.Descriptor(),
+		claude.Descriptor(),
+		codex.Descriptor(),
+	}
+}
+
+// Find returns the host with this name.
+func Find(name string) (Host, bool) {
+	hosts := All()
+	i := slices.IndexFunc(hosts, func(h Host) bool { return h.Name == name })
+	if i < 0 {
+		return Host{}, false
+	}
+	return hosts[i], true
+}
+
+// Names returns the names of the hosts.
+func Names() (names []string) {
+	for _, h := range All() {
+		names = append(names, h.Name)
+	}
+	return names
+}
+
+// Launchers returns how to start each host. binary is the path of the running bedsit.
+func Launchers(binary string) (launchers []frame.Launcher) {
+	for _, h := range All() {
+		launchers = append(launchers, h.Launcher(binary))
+	}
+	return launchers
+}

@@ -1,0 +1,59 @@
+// Package adapter defines the descriptor of a host: all that the rest of
+// bedsit needs to know to install into it, start it and talk to it.
+package adapter
+
+import (
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/setup"
+)
+
+// Host describes one coding agent.
+type Host struct {
+	// Name is its command, and its name on bedsit's command line and in listings.
+	Name string
+	// Title is what people call it.
+	Title string
+	// Needed is the oldest version that bedsit works with, and Tested the one that the tests run.
+	Needed, Tested string
+	// Cannot lists what it cannot do when `bedsit as` or a launch starts it.
+	Cannot Limits
+	// OtherRoutes are the other ways to start it, where they can do less.
+	OtherRoutes []Route
+
+	// Setup describes its settings files, as a process with this environment finds them.
+	Setup func(env []string) setup.Host
+	// Launcher says how to start it. binary is the path of the running bedsit.
+	Launcher func(binary string) frame.Launcher
+}
+
+// Route is one way to start a host.
+type Route struct {
+	// Name is a word for the route, and Title heads its column in the manual.
+	Name, Title string
+	Cannot      Limits
+}
+
+// Limits are the abilities that a host lacks, each with what happens instead.
+type Limits map[Ability]string
+
+// Ability is something that bedsit does on a host unless the host declares that it cannot.
+type Ability string
+
+// The abilities, as the manual words them.
+const (
+	RoleAtStart     Ability = "Has its role before the first prompt"
+	NamedRole       Ability = "Takes the role in `BEDSIT_ROLE`"
+	RefuseSubagents Ability = "Subagents are refused"
+	KeepRole        Ability = "New, resume and fork keep the role"
+	MailInTurn      Ability = "Mail comes between tool calls and at a turn's end"
+	Wake            Ability = "Mail wakes it at once when idle"
+	ShowMail        Ability = "Its terminal shows sender and subject"
+	Interrupt       Ability = "`interrupt` stops its turn"
+	ReadModes       Ability = "Its permission mode is read"
+	ScratchTemp     Ability = "Scratch is its shell's `TMPDIR`"
+)
+
+// Abilities returns every ability.
+func Abilities() []Ability {
+	return []Ability{RoleAtStart, NamedRole, RefuseSubagents, KeepRole, MailInTurn, Wake, ShowMail, Interrupt, ReadModes, ScratchTemp}
+}
