@@ -48,6 +48,7 @@ type Lanes struct {
 	fence    *guard.Fence
 	history  *history.History
 	logs     *logFolder
+	folders  folders
 }
 
 // A ticket is what others see of a run.
@@ -81,6 +82,11 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 	if r.plan == nil {
 		return r.withoutRunner(ctx), nil
 	}
+	leaveFolder, err := l.folders.enter(r.site.root, c.Role)
+	if err != nil {
+		return frame.TestRun{}, err
+	}
+	defer leaveFolder()
 	id, arrived, waited := rand.Text(), time.Now(), false
 	leave, err := l.queue.Enter(ctx, r.lane, ticket{id, c.Role, r.site.root}, func(place int, holders []ticket) {
 		waited = true

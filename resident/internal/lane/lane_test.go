@@ -190,3 +190,24 @@ func TestLabelsFollowTheTreesContents(t *testing.T) {
 	r.in(r.worktree(r.outside+"/side")).run(args{}, "PASSED", "passed [flaky]")
 	step(r, "fixed for good", frame.LabelStable)
 }
+
+func TestRemovalAndRunsKeepApart(t *testing.T) {
+	r := newRig(t, script(gated)...)
+	side := r.worktree(r.outside + "/side")
+	holder := r.start("holder")
+	r.told(holder, "running")
+	waiter := r.in(side).start("waiter")
+	r.told(waiter, "place 1")
+	roles, release := r.lanes.KeepOut(side)
+	if !slices.Equal(roles, []string{"waiter"}) || !slices.Equal(r.lanes.TestingIn(r.repo), []string{"holder"}) {
+		t.Fatalf("testing in the worktree: %v", roles)
+	}
+	r.in(side).refused(args{}, side+" is being removed")
+	release()
+	r.open()
+	r.passes(waiter)
+	r.in(side).run(args{}, "PASSED")
+	if roles := r.lanes.TestingIn(side); len(roles) > 0 {
+		t.Fatalf("still testing: %v", roles)
+	}
+}
