@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,8 +16,6 @@ import (
 	"github.com/google/uuid"
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
@@ -27,6 +26,9 @@ const attachHelp = `  send ROLE TEXT            send a note
   task ROLE TEXT            give a task
   handoff ROLE TEXT         hand on part of the open task
   done|failed|blocked TEXT  end the open task
+  new, fork                 start another session, and watch the claim move to it
+  resume [SESSION]          move it to an earlier session; by default the previous one
+  subagent                  ask for the role as a subagent, and see the refusal
   who, read [ID], wait [ID], help, quit`
 
 func attachCommand(a *app) *cobra.Command {
@@ -35,7 +37,8 @@ func attachCommand(a *app) *cobra.Command {
 		Short: "Be a role's resident yourself, or from a script",
 		Long: "Hold a role until standard input ends. Mail is printed as it arrives. Type:\n\n" + attachHelp + "\n\n" +
 			`With --json, each line in is a tool call, {"id":1,"tool":"send","args":{"to":"lead","text":"hi"}},` + "\n" +
-			`and each line out has an "event": welcome, mail, result or error.`,
+			`or a session command, {"id":2,"do":"new"}. Each line out has an "event": welcome, mail,` + "\n" +
+			`refused, result or error.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.attach(cmd.Context(), args[0]) },
 	}
@@ -50,30 +53,45 @@ type attachEvent struct {
 	Error *frame.Error    `json:"error,omitempty"`
 }
 
-// attachCall is a line that it reads.
-type attachCall struct {
+// attachLine is a line that attach reads: a tool call, a session command, or neither for help.
+type attachLine struct {
 	ID   json.RawMessage `json:"id"`
 	Tool string          `json:"tool"`
 	Args any             `json:"-"`
 	Raw  json.RawMessage `json:"args"`
+	// Do is new, resume, fork or subagent.
+	Do string `json:"do"`
+	// Session is the one to resume.
+	Session string `json:"session"`
 }
+
+const doSubagent = "subagent"
 
 type attachment struct {
 	*app
+	mounting host.Options
 	session  *host.Session
+	previous string // the session that the present one replaced
 	printing sync.Mutex
+	greeting sync.Mutex // held from a hello until its welcome is printed, so that mail comes after it
 	failed   bool
-	person   bool // standard input is a terminal
+	person   bool // true if standard input is a terminal
 }
 
 func (at *attachment) show(e attachEvent) error {
 	at.printing.Lock()
 	defer at.printing.Unlock()
-	if e.Error != nil && !at.json {
+	if e.Event == "error" && !at.json {
 		_, err := fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(e.Error.Error()))
 		return err
 	}
 	return at.print(e, e.Text)
+}
+
+func (at *attachment) showMail(m frame.Assign) error {
+	at.greeting.Lock()
+	defer at.greeting.Unlock()
+	return at.show(attachEvent{Event: "mail", Text: m.Text, Data: m})
 }
 
 func (a *app) attach(ctx context.Context, role string) error {
@@ -87,24 +105,9 @@ func (a *app) attach(ctx context.Context, role string) error {
 	options.Codec, options.Hello.Kind = frame.JSON, frame.KindAgent // a script's arguments pass through as they are
 	options.Hello.Mount = frame.Mount{Role: role, Session: uuid.NewString()}
 	options.Hello.Origin = frame.Origin{Host: "attach", Reason: frame.Startup, Cwd: options.Hello.Origin.Cwd}
-	at, greeted := &attachment{app: a, person: term.IsTerminal(int(os.Stdin.Fd()))}, make(chan struct{})
-	dialling, cancel := context.WithTimeout(ctx, dialTime)
-	defer cancel()
-	at.session, err = host.Mount(dialling, host.Config{Options: options, OnMail: func(m frame.Assign) error {
-		<-greeted
-		return at.show(attachEvent{Event: "mail", Text: m.Text, Data: m})
-	}})
-	if err != nil {
-		return err
-	}
-	defer func() {
-		leaving, cancel := context.WithTimeout(context.Background(), 2*time.Second)
-		defer cancel()
-		_ = at.session.CatchUp(leaving)            // what it leaves unconfirmed is kept
-		_ = at.session.Detach(leaving, frame.Quit) // the end of this process frees the role anyway
-	}()
-	err = at.show(attachEvent{Event: "welcome", Text: "You are " + role + ". Type help for the commands.", Data: at.session.Welcome()})
-	if close(greeted); err != nil {
+	at := &attachment{app: a, mounting: options, person: term.IsTerminal(int(os.Stdin.Fd()))}
+	defer at.leave()
+	if err := at.mount(ctx); err != nil {
 		return err
 	}
 
@@ -120,9 +123,33 @@ func (a *app) attach(ctx context.Context, role string) error {
 	}
 }
 
+func (at *attachment) mount(ctx context.Context) (err error) {
+	at.greeting.Lock()
+	defer at.greeting.Unlock()
+	ctx, cancel := context.WithTimeout(ctx, dialTime)
+	defer cancel()
+	at.session, err = host.Mount(ctx, host.Config{Options: at.mounting, OnMail: at.showMail})
+	if err != nil {
+		return err
+	}
+	w := at.session.Welcome()
+	text := fmt.Sprintf("You are %s. Type help for the commands.\nSession %s holds the claim, in generation %d.", w.Role, w.SessionID, w.Generation)
+	return at.show(attachEvent{Event: "welcome", Text: text, Data: w})
+}
+
+func (at *attachment) leave() {
+	if at.session == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Second)
+	defer cancel()
+	_ = at.session.CatchUp(ctx)            // what it leaves unconfirmed is kept
+	_ = at.session.Detach(ctx, frame.Quit) // the end of this process frees the role anyway
+}
+
 // converse runs each line of standard input. It fails at the end if any line did.
 func (at *attachment) converse(ctx context.Context) error {
-	lines := bufio.NewScanner(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)))
+	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, frame.MaxFrame)
 	for lines.Scan() {
 		line := bytes.TrimSpace(lines.Bytes())
@@ -145,64 +172,144 @@ func (at *attachment) converse(ctx context.Context) error {
 	return nil
 }
 
-func (at *attachment) runLine(ctx context.Context, line []byte) error {
-	call, err := parseAttachLine(line, at.json)
-	if err == nil && call.Tool == "" {
+// runLine prints a line's answer or its error. It fails only if it cannot print.
+func (at *attachment) runLine(ctx context.Context, text []byte) error {
+	line, err := parseAttachLine(text, at.json)
+	if err == nil {
+		err = at.run(ctx, line)
+	}
+	if err == nil {
+		return nil
+	}
+	at.failed = true
+	return at.show(attachEvent{Event: "error", ID: line.ID, Error: frame.AsError(err)})
+}
+
+func (at *attachment) run(ctx context.Context, line attachLine) error {
+	if line.Tool == "" && line.Do == "" {
 		return at.show(attachEvent{Text: attachHelp})
 	}
-	if err == nil {
-		err = at.session.CatchUp(ctx)
+	if err := at.session.CatchUp(ctx); err != nil {
+		return err
 	}
-	if err == nil && at.person { // the guard against loops does not count what a person types
-		_, err = at.session.Declare(ctx, frame.Activity{Prompt: new("typed")})
+	switch line.Do {
+	case "":
+		return at.callTool(ctx, line)
+	case doSubagent:
+		return at.trySubagent(ctx, line)
+	default:
+		return at.replaceSession(ctx, line)
 	}
-	var result frame.Result[json.RawMessage]
-	if err == nil {
-		result, err = host.Call[json.RawMessage](ctx, at.session, host.ToolCall{Tool: call.Tool, Args: call.Args, Env: os.Environ()})
+}
+
+func (at *attachment) callTool(ctx context.Context, line attachLine) error {
+	if at.person { // the guard against loops does not count what a person types
+		if _, err := at.session.Declare(ctx, frame.Activity{Prompt: new("typed")}); err != nil {
+			return err
+		}
 	}
+	result, err := host.Call[json.RawMessage](ctx, at.session, host.ToolCall{Tool: line.Tool, Args: line.Args, Env: os.Environ()})
 	if err != nil {
-		at.failed = true
-		return at.show(attachEvent{Event: "error", ID: call.ID, Error: frame.AsError(err)})
+		return err
 	}
-	if err := at.show(attachEvent{Event: "result", ID: call.ID, Text: result.Text, Data: result.Data}); err != nil {
+	if err := at.show(attachEvent{Event: "result", ID: line.ID, Text: result.Text, Data: result.Data}); err != nil {
 		return err
 	}
 	return at.session.Ack(ctx, result.Receipts...)
 }
 
-// parseAttachLine returns a call with no tool for help.
-func parseAttachLine(line []byte, asJSON bool) (call attachCall, err error) {
-	if asJSON {
-		if err = json.Unmarshal(line, &call); err == nil && call.Tool == "" {
-			err = errors.New("it names no tool")
-		}
-		if err != nil {
-			return call, frame.Errorf(frame.Invalid, `a line must be {"tool":NAME,"args":{…}}: %v`, err)
-		}
-		call.Args = frame.Raw(call.Raw)
-		return call, nil
+// replaceSession does what a host does at /new, /resume and /fork.
+func (at *attachment) replaceSession(ctx context.Context, line attachLine) error {
+	reason, next := frame.Reason(line.Do), uuid.NewString()
+	if reason == frame.Resume {
+		next = cmp.Or(line.Session, at.previous)
 	}
-	verb, rest := firstWord(string(line))
+	if next == "" {
+		return frame.Invalidf("session", "there is no earlier session to resume; name one, or use new first")
+	}
+	at.greeting.Lock()
+	defer at.greeting.Unlock()
+	old := at.session.Welcome().SessionID
+	if err := at.session.Switch(ctx, next, reason); err != nil {
+		return err
+	}
+	w := at.session.Welcome()
+	text := fmt.Sprintf("Session %s keeps the claim, in generation %d.", w.SessionID, w.Generation)
+	if w.SessionID != old {
+		at.previous = old
+		text = fmt.Sprintf("The claim has moved to session %s, in generation %d.", w.SessionID, w.Generation)
+	}
+	return at.show(attachEvent{Event: "welcome", ID: line.ID, Text: text, Data: w})
+}
+
+// trySubagent says hello as a subagent of this process. The refusal is what was asked for, so it is no error.
+func (at *attachment) trySubagent(ctx context.Context, line attachLine) error {
+	options := at.mounting
+	options.Hello.Mount.Session = uuid.NewString()
+	options.Hello.Origin.Agent = &frame.Agent{Kind: frame.AgentSub, ID: "helper", ParentID: options.Hello.Mount.Role}
+	conn, err := host.Dial(ctx, options)
+	if err == nil {
+		conn.Close()
+		return frame.Errorf(frame.Internal, "the sidecar welcomed a subagent")
+	}
+	if frame.CodeOf(err) != frame.Subagent {
+		return err
+	}
+	return at.show(attachEvent{Event: "refused", ID: line.ID, Text: "The sidecar refuses it: " + err.Error(), Error: frame.AsError(err)})
+}
+
+func parseAttachLine(text []byte, asJSON bool) (attachLine, error) {
+	if asJSON {
+		return parseAttachJSON(text)
+	}
+	return parseAttachWords(string(text))
+}
+
+func parseAttachJSON(text []byte) (line attachLine, err error) {
+	err = json.Unmarshal(text, &line)
+	switch {
+	case err != nil:
+	case (line.Tool == "") == (line.Do == ""):
+		err = errors.New(`it must have either "tool" or "do"`)
+	case line.Do != "" && line.Do != doSubagent && !frame.Reason(line.Do).IsReplacement():
+		err = fmt.Errorf("it cannot do %q", frame.Cut(line.Do, 40))
+	}
+	if err != nil {
+		return line, frame.Errorf(frame.Invalid, `a line must be {"tool":NAME,"args":{…}} or {"do":"new|resume|fork|subagent"}: %v`, err)
+	}
+	line.Args = frame.Raw(line.Raw)
+	return line, nil
+}
+
+func parseAttachWords(line string) (attachLine, error) {
+	verb, rest := firstWord(line)
 	to, text := firstWord(rest)
 	switch verb {
 	case "send", "note":
-		return attachCall{Tool: frame.ToolSend, Args: frame.SendArgs{To: frame.Names(to), Text: text}}, nil
+		return attachLine{Tool: frame.ToolSend, Args: frame.SendArgs{To: frame.Names(to), Text: text}}, nil
 	case "task":
-		return attachCall{Tool: frame.ToolSend, Args: frame.SendArgs{To: frame.Names(to), Text: text, Kind: frame.Task}}, nil
+		return attachLine{Tool: frame.ToolSend, Args: frame.SendArgs{To: frame.Names(to), Text: text, Kind: frame.Task}}, nil
 	case "handoff":
-		return attachCall{Tool: verb, Args: frame.HandoffArgs{To: to, Text: text}}, nil
+		return attachLine{Tool: verb, Args: frame.HandoffArgs{To: to, Text: text}}, nil
 	case "done", "failed", "blocked", "cancelled":
-		return attachCall{Tool: frame.ToolComplete, Args: frame.CompleteArgs{Outcome: frame.Outcome(verb), Summary: rest}}, nil
+		return attachLine{Tool: frame.ToolComplete, Args: frame.CompleteArgs{Outcome: frame.Outcome(verb), Summary: rest}}, nil
 	case "who":
-		return attachCall{Tool: verb}, nil
+		return attachLine{Tool: verb}, nil
 	case "read":
-		return attachCall{Tool: verb, Args: frame.ReadArgs{ID: rest}}, nil
+		return attachLine{Tool: verb, Args: frame.ReadArgs{ID: rest}}, nil
 	case "wait":
-		return attachCall{Tool: verb, Args: frame.WaitArgs{ID: rest}}, nil
+		return attachLine{Tool: verb, Args: frame.WaitArgs{ID: rest}}, nil
+	case "new", "fork", doSubagent:
+		if rest != "" {
+			return attachLine{}, frame.Errorf(frame.Invalid, "%s takes nothing after it", verb)
+		}
+		return attachLine{Do: verb}, nil
+	case "resume":
+		return attachLine{Do: verb, Session: rest}, nil
 	case "help":
-		return call, nil
+		return attachLine{}, nil
 	}
-	return call, frame.Errorf(frame.Invalid, "there is no command %q; there are:\n%s", frame.Cut(verb, 40), attachHelp)
+	return attachLine{}, frame.Errorf(frame.Invalid, "there is no command %q; there are:\n%s", frame.Cut(verb, 40), attachHelp)
 }
 
 func firstWord(text string) (word, rest string) {

@@ -14,7 +14,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
-// ErrExited says that the fake host's process has ended.
+// ErrExited is returned once the fake host's process has ended.
 var ErrExited = errors.New("the fake host has exited")
 
 // Host drives a fake host, or one of its children. It is safe for concurrent use.

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io/fs"
@@ -13,29 +14,44 @@ import (
 	"sync"
 
 	"github.com/gofrs/flock"
+
+	"github.com/bedsit-dev/bedsit/host/fake"
 )
 
-// Binary returns the real bedsit, built from this checkout: with the race detector if this program has it.
+// EnvBinary names a variable that makes tests run an installed bedsit: a path, or a name on PATH.
+const EnvBinary = "BEDSIT_TEST_BINARY"
+
+const module = "github.com/bedsit-dev/bedsit"
+
+// Binary returns the bedsit that tests run: the one that [EnvBinary] names, or else
+// one from [Build], with the race detector if this program has it.
 var Binary = sync.OnceValues(func() (string, error) {
+	if installed := os.Getenv(EnvBinary); installed != "" {
+		path, err := exec.LookPath(installed)
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", EnvBinary, err)
+		}
+		return filepath.Abs(path) // commands run in another folder
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
 		return Build("-race")
 	}
 	return Build()
 })
 
-// Build builds bedsit with these flags. The result stays in the user's cache,
-// so that each test package need not link it again.
+// Build builds bedsit with these flags, from the source that this package came from.
+// The result stays in the user's cache, so that each test package need not link it again.
 func Build(flags ...string) (string, error) {
-	module, err := exec.Command("go", "env", "GOMOD").Output()
+	source, err := sourceDir()
 	if err != nil {
-		return "", fmt.Errorf("find the module: %w", err)
+		return "", err
 	}
-	dependOnSources(filepath.Dir(string(module)))
+	dependOnSources(source)
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
 	}
-	key := sha256.Sum256(fmt.Append(module, flags))
+	key := sha256.Sum256(fmt.Append(nil, source, flags))
 	dir := filepath.Join(cache, "bedsit-tests", fmt.Sprintf("bin-%x", key[:6]))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
@@ -46,15 +62,31 @@ func Build(flags ...string) (string, error) {
 	}
 	defer lock.Close()
 	binary := filepath.Join(dir, "bedsit")
-	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"github.com/bedsit-dev/bedsit/cmd/bedsit"})
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"./cmd/bedsit"})
 	build := exec.Command("go", args...)
+	// Only bedsit's own go.mod and go.sum list all that the binary needs, so the caller's play no part.
+	build.Dir, build.Env = source, append(os.Environ(), "GOWORK=off")
 	if !slices.Contains(flags, "-race") { // as it is released
-		build.Env = append(os.Environ(), "CGO_ENABLED=0")
+		build.Env = append(build.Env, "CGO_ENABLED=0")
 	}
 	if output, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build bedsit: %w\n%s", err, output)
 	}
 	return binary, nil
+}
+
+// sourceDir returns the folder of bedsit's module, as the module under test resolves it.
+func sourceDir() (string, error) {
+	listed, err := fake.Capture(exec.Command("go", "list", "-m", "-f", "{{.Dir}}", module))
+	if err != nil {
+		return "", fmt.Errorf("find bedsit's source: %w; or set %s to an installed bedsit", err, EnvBinary)
+	}
+	dir := strings.TrimSuffix(listed.Stdout, "\n")
+	if dir == "" {
+		cause := cmp.Or(strings.TrimSpace(listed.Stderr), "a vendored copy holds only part of it")
+		return "", fmt.Errorf("find bedsit's source: %s; set %s to an installed bedsit", cause, EnvBinary)
+	}
+	return dir, nil
 }
 
 // dependOnSources lists the checkout's folders. go test keeps a result until

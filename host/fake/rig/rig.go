@@ -1,6 +1,8 @@
 // Package rig sets up tests: the real binary, a state folder of its own, and fake hosts as real processes.
 //
 // The test's own process never mounts. It and the commands it runs are therefore the operator.
+//
+// It works from any module that requires bedsit's. See [Binary] for which bedsit it runs.
 package rig
 
 import (
