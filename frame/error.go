@@ -3,6 +3,7 @@ package frame
 import (
 	"errors"
 	"fmt"
+	"strings"
 )
 
 // Code says why a request was refused.
@@ -51,6 +52,8 @@ type Error struct {
 	Code    Code   `json:"code"`
 	Message string `json:"message"`
 	Field   string `json:"field,omitempty"`
+	// Fix is the next step, if one is known. Message ends with it too, for clients that show only that.
+	Fix string `json:"fix,omitempty"`
 }
 
 // Errorf builds a refusal.
@@ -62,6 +65,17 @@ func Errorf(code Code, format string, args ...any) *Error {
 func Invalidf(field, format string, args ...any) *Error {
 	return &Error{Code: Invalid, Field: field, Message: fmt.Sprintf(format, args...)}
 }
+
+// WithFix returns a copy of the refusal that names this next step.
+func (e *Error) WithFix(format string, args ...any) *Error {
+	fixed := *e
+	fixed.Fix = fmt.Sprintf(format, args...)
+	fixed.Message = e.Cause() + "; " + fixed.Fix
+	return &fixed
+}
+
+// Cause returns the message without the fix.
+func (e *Error) Cause() string { return strings.TrimSuffix(e.Message, "; "+e.Fix) }
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 

@@ -88,7 +88,7 @@ func (s *Session) deliver() {
 // CatchUp returns once the mail pushed so far has been through OnMail and its receipts
 // are sent, so that an answer or a goodbye cannot overtake them. OnMail must not call it.
 func (s *Session) CatchUp(ctx context.Context) error {
-	err := s.attempt(ctx, true, func(c *Conn) error { return c.Request(ctx, frame.OpRegister, nil, nil) })
+	err := s.attempt(ctx, true, func(c *Conn) error { return c.Request(ctx, frame.OpPing, nil, nil) })
 	if err != nil || s.config.OnMail == nil {
 		return err
 	}

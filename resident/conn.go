@@ -133,6 +133,7 @@ func (c *conn) encodeReply(id *int64, data any, err error) (first bool) {
 	}
 	refusal := *frame.AsError(err)
 	refusal.Message = frame.Cut(refusal.Message, frame.MaxDetails)
+	refusal.Fix = frame.Cut(refusal.Fix, frame.MaxDetails)
 	first, _ = c.encode(&frame.Reply{ReplyTo: *id, Error: &refusal})
 	return first
 }

@@ -23,6 +23,7 @@ func opTable() map[frame.Op]handler {
 		frame.OpRegister: quick(residents, register),
 		frame.OpTools:    quick(anyone, listTools),
 		frame.OpCall:     callTool,
+		frame.OpPing:     ping,
 		frame.OpAbort:    abort,
 		frame.OpFollow:   follow,
 		frame.OpOverview: slow(anyone, overview),
@@ -38,6 +39,19 @@ func opTable() map[frame.Op]handler {
 
 func register(_ *sidecar, _ *ledger.Tx, _ caller, args frame.Register) (frame.Registered, error) {
 	return frame.Registered{Registered: args.SessionID}, nil
+}
+
+func ping(r *request) error {
+	args, err := decode[frame.Ping](r)
+	switch {
+	case err != nil:
+		return err
+	case args.Immediate:
+		r.conn.reply(r.id, nil, nil)
+	default:
+		_ = r.run(anyone, func(*ledger.Tx, caller) (any, error) { return nil, nil })
+	}
+	return nil
 }
 
 func abort(r *request) error {

@@ -28,5 +28,4 @@ func (r *rest) check() {
 	}
 	r.armed.Store(false)
 	debug.FreeOSMemory()
-	unmapProgram()
 }

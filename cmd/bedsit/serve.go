@@ -15,7 +15,6 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
-	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/resident"
 )
 
@@ -124,15 +123,6 @@ func (a *app) down(ctx context.Context) error {
 	return a.print(struct {
 		Stopped bool `json:"stopped"`
 	}{stopped}, text+" It stays down until you run `bedsit up`.")
-}
-
-func fakeHostCommand() *cobra.Command {
-	return &cobra.Command{
-		Use: "fake-host", Short: "Be a scripted host: JSON commands in, events out", Args: cobra.NoArgs, Hidden: true,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return untilDone(cmd.Context(), func() error { return fake.Run(cmd.Context(), os.Stdin, os.Stdout) })
-		},
-	}
 }
 
 // untilDone runs what may block on standard input, which no context can interrupt.

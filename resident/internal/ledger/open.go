@@ -35,6 +35,7 @@ func migrations() (steps []string) {
 		for _, name := range names {
 			sql, _ := schema.ReadFile(name) // embedded, and just listed
 			step.Write(sql)
+			step.WriteString("\n;\n") // a file may end in a comment, or without a semicolon
 		}
 		steps = append(steps, step.String())
 	}
