@@ -139,7 +139,7 @@ func TestRealHostsLaunchHeadlessWithinTheirModes(t *testing.T) {
 
 func TestRealHostsLaunchInTmux(t *testing.T) {
 	t.Parallel()
-	for host, model := range map[string]string{"pi": "mock/m", "omp": "mock/m", "claude": "claude-haiku-4-5", "codex": "other-mock"} {
+	for host, model := range map[string]string{"pi": "mock/" + realhost.ChatModel, "omp": "mock/" + realhost.ChatModel, "claude": "claude-haiku-4-5", "codex": "gpt-6.2-sol"} {
 		t.Run(host, func(t *testing.T) {
 			s := newLaunchSite(t, host)
 			s.model.On("First task.", completeOn(host, "One."), realhost.Say("Waiting for more."))

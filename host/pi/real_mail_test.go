@@ -285,7 +285,7 @@ func TestCompactionInMidTurnKeepsTheAwaitedTask(t *testing.T) {
 	onBothHosts(t, func(w world, host pi.Host) {
 		w.start("worker", host).Quit()
 		w.home.WriteFile(w.home.Project+"/.omp/config.yml", `{"compaction":{"thresholdTokens":30000}}`)
-		w.home.WriteFile(".pi/agent/settings.json", `{"defaultProvider":"mock","defaultModel":"m","compaction":{"keepRecentTokens":1,"reserveTokens":1970000}}`)
+		w.home.WriteFile(".pi/agent/settings.json", `{"defaultProvider":"mock","defaultModel":"`+realhost.ChatModel+`","compaction":{"keepRecentTokens":1,"reserveTokens":1970000}}`)
 		agent := w.start("lead", host)
 		w.model.On("hand it out",
 			realhost.Use("bedsit_send", `{"to":"worker","kind":"task","text":"dig the well"}`),

@@ -11,25 +11,24 @@ import (
 	"strings"
 )
 
-// AddClaude puts Claude Code on the home's PATH as claude, with the model as its default and the
-// project trusted. It starts in manual mode; bedsit is not installed in it yet.
+// AddClaude puts Claude Code on the home's PATH as claude, with the model behind its default
+// model's name and the project trusted. It has no settings, so it starts in auto mode.
 func (h *Home) AddClaude(m *Model) {
 	h.t.Helper()
 	m.Serve(messagesAPI)
-	modules := Install(h.t, "--ignore-scripts", "@anthropic-ai/claude-code@2.1.328").Modules()
+	const pkg = "@anthropic-ai/claude-code"
+	modules := Install(h.t, "--ignore-scripts", pkg+"@"+version(h.t, "claude", pkg)).Modules()
 	dir := filepath.Join(modules, "@anthropic-ai", "claude-code-"+npmPlatform())
 	h.AddPath(dir)
 	h.Setenv("ANTHROPIC_BASE_URL", m.URL)
 	h.Setenv("ANTHROPIC_API_KEY", "dummy")
-	h.Setenv("ANTHROPIC_MODEL", "claude-sonnet-4-6")
 	for _, off := range []string{
 		"DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER",
 		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
 	} {
 		h.Setenv(off, "1")
 	}
-	h.WriteFile(".claude/settings.json", `{"permissions":{"defaultMode":"default"}}`)
-	h.WriteFile(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"customApiKeyResponses":{"approved":["dummy"]},
+	h.WriteFile(".claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"hasSeenAutoDefaultNudge":true,"customApiKeyResponses":{"approved":["dummy"]},
 "projects":{%q:{"hasTrustDialogAccepted":true}}}`, h.Project))
 	h.t.Cleanup(func() {
 		if _, err := os.Stat(filepath.Join(h.Dir, ".claude", "jobs")); err == nil {

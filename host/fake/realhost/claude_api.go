@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync/atomic"
 )
 
@@ -70,9 +71,11 @@ func decodeBlocks(from Author, content json.RawMessage) ([]Message, error) {
 // replies numbers the answers, since a host merges two that share an id.
 var replies atomic.Int64
 
-func encodeMessages(w http.ResponseWriter, _ Request, reply Reply) {
-	typedEvent(w, "message_start", `"message":{"id":"msg_%d","type":"message","role":"assistant","model":"mock","content":[],`+
-		`"usage":{"input_tokens":1,"output_tokens":1}}`, replies.Add(1))
+func encodeMessages(w http.ResponseWriter, request Request, reply Reply) {
+	var asked struct{ Model string }
+	_ = json.Unmarshal(request.Body, &asked) // it has been decoded once
+	typedEvent(w, "message_start", `"message":{"id":"msg_%d","type":"message","role":"assistant","model":%q,"content":[],`+
+		`"usage":{"input_tokens":1,"output_tokens":1}}`, replies.Add(1), asked.Model)
 	index, stop := 0, "end_turn"
 	block := func(start, delta string) {
 		typedEvent(w, "content_block_start", `"index":%d,"content_block":%s`, index, start)
@@ -88,8 +91,17 @@ func encodeMessages(w http.ResponseWriter, _ Request, reply Reply) {
 			`{"type":"input_json_delta","partial_json":`+jsonString(string(call.Args))+`}`)
 		stop = "tool_use"
 	}
-	typedEvent(w, "message_delta", `"delta":{"stop_reason":%q},"usage":{"output_tokens":1}`, stop)
+	typedEvent(w, "message_delta", `"delta":{"stop_reason":%q,"safeguard_results":%s},"usage":{"output_tokens":1}`, stop, harmless(reply.Calls))
 	writeEvent(w, "message_stop", []byte(`{"type":"message_stop"}`))
+}
+
+// harmless is the API's review of a reply's calls, which Claude Code's auto mode asks for.
+func harmless(calls []Call) string {
+	var verdicts []string
+	for _, call := range calls {
+		verdicts = append(verdicts, fmt.Sprintf(`%q:{"type":"evaluated","outcome":"not_flagged"}`, call.ID))
+	}
+	return `[{"type":"dangerous_tool_use","status":{"type":"available","tool_uses":{` + strings.Join(verdicts, ",") + `}}}]`
 }
 
 // typedEvent writes an event whose data repeats its name as "type", followed by more JSON members.

@@ -9,13 +9,14 @@ import (
 	"strings"
 )
 
-// AddCodex puts Codex on the home's PATH as codex, with the model as its default and the project
-// trusted. bedsit is not installed in it yet. Without --no-daemon its terminal starts the shared
+// AddCodex puts Codex on the home's PATH as codex, with the model behind its default model's name
+// and the project trusted. That model calls tools from scripts. Plain codex starts the shared
 // daemon, which copies 400 MB into the home and is stopped when the test ends.
 func (h *Home) AddCodex(m *Model) {
 	h.t.Helper()
 	m.Serve(responsesAPI)
-	modules := Install(h.t, "@openai/codex@0.169.0").Modules()
+	const pkg = "@openai/codex"
+	modules := Install(h.t, pkg+"@"+version(h.t, "codex", pkg)).Modules()
 	dirs, err := filepath.Glob(filepath.Join(modules, "@openai", "codex-"+npmPlatform(), "vendor", "*", "bin"))
 	if len(dirs) != 1 {
 		h.t.Fatalf("want one folder with Codex's binary, got %v, %v", dirs, err)
@@ -23,8 +24,7 @@ func (h *Home) AddCodex(m *Model) {
 	h.AddPath(dirs[0])
 	h.Setenv("MOCK_KEY", "dummy")
 	h.WriteFile(".codex/app-server-daemon/settings.json", `{"updater":{"autoUpdateEnabled":false}}`)
-	h.WriteFile(".codex/config.toml", fmt.Sprintf(`model = "mock"
-model_provider = "mock"
+	h.WriteFile(".codex/config.toml", fmt.Sprintf(`model_provider = "mock"
 check_for_update_on_startup = false
 web_search = "disabled"
 analytics.enabled = false
@@ -44,7 +44,7 @@ trust_level = "trusted"
 }
 
 // CodexReady is on Codex's screen once its thread has started.
-const CodexReady = "mock default"
+const CodexReady = " default · "
 
 // TrustCodexHooks answers the question that Codex's terminal asks about new hooks, as a person
 // would. The trust is saved in the home, so later runs there need none.

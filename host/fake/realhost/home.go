@@ -51,6 +51,16 @@ func NewHome(t testing.TB) *Home {
 	return h
 }
 
+// Add puts the host with this name on the home's PATH, to talk to m. bedsit is not installed in it yet.
+func (h *Home) Add(name string, m *Model) {
+	h.t.Helper()
+	add := map[string]func(*Model){"pi": h.AddPi, "omp": h.AddOmp, "claude": h.AddClaude, "codex": h.AddCodex}[name]
+	if add == nil {
+		h.t.Fatalf("no real host is called %s", name)
+	}
+	add(m)
+}
+
 // Setenv sets a variable for the programs started from now on.
 func (h *Home) Setenv(name, value string) { h.env[name] = value }
 

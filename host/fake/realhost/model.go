@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // DefaultReply is what the model says when no script applies or a script has run out.
@@ -65,13 +66,14 @@ func (m *Model) answer(api API, w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the host was interrupted or killed
 	}
+	arrived := time.Now()
 	request, err := api.Decode(body)
 	if err != nil {
 		m.t.Errorf("the model cannot read a request to %s: %v", r.URL.Path, err)
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	request.Body = body
+	request.Body, request.Time = body, arrived
 	reply := m.reply(request)
 	if reply.Gate != nil {
 		select {

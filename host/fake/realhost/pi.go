@@ -2,33 +2,34 @@
 
 package realhost
 
-import (
-	"fmt"
-	"runtime"
-	"strings"
-)
+import "fmt"
+
+// ChatModel is the name of the model in pi and omp, which have no default and suit their tools to the name.
+const ChatModel = "gpt-6.2-sol"
 
 // AddPi puts pi on the home's PATH, with the model as its default.
 func (h *Home) AddPi(m *Model) {
 	h.t.Helper()
-	h.AddPath(Install(h.t, "@earendil-works/pi-coding-agent@1.11.0", "node@22.24.0").Bin())
+	const pkg = "@earendil-works/pi-coding-agent"
+	h.AddPath(Install(h.t, pkg+"@"+version(h.t, "pi", pkg), "node@22.24.0").Bin())
 	h.Setenv("PI_OFFLINE", "1")
 	h.WriteFile(".pi/agent/models.json", chatProvider(m))
 	// With next to nothing kept, even a short conversation can be compacted.
-	h.WriteFile(".pi/agent/settings.json", `{"defaultProvider":"mock","defaultModel":"m","compaction":{"keepRecentTokens":1}}`)
+	h.WriteFile(".pi/agent/settings.json", `{"defaultProvider":"mock","defaultModel":"`+ChatModel+`","compaction":{"keepRecentTokens":1}}`)
 }
 
 // AddOmp puts omp on the home's PATH, with the model as its default.
 func (h *Home) AddOmp(m *Model) {
 	h.t.Helper()
-	platform := runtime.GOOS + "-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
+	const pkg = "@oh-my-pi/pi-coding-agent"
+	at := "@" + version(h.t, "omp", pkg)
 	h.AddPath(Install(h.t, "bun@1.5.0").Bin())
-	h.AddPath(Install(h.t, "--omit=optional", "@oh-my-pi/pi-coding-agent@18.2.3", "@oh-my-pi/pi-natives-"+platform+"@18.2.3").Bin())
+	h.AddPath(Install(h.t, "--omit=optional", pkg+at, "@oh-my-pi/pi-natives-"+npmPlatform()+at).Bin())
 	h.Setenv("PI_NO_TITLE", "1")
 	h.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	h.WriteFile(".omp/agent/models.yml", chatProvider(m))
 	// omp has no offline switch: left alone, it probes local ports for models and checks for updates.
-	h.WriteFile(".omp/agent/config.yml", `{"modelRoles":{"default":"mock/m"},
+	h.WriteFile(".omp/agent/config.yml", `{"modelRoles":{"default":"mock/`+ChatModel+`"},
 "disabledProviders":["ollama","llama.cpp","lm-studio","apple"],"startup":{"checkUpdate":false,"setupWizard":false},
 "marketplace":{"autoUpdate":"off"},"dev":{"autoqa":false},"lsp":{"enabled":false},"compaction":{"keepRecentTokens":1}}`)
 }
@@ -36,5 +37,5 @@ func (h *Home) AddOmp(m *Model) {
 func chatProvider(m *Model) string {
 	m.Serve(chatAPI)
 	return fmt.Sprintf(`{"providers":{"mock":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":"dummy",
-"models":[{"id":"m","input":["text","image"],"contextWindow":2000000}]}}}`, m.URL)
+"models":[{"id":%q,"input":["text","image"],"contextWindow":2000000}]}}}`, m.URL, ChatModel)
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 )
 
 // An Author is who a message is from, in the model's eyes.
@@ -29,8 +30,9 @@ type Message struct {
 // A Request is what a host sent to the model.
 type Request struct {
 	Messages []Message
-	Tools    []string // the names of the tools on offer
+	Tools    []string // the names of the tools on offer; none in a request for a title or a summary
 	Body     []byte   // as it arrived
+	Time     time.Time
 }
 
 // Text joins the messages from the given authors, or from all if none is given.
@@ -77,7 +79,8 @@ func Say(text string) Step {
 	return func(Request) Reply { return Reply{Text: text} }
 }
 
-// Use calls a tool. args is a JSON object.
+// Use calls a tool. args is a JSON object. If Codex offers the tool only to scripts, the model
+// writes one that calls it and prints the result.
 func Use(tool, args string) Step {
 	return func(Request) Reply { return Reply{Calls: []Call{{Name: tool, Args: json.RawMessage(args)}}} }
 }

@@ -91,12 +91,12 @@ func (term *Terminal) Press(keys ...string) {
 	term.tmux(append([]string{"send-keys", "-t", term.target}, keys...)...)
 }
 
-// Submit types one short line and presses Enter once the line shows, since a host takes an Enter
-// that arrives together with the text for part of a paste.
+// Submit pastes one short line and presses Enter once the line shows. A host would take typing at
+// this speed for a paste with no end, and the Enter for a part of it.
 func (term *Terminal) Submit(line string) {
 	term.home.t.Helper()
 	before := term.Screen()
-	term.Type(line)
+	term.tmux("set-buffer", "--", line, ";", "paste-buffer", "-p", "-t", term.target)
 	Eventually(term.home.t, "the echo of "+line, func() bool {
 		screen := term.Screen()
 		return screen != before && strings.Contains(screen, line)
