@@ -131,6 +131,8 @@ type Assign struct {
 	TaskID     string `json:"task_id"`
 	Generation int64  `json:"generation"`
 	Prose      string `json:"prose,omitempty"`
+	// Subject is the start of the message as one short printable line, for showing to the person.
+	Subject string `json:"subject,omitempty"`
 	// Text is what the model should read.
 	Text        string   `json:"text"`
 	Attachments []string `json:"attachments,omitempty"`

@@ -20,6 +20,8 @@ type RoleInfo struct {
 	TasksWaiting int `json:"tasks_waiting,omitempty"`
 	// Attention says why the role needs its person, if it does.
 	Attention string `json:"attention,omitempty"`
+	// Unreadable is why its adapter cannot read the host's modes, if it cannot.
+	Unreadable string `json:"unreadable,omitempty"`
 }
 
 // TaskInfo describes a task that has not ended.

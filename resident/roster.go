@@ -23,6 +23,10 @@ func (s *sidecar) describe(role *claim.Role) frame.RoleInfo {
 	if p := s.presence[role.Name]; p != nil && info.State == frame.Starting {
 		info.Attention = p.attention
 	}
+	if role.Held() && role.Declared.Unreadable != "" {
+		info.Unreadable = frame.Printable(role.Declared.Unreadable)
+		info.Attention = strings.TrimSuffix(info.Unreadable+"; "+info.Attention, "; ")
+	}
 	return info
 }
 

@@ -102,7 +102,8 @@ func (o *Office) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
 			Protocol: frame.Protocol, ID: id, Kind: m.kind(), From: &from, To: frame.To(m.to),
 			Deliver: m.deliver, TS: timestamp(m.ts), Admin: m.from == frame.Operator,
 		},
-		TaskID: id, Generation: max(o.claims.Role(m.to).Generation, 1), Scope: "role", Text: text, Quiet: m.wake != wakeNow,
+		TaskID: id, Generation: max(o.claims.Role(m.to).Generation, 1), Scope: "role",
+		Subject: m.subject(80), Text: text, Quiet: m.wake != wakeNow,
 	}
 	if t := o.task(tx, m.task); t != nil {
 		a.Envelope.Causality = &frame.Causality{Task: t.id, ParentTask: t.parent, Family: t.family, Hop: t.hop, HopBudget: &t.budget, Attempt: t.attempt}
@@ -171,7 +172,8 @@ func (o *Office) Waking(role string) string {
 	b := o.box(role)
 	if b.state == frame.Idle && !b.paused {
 		for _, l := range slices.Backward(b.owed) {
-			if wakes(l) && l.carrier == 0 && !b.inLine(l) {
+			// Between turns no model reads a tool's result, so mail that went out in one still wakes.
+			if wakes(l) && (l.carrier == 0 || l.fetched && b.declares) && !b.inLine(l) {
 				return o.ids.of(l.seq)
 			}
 		}

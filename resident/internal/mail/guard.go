@@ -3,7 +3,6 @@ package mail
 import (
 	"cmp"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
-	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
 // Permit refuses a message to an unknown role, or one that the settings or the modes forbid.
@@ -41,6 +39,13 @@ func (o *Office) escalation(sender, recipient *claim.Role, kind frame.MailKind, 
 	answers := kind == frame.Note && o.contacts[[2]string{to, from}]
 	if code == "" || answers || from == to || o.allowed(sender, recipient) {
 		return nil
+	}
+	// Modes that could not be read are only assumed, so they are not named as the cause.
+	for _, role := range []*claim.Role{sender, recipient} {
+		if why := role.Declared.Unreadable; why != "" {
+			return frame.Errorf(code, "bedsit cannot tell the permissions of %s: %s. Until it can, %s may only answer %s with notes. Tell your person, who can run `bedsit doctor`, or `bedsit allow %[3]s %[4]s`",
+				role.Name, strings.TrimSuffix(why, "."), from, to)
+		}
 	}
 	command := fmt.Sprintf("`bedsit allow %s %s`", from, to)
 	if sender.Project == recipient.Project {
@@ -129,32 +134,6 @@ func (o *Office) Listed(sender *claim.Role, to string) error {
 		}
 	}
 	return nil
-}
-
-type settingsRead struct {
-	path string
-	file *settings.File
-	err  error
-}
-
-// settingsOf returns the user's settings and those of a role's project. A batch looks at each file once.
-func (o *Office) settingsOf(role *claim.Role) []settingsRead {
-	if role.Project == "" {
-		return []settingsRead{o.settingsIn("")}
-	}
-	return []settingsRead{o.settingsIn(""), o.settingsIn(role.Project)}
-}
-
-func (o *Office) settingsIn(project string) settingsRead {
-	read, ok := o.files[project]
-	if !ok {
-		if read.path = o.config; project != "" {
-			read.path = filepath.Join(project, settings.ProjectFile)
-		}
-		read.file, read.err = o.settings.Read(read.path)
-		o.files[project] = read
-	}
-	return read
 }
 
 // Introduce records that from has written to or launched to, which may now answer it.

@@ -57,6 +57,14 @@ func (m *message) kind() frame.MailKind {
 	return frame.Note
 }
 
+// subject returns up to limit bytes from the start of the message, as one line.
+func (m *message) subject(limit int) string {
+	if line := frame.Excerpt(m.text, limit); line != "" || m.image == nil {
+		return line
+	}
+	return "(an image)"
+}
+
 const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image, ceiling`
 
 // owedHeaders walks the short table, and looks up the long one.

@@ -23,7 +23,8 @@ type Carrier uint64
 // Office is all mail that is still owed, and all open tasks.
 type Office struct {
 	config, attachments string
-	settings            *settings.Cache
+	cache               *settings.Cache
+	settings            map[string]settingsFile // by project
 	claims              *claim.Table
 
 	ids       ids
@@ -41,7 +42,6 @@ type Office struct {
 	// These last for one batch.
 	touched []*box
 	fresh   []*letter
-	files   map[string]settingsRead
 }
 
 // box is one role's mail.
@@ -65,6 +65,8 @@ type desk struct {
 	state frame.State
 	// declares says that the host tells of its turns.
 	declares bool
+	// stateLost is true from a restart of the sidecar until the host next declares its state.
+	stateLost bool
 	// nudged says that a nudge is about to start its next turn.
 	nudged bool
 	// depth is the count of hops of the latest message that it got. A result
@@ -80,6 +82,8 @@ type desk struct {
 	unwakeable string
 	waiters    []*Waiter
 }
+
+func (d *desk) mayBeInTurn() bool { return d.state != frame.Idle || d.stateLost }
 
 func (d *desk) obstacle() string { return cmp.Or(d.unwakeable, d.trouble) }
 
@@ -97,8 +101,8 @@ type letter struct {
 // New returns an office that has yet to [Office.Load].
 func New(place socket.Place, cache *settings.Cache) *Office {
 	return &Office{
-		config: place.Config(), attachments: filepath.Join(place.Home, "attachments"), settings: cache,
-		boxes: map[string]*box{}, files: map[string]settingsRead{},
+		config: place.Config(), attachments: filepath.Join(place.Home, "attachments"), cache: cache,
+		boxes: map[string]*box{}, settings: map[string]settingsFile{},
 	}
 }
 
@@ -135,7 +139,7 @@ func (o *Office) Load(tx *ledger.Tx, claims *claim.Table) {
 func (o *Office) box(role string) *box {
 	b := o.boxes[role]
 	if b == nil {
-		b = &box{role: role, desk: desk{state: frame.Idle}}
+		b = &box{role: role, desk: desk{state: frame.Idle, stateLost: true}}
 		o.boxes[role] = b
 	}
 	return b
@@ -165,7 +169,6 @@ func (o *Office) Settle(tx *ledger.Tx, visit func(role string)) {
 		l.text, l.image, l.loaded = "", nil, false
 	}
 	clear(o.fresh)
-	clear(o.files)
 	o.touched, o.fresh = o.touched[:0], o.fresh[:0]
 	if tx.Synced() && o.last-o.indexed >= indexEvery {
 		o.index(tx)

@@ -2,6 +2,8 @@ package mail
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -83,4 +85,39 @@ func (o *Office) erase(tx *ledger.Tx, m *message) {
 		path := o.attachmentPath(m)
 		tx.AfterCommit(func() { _ = os.Remove(path) }) // it exists only if a hook or a tool delivered it
 	}
+}
+
+// UnreadFiles returns the absolute paths that unread results name, whoever they are for.
+func (o *Office) UnreadFiles(tx *ledger.Tx) (paths []string) {
+	for row := range tx.Rows(`SELECT text FROM owed CROSS JOIN messages USING (seq) WHERE purpose = ?`, forResult) {
+		for line := range strings.SplitSeq(row.Text(0), "\n") {
+			if filepath.IsAbs(line) {
+				paths = append(paths, filepath.Clean(line))
+			}
+		}
+	}
+	return paths
+}
+
+// ForgetRole deletes a removed role's allowances and contacts, so that the next role of that name has none.
+func (o *Office) ForgetRole(tx *ledger.Tx, role string) {
+	tx.Exec(`DELETE FROM allowances WHERE ? IN (sender, recipient)`, role)
+	o.loadAllowances(tx)
+	for pair := range o.contacts {
+		if pair[0] == role || pair[1] == role {
+			o.forgetContact(tx, pair[0], pair[1])
+		}
+	}
+}
+
+// forgetContact ends the right of to to answer from. The answers that it has already sent stay valid.
+func (o *Office) forgetContact(tx *ledger.Tx, from, to string) {
+	for _, l := range o.box(from).owed {
+		if l.from == to && l.purpose == forNote && l.ceiling != "" {
+			l.ceiling = ""
+			tx.Exec(`UPDATE messages SET ceiling = NULL WHERE seq = ?`, l.seq)
+		}
+	}
+	delete(o.contacts, [2]string{from, to})
+	tx.Exec(`DELETE FROM contacts WHERE sender = ? AND recipient = ?`, from, to)
 }

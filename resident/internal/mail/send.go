@@ -109,7 +109,7 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
 		}
 	}
-	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && len(b.waiters) == 0 {
+	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
 		sent.Queued, sent.Remark = true, b.asleep()
 	}
 	if d.Advise != nil {

@@ -77,6 +77,10 @@ func (o *Office) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*t
 func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carrier, nudgeable bool) (pulled frame.Pulled) {
 	b := o.box(role)
 	wasInTurn := b.state != frame.Idle
+	if a.Prompt != nil || a.State == frame.Idle && b.mayBeInTurn() {
+		b.leaveWaitsBehind()
+	}
+	b.stateLost = b.stateLost && a.State == ""
 	if a.State != "" && (a.State != b.state || b.paused) {
 		b.state, b.declares, b.paused = a.State, true, false
 		o.touch(b)
@@ -88,7 +92,8 @@ func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carri
 		o.cannotWake(tx, b, frame.Excerpt(*a.Unwakeable, 200))
 	}
 	turnEnds := wasInTurn && b.state == frame.Idle
-	if turnEnds {
+	betweenTurns := !wasInTurn && (a.State == frame.Idle || a.Prompt != nil)
+	if turnEnds || betweenTurns {
 		// A tool's result that was not confirmed by now never reached the model.
 		o.recall(b, func(l *letter) bool { return l.fetched })
 	}

@@ -23,6 +23,9 @@ type Waiter struct {
 	// on is the role waited for, if there is just one; task is its task that is waited for, if any.
 	on, task string
 	among    func(role string) bool
+	// inTurn is true if a turn began the wait, and leftBehind once that turn is over.
+	// No model reads the result of a wait that is left behind, so it takes no mail.
+	inTurn, leftBehind bool
 
 	end     frame.WaitEnd
 	trigger int64 // the message that ended it
@@ -62,6 +65,7 @@ func endOf(p purpose) frame.WaitEnd {
 func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by Carrier) (*Waiter, error) {
 	w := &Waiter{Done: make(chan frame.Result[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
 	b := o.box(role)
+	w.inTurn = b.mayBeInTurn()
 	if args.ID != "" {
 		if err := o.aim(tx, w, args.ID); err != nil {
 			return nil, err
@@ -140,7 +144,7 @@ func (o *Office) dismiss(w *Waiter) {
 // Every ring is broken as it closes, so none exists that leaves out start.
 func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
 	on := o.awaited(w)
-	if w.end != "" || on == "" || w.role == frame.Operator || slices.Contains(path, w) {
+	if w.end != "" || w.leftBehind || on == "" || w.role == frame.Operator || slices.Contains(path, w) {
 		return nil
 	}
 	path = append(path, w)
@@ -215,6 +219,9 @@ func (o *Office) resolve(tx *ledger.Tx, b *box) {
 
 // conclude gives a wait its message, after any older mail that has not gone out.
 func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.Waited] {
+	if w.leftBehind {
+		return frame.Result[frame.Waited]{Text: w.leftBehindText(), Data: frame.Waited{End: w.end}}
+	}
 	result := o.fetch(tx, b, b.ready(nil), w.by)
 	waited := frame.Waited{End: w.end}
 	var parts []string
@@ -243,6 +250,25 @@ func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.W
 		waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
 	}
 	return frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}
+}
+
+func (w *Waiter) leftBehindText() string {
+	if w.end == frame.WaitGone && w.trigger == 0 {
+		return w.on + " is gone. What you sent it is kept."
+	}
+	return "Mail has come. The turn that began this wait is over, so the mail is delivered by itself."
+}
+
+// leaveWaitsBehind follows the end of a role's turn.
+func (b *box) leaveWaitsBehind() {
+	for _, w := range b.waiters {
+		w.leftBehind = w.inTurn
+	}
+}
+
+// waiting reports whether the role has a wait that can take mail.
+func (b *box) waiting() bool {
+	return slices.ContainsFunc(b.waiters, func(w *Waiter) bool { return !w.leftBehind })
 }
 
 // fetch hands out letters in a tool's result.

@@ -1,0 +1,46 @@
+package mail
+
+import (
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+)
+
+// Settings are the user's settings and those of some projects, as they were read at one moment.
+type Settings []settingsFile
+
+type settingsFile struct {
+	project string // empty for the user's own
+	path    string
+	file    *settings.File
+	err     error
+}
+
+// ReadSettings reads the user's settings and those of these projects. It may
+// block on a project's folder, so unlike the other methods it must not run on the writer.
+func (o *Office) ReadSettings(projects ...string) Settings {
+	read := func(project, path string) settingsFile {
+		file, err := o.cache.Read(path)
+		return settingsFile{project, path, file, err}
+	}
+	all := Settings{read("", o.config)}
+	for _, project := range projects {
+		if project != "" {
+			all = append(all, read(project, filepath.Join(project, settings.ProjectFile)))
+		}
+	}
+	return all
+}
+
+// UseSettings makes these the settings that guards and briefings go by. It writes nothing to the ledger.
+func (o *Office) UseSettings(read Settings) {
+	for _, file := range read {
+		o.settings[file.project] = file
+	}
+}
+
+// settingsOf returns the user's settings and those of a role's project.
+func (o *Office) settingsOf(role *claim.Role) Settings {
+	return o.ReadSettings(role.Project)
+}
