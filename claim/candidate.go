@@ -11,6 +11,7 @@ type candidate struct {
 	former   Former // the role that its process or seat last gave up
 	above    []*Role
 	launched *Role // the role that its unspent ticket was issued for
+	reserved *Role // the role it asks for, if its process or an ancestor has reserved that
 	wanted   *Role // the role it asks for, if that has ever existed
 }
 
@@ -18,7 +19,8 @@ func (t *Table) consider(h Hello) *candidate {
 	c := &candidate{Hello: h, owner: Owner{h.Lineage[0], h.Origin.Seat}}
 	// A process is seated or not for as long as it holds a claim.
 	for _, role := range t.held[c.owner.Process] {
-		if c.seated = role.Owner.Seat != ""; !c.seated || h.Origin.Seat == "" && role.Session == h.Session {
+		c.seated = role.Owner.Seat != ""
+		if !c.seated || h.Origin.Seat == "" && role.Session == h.Session {
 			c.owner = role.Owner
 		}
 		if role.Owner == c.owner {
@@ -31,7 +33,7 @@ func (t *Table) consider(h Hello) *candidate {
 	if h.Origin.Beside || c.holder() != "" {
 		c.Role = ""
 	}
-	c.wanted = t.roles[c.Role]
+	c.wanted, c.reserved = t.roles[c.Role], t.reservedAlong(h.Lineage, c.Role)
 	return c
 }
 
@@ -44,7 +46,7 @@ func (c *candidate) holder() string {
 }
 
 func (c *candidate) nested() bool {
-	return c.own == nil && c.above != nil && c.launched == nil && !c.Origin.Beside && (c.Role == "" || c.wanted != nil)
+	return c.own == nil && c.above != nil && c.launched == nil && c.reserved == nil && !c.Origin.Beside && (c.Role == "" || c.wanted != nil)
 }
 
 func (c *candidate) ticketNamesAnother() bool {
@@ -56,7 +58,7 @@ func (c *candidate) ticketNamesAnother() bool {
 }
 
 func (c *candidate) roleTaken() bool {
-	return c.launched == nil && c.wanted != nil && c.wanted != c.own && !c.wanted.Free()
+	return c.launched == nil && c.reserved == nil && c.wanted != nil && c.wanted != c.own && !c.wanted.Free()
 }
 
 func (c *candidate) lacksSeat() bool { return c.seated && c.owner.Seat == "" }

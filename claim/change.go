@@ -24,7 +24,7 @@ func (t *Table) take(c *candidate) Grant {
 			role.Project, role.LaunchedBy = c.Project, ""
 		}
 	}
-	t.dropTicket(role)
+	t.dropReservation(role)
 	t.forget(c.owner)
 	role.Ceiling, role.Host = ceiling, cmp.Or(c.Origin.Host, role.Host)
 	t.changedRoles[role] = true
@@ -68,6 +68,9 @@ func (c *candidate) ceiling() frame.Modes {
 	default:
 		ceiling = ceiling.Within(narrowest(c.above))
 	}
+	if c.reserved != nil {
+		ceiling = ceiling.Within(c.reserved.Ceiling)
+	}
 	if c.own != nil {
 		ceiling = ceiling.Within(c.own.Ceiling)
 	}
@@ -102,9 +105,13 @@ func (t *Table) declare(role *Role, p frame.Permissions, cwd string) {
 	if p.Modes != (frame.Modes{}) || p.AtMost != nil {
 		declared = frame.Permissions{Modes: p.Or(declared.Modes), AtMost: p.AtMost}
 	}
+	if p.Unreadable != "" {
+		declared.Unreadable = frame.Excerpt(p.Unreadable, maxUnreadable)
+	}
 	was, now := role.Declared.AtMost, declared.AtMost
 	sameAtMost := was == now || was != nil && now != nil && *was == *now
-	if cwd = cmp.Or(cwd, role.Cwd); declared.Modes != role.Declared.Modes || !sameAtMost || cwd != role.Cwd {
+	cwd = cmp.Or(cwd, role.Cwd)
+	if declared.Modes != role.Declared.Modes || !sameAtMost || declared.Unreadable != role.Declared.Unreadable || cwd != role.Cwd {
 		role.Declared, role.Cwd, t.changedRoles[role] = declared, cwd, true
 	}
 }
@@ -176,15 +183,18 @@ func (t *Table) Release(name string) bool {
 	if role.Held() {
 		t.leave(role, true)
 	}
-	t.dropTicket(role)
+	t.dropReservation(role)
 	return true
 }
 
-// Died frees everything that a process held, and returns those roles.
+// Died frees everything that a process held or reserved, and returns the roles that it held.
 func (t *Table) Died(p Process) (freed []string) {
 	for _, role := range slices.Clone(t.held[p]) {
 		t.vacate(role)
 		freed = append(freed, role.Name)
+	}
+	if role := t.reserved[p]; role != nil {
+		t.dropReservation(role)
 	}
 	for owner := range t.former {
 		if owner.Process == p {

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	maxRole = 64
-	maxID   = 256
+	maxRole       = 64
+	maxID         = 256
+	maxUnreadable = 500
 )
 
 func alphanumeric(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }

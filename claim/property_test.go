@@ -93,7 +93,7 @@ func TestAnyOrderOfEvents(t *testing.T) {
 				})
 			},
 			"reserve": func(t *rapid.T) {
-				r := Reservation{Role: pick(t, "role", "", "x", "y"), Launch: Launch{"T", pick(t, "session", "", "A")}, Ceiling: frame.Narrowest()}
+				r := Reservation{Role: pick(t, "role", "", "x", "y"), Launch: Launch{Ticket: "T", Session: pick(t, "session", "", "A")}, Ceiling: frame.Narrowest()}
 				unchanged(func() bool { _, err := w.Reserve(r); return err != nil })
 			},
 			"expire":  func(t *rapid.T) { w.Expire(pick(t, "role", "x", "y", "z")) },

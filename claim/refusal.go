@@ -36,6 +36,8 @@ func refuseTaken(role *Role) *frame.Error {
 	by := "reserved by a launch"
 	if role.Held() {
 		by = fmt.Sprintf("held by session %s (pid %d)", shown(role.Session), role.Owner.PID)
+	} else if pid := role.Process().PID; pid != 0 {
+		by = fmt.Sprintf("reserved for an agent that is starting (pid %d)", pid)
 	}
 	return frame.Errorf(frame.RoleTaken, "role %s is %s; choose another role, or run `bedsit release %s`", role.Name, by, role.Name)
 }
@@ -49,7 +51,17 @@ func refuseReleased(session, role string) error {
 		shown(session), role)
 }
 
-func refuseNotResident(session string, role *Role) error {
+// refuseSecond names a way out to a host that gives no reason, since it may
+// have replaced its session while no sidecar was there to hear the goodbye.
+func (c *candidate) refuseSecond() error {
+	refusal := refuseNotResident(c.Session, c.own)
+	if c.Origin.Reason == "" {
+		refusal.Message += fmt.Sprintf(". If that session is over, run `bedsit release %s`", c.own.Name)
+	}
+	return refusal
+}
+
+func refuseNotResident(session string, role *Role) *frame.Error {
 	if session == role.Session {
 		return frame.Errorf(frame.NotResident, "this connection of session %s is not the resident session's: the claim has moved since it was opened; say hello again", shown(session))
 	}

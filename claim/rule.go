@@ -49,6 +49,6 @@ func (t *Table) Hello(h Hello) (Grant, error) {
 	case h.Origin.Reason.IsReplacement() && (h.Origin.Replaces == "" || h.Origin.Replaces == c.holder()): // row 8
 		return t.move(c), nil
 	default: // row 9
-		return Grant{}, refuseNotResident(h.Session, c.own)
+		return Grant{}, c.refuseSecond()
 	}
 }

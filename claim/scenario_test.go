@@ -129,7 +129,7 @@ func (w *world) play(words []string) string {
 	case "die":
 		return fmt.Sprint("freed: ", slices.Sorted(slices.Values(w.Died(lineage(subject)[0]))))
 	case "reserve":
-		name, err := w.Reserve(Reservation{Role: subject, Launch: Launch{opt["ticket"], opt["session"]}, Ceiling: modes})
+		name, err := w.Reserve(Reservation{Role: subject, Launch: Launch{Ticket: opt["ticket"], Session: opt["session"]}, Ceiling: modes})
 		if err != nil {
 			return err.Error()
 		}

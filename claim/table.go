@@ -36,7 +36,7 @@ type Role struct {
 	Session string `json:"session,omitempty"`
 	// Leaving says that Session has detached, and its successor is awaited.
 	Leaving bool `json:"leaving,omitempty"`
-	// Launch reserves the role until its ticket is spent.
+	// Launch reserves the role for an agent that is starting.
 	Launch *Launch `json:"launch,omitempty"`
 
 	Declared frame.Permissions `json:"declared"`
@@ -51,11 +51,13 @@ type Role struct {
 	LaunchedBy string `json:"launched_by,omitempty"`
 }
 
-// Launch is the unspent proof of a launch.
+// Launch says who may take a reserved role: whoever brings the ticket or, if
+// there is none, a session in the process or below it.
 type Launch struct {
 	Ticket string `json:"ticket"`
 	// Session is the only session that may spend it, where the host lets that be chosen.
-	Session string `json:"session,omitempty"`
+	Session string  `json:"session,omitempty"`
+	Process Process `json:"process,omitzero"`
 }
 
 // Held reports whether a process has the role.
@@ -63,6 +65,14 @@ func (r *Role) Held() bool { return r.Owner.PID != 0 }
 
 // Free reports whether the role is neither held nor reserved.
 func (r *Role) Free() bool { return !r.Held() && r.Launch == nil }
+
+// Process returns the process that holds the role or has reserved it, or the zero one.
+func (r *Role) Process() Process {
+	if r.Launch != nil {
+		return r.Launch.Process
+	}
+	return r.Owner.Process
+}
 
 // Modes returns the permissions that count when the role acts.
 func (r *Role) Modes() frame.Modes { return r.Declared.Within(r.Ceiling) }
@@ -121,10 +131,11 @@ type Changes struct {
 
 // Table holds every role and claim. It is not safe for concurrent use.
 type Table struct {
-	roles   map[string]*Role
-	held    map[Process][]*Role
-	tickets map[string]*Role
-	former  map[Owner]Former
+	roles    map[string]*Role
+	held     map[Process][]*Role
+	tickets  map[string]*Role
+	reserved map[Process]*Role
+	former   map[Owner]Former
 	// numbered is the last number tried for each stem of a generated name.
 	numbered map[string]int
 
@@ -136,7 +147,7 @@ type Table struct {
 func New(roles []Role, former []Former) *Table {
 	t := &Table{
 		roles: map[string]*Role{}, held: map[Process][]*Role{}, tickets: map[string]*Role{},
-		former: map[Owner]Former{}, numbered: map[string]int{},
+		reserved: map[Process]*Role{}, former: map[Owner]Former{}, numbered: map[string]int{},
 		changedRoles: map[*Role]bool{}, changedFormer: map[Owner]bool{},
 	}
 	for _, stored := range roles {
@@ -146,7 +157,7 @@ func New(roles []Role, former []Former) *Table {
 			t.held[role.Owner.Process] = append(t.held[role.Owner.Process], role)
 		}
 		if role.Launch != nil {
-			t.tickets[role.Launch.Ticket] = role
+			t.indexReservation(role)
 		}
 	}
 	for _, f := range former {
@@ -199,6 +210,11 @@ func (t *Table) HeldBy(p Process) []*Role { return t.held[p] }
 func (t *Table) Processes() iter.Seq[Process] {
 	return func(yield func(Process) bool) {
 		for p := range t.held {
+			if !yield(p) {
+				return
+			}
+		}
+		for p := range t.reserved {
 			if !yield(p) {
 				return
 			}

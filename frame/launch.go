@@ -8,6 +8,13 @@ import (
 // MaxLaunchBatch is how many agents one call may launch.
 const MaxLaunchBatch = 20
 
+// EnvStartedBy marks every program that a sidecar starts, and all that those
+// start in turn. Its value tells one launch or test run from another.
+const EnvStartedBy = "BEDSIT_STARTED_BY"
+
+// StartedBySidecar is the mark of a sidecar, and of what it runs outside any launch or test run.
+const StartedBySidecar = "sidecar"
+
 // LaunchPrompt is the only prompt that a launched host is given, where it
 // needs one to start a turn. The task itself travels as mail, so nobody's text
 // reaches a command line. It is neither a person's prompt nor a receipt.
@@ -108,8 +115,12 @@ type Launcher struct {
 	Name string
 	// Usual is its mode when the operator, who has none to pass on, names none.
 	Usual RuntimeMode
-	// Marks are the variables by which it tells its child processes who it is.
+	// Marks are the variables by which it tells its child processes who it is. A
+	// launched agent inherits none, and a command that has one is taken for an agent's.
 	Marks []string
+	// Unmarked are variables that a launched agent must not inherit either, but
+	// that mark nobody, because people and other programs set them too.
+	Unmarked []string
 	// Ready refuses a launch, from a caller with this environment, that would never mount.
 	Ready func(env []string) error
 	// Unattended, if set, refuses a headless launch in dir that would skip a
@@ -136,6 +147,9 @@ type LaunchSpec struct {
 
 // LaunchCommand is a host's command line and what comes of it.
 type LaunchCommand struct {
+	// Wrapper, if set, is arguments for the bedsit binary, which is then run in
+	// the host's place: bedsit WRAPPER... PROGRAM ARGS...
+	Wrapper []string
 	// Args follow the program's name.
 	Args []string
 	// Env is added to its environment.

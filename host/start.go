@@ -56,7 +56,7 @@ func startFailure(output []byte, err error) error {
 // sidecarEnv leaves out the starter's identity and secrets. PATH and HOME are
 // for git, when a worktree change is finished after a crash with no caller to ask.
 func sidecarEnv(place socket.Place) []string {
-	return append(place.Environ(), "PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"))
+	return append(place.Environ(), "PATH="+os.Getenv("PATH"), "HOME="+os.Getenv("HOME"), frame.EnvStartedBy+"="+frame.StartedBySidecar)
 }
 
 // Up returns once a sidecar at least as new as this client answers. If need
@@ -158,9 +158,14 @@ func StartSidecar(ctx context.Context, place socket.Place, serve *exec.Cmd) erro
 
 // closeInheritedOnExec keeps the sidecar from holding a pipe or a lock of whoever started it.
 func closeInheritedOnExec() {
-	open, _ := os.ReadDir("/dev/fd")
-	for _, entry := range open {
-		if fd, err := strconv.Atoi(entry.Name()); err == nil && fd > 2 {
+	folder, err := os.Open("/dev/fd")
+	if err != nil {
+		return
+	}
+	defer folder.Close()
+	open, _ := folder.Readdirnames(0) // on macOS, ReadDir fails at the entry of a kqueue
+	for _, name := range open {
+		if fd, err := strconv.Atoi(name); err == nil && fd > 2 {
 			syscall.CloseOnExec(fd)
 		}
 	}

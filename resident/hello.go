@@ -110,11 +110,8 @@ func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, erro
 	if h.Role == "" {
 		h.LastRole = tx.Text(`SELECT role FROM sessions WHERE id = ?`, h.Session)
 	}
-	// A host that is restarted at once can get here before the news of its death.
-	if role := s.claims.Role(cmp.Or(h.Role, h.LastRole)); role != nil && role.Held() && role.Owner.Process != h.Lineage[0] {
-		if holder := role.Owner.Process; !peer.Process(holder).Alive() {
-			tx.Aside(func() { s.bury(tx, holder) })
-		}
+	if role := s.claims.Role(cmp.Or(h.Role, h.LastRole)); role != nil && role.Process() != h.Lineage[0] {
+		s.freeIfDead(tx, role.Name)
 	}
 	var unclaimed []claim.Role
 	for _, role := range s.claims.HeldBy(h.Lineage[0]) {

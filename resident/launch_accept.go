@@ -122,9 +122,13 @@ func (b *batch) reserve(tx *ledger.Tx, a *newcomer, r *launch.Record) (err error
 
 // start gives an accepted agent's keeper its orders.
 func (b *batch) start(a *newcomer, r launch.Record) {
+	argv := append([]string{a.host.program}, a.command.Args...)
+	if len(a.command.Wrapper) > 0 {
+		argv = slices.Concat(b.s.Launch.Keeper[:1], a.command.Wrapper, argv)
+	}
 	err := a.keeper.Order(launch.Orders{
 		Role: r.Role, Dir: r.Dir, Log: r.Log, Socket: r.Tmux,
-		Argv: append([]string{a.host.program}, a.command.Args...),
+		Argv: argv,
 		Env:  b.env.With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
 	})
 	if err != nil { // the keeper has ended, which fails the launch

@@ -139,7 +139,7 @@ func (b *batch) examine(ctx context.Context, a *newcomer) (err error) {
 	case a.Task == "" && noTmux != nil:
 		return frame.Invalidf("task", "without tmux on the PATH an agent runs one task and ends: give it a task, or install tmux")
 	case a.Workspace == frame.InNewWorktree && b.c.readOnly():
-		return frame.Errorf(frame.Forbidden, "in your mode (%s) you may not add a worktree; launch into a checkout that exists", b.c.Modes)
+		return b.c.refuseReadOnly("add a worktree", "launch into a checkout that exists")
 	}
 	a.Headless = a.Headless || noTmux != nil
 

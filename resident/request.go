@@ -8,6 +8,7 @@ import (
 	"runtime/debug"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -35,6 +36,8 @@ type caller struct {
 	Cwd     string
 	Project string
 	Host    string
+	// Unreadable says why its host's modes could not be read, if they could not.
+	Unreadable string
 }
 
 // mailbox returns the role whose mail the caller may take, or "" for none.
@@ -53,6 +56,20 @@ func (c caller) readOnly() bool {
 	return c.Modes.Interaction == frame.Plan || c.Modes.Runtime == frame.ApprovalRequired && !asked
 }
 
+// refuseReadOnly returns nil unless the caller is read-only. action completes
+// "you may not ...", and instead says what to do, such as "ask your person to ...".
+func (c caller) refuseReadOnly(action, instead string) error {
+	switch {
+	case !c.readOnly():
+		return nil
+	case c.Unreadable != "":
+		return frame.Errorf(frame.Forbidden, "you may not %s while bedsit cannot read your mode: %s. Until that is mended, %s", action, c.Unreadable, instead)
+	case c.is == shells && c.Role == "":
+		return frame.Errorf(frame.Forbidden, "you may not %s, since this command is not known to run for an agent whose mode allows it; run it in the foreground of a resident agent's shell, or %s", action, instead)
+	}
+	return frame.Errorf(frame.Forbidden, "an agent in plan or read-only mode may not %s (yours is: %s); have the mode changed, or %s", action, c.Modes, instead)
+}
+
 // identify runs on the writer.
 func (c *conn) identify(allowed access) (caller, error) {
 	if !c.isCLI {
@@ -63,7 +80,7 @@ func (c *conn) identify(allowed access) (caller, error) {
 			return caller{}, frame.Errorf(frame.NotAdmin, "only the operator may do this; ask your person to run it in a terminal of their own")
 		}
 		role := c.s.claims.Role(c.grant.Role)
-		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host}, nil
+		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host, role.Declared.Unreadable}, nil
 	}
 	who := caller{is: operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.cwd, Project: c.project}
 	// What runs below the sidecar, such as a test or a git hook, was started for an agent too.
@@ -71,6 +88,7 @@ func (c *conn) identify(allowed access) (caller, error) {
 		c.inShell = true
 		if who.is, who.Role, who.Modes = shells, "", modes.Or(frame.Narrowest()); role != nil {
 			who.Role, who.Session, who.Project, who.Host = role.Name, role.Session, role.Project, role.Host
+			who.Unreadable = role.Declared.Unreadable
 		}
 	}
 	switch {
@@ -253,12 +271,12 @@ func (r *request) survive() {
 	}
 }
 
-// folder returns a folder that a client names with its links resolved, or "" if it is no absolute path.
+// folder returns a folder that a client names in its true spelling, or "" if it is no absolute path.
 func folder(path string) string {
 	if !filepath.IsAbs(path) || len(path) > 4096 {
 		return ""
 	}
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := peer.TruePath(path); err == nil {
 		return resolved
 	}
 	return filepath.Clean(path)

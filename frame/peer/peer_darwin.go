@@ -1,56 +1,72 @@
 package peer
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-const zombie = 5 // SZOMB in sys/proc.h
-
-func inspect(pid int) (p Process, parent int, err error) {
-	found, err := unix.SysctlKinfoProcSlice("kern.proc.pid", pid)
+// Inspect describes the live process with this pid.
+func Inspect(pid int) (Info, error) {
+	found, err := query("kern.proc.pid", pid)
 	if err != nil {
-		return p, 0, fmt.Errorf("inspect process %d: %w", pid, err)
+		return Info{}, fmt.Errorf("inspect process %d: %w", pid, err)
 	}
-	if len(found) == 0 || found[0].Proc.P_stat == zombie {
-		return p, 0, ErrGone
+	if len(found) == 0 {
+		return Info{}, ErrGone
 	}
-	started := found[0].Proc.P_starttime
-	p = Process{PID: pid, Start: uint64(started.Sec)*1e6 + uint64(started.Usec)}
-	p.Boot, err = unix.Sysctl("kern.bootsessionuuid")
-	return p, int(found[0].Eproc.Ppid), err
+	return found[0], nil
 }
 
-func exitEvent(pid int) (*os.File, error) {
+// List returns this user's live processes.
+func List() ([]Info, error) { return query("kern.proc.uid", os.Getuid()) }
+
+func query(name string, id int) (live []Info, err error) {
+	const zombie, noDevice = 5, -1 // SZOMB and NODEV
+	boot, bootErr := unix.Sysctl("kern.bootsessionuuid")
+	found, err := unix.SysctlKinfoProcSlice(name, id)
+	for _, p := range found {
+		if p.Proc.P_stat == zombie {
+			continue
+		}
+		pid, started := int(p.Proc.P_pid), p.Proc.P_starttime
+		session, _ := unix.Getsid(pid) // it may have just ended
+		live = append(live, Info{
+			Process: Process{PID: pid, Start: uint64(started.Sec)*1e6 + uint64(started.Usec), Boot: boot},
+			Parent:  int(p.Eproc.Ppid), Group: int(p.Eproc.Pgid), Session: session,
+			Name: unix.ByteSliceToString(p.Proc.P_comm[:]), Terminal: p.Eproc.Tdev != noDevice,
+		})
+	}
+	return live, errors.Join(bootErr, err)
+}
+
+// awaitExit blocks in kevent, since Go's poller cannot wait for a kqueue.
+func awaitExit(ctx context.Context, p Process) {
 	queue, err := unix.Kqueue()
 	if err != nil {
-		return nil, err
+		return
 	}
-	unix.CloseOnExec(queue)
-	// A kqueue may refuse O_NONBLOCK yet keep the flag, which is all that
-	// os.NewFile needs to poll it. If it does not, Wait reports that.
-	_ = unix.SetNonblock(queue, true)
-	event := os.NewFile(uintptr(queue), "kqueue")
-	exit := unix.Kevent_t{Ident: uint64(pid), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}
-	if _, err = unix.Kevent(queue, []unix.Kevent_t{exit}, nil, nil); err != nil {
-		event.Close()
-		if errors.Is(err, unix.ESRCH) {
-			err = ErrGone
-		}
-		return nil, err
+	defer unix.Close(queue)
+	exit := unix.Kevent_t{Ident: uint64(p.PID), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}
+	cancel := unix.Kevent_t{Filter: unix.EVFILT_USER, Flags: unix.EV_ADD}
+	if _, err := unix.Kevent(queue, []unix.Kevent_t{exit, cancel}, nil, nil); err != nil || !p.Alive() {
+		return
 	}
-	return event, nil
-}
-
-func hasExited(queue int) bool {
-	for {
-		n, err := unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), &unix.Timespec{})
-		if !errors.Is(err, unix.EINTR) {
-			return n > 0
-		}
+	triggered := make(chan struct{})
+	stop := context.AfterFunc(ctx, func() {
+		_, _ = unix.Kevent(queue, []unix.Kevent_t{{Filter: unix.EVFILT_USER, Fflags: unix.NOTE_TRIGGER}}, nil, nil)
+		close(triggered)
+	})
+	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+		_, err = unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), nil)
+	}
+	if !stop() {
+		<-triggered // before the descriptor can go to another file
 	}
 }
 
@@ -63,6 +79,59 @@ func credentials(fd int) (Credentials, error) {
 	return Credentials{PID: pid, UID: int(cred.Uid)}, err
 }
 
+func startup(pid int) (path string, args, env []string) {
+	data, _ := unix.SysctlRaw("kern.procargs2", pid) // nothing for another user's process
+	return parseProcargs(data)
+}
+
+// Args returns a process's command line, or nil if the kernel does not tell.
+func Args(pid int) []string {
+	_, args, _ := startup(pid)
+	return args
+}
+
+// Environ returns the environment that a process started with, or nil if the kernel does not tell.
+func Environ(pid int) []string {
+	_, _, env := startup(pid)
+	return env
+}
+
+// Executable returns a path that runs a process's program, or "".
+func Executable(pid int) string {
+	path, _, _ := startup(pid)
+	return path
+}
+
 // Cwd returns the present folder of a process, or "" if the kernel does not tell.
-// macOS tells only through libproc, which needs cgo.
-func Cwd(int) string { return "" }
+func Cwd(pid int) string {
+	const callPIDInfo, vnodePathInfo = 2, 9 // PROC_INFO_CALL_PIDINFO and PROC_PIDVNODEPATHINFO
+	// struct proc_vnodepathinfo: the present folder, and then the root.
+	var folders [2]struct {
+		_    [152]byte
+		path [unix.PathMax]byte
+	}
+	_, _, _ = unix.Syscall6(unix.SYS_PROC_INFO, callPIDInfo, uintptr(pid), vnodePathInfo, 0, uintptr(unsafe.Pointer(&folders)), unsafe.Sizeof(folders))
+	return unix.ByteSliceToString(folders[0].path[:])
+}
+
+func resolveLinks(path string) (string, error) { return filepath.EvalSymlinks(path) }
+
+func trueFolder(path string) (string, bool) {
+	fd, err := unix.Open(path, unix.O_EVTONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", false
+	}
+	defer unix.Close(fd)
+	var name [unix.PathMax]byte
+	_, _, errno := unix.Syscall(unix.SYS_FCNTL, uintptr(fd), unix.F_GETPATH, uintptr(unsafe.Pointer(&name)))
+	return unix.ByteSliceToString(name[:]), errno == 0
+}
+
+// Namespace names a process's pid namespace. macOS has none.
+func Namespace(int) string { return "" }
+
+// AdoptOrphans does nothing: on macOS every orphan goes to launchd.
+func AdoptOrphans() {}
+
+// CollectOrphans does nothing, since none are adopted.
+func CollectOrphans(int) {}

@@ -2,10 +2,12 @@ package peer
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +20,9 @@ func boot() (string, error) {
 	if id := bootID.Load(); id != nil {
 		return *id, nil
 	}
+	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+		return "", errors.New("/proc is missing, or shows another pid namespace; mount one for this namespace")
+	}
 	data, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {
 		return "", fmt.Errorf("identify this boot: %w", err)
@@ -27,36 +32,49 @@ func boot() (string, error) {
 	return id, nil
 }
 
-func inspect(pid int) (p Process, parent int, err error) {
+func procPath(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
+
+// Inspect describes the live process with this pid.
+func Inspect(pid int) (Info, error) {
+	thisBoot, err := boot()
+	if err != nil {
+		return Info{}, err
+	}
 	var buf [1024]byte
 	stat, err := readStat(pid, buf[:])
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) {
-		return p, 0, ErrGone
+		return Info{}, ErrGone
 	} else if err != nil {
-		return p, 0, fmt.Errorf("inspect process %d: %w", pid, err)
+		return Info{}, fmt.Errorf("inspect process %d: %w", pid, err)
 	}
 	// The name in parentheses may hold anything, so fields count from its end.
-	fields := bytes.Fields(stat[bytes.LastIndexByte(stat, ')')+1:])
-	const state, ppid, threads, start = 0, 1, 17, 19
-	if len(fields) <= start {
-		return p, 0, fmt.Errorf("inspect process %d: short stat line", pid)
+	nameStart, nameEnd := bytes.IndexByte(stat, '(')+1, bytes.LastIndexByte(stat, ')')
+	fields := strings.Fields(string(stat[nameEnd+1:]))
+	const state, parent, group, session, terminal, threads, start = 0, 1, 2, 3, 4, 17, 19
+	if len(fields) <= start || nameEnd < nameStart {
+		return Info{}, fmt.Errorf("inspect process %d: short stat line", pid)
 	}
 	// A first thread that has left shows as a zombie while the others run on.
-	if s := fields[state][0]; s == 'X' || s == 'Z' && string(fields[threads]) == "1" {
-		return p, 0, ErrGone
+	if fields[state] == "X" || fields[state] == "Z" && fields[threads] == "1" {
+		return Info{}, ErrGone
 	}
-	p.PID = pid
-	parent, parentErr := strconv.Atoi(string(fields[ppid]))
-	p.Start, err = strconv.ParseUint(string(fields[start]), 10, 64)
-	if err = errors.Join(parentErr, err); err == nil {
-		p.Boot, err = boot()
+	started, err := strconv.ParseUint(fields[start], 10, 64)
+	number := func(field int) int {
+		n, numberErr := strconv.Atoi(fields[field])
+		err = errors.Join(err, numberErr)
+		return n
 	}
-	return p, parent, err
+	info := Info{
+		Process: Process{PID: pid, Start: started, Boot: thisBoot},
+		Parent:  number(parent), Group: number(group), Session: number(session),
+		Name: string(stat[nameStart:nameEnd]), Terminal: number(terminal) != 0,
+	}
+	return info, err
 }
 
 // readStat takes three system calls where os.ReadFile takes ten; every hello walks a lineage.
 func readStat(pid int, buf []byte) ([]byte, error) {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/stat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	fd, err := unix.Open(procPath(pid, "stat"), unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -65,26 +83,50 @@ func readStat(pid int, buf []byte) ([]byte, error) {
 	return buf[:max(n, 0)], err
 }
 
-func exitEvent(pid int) (*os.File, error) {
-	fd, err := unix.PidfdOpen(pid, 0)
-	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOENT) {
-		return nil, ErrGone // the last two: the pid now names a thread
-	} else if err != nil {
-		return nil, err
-	}
-	if err := unix.SetNonblock(fd, true); err != nil {
-		return nil, errors.Join(err, unix.Close(fd))
-	}
-	return os.NewFile(uintptr(fd), "pidfd"), nil
-}
-
-func hasExited(fd int) bool {
-	for {
-		n, err := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
-		if !errors.Is(err, unix.EINTR) {
-			return n > 0
+func allPIDs() (pids []int, err error) {
+	entries, err := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if pid, err := strconv.Atoi(entry.Name()); err == nil {
+			pids = append(pids, pid)
 		}
 	}
+	return pids, err
+}
+
+// List returns this user's live processes.
+func List() ([]Info, error) {
+	pids, err := allPIDs()
+	var live []Info
+	for _, pid := range pids {
+		var folder unix.Stat_t
+		if unix.Stat(procPath(pid, ""), &folder) != nil || int(folder.Uid) != os.Getuid() {
+			continue
+		}
+		info, err := Inspect(pid)
+		if err == nil {
+			live = append(live, info)
+		} else if !errors.Is(err, ErrGone) && !errors.Is(err, os.ErrPermission) {
+			return nil, err
+		}
+	}
+	return live, err
+}
+
+// awaitExit returns at once where there are no pidfds, as in some containers.
+func awaitExit(ctx context.Context, p Process) {
+	fd, err := openPidfd(p.PID)
+	if err != nil {
+		return
+	}
+	_ = unix.SetNonblock(fd, true) // without it the read below fails, and Wait polls
+	pidfd := os.NewFile(uintptr(fd), "pidfd")
+	defer pidfd.Close()
+	raw, err := pidfd.SyscallConn()
+	if err != nil {
+		return
+	}
+	defer context.AfterFunc(ctx, func() { pidfd.Close() })()
+	_ = raw.Read(func(uintptr) bool { return !p.Alive() })
 }
 
 func credentials(fd int) (Credentials, error) {
@@ -95,8 +137,18 @@ func credentials(fd int) (Credentials, error) {
 	return Credentials{PID: int(cred.Pid), UID: int(cred.Uid)}, nil
 }
 
+func procWords(pid int, name string) []string {
+	data, _ := os.ReadFile(procPath(pid, name)) // nothing for a process that has ended
+	return splitWords(data)
+}
+
+// Args returns a process's command line, or nil if the kernel does not tell.
+func Args(pid int) []string { return procWords(pid, "cmdline") }
+
 // Cwd returns the present folder of a process, or "" if the kernel does not tell.
 func Cwd(pid int) string {
-	dir, _ := os.Readlink("/proc/" + strconv.Itoa(pid) + "/cwd")
+	dir, _ := os.Readlink(procPath(pid, "cwd"))
 	return dir
 }
+
+func trueFolder(string) (string, bool) { return "", false }

@@ -15,7 +15,7 @@ import (
 func Anonymous(env program.Env, place socket.Place, hosts []frame.Launcher) program.Env {
 	env = git.CleanEnv(env).Without(socket.EnvHome, socket.EnvSocket, socket.EnvRole, socket.EnvTicket, "TMUX", "TMUX_PANE", "PWD", "OLDPWD")
 	for _, host := range hosts {
-		env = env.Without(host.Marks...)
+		env = env.Without(host.Marks...).Without(host.Unmarked...)
 	}
 	for _, name := range []string{"TMPDIR", "TMP", "TEMP"} {
 		if strings.HasPrefix(env.Get(name), place.Home+string(filepath.Separator)) { // the caller's scratch
