@@ -19,6 +19,6 @@ func Example() {
 	next, _ := table.Hello(claim.Hello{Lineage: process, Session: "S3", Origin: frame.Origin{Reason: frame.New}})
 	fmt.Println(next.Role, next.Generation, table.Holds(first))
 	// Output:
-	// not_resident: session S2 is not the resident session S1 of this process; staying inert
+	// not_resident: session S2 is not the resident session S1 of this process; staying inert. If that session is over, run `bedsit release reviewer`
 	// reviewer 2 false
 }
