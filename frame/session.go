@@ -231,6 +231,12 @@ type Activity struct {
 	// Unwakeable says why the idle session cannot be woken, for listings and
 	// senders. An empty one clears that, and so does a turn.
 	Unwakeable *string `json:"unwakeable,omitempty"`
+	// Holding lists envelopes that the host has been given and has not confirmed.
+	// While this connection lasts, no wait or read returns them as unread.
+	Holding []string `json:"holding,omitempty"`
+	// Trouble says why the session's mail cannot be confirmed, for listings and
+	// doctor. An empty one clears that, and so does a new session.
+	Trouble *string `json:"trouble,omitempty"`
 	// Pull fetches mail, for a connection without [CanInject].
 	Pull *Pull `json:"pull,omitempty"`
 }
