@@ -27,6 +27,7 @@ const (
 	MaxUnread    = 10_000
 	MaxPage      = 1000 // messages in one page of history
 	HelloTimeout = 5 * time.Second
+	FrameTimeout = 15 * time.Second // from the first byte of a frame to its last
 )
 
 // Op names a request or a notification.

@@ -79,12 +79,30 @@ func (e *Error) Cause() string { return strings.TrimSuffix(e.Message, "; "+e.Fix
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 
+// Failure is a fault that is no refusal of the request, such as a full disk. It is sent as an [Internal] error.
+type Failure struct {
+	Cause string
+	// Fix is the next step, if one is known.
+	Fix string
+}
+
+func (f *Failure) Error() string {
+	if f.Fix == "" {
+		return f.Cause
+	}
+	return f.Cause + "; " + f.Fix
+}
+
 // AsError returns the refusal inside err, or else err as an [Internal] one.
 func AsError(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal
 	}
-	return &Error{Code: Internal, Message: err.Error()}
+	internal := &Error{Code: Internal, Message: err.Error()}
+	if failure, ok := errors.AsType[*Failure](err); ok {
+		internal.Fix = failure.Fix
+	}
+	return internal
 }
 
 // CodeOf returns the code of the refusal inside err, or "" if there is none.

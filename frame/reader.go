@@ -12,6 +12,7 @@ import (
 const (
 	prefixSize = 4
 	readBuffer = 4 << 10
+	smallFrame = 8 * readBuffer // the first step by which a body grows
 )
 
 // Request is the body of a request or, without an ID, of a notification.
@@ -45,6 +46,18 @@ type Message struct {
 type Reader struct {
 	in    *bufio.Reader
 	codec Codec
+	// Guard, if set, limits frames that arrive in parts.
+	Guard Guard
+}
+
+// Guard bounds the time and the memory that an unfinished frame takes.
+type Guard interface {
+	// Begin is called when a frame has started to arrive and the reader must wait for the rest.
+	Begin()
+	// Reserve is called at most once after Begin, before room is made for a frame of more than 32 KiB. It may block.
+	Reserve(size int) error
+	// End follows each Begin, once the frame is decoded or has failed.
+	End()
 }
 
 // NewReader returns a Reader on r.
@@ -59,6 +72,13 @@ func (r *Reader) Codec() Codec { return max(r.codec, JSON) }
 // after which the stream is unusable; a stream that ends between frames is [io.EOF].
 func (r *Reader) Read() (Message, error) {
 	var m Message
+	if _, err := r.in.Peek(1); err != nil {
+		return m, err
+	}
+	if r.Guard != nil && !r.hasFrame() {
+		r.Guard.Begin()
+		defer r.Guard.End()
+	}
 	body, err := r.body()
 	if err != nil {
 		return m, err
@@ -87,14 +107,17 @@ func isObject(c Codec, body []byte) bool {
 	return body[0]&0xf0 == 0x80 || body[0] == 0xde || body[0] == 0xdf
 }
 
+// hasFrame is true if a whole frame is in the buffer.
+func (r *Reader) hasFrame() bool {
+	buffered, _ := r.in.Peek(r.in.Buffered())
+	return len(buffered) >= prefixSize && uint64(len(buffered)-prefixSize) >= uint64(binary.BigEndian.Uint32(buffered))
+}
+
 // body returns the next frame's bytes, which are valid until the next call.
 func (r *Reader) body() ([]byte, error) {
 	prefix, err := r.in.Peek(prefixSize)
 	if err != nil {
-		if len(prefix) > 0 {
-			err = midFrame(err)
-		}
-		return nil, err
+		return nil, midFrame(err)
 	}
 	announced := binary.BigEndian.Uint32(prefix)
 	if announced == 0 {
@@ -114,6 +137,11 @@ func (r *Reader) body() ([]byte, error) {
 	for len(body) < size {
 		have := len(body)
 		want := min(size, 8*have)
+		if r.Guard != nil && have == smallFrame {
+			if err := r.Guard.Reserve(size); err != nil {
+				return nil, err
+			}
+		}
 		body = slices.Grow(body[:have:have], want-have)[:want]
 		if _, err := io.ReadFull(r.in, body[have:]); err != nil {
 			return nil, midFrame(err)

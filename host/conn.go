@@ -13,7 +13,9 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
@@ -21,6 +23,9 @@ import (
 
 // ErrLost says that the connection ended first. The request may or may not have been applied.
 var ErrLost = errors.New("lost the connection to the sidecar")
+
+// ErrSilent is returned when the sidecar holds its socket and does not answer, as when it is suspended.
+var ErrSilent = errors.New("the sidecar does not answer")
 
 // Options say where and as whom to connect.
 type Options struct {
@@ -35,6 +40,9 @@ type Options struct {
 	// OnPush gets the sidecar's notifications, in order. It runs on the
 	// connection's reader, so it must not wait for an answer.
 	OnPush func(Push)
+	// Patience, if set, ends the hello or a request with [ErrSilent] once the sidecar has
+	// shown no sign of life for that long. A request may take any time while pings are answered.
+	Patience time.Duration
 }
 
 // Push is a notification from the sidecar.
@@ -55,7 +63,10 @@ type Conn struct {
 	welcome frame.Welcome
 	onPush  func(Push)
 	done    chan struct{}
-	out     writer
+	out     *writer
+
+	patience time.Duration
+	heard    atomic.Int64 // frames read
 
 	mu      sync.Mutex
 	lastID  int64
@@ -97,13 +108,18 @@ func dial(ctx context.Context, o Options) (*Conn, error) {
 	}
 	stream, codec := socket.NewStream(sock), cmp.Or(o.Codec, frame.MessagePack)
 	c := &Conn{
-		socket: sock, reader: frame.NewReader(stream), codec: codec, out: writer{stream: stream, codec: codec}, onPush: o.OnPush,
-		done: make(chan struct{}), lastID: 1, pending: map[int64]pending{},
+		socket: sock, reader: frame.NewReader(stream), codec: codec, out: newWriter(sock, codec), onPush: o.OnPush,
+		done: make(chan struct{}), lastID: 1, pending: map[int64]pending{}, patience: o.Patience,
 	}
 	o.Hello.Protocol, o.Hello.Version = frame.Protocol, frame.Version
+	if o.Patience > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, o.Patience)
+		defer cancel()
+	}
 	stop := context.AfterFunc(ctx, c.Close)
 	// The sidecar may refuse and hang up before it reads, so its answer counts for more than a failed write.
-	writeErr := c.out.write(&frame.Request{ID: 1, Op: frame.OpHello, Args: &o.Hello})
+	writeErr := c.out.write(context.Background(), &frame.Request{ID: 1, Op: frame.OpHello, Args: &o.Hello})
 	if frame.CodeOf(writeErr) != "" {
 		c.Close()
 	}
@@ -111,7 +127,7 @@ func dial(ctx context.Context, o Options) (*Conn, error) {
 	var greeting frame.Greeting
 	switch {
 	case !stop():
-		err = fmt.Errorf("the sidecar at %s does not answer: %w", o.Place.Socket, ctx.Err())
+		err = fmt.Errorf("%w on %s (%w); run `bedsit doctor`", ErrSilent, o.Place.Socket, ctx.Err())
 	case err != nil:
 		err = cmp.Or(writeErr, ErrLost)
 	default:
@@ -135,16 +151,14 @@ func (c *Conn) Codec() frame.Codec { return c.codec }
 func (c *Conn) Done() <-chan struct{} { return c.done }
 
 // Close drops the connection. That frees no claim.
-func (c *Conn) Close() {
-	c.out.close()
-	c.socket.Close()
-}
+func (c *Conn) Close() { c.socket.Close() }
 
 func (c *Conn) read() {
 	defer close(c.done)
 	defer c.Close()
 	for {
 		m, err := c.reader.Read()
+		c.heard.Add(1)
 		switch {
 		case err != nil:
 			return
@@ -195,29 +209,66 @@ func (c *Conn) decode(answer frame.Message, data any) error {
 
 // Notify sends an op that gets no answer, not even a refusal.
 func (c *Conn) Notify(op frame.Op, args any) error {
-	return c.out.write(&frame.Request{Op: op, Args: args})
+	return c.out.write(context.Background(), &frame.Request{Op: op, Args: args})
 }
 
-// Ack confirms that a message has reached the conversation. Receipts that
-// follow each other closely share a write, which precedes any later request.
-func (c *Conn) Ack(id string) error {
-	return c.out.writeSoon(&frame.Request{Op: frame.OpAck, Args: &frame.Ack{TaskID: id}})
-}
+// Ack confirms that a message has reached the conversation.
+func (c *Conn) Ack(id string) error { return c.Notify(frame.OpAck, &frame.Ack{TaskID: id}) }
 
 // Request sends an op and decodes the answer into data, which may be nil.
-// If ctx ends first, the sidecar is told to abort it.
+// If ctx ends first, the sidecar is told to abort it; if the request is
+// only partly written by then, the connection is closed.
 func (c *Conn) Request(ctx context.Context, op frame.Op, args, data any) error {
 	return c.request(ctx, op, args, data, nil)
 }
 
 func (c *Conn) request(ctx context.Context, op frame.Op, args, data any, progress func(string)) error {
+	if c.patience > 0 {
+		var stop func()
+		ctx, stop = c.whileAlive(ctx)
+		defer stop()
+	}
+	err := c.exchange(ctx, op, args, data, progress)
+	if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), ErrSilent) {
+		return fmt.Errorf("%w, and may or may not have done this; run `bedsit doctor`", ErrSilent)
+	}
+	return err
+}
+
+// whileAlive returns a context that ends with [ErrSilent] when the connection's patience does.
+// It counts ticks, not time, so that a pause of this process is not held against the sidecar.
+func (c *Conn) whileAlive(ctx context.Context) (_ context.Context, stop func()) {
+	const ticksToPing, ticksToGiveUp = 3, 10
+	ctx, cancel := context.WithCancelCause(ctx)
+	go func() {
+		ticker := time.NewTicker(c.patience / ticksToGiveUp)
+		defer ticker.Stop()
+		for heard, silent := c.heard.Load(), 0; silent < ticksToGiveUp; silent++ {
+			if silent == ticksToPing {
+				go func() { _ = c.exchange(ctx, frame.OpPing, frame.Ping{Immediate: true}, nil, nil) }() // any answer will do
+			}
+			select {
+			case <-ticker.C:
+			case <-ctx.Done():
+				return
+			}
+			if now := c.heard.Load(); now != heard {
+				heard, silent = now, 0
+			}
+		}
+		cancel(ErrSilent)
+	}()
+	return ctx, func() { cancel(nil) }
+}
+
+func (c *Conn) exchange(ctx context.Context, op frame.Op, args, data any, progress func(string)) error {
 	answers := make(chan frame.Message, 1)
 	c.mu.Lock()
 	c.lastID++
 	id := c.lastID
 	c.pending[id] = pending{answers, progress}
 	c.mu.Unlock()
-	if err := c.out.write(&frame.Request{ID: id, Op: op, Args: args}); err != nil {
+	if err := c.out.write(ctx, &frame.Request{ID: id, Op: op, Args: args}); err != nil {
 		c.take(id)
 		return err
 	}
@@ -231,8 +282,24 @@ func (c *Conn) request(ctx context.Context, op frame.Op, args, data any, progres
 		return ErrLost
 	case <-ctx.Done():
 		c.take(id)
-		_ = c.Notify(frame.OpAbort, frame.Abort{ID: id}) // a lost connection aborts it too
+		c.abort(id)
 		return ctx.Err()
+	}
+}
+
+// abortTime is how long an abort may hold up a caller whose context has ended.
+const abortTime = 50 * time.Millisecond
+
+// abort is written before it returns, unless the socket is full; then it follows when there is room.
+func (c *Conn) abort(id int64) {
+	written := make(chan struct{})
+	go func() {
+		defer close(written)
+		_ = c.Notify(frame.OpAbort, frame.Abort{ID: id}) // a lost connection aborts it too
+	}()
+	select {
+	case <-written:
+	case <-time.After(abortTime):
 	}
 }
 

@@ -3,6 +3,7 @@ package resident
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"slices"
 	"sync"
@@ -53,6 +54,7 @@ func newConn(ctx context.Context, s *sidecar, accepted *net.UnixConn, id mail.Ca
 	stream := socket.NewStream(accepted)
 	c := &conn{s: s, ctx: ctx, id: id, pid: pid, reader: frame.NewReader(stream), slots: make(chan struct{}, window), codec: frame.JSON}
 	c.out.socket, c.out.stream, c.out.drained = accepted, stream, c.resumeMail
+	c.reader.Guard = &frameGuard{conn: c}
 	return c
 }
 
@@ -117,7 +119,13 @@ func (c *conn) dispatch(m frame.Message) {
 	}
 }
 
+// encode turns a panic into an error, so that whoever waits for the answer still gets one.
 func (c *conn) encode(body any) (first bool, err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("cannot encode the answer: panic: %v", fault)
+		}
+	}()
 	return c.out.add(func(dst []byte) ([]byte, error) { return c.codec.Append(dst, body) })
 }
 

@@ -16,6 +16,7 @@ import (
 
 	"github.com/oklog/run"
 	"github.com/rs/zerolog"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
@@ -43,6 +44,8 @@ type sidecar struct {
 	tools    []tool
 	gate     gate
 	rest     rest
+	// frameBudget is the memory that all connections share for large frames that are still arriving.
+	frameBudget *semaphore.Weighted
 
 	// ctx ends when the sidecar starts to stop; then it waits for its workers.
 	ctx     context.Context
@@ -75,11 +78,13 @@ func Serve(ctx context.Context, config Config) (err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
 	s := &sidecar{Config: config, pid: os.Getpid(), tools: toolTable(), presence: map[string]*presence{}, watched: map[claim.Process]bool{}}
+	s.frameBudget = semaphore.NewWeighted(frameBudget)
 	s.ops, s.mail = opTable(), mail.New(config.Place, &s.settings)
-	if s.ledger, err = ledger.Open(config.Place.Ledger()); err != nil {
+	s.ctx, s.stop = context.WithCancelCause(ctx)
+	defer s.stop(nil)
+	if s.ledger, err = ledger.OpenAs(config.Place.Ledger(), s.ledgerOwner(lock)); err != nil {
 		return err
 	}
-	s.ctx, s.stop = context.WithCancelCause(ctx)
 	defer func() {
 		s.stop(nil)
 		_ = s.ledger.Do(func(*ledger.Tx) error { return nil }) // no job starts a worker after this one
@@ -93,6 +98,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 	if err != nil {
 		return err
 	}
+	s.watchPlace(lock)
 	s.Log.Info().Str("version", frame.Version).Int("pid", s.pid).Str("socket", frame.Printable(config.Place.Socket)).Msg("serving")
 	if config.Ready != nil {
 		config.Ready()
@@ -103,6 +109,9 @@ func Serve(ctx context.Context, config Config) (err error) {
 	group.Add(func() error { <-s.ctx.Done(); return nil }, s.stop)
 	err = group.Run()
 	s.Log.Info().Str("why", context.Cause(s.ctx).Error()).Msg("stopping")
+	if failure, ok := errors.AsType[*frame.Failure](context.Cause(s.ctx)); ok {
+		return failure
+	}
 	return err
 }
 

@@ -27,6 +27,9 @@ type app struct {
 // dialTime bounds connecting, which may include starting the sidecar.
 const dialTime = 40 * time.Second
 
+// patience is how long a command puts up with a sidecar that shows no sign of life.
+const patience = 15 * time.Second
+
 // options reach this user's sidecar as the command line, and start it if need be.
 func (*app) options() (host.Options, error) {
 	place, err := socket.Locate()
@@ -44,6 +47,7 @@ func (a *app) dial(ctx context.Context) (*host.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Patience = patience
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
 	return host.Dial(ctx, options)

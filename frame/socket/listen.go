@@ -19,9 +19,11 @@ var ErrServed = errors.New("a sidecar already serves this state folder")
 
 // Lock is the right to serve a place. The kernel frees it when its holder dies.
 type Lock struct {
-	place  Place
-	file   *flock.Flock
-	socket fs.FileInfo // once it listens
+	place Place
+	// The folder is locked as well as the file, since the file can be deleted while the ledger stays.
+	folder, file *flock.Flock
+	lockFile     fs.FileInfo
+	socket       fs.FileInfo // once it listens
 }
 
 // Lock takes the right to serve, or returns [ErrServed].
@@ -29,15 +31,39 @@ func (p Place) Lock() (*Lock, error) {
 	if err := p.MakeHome(); err != nil {
 		return nil, err
 	}
-	file := flock.New(p.lockFile())
-	switch locked, err := file.TryLock(); {
-	case err != nil:
-		return nil, err
-	case !locked:
-		return nil, fmt.Errorf("%w (%s)", ErrServed, p.Home)
+	l := &Lock{place: p, folder: flock.New(p.Home, flock.SetFlag(os.O_RDONLY)), file: flock.New(p.lockFile())}
+	locked, err := l.folder.TryLock()
+	if locked {
+		locked, err = l.file.TryLock()
+	}
+	if err == nil && !locked {
+		err = fmt.Errorf("%w (%s)", ErrServed, p.Home)
+	}
+	if err == nil {
+		l.lockFile, err = l.file.Stat()
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Release())
 	}
 	_ = os.WriteFile(p.lockFile(), []byte(strconv.Itoa(os.Getpid())), 0o600) // only for messages; the disk may be full
-	return &Lock{place: p, file: file}, nil
+	return l, nil
+}
+
+// Check returns an error if the lock file, or the folder with it, was deleted or replaced.
+func (l *Lock) Check() error {
+	if now, _ := os.Stat(l.place.lockFile()); !os.SameFile(now, l.lockFile) {
+		return fmt.Errorf("the state folder %s or its lock was deleted or replaced", l.place.Home)
+	}
+	return nil
+}
+
+// CheckSocket returns an error if clients can no longer reach the socket that Listen opened.
+func (l *Lock) CheckSocket() error {
+	// A new socket may get the number of the deleted one, so the time is compared too.
+	if now, _ := os.Lstat(l.place.Socket); !os.SameFile(now, l.socket) || !now.ModTime().Equal(l.socket.ModTime()) {
+		return fmt.Errorf("the socket %s was deleted or replaced", l.place.Socket)
+	}
+	return nil
 }
 
 func (p Place) lockFile() string { return filepath.Join(p.Home, "lock") }
@@ -52,10 +78,10 @@ func (p Place) LastPID() int {
 // Release removes the socket and gives the right up. If the state folder was
 // deleted and made again meanwhile, the socket there is another sidecar's, and stays.
 func (l *Lock) Release() (err error) {
-	if now, statErr := os.Lstat(l.place.Socket); statErr == nil && l.socket != nil && os.SameFile(now, l.socket) && now.ModTime().Equal(l.socket.ModTime()) {
+	if l.CheckSocket() == nil {
 		err = os.Remove(l.place.Socket)
 	}
-	return errors.Join(err, l.file.Unlock())
+	return errors.Join(err, l.file.Unlock(), l.folder.Unlock())
 }
 
 // Listen opens the socket, in place of a stale one.

@@ -7,6 +7,7 @@
 package ledger
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -15,6 +16,8 @@ import (
 	"time"
 
 	"github.com/ncruces/go-sqlite3"
+
+	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 
 const (
@@ -50,6 +53,16 @@ type Mirror interface {
 	Flush(err error)
 }
 
+// Owner is whoever has the right to write the ledger. Its functions run on the writer.
+type Owner struct {
+	// Check returns an error if the ledger's folder is no longer the owner's.
+	Check func() error
+	// Warn hears of a fault that the writer has survived.
+	Warn func(error)
+	// Lost hears that the ledger's files are gone for good, so that every later job will fail.
+	Lost func(error)
+}
+
 // Ledger is an open ledger.
 type Ledger struct {
 	path    string
@@ -60,22 +73,29 @@ type Ledger struct {
 	closing sync.RWMutex
 	closed  bool
 	stopped chan struct{}
+
+	owner    Owner
+	files    files
+	header   []byte // of the main file, as the writer last left it
+	logPages int    // in the log since the last checkpoint
+	lost     error
 }
 
 // Open opens or creates the ledger, migrates it and starts the writer.
 // A file that is damaged, foreign or newer is refused and left as it is.
 func Open(path string) (*Ledger, error) {
+	return OpenAs(path, Owner{Check: func() error { return nil }, Warn: func(error) {}, Lost: func(error) {}})
+}
+
+// OpenAs is [Open] with an owner.
+func OpenAs(path string, owner Owner) (*Ledger, error) {
+	path = socket.Canonical(path) // the log lies beside the file that a link leads to
 	conn, err := open(path, migrations())
 	if err != nil {
-		return nil, err
+		return nil, explain(path, err)
 	}
-	l := &Ledger{
-		path:    path,
-		tx:      Tx{conn: conn, statements: map[string]*sqlite3.Stmt{}},
-		mirror:  noMirror{},
-		jobs:    make(chan Job, maxQueue),
-		stopped: make(chan struct{}),
-	}
+	l := &Ledger{path: path, owner: owner, mirror: noMirror{}, jobs: make(chan Job, maxQueue), stopped: make(chan struct{})}
+	l.use(conn)
 	go l.write()
 	return l, nil
 }
@@ -142,8 +162,11 @@ func (l *Ledger) Close() error {
 	}
 	close(l.jobs)
 	<-l.stopped
-	for _, statement := range l.tx.statements {
-		statement.Close()
+	lost := l.verify(false)
+	l.tx.closeStatements()
+	if lost != nil {
+		abandon(l.tx.conn)
+		return nil // the owner has been told
 	}
 	return l.tx.conn.Close()
 }
@@ -157,19 +180,30 @@ func (l *Ledger) write() {
 	defer close(l.stopped)
 	lazy := time.NewTimer(lazyDelay)
 	lazy.Stop()
+	idle := time.NewTimer(idleTime)
 	batch, waiting := make([]applied, 0, maxBatch), false
 	for running := true; running; {
 		var job Job
 		select {
 		case job, running = <-l.jobs:
 		case <-lazy.C:
+		case <-idle.C:
+			if busy := l.emptyLog(); busy {
+				idle.Reset(idleTime)
+			}
+			continue
 		}
 		force := job == nil
 		l.refresh()
 		for ; job != nil; job = l.queued(len(batch)) {
 			batch = append(batch, applied{job, l.apply(job)})
 		}
-		l.finish(batch, force)
+		if committed := l.finish(batch, force); committed {
+			idle.Reset(idleTime)
+		}
+		if l.logPages >= maxLogPages && !l.tx.open {
+			_ = l.checkpoint(sqlite3.CHECKPOINT_PASSIVE) // the log still has it all
+		}
 		clear(batch)
 		batch = batch[:0]
 		if l.tx.open && !waiting {
@@ -197,8 +231,13 @@ func (l *Ledger) queued(size int) Job {
 	}
 }
 
+// refresh prepares for a batch.
 func (l *Ledger) refresh() {
-	if l.stale {
+	defer l.survive()
+	if !l.tx.open {
+		l.tx.Fail(l.verify(false))
+	}
+	if l.stale && l.tx.err == nil {
 		l.mirror.Load(&l.tx)
 		l.stale = false // a failure here fails the batch, which sets it again
 	}
@@ -232,23 +271,38 @@ func (l *Ledger) settle() {
 	}
 }
 
-func (l *Ledger) finish(batch []applied, force bool) {
+// finish ends a batch and answers its jobs. It reports whether it has committed anything.
+func (l *Ledger) finish(batch []applied, force bool) (committed bool) {
 	l.settle()
+	wasOpen := l.tx.open
 	after, failure := l.tx.end(force)
+	committed = wasOpen && !l.tx.open && failure == nil
+	if committed {
+		failure = l.verify(true)
+	}
 	if failure != nil {
-		l.stale = true
+		l.stale, after = true, nil
 		failure = explain(l.path, failure)
 	}
 	for _, a := range batch {
-		if failure != nil {
-			a.err = failure
-		}
-		a.job.Done(a.err)
+		l.shielded(func() { a.job.Done(cmp.Or(failure, a.err)) })
 	}
 	for _, f := range after {
-		f()
+		l.shielded(f)
 	}
-	l.mirror.Flush(failure)
+	l.shielded(func() { l.mirror.Flush(failure) })
+	return committed
+}
+
+// shielded runs what follows a batch. A panic there can no longer fail the batch, but may have left the mirror half changed.
+func (l *Ledger) shielded(f func()) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			l.stale = true
+			l.owner.Warn(fmt.Errorf("panic: %v\n%s", fault, debug.Stack()))
+		}
+	}()
+	f()
 }
 
 type noMirror struct{}

@@ -11,16 +11,20 @@ import (
 	"github.com/ncruces/go-sqlite3"
 )
 
-// The files N_*.sql take a ledger from version N-1 to N. A released version's
-// files never change: a change is a file with the next number.
+// The files N_*.sql take a ledger from version N-1 to N, in the order of their
+// names. A released version's files never change: a change is a file with the next number.
 //
 //go:embed schema/*.sql
 var schema embed.FS
 
-// applicationID marks the file as ours. It spells "beds".
-const applicationID = 0x62656473
-
-var errForeign = errors.New("it is some other program's database")
+const (
+	// applicationID marks the file as ours. It spells "beds".
+	applicationID = 0x62656473
+	pageSize      = 4096
+	// SQLite keeps the newest changes in a log beside the file, and an index of that log.
+	logSuffix   = "-wal"
+	indexSuffix = "-shm"
+)
 
 // Version returns the schema version that this build writes.
 func Version() int { return len(migrations()) }
@@ -41,104 +45,100 @@ func migrations() (steps []string) {
 	}
 }
 
+// open connects to the ledger at path for writing, and creates it if there is none.
 func open(path string, steps []string) (*sqlite3.Conn, error) {
-	// SQLite would make the file readable by all.
-	file, err := os.OpenFile(path, os.O_CREATE|os.O_RDWR, 0o600)
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) && sizeOf(path+logSuffix) == 0 {
+		if err := create(path, steps); err != nil {
+			return nil, err
+		}
+	}
+	conn, err := connect(path, sqlite3.OPEN_READWRITE)
 	if err != nil {
 		return nil, err
 	}
-	file.Close()
-	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
-	if err != nil {
-		return nil, explain(path, err)
-	}
-	if err := prepare(conn, steps); err != nil {
-		if log, statErr := os.Stat(path + "-wal"); statErr == nil && log.Size() > 0 {
-			// Closing would fold that log into a file that must stay as it is.
-			_, _ = conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	if err := prepare(conn, path, steps); err != nil {
+		if sizeOf(path+logSuffix) > 0 {
+			abandon(conn)
+		} else {
+			conn.Close()
 		}
-		conn.Close()
-		return nil, explain(path, err)
+		return nil, err
 	}
 	return conn, nil
 }
 
-func prepare(conn *sqlite3.Conn, steps []string) error {
-	// Nothing is written until the file has proved to be ours.
-	version, err := inspect(conn, len(steps))
+// connect refuses a file without a first page: SQLite would take it for a new one, and erase its log.
+func connect(path string, flags sqlite3.OpenFlag) (*sqlite3.Conn, error) {
+	switch info, err := os.Stat(path); {
+	case errors.Is(err, fs.ErrNotExist) && sizeOf(path+logSuffix) > 0:
+		return nil, fmt.Errorf("%w: the file is gone, and only its log is left", sqlite3.CORRUPT)
+	case err != nil:
+		return nil, err
+	case info.Mode().IsRegular() && info.Size() < pageSize:
+		return nil, fmt.Errorf("%w: the file is cut to %d bytes", sqlite3.CORRUPT, info.Size())
+	}
+	conn, err := sqlite3.OpenFlags(path, flags)
+	if err != nil {
+		return nil, err
+	}
+	_ = conn.BusyTimeout(busyTime) // it fails only on a closed connection
+	return conn, nil
+}
+
+// abandon closes conn without folding the log into the file, or deleting it.
+func abandon(conn *sqlite3.Conn) {
+	_, _ = conn.Config(sqlite3.DBCONFIG_NO_CKPT_ON_CLOSE, true)
+	conn.Close()
+}
+
+// create makes the ledger under another name first, so that an empty file at path is always damage.
+func create(path string, steps []string) error {
+	draft, err := newDraft(path)
 	if err != nil {
 		return err
 	}
-	// fullfsync is what it takes on macOS for a sync to reach the disk.
-	err = conn.Exec(`PRAGMA busy_timeout = 2000; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
-		PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY; PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 33554432`)
-	for ; err == nil && version < len(steps); version++ {
-		err = conn.Exec(fmt.Sprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
-			steps[version], applicationID, version+1))
+	defer draft.discard()
+	if err := draft.initialize(steps); err != nil {
+		return err
+	}
+	return draft.moveTo(path)
+}
+
+func prepare(conn *sqlite3.Conn, path string, steps []string) error {
+	// Nothing is written until the file has proved to be ours.
+	version, err := inspect(conn, path, len(steps))
+	if size := sizeOf(path); err == nil && (size <= checkedAtStart || size%pageSize != 0) {
+		err = quickCheck(conn)
+	}
+	if err != nil {
+		return err
+	}
+	// fullfsync is what it takes on macOS for a sync to reach the disk. The query opens the log.
+	err = conn.Exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+		PRAGMA journal_size_limit = 33554432; SELECT count(*) FROM sqlite_schema`)
+	if err == nil {
+		err = migrate(conn, steps, version)
+	}
+	if err == nil {
+		err = conn.Exec(`PRAGMA temp_store = MEMORY`)
 	}
 	return err
 }
 
-// checkedAtStart is the largest ledger, in pages, that is read through before
-// use. Damage in a larger one is reported by the statement that meets it, and by [Check].
-const checkedAtStart = 1024
-
-func inspect(conn *sqlite3.Conn, latest int) (version int, err error) {
-	statement, _, err := conn.Prepare(`SELECT application_id, user_version, page_count, (SELECT count(*) FROM sqlite_schema)
-		FROM pragma_application_id, pragma_user_version, pragma_page_count`)
-	if err != nil {
-		return 0, err
+// migrate takes all the steps in one transaction, so that after a failure the old release can still open the file.
+func migrate(conn *sqlite3.Conn, steps []string, from int) error {
+	if from == len(steps) {
+		return nil
 	}
-	statement.Step()
-	application, version, pages, tables := statement.ColumnInt(0), statement.ColumnInt(1), statement.ColumnInt(2), statement.ColumnInt(3)
-	switch err := statement.Close(); {
-	case err != nil:
-		return 0, err
-	case version > latest:
-		return 0, fmt.Errorf("it has schema version %d, and this bedsit knows only %d: upgrade bedsit", version, latest)
-	case application != applicationID && (tables > 0 || version != 0), version < 0:
-		return 0, errForeign
-	case pages <= checkedAtStart:
-		return version, quickCheck(conn)
-	}
-	return version, nil
+	return conn.Exec(fmt.Sprintf("BEGIN IMMEDIATE; %s; PRAGMA application_id = %d; PRAGMA user_version = %d; COMMIT",
+		strings.Join(steps[from:], ";"), applicationID, len(steps)))
 }
 
-func quickCheck(conn *sqlite3.Conn) error {
-	statement, _, err := conn.Prepare("PRAGMA quick_check(1)")
+// sizeOf returns 0 for a file that is not there.
+func sizeOf(path string) int64 {
+	info, err := os.Stat(path)
 	if err != nil {
-		return err
+		return 0
 	}
-	statement.Step()
-	finding := statement.ColumnText(0)
-	if err := statement.Close(); err != nil || finding == "ok" {
-		return err
-	}
-	return fmt.Errorf("%w: %s", sqlite3.CORRUPT, strings.Join(strings.Fields(finding), " "))
-}
-
-// Check reads a whole ledger for damage, beside its writer and without changing it.
-func Check(path string) error {
-	conn, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READONLY)
-	if err == nil {
-		defer conn.Close()
-		err = quickCheck(conn)
-	}
-	if err != nil {
-		return explain(path, err)
-	}
-	return nil
-}
-
-// explain adds the path and the next step. It does not wrap: a refusal that
-// failed the batch is one job's, and must not become the others'.
-func explain(path string, err error) error {
-	next := ""
-	switch {
-	case errors.Is(err, sqlite3.CORRUPT), errors.Is(err, sqlite3.NOTADB), errors.Is(err, errForeign):
-		return fmt.Errorf("the ledger %s is damaged or not a ledger (%s); restore it from a backup, or move it and its -wal file aside to start afresh", path, err.Error())
-	case errors.Is(err, sqlite3.FULL), errors.Is(err, sqlite3.IOERR):
-		next = "; check the disk and its free space, then try again"
-	}
-	return fmt.Errorf("the ledger %s: %s%s", path, err.Error(), next)
+	return info.Size()
 }

@@ -26,6 +26,17 @@ type Tx struct {
 	err        error
 }
 
+func newTx(conn *sqlite3.Conn) Tx {
+	return Tx{conn: conn, statements: map[string]*sqlite3.Stmt{}}
+}
+
+func (tx *Tx) closeStatements() {
+	for _, statement := range tx.statements {
+		statement.Close()
+	}
+	clear(tx.statements)
+}
+
 // Exec runs a statement that writes, and returns how many rows it changed.
 func (tx *Tx) Exec(sql string, args ...any) int64 {
 	tx.urgent = true

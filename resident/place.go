@@ -1,0 +1,49 @@
+package resident
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// changeDelay lets a command such as `rm -r` finish before the sidecar looks at what it has done.
+const changeDelay = 200 * time.Millisecond
+
+func (s *sidecar) ledgerOwner(lock *socket.Lock) ledger.Owner {
+	return ledger.Owner{
+		Check: lock.Check,
+		Lost:  s.stop,
+		Warn: func(err error) {
+			s.recovering = true // memory may be loaded afresh
+			s.Log.Error().Err(err).Msg("the ledger's writer went on after a fault")
+		},
+	}
+}
+
+// watchPlace stops the sidecar when its folder, lock or socket is deleted or
+// replaced, so that the next client can start another. It also has the ledger check its files.
+func (s *sidecar) watchPlace(lock *socket.Lock) {
+	watch, err := socket.WatchFolders(s.Place.Home, filepath.Dir(s.Place.Socket))
+	if err != nil {
+		s.Log.Warn().Err(err).Msg("cannot watch the state folder")
+		return
+	}
+	s.background(func(ctx context.Context) {
+		context.AfterFunc(ctx, watch.Close)
+		for {
+			if err := cmp.Or(lock.Check(), lock.CheckSocket()); err != nil {
+				s.stop(&frame.Failure{Cause: err.Error(), Fix: "run `bedsit up`"})
+				return
+			}
+			if watch.Wait() != nil || !pause(ctx, changeDelay) {
+				return
+			}
+			s.ledger.Always(func() {}) // each batch starts with that check
+		}
+	})
+}
