@@ -37,6 +37,7 @@ type conn struct {
 	codec        frame.Codec
 	isCLI        bool
 	lineage      []claim.Process // from the peer up
+	evidence     evidence
 	capabilities []frame.Capability
 	maxText      int
 	cwd, project string

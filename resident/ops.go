@@ -24,6 +24,7 @@ func opTable() map[frame.Op]handler {
 		frame.OpTools:    quick(anyone, listTools),
 		frame.OpCall:     callTool,
 		frame.OpPing:     ping,
+		frame.OpReserve:  reserve,
 		frame.OpAbort:    abort,
 		frame.OpFollow:   follow,
 		frame.OpOverview: slow(anyone, overview),

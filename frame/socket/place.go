@@ -9,6 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/bedsit-dev/bedsit/frame/peer"
 )
 
 // The environment variables that bedsit reads.
@@ -60,7 +62,7 @@ func At(home string) (Place, error) {
 // Canonical resolves links in as much of path as exists, so that every
 // spelling of a folder gives one socket, before and after it is made.
 func Canonical(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+	if resolved, err := peer.TruePath(path); err == nil {
 		return resolved
 	}
 	if parent := filepath.Dir(path); parent != path {
