@@ -29,7 +29,7 @@ func readBody(body []byte) (Message, error) { return NewReader(bytes.NewReader(f
 func TestMessagesSurviveAnySplitOfTheStream(t *testing.T) {
 	hello := Hello{
 		Protocol: 1, Capabilities: []Capability{CanInject}, Mount: Mount{Role: "réviseur", Session: "S", PID: 5150},
-		Origin: Origin{Reason: Fork, Agent: &Agent{"sub", "a", "p"}, Permissions: Permissions{Modes{Auto, Plan}, &Modes{Runtime: FullAccess}}},
+		Origin: Origin{Reason: Fork, Agent: &Agent{"sub", "a", "p"}, Permissions: Permissions{Modes: Modes{Auto, Plan}, AtMost: &Modes{Runtime: FullAccess}}},
 	}
 	eachCodec(t, func(t *testing.T, c Codec) {
 		for _, size := range []int{0, readBuffer - 60, readBuffer, 9 * readBuffer, MaxText} {
