@@ -35,7 +35,7 @@ func sidecarCommands(a *app) []*cobra.Command {
 		Use: "down", Short: "Stop the sidecar, and keep it stopped until up or serve", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.down(cmd.Context()) },
 	}
-	return []*cobra.Command{up, down, serve}
+	return append([]*cobra.Command{up, down, serve}, backupCommands(a)...)
 }
 
 func serve(ctx context.Context, detached bool) error {

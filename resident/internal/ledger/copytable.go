@@ -26,7 +26,6 @@ type tableCopy struct {
 	list    string // the columns' names, for SQL
 	insert  string
 
-	rows    int
 	damaged bool
 	// failure is a fault other than damage, such as a full disk.
 	failure error
@@ -38,12 +37,12 @@ type column struct {
 }
 
 // copyTable adds what can be read of a table in source to the same table in target.
-func copyTable(source, target *sqlite3.Conn, name string) (*tableCopy, error) {
+func copyTable(source, target *sqlite3.Conn, name string) (damaged bool, err error) {
 	c := &tableCopy{source: newTx(source), target: newTx(target), name: sqlite3.QuoteIdentifier(name)}
 	defer c.source.closeStatements()
 	defer c.target.closeStatements()
 	if err := c.describe(name); err != nil {
-		return nil, err
+		return false, err
 	}
 	var lowest any = ""
 	if c.columns[0].declared == "INTEGER" {
@@ -54,8 +53,7 @@ func copyTable(source, target *sqlite3.Conn, name string) (*tableCopy, error) {
 		c.damaged = true
 		last, done = c.skipDamage(cmp.Or(last, lowest))
 	}
-	c.rows = int(c.target.Int(`SELECT count(*) FROM ` + c.name))
-	return c, errors.Join(c.failure, c.target.err)
+	return c.damaged, errors.Join(c.failure, c.target.err)
 }
 
 func (c *tableCopy) describe(table string) error {

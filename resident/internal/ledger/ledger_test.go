@@ -132,8 +132,12 @@ func TestMigrationsApplyWhollyOrNotAtAll(t *testing.T) {
 	must(t, errors.Join(l.Do(addProject("/old")), l.Close()))
 
 	const step = `ALTER TABLE projects ADD COLUMN name TEXT; UPDATE projects SET name = upper(path)`
-	if _, err := open(path, append(migrations(), step+"; no such statement")); err == nil {
+	before, _ := os.ReadFile(path)
+	if _, err := open(path, append(migrations(), step, "no such statement")); err == nil {
 		t.Fatal("a broken migration passed")
+	}
+	if after, _ := os.ReadFile(path); !bytes.Equal(before, after) {
+		t.Error("a broken migration changed the file")
 	}
 	must(t, opened(t, path).Close())
 

@@ -63,12 +63,11 @@ func (r *Replacement) salvage() (Salvaged, error) {
 			return err
 		}
 		for _, name := range tables {
-			copied, err := copyTable(source, target, name)
+			damaged, err := copyTable(source, target, name)
 			if err != nil {
 				return err
 			}
-			saved.Rows[name] = copied.rows
-			if copied.damaged || guessed {
+			if damaged || guessed {
 				saved.Damaged = append(saved.Damaged, name)
 			}
 		}
@@ -77,7 +76,13 @@ func (r *Replacement) salvage() (Salvaged, error) {
 				return err
 			}
 		}
-		return target.Exec(dropOrphans)
+		tx := newTx(target)
+		defer tx.closeStatements()
+		tx.Fail(target.Exec(dropOrphans))
+		for _, name := range tables {
+			saved.Rows[name] = int(tx.Int(`SELECT count(*) FROM ` + sqlite3.QuoteIdentifier(name)))
+		}
+		return tx.err
 	})
 	if err != nil {
 		return saved, err
