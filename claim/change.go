@@ -204,8 +204,17 @@ func (t *Table) Died(p Process) (freed []string) {
 	return freed
 }
 
+// NoteRefused remembers that a process is a host whose hello was refused, for [Table.Above].
+func (t *Table) NoteRefused(p Process) {
+	owner := Owner{Process: p}
+	if f := t.former[owner]; t.held[p] == nil && !f.Refused {
+		f.Owner, f.Refused = owner, true
+		t.former[owner], t.changedFormer[owner] = f, true
+	}
+}
+
 func (t *Table) leave(role *Role, barred bool) {
-	t.former[role.Owner] = Former{role.Owner, role.Name, role.Session, role.Ceiling, role.Declared, barred}
+	t.former[role.Owner] = Former{Owner: role.Owner, Role: role.Name, Session: role.Session, Ceiling: role.Ceiling, Declared: role.Declared, Barred: barred}
 	t.changedFormer[role.Owner] = true
 	t.vacate(role)
 }

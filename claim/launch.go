@@ -10,6 +10,8 @@ import (
 type Reservation struct {
 	// Role is the name asked for. Without one, a fresh name is made from Cwd and Host.
 	Role string
+	// Generated is true if Role came from [Table.FreshName].
+	Generated bool
 	Launch
 	Ceiling                        frame.Modes
 	Host, Cwd, Project, LaunchedBy string
@@ -38,7 +40,7 @@ func (t *Table) Reserve(r Reservation) (string, error) {
 	if r.Ticket == "" || t.tickets[r.Ticket] != nil {
 		return "", frame.Invalidf("ticket", "a launch needs a ticket of its own")
 	}
-	t.reserve(t.ensure(name, r.Role == ""), r)
+	t.reserve(t.ensure(name, r.Role == "" || r.Generated), r)
 	return name, nil
 }
 

@@ -3,6 +3,7 @@ package claim
 import (
 	"cmp"
 	"path"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -63,18 +64,25 @@ func (h Hello) check() error {
 }
 
 // FreshName returns a short name from a folder and a host, such as shop-pi or
-// shop-pi-2, that no role has ever had. So no stranger inherits mail.
-func (t *Table) FreshName(folder, host string) string {
+// shop-pi-2, that no role has ever had and that is not taken. So no stranger inherits mail.
+func (t *Table) FreshName(folder, host string, taken ...string) string {
 	stem := cmp.Or(slug(path.Base(folder)), "home") + "-" + cmp.Or(slug(host), "agent")
+	passedOver := false
 	for n := max(t.numbered[stem], 1); ; n++ {
 		name := stem
 		if n > 1 {
 			name += "-" + strconv.Itoa(n)
 		}
-		if t.roles[name] == nil {
+		if t.roles[name] != nil {
+			continue
+		}
+		if !passedOver {
 			t.numbered[stem] = n
+		}
+		if !slices.Contains(taken, name) {
 			return name
 		}
+		passedOver = true
 	}
 }
 

@@ -96,6 +96,8 @@ type Former struct {
 	Declared frame.Permissions `json:"declared"`
 	// Barred says that the operator released Session.
 	Barred bool `json:"barred,omitempty"`
+	// Refused is true if a hello of the process was refused, so it is a host although it has no role.
+	Refused bool `json:"refused,omitempty"`
 }
 
 // Effect is what a welcome did to the table.
@@ -227,9 +229,9 @@ func (t *Table) Processes() iter.Seq[Process] {
 	}
 }
 
-// Above says whether any process of a lineage is an agent's, which a released
-// one still is. It returns that agent's modes and, unless it has none or
-// several, its role.
+// Above says whether any process of a lineage is an agent's, as is one that is
+// starting, was released or was refused. It returns that agent's modes and,
+// unless it holds none or several, its role.
 func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found bool) {
 	if roles := t.nearest(lineage); roles != nil {
 		if len(roles) == 1 {
@@ -237,8 +239,11 @@ func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found b
 		}
 		return role, narrowest(roles), true
 	}
+	if slices.ContainsFunc(lineage, func(p Process) bool { return t.reserved[p] != nil }) {
+		return nil, frame.Narrowest(), true
+	}
 	for owner, f := range t.former {
-		if f.Barred && slices.Contains(lineage, owner.Process) {
+		if (f.Barred || f.Refused) && slices.Contains(lineage, owner.Process) {
 			return nil, frame.Narrowest(), true
 		}
 	}

@@ -25,6 +25,8 @@ type LaunchArgs struct {
 	Agents    []LaunchAgent `json:"agents,omitempty" desc:"1 to 20"`
 	RequestID string        `json:"request_id,omitempty" desc:"Makes a retry safe"`
 	Stop      Names         `json:"stop,omitempty" desc:"Instead: end roles you launched, to free their worktrees"`
+	// StopAll ends every launched agent that the caller may stop.
+	StopAll bool `json:"stop_all,omitempty" desc:"-"`
 	// Show asks for the latest launch of a role.
 	Show string `json:"show,omitempty" desc:"-"`
 }
@@ -105,7 +107,7 @@ type Launched struct {
 // agents, since the sidecar knows no host. It never goes over the wire.
 type Launching struct {
 	Hosts []Launcher
-	// Keeper is the command line that runs the sidecar's keeper of one agent.
+	// Keeper is the command line that runs the sidecar's keeper of one agent. It starts with the bedsit binary.
 	Keeper []string
 }
 

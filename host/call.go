@@ -2,6 +2,9 @@ package host
 
 import (
 	"context"
+	"os/exec"
+	"slices"
+	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -20,7 +23,8 @@ type ToolCall struct {
 	Args any
 	OpID string
 	Cwd  string
-	Env  []string
+	// Env is for what the tool runs, which also gets this process's umask and limits.
+	Env []string
 	// Progress, if set, gets news of the call on the connection's reader.
 	Progress func(text string)
 }
@@ -28,9 +32,19 @@ type ToolCall struct {
 // Call runs a tool. Data is the type of its result's data, or [frame.Raw].
 // Whoever shows the result to a model then acknowledges its receipts.
 func Call[Data any](ctx context.Context, c Caller, t ToolCall) (result frame.Result[Data], err error) {
+	if len(t.Env) > 0 && !slices.Contains(frame.MailTools(), t.Tool) {
+		t.Env = append(slices.Clip(t.Env), frame.EnvLimits+"="+ownLimits())
+	}
 	args, err := c.Codec().Marshal(t.Args)
 	if err == nil {
 		err = c.call(ctx, frame.Call{Tool: t.Tool, Args: args, OpID: t.OpID, Cwd: t.Cwd, Env: t.Env}, &result, t.Progress)
 	}
 	return result, err
 }
+
+var ownLimits = sync.OnceValue(func() string {
+	ask := exec.Command("/bin/sh", "-c", frame.LimitsScript)
+	ask.Dir, ask.Env = "/", []string{}
+	printed, _ := ask.Output() // without them, the sidecar's own apply
+	return string(printed)
+})

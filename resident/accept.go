@@ -92,6 +92,9 @@ func (s *sidecar) admit(socket *net.UnixConn) (peer.Credentials, error) {
 		s.Log.Warn().Int("uid", creds.UID).Int("pid", creds.PID).Msg("refused another user")
 		return creds, frame.Errorf(frame.Unauthorized, "this sidecar serves uid %d, not uid %d; run your own", os.Getuid(), creds.UID)
 	}
+	if creds.PID == 0 { // it is outside the sidecar's pid namespace
+		return creds, refuseForeign()
+	}
 	return creds, s.gate.enter(creds.PID)
 }
 

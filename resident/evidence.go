@@ -1,13 +1,120 @@
 package resident
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
 
-// evidence is what the kernel says of a connection's process, beyond its lineage.
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+)
+
+// evidence is what the kernel says about who started a connection's process,
+// beyond its lineage. It can only take the operator's rights away.
 type evidence struct {
-	// foreign is true if it is in another pid namespace.
+	// foreign is true if the process is in another pid namespace than the sidecar.
 	foreign bool
+	// mark is the name of a variable that shows it to be an agent's.
+	mark string
+	// elders may have started it, if it has lost its parent; see [eldersOf].
+	elders []claim.Process
+}
+
+func isForeign(pid int) bool {
+	own, theirs := peer.Namespace(os.Getpid()), peer.Namespace(pid)
+	return own != "" && theirs != "" && own != theirs
 }
 
 func refuseForeign() error {
-	return frame.Errorf(frame.Unauthorized, "this process and the sidecar are in different pid namespaces, as when one is in a container; run both on one side, or give this side a state folder of its own with BEDSIT_HOME")
+	return frame.Errorf(frame.Unauthorized, "this process and the sidecar are in different pid namespaces, as when one is in a container; run both on one side, or give this side a state folder of its own with %s", socket.EnvHome)
+}
+
+// CheckOperator refuses this process if it has an agent's mark. It is for commands that work without a sidecar.
+func CheckOperator(place socket.Place, hosts []frame.Launcher) error {
+	ancestry, err := peer.Ancestry(os.Getpid())
+	if err != nil {
+		return err
+	}
+	if mark := (markReader{place, hosts}).markOf(ancestry); mark != "" {
+		return frame.Errorf(frame.Forbidden, "this command has %[1]s in its environment, so it counts as run in an agent's shell; a person can run it in a terminal of their own, where %[1]s is not set", mark)
+	}
+	return nil
+}
+
+// markReader finds the variables that mark a command as an agent's, for the sidecar at place.
+type markReader struct {
+	place socket.Place
+	hosts []frame.Launcher
+}
+
+// markOf returns a variable that a command has inherited from an agent, or "".
+// ancestry starts with the command, whose real environment is what counts.
+func (m markReader) markOf(ancestry []peer.Info) string {
+	env := program.Env(peer.Environ(ancestry[0].PID))
+	names := []string{socket.EnvTicket, frame.EnvStartedBy, socket.EnvRole}
+	for _, host := range m.hosts {
+		names = append(names, host.Marks...)
+	}
+	for _, name := range names {
+		personMaySet := name != socket.EnvTicket && name != frame.EnvStartedBy
+		if env.Get(name) == "" || personMaySet && m.setInOwnTerminal(ancestry, name) {
+			continue
+		}
+		if m.leadsHere(env) {
+			return name
+		}
+	}
+	return ""
+}
+
+// leadsHere reports whether an environment leads to this sidecar. A program
+// whose own leads elsewhere has made this one for itself, as a test or the demo does.
+func (m markReader) leadsHere(env program.Env) bool {
+	path, own := cmp.Or(env.Get(socket.EnvHome), filepath.Join(env.Get("HOME"), ".bedsit")), m.place.Home
+	if override := env.Get(socket.EnvSocket); override != "" {
+		path, own = override, m.place.Socket
+	}
+	return !filepath.IsAbs(path) || folder(path) == folder(own)
+}
+
+// setInOwnTerminal reports whether a variable was set in a person's terminal,
+// by them or their editor. The command must then run below that terminal's
+// shell and below no host, and the terminal must not have inherited the variable.
+func (m markReader) setInOwnTerminal(ancestry []peer.Info, name string) bool {
+	command := ancestry[0]
+	shell := slices.IndexFunc(ancestry, func(p peer.Info) bool { return p.PID == command.Session })
+	if !command.Terminal || shell < 0 || slices.ContainsFunc(ancestry, m.isHost) {
+		return false
+	}
+	return program.Env(peer.Environ(ancestry[shell].Parent)).Get(name) == ""
+}
+
+// isHost goes by name. A host that Node runs has its own only in its command line.
+func (m markReader) isHost(p peer.Info) bool {
+	args := peer.Args(p.PID)
+	return slices.ContainsFunc(m.hosts, func(host frame.Launcher) bool {
+		return p.Name == host.Name || len(args) > 0 && filepath.Base(args[0]) == host.Name
+	})
+}
+
+// eldersOf is for a job that was left in the background by a shell which has
+// ended, so that its parent is now outside its session. It returns the leader of
+// that session and the older processes of its group. For any other command it returns none.
+func eldersOf(ancestry []peer.Info) (elders []claim.Process) {
+	for i, job := range ancestry[:len(ancestry)-1] {
+		if job.PID == job.Session || ancestry[i+1].Session == job.Session {
+			continue
+		}
+		all, _ := peer.List() // without it there is no such evidence
+		for _, p := range all {
+			if p.PID == job.Session || p.Group == job.Group && p.Start < job.Start {
+				elders = append(elders, claim.Process(p.Process))
+			}
+		}
+	}
+	return elders
 }

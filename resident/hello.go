@@ -32,11 +32,11 @@ func (c *conn) greet() bool {
 		}
 		return false
 	}
-	return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) {
-		if c.isCLI {
-			return c.s.welcomeCLI(tx, c), nil
-		}
-		return c.s.welcomeAgent(tx, c, hello)
+	if c.isCLI {
+		return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) { return c.s.welcomeCLI(tx, c) }) == nil
+	}
+	return c.s.withScratch(hello.Session, func(scratch string) error {
+		return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) { return c.s.welcomeAgent(tx, c, hello, scratch) })
 	}) == nil
 }
 
@@ -58,22 +58,30 @@ func (c *conn) readHello(op frame.Op, r *request) (claim.Hello, error) {
 	case hello.Kind != "" && hello.Kind != frame.KindAgent && hello.Kind != frame.KindCLI:
 		return claim.Hello{}, frame.Invalidf("kind", "the kind is %q; use agent or cli", frame.Cut(string(hello.Kind), 40))
 	}
-	processes, err := peer.Lineage(c.pid)
+	ancestry, err := peer.Ancestry(c.pid)
 	if err != nil {
 		return claim.Hello{}, frame.Errorf(frame.Internal, "cannot identify the process at the other end (pid %d): %v", c.pid, err)
 	}
-	for _, p := range processes {
-		c.lineage = append(c.lineage, claim.Process(p))
+	c.isCLI, c.capabilities, c.maxText = hello.Kind == frame.KindCLI, hello.Capabilities, hello.MaxText
+	c.evidence.foreign = isForeign(c.pid)
+	if c.evidence.foreign && !c.isCLI { // the pid that it names means another process here
+		return claim.Hello{}, refuseForeign()
+	}
+	for _, p := range ancestry {
+		c.lineage = append(c.lineage, claim.Process(p.Process))
 	}
 	host := max(c.ancestor(hello.Mount.PID), 0)
-	c.isCLI, c.capabilities, c.maxText = hello.Kind == frame.KindCLI, hello.Capabilities, hello.MaxText
 	c.lasting = host == 0 || c.can(frame.CanInject)
-	c.cwd = folder(hello.Origin.Cwd)
-	if hello.Origin.Cwd = c.cwd; c.isCLI {
-		c.project = projectOf(c.cwd)
+	hello.Origin.Cwd = folder(hello.Origin.Cwd)
+	c.cwd = hello.Origin.Cwd
+	if c.isCLI {
+		c.evidence.mark, c.evidence.elders = markReader{c.s.Place, c.s.Launch.Hosts}.markOf(ancestry), eldersOf(ancestry)
 		c.inShell = hello.Origin.Ticket != "" // only a launched agent has one, and it may not have mounted
+	} else if c.cwd == "" {
+		c.cwd = folder(peer.Cwd(ancestry[host].PID))
 	}
-	return claim.Hello{Lineage: c.lineage[host:], Role: hello.Mount.Role, Session: hello.Mount.Session, Origin: hello.Origin}, nil
+	c.project = projectOf(c.cwd)
+	return claim.Hello{Lineage: c.lineage[host:], Role: hello.Mount.Role, Session: hello.Mount.Session, Project: c.project, Origin: hello.Origin}, nil
 }
 
 // ancestor returns the place of a pid in the connection's lineage, or -1.
@@ -87,25 +95,29 @@ func (s *sidecar) greeting(welcome frame.Welcome) frame.Greeting {
 	return frame.Greeting{Op: "welcome", Args: welcome}
 }
 
-func (s *sidecar) welcomeCLI(tx *ledger.Tx, c *conn) frame.Greeting {
-	who, err := c.identify(operators)
-	if err != nil {
-		return s.greeting(frame.Welcome{})
+func (s *sidecar) welcomeCLI(tx *ledger.Tx, c *conn) (any, error) {
+	// A host's sandbox gives each command a pid namespace. Anything else in one is in a container.
+	if _, _, belowAgent := s.claims.Above(c.lineage); c.evidence.foreign && !belowAgent {
+		return nil, refuseForeign()
 	}
-	s.addProject(tx, who.Project)
-	return s.greeting(frame.Welcome{Role: frame.Operator})
+	var welcome frame.Welcome
+	if who, err := c.identify(operators); err == nil {
+		s.addProject(tx, who.Project)
+		welcome.Role = frame.Operator
+	}
+	return s.greeting(welcome), nil
 }
 
-func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, error) {
-	// A holder's hello comes with every hook, and needs none of this.
-	if held := s.claims.HeldBy(h.Lineage[0]); !slices.ContainsFunc(held, func(r *claim.Role) bool { return r.Session == h.Session }) {
+func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello, scratch string) (any, error) {
+	held := s.claims.HeldBy(h.Lineage[0])
+	// A holder's hello comes with every hook, and needs no look at its ticket.
+	if !slices.ContainsFunc(held, func(r *claim.Role) bool { return r.Session == h.Session }) {
 		if err := s.checkTicket(tx, h.Origin.Ticket); err != nil {
-			return nil, err
+			return nil, s.refuseHello(tx, h, err)
 		}
-		if h.Origin.Cwd == "" && len(held) == 0 {
-			h.Origin.Cwd = folder(peer.Cwd(h.Lineage[0].PID))
-		}
-		h.Project = projectOf(h.Origin.Cwd)
+	}
+	if len(held) == 0 {
+		h.Origin.Cwd = c.cwd
 	}
 	if h.Role == "" {
 		h.LastRole = tx.Text(`SELECT role FROM sessions WHERE id = ?`, h.Session)
@@ -121,19 +133,26 @@ func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello) (any, erro
 	}
 	grant, err := s.claims.Hello(h)
 	if err != nil {
-		s.event(tx, frame.EventRefused, "", err.Error())
-		return nil, err
+		return nil, s.refuseHello(tx, h, err)
 	}
 	for _, was := range unclaimed { // without a claim, a process does not keep its role
 		if was.Owner == grant.Owner && was.Name != grant.Role {
 			s.vacating(tx, was, "has taken another role")
 		}
 	}
-	return s.welcome(tx, c, grant, h.Origin.Reason), nil
+	return s.welcome(tx, c, grant, h.Origin.Reason, scratch), nil
+}
+
+// refuseHello remembers a host that is refused a role, so that its shell is not taken for the operator.
+func (s *sidecar) refuseHello(tx *ledger.Tx, h claim.Hello, refusal error) error {
+	s.event(tx, frame.EventRefused, "", refusal.Error())
+	s.claims.NoteRefused(h.Lineage[0])
+	s.watch(h.Lineage[0])
+	return refusal
 }
 
 // welcome binds a connection to what the table has granted it.
-func (s *sidecar) welcome(tx *ledger.Tx, c *conn, grant claim.Grant, reason frame.Reason) frame.Greeting {
+func (s *sidecar) welcome(tx *ledger.Tx, c *conn, grant claim.Grant, reason frame.Reason, scratch string) frame.Greeting {
 	s.bind(c, grant)
 	if grant.Effect == claim.Taken || grant.Effect == claim.Moved {
 		s.arrived(tx, grant, reason)
@@ -144,7 +163,7 @@ func (s *sidecar) welcome(tx *ledger.Tx, c *conn, grant claim.Grant, reason fram
 		Role: grant.Role, SessionID: grant.Session, Generation: grant.Generation, Claimed: grant.Claimed(), Standing: c.standing,
 	}
 	if grant.Claimed() {
-		welcome.Scratch = s.scratch(grant.Session)
+		welcome.Scratch = scratch
 	}
 	return s.greeting(welcome)
 }
@@ -158,14 +177,25 @@ func scratchName(session string) string {
 // scratchRoot holds one folder for each session.
 func (s *sidecar) scratchRoot() string { return filepath.Join(s.Place.Home, "scratch") }
 
-// scratch returns a session's private folder, or "" if it cannot be made.
-func (s *sidecar) scratch(session string) string {
+// withScratch makes a session's private folder before the writer decides on
+// it, and takes a new one back if it is refused. dir is "" if there is none.
+func (s *sidecar) withScratch(session string, decide func(dir string) error) error {
+	if session == "" {
+		return decide("")
+	}
 	dir := filepath.Join(s.scratchRoot(), scratchName(session))
+	existed := isFolder(dir)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		s.Log.Warn().Err(err).Msg("no scratch folder")
-		return ""
+		return decide("")
 	}
-	return dir
+	refusal := decide(dir)
+	if refusal == nil {
+		_ = os.MkdirAll(dir, 0o700) // a clean-up may have taken it meanwhile
+	} else if !existed {
+		_ = os.Remove(dir) // only if it is still empty
+	}
+	return refusal
 }
 
 func switchSession(r *request) error {
@@ -176,13 +206,15 @@ func switchSession(r *request) error {
 	}
 	args.Cwd = folder(args.Cwd)
 	c := r.conn
-	err = r.run(residents, func(tx *ledger.Tx, _ caller) (any, error) {
-		grant, err := s.claims.Switch(c.grant, args)
-		if err != nil {
-			s.event(tx, frame.EventRefused, c.grant.Role, err.Error())
-			return nil, err
-		}
-		return s.welcome(tx, c, grant, args.Reason), nil
+	err = s.withScratch(args.Session, func(scratch string) error {
+		return r.run(residents, func(tx *ledger.Tx, _ caller) (any, error) {
+			grant, err := s.claims.Switch(c.grant, args)
+			if err != nil {
+				s.event(tx, frame.EventRefused, c.grant.Role, err.Error())
+				return nil, err
+			}
+			return s.welcome(tx, c, grant, args.Reason, scratch), nil
+		})
 	})
 	if err != nil && frame.CodeOf(err) == "" {
 		c.hangUp() // it is bound to a claim that was rolled back; a new hello declares the switch again

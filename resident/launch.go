@@ -16,6 +16,7 @@ import (
 type launchFeature struct {
 	// inHand holds, for each request being worked on, a channel that closes when that is over.
 	inHand sync.Map
+	binary *launch.Binary // nil if it could not be opened
 }
 
 func launchTool() tool {
@@ -28,15 +29,17 @@ func runLaunch(s *sidecar, ctx context.Context, c *call, args frame.LaunchArgs) 
 		repeat  bool
 		err     error
 	)
-	switch stop := args.Stop.List(); {
-	case len(args.Agents) > 0 && len(stop) == 0 && args.Show == "":
+	stop := args.Stop.List()
+	starts, stops := len(args.Agents) > 0, len(stop) > 0 || args.StopAll
+	switch {
+	case starts && !stops && args.Show == "":
 		records, repeat, err = s.launchOnce(ctx, c, args)
 		if err == nil {
 			records = s.awaitMounts(ctx, c, records)
 		}
-	case len(args.Agents) == 0 && len(stop) > 0 && args.Show == "":
+	case !starts && stops && args.Show == "":
 		records, err = s.stopLaunches(ctx, c, stop)
-	case len(args.Agents) == 0 && len(stop) == 0 && args.Show != "":
+	case !starts && !stops && args.Show != "":
 		err = c.do(func(tx *ledger.Tx, _ caller) error {
 			record, err := s.launchOf(tx, args.Show)
 			records = append(records, record)
@@ -63,6 +66,9 @@ func (s *sidecar) launchOnce(ctx context.Context, c *call, args frame.LaunchArgs
 	}
 	defer done()
 
+	for i, a := range args.Agents {
+		args.Agents[i].Project = projectArg(c.Cwd, a.Project)
+	}
 	b := &batch{s: s, c: c, request: request}
 	err = b.do(func(tx *ledger.Tx, _ caller) (err error) {
 		projects := make([]string, len(args.Agents))
@@ -113,6 +119,15 @@ func (s *sidecar) launchProject(who caller, name string) (string, error) {
 		return "", frame.Errorf(frame.ProjectNotFound, "you are in no project: name one")
 	}
 	return who.Project, nil
+}
+
+// keeperCommand returns a command line that runs a keeper now, wherever this program's file has gone.
+func (s *sidecar) keeperCommand() ([]string, error) {
+	if s.launches.binary == nil {
+		return s.Launch.Keeper, nil
+	}
+	path, err := s.launches.binary.Path()
+	return append([]string{path}, s.Launch.Keeper[1:]...), err
 }
 
 // launchOf returns the latest launch of a role.

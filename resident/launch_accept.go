@@ -26,9 +26,10 @@ func (b *batch) above(tx *ledger.Tx) []string {
 	return roles
 }
 
-// judge refuses the batch, or settles each agent's modes and command line. It writes nothing.
+// judge refuses the batch, or settles each agent's name, modes and command line. It writes nothing.
 func (b *batch) judge(tx *ledger.Tx, now caller) error {
 	depth, live, ceiling := len(b.above(tx)), launch.Live(tx), b.c.Modes.Within(now.Modes)
+	b.chooseNames()
 	return b.each(func(n int, a *newcomer) error {
 		if err := cmp.Or(a.limits.Admit(depth, a.project, live), b.judgeRole(a, b.agents[:n])); err != nil {
 			return err
@@ -51,37 +52,41 @@ func (b *batch) judge(tx *ledger.Tx, now caller) error {
 	})
 }
 
+// chooseNames gives every agent the name that it will have, so that each is judged under its own.
+func (b *batch) chooseNames() {
+	var taken []string
+	for _, a := range b.agents {
+		taken = append(taken, a.Role)
+	}
+	for _, a := range b.agents {
+		a.name = a.Role
+		if a.name == "" {
+			a.name = b.s.claims.FreshName(a.project, a.Host, taken...)
+			taken = append(taken, a.name)
+		}
+	}
+}
+
 // judgeRole refuses a role that is not free, or that the caller could not send its task.
 func (b *batch) judgeRole(a *newcomer, earlier []*newcomer) error {
 	if a.Role != "" && slices.ContainsFunc(earlier, func(other *newcomer) bool { return other.Role == a.Role }) {
 		return frame.Errorf(frame.RoleTaken, "the role %s is asked for twice", a.Role)
 	}
-	name := a.Role
-	if name == "" {
-		name = b.s.claims.FreshName(a.project, a.Host)
-	}
-	if err := cmp.Or(b.s.claims.Available(name), b.s.mail.Room(name)); err != nil || b.c.is == operators {
+	if err := cmp.Or(b.s.claims.Available(a.name), b.s.mail.Room(a.name)); err != nil || b.c.is == operators {
 		return err
 	}
-	return b.s.mail.Listed(b.s.claims.Role(b.c.Role), name)
+	return b.s.mail.Listed(b.s.claims.Role(b.c.Role), a.name)
 }
 
 // accept reserves the roles, queues the tasks and records the launches of a batch that has just been judged.
 func (b *batch) accept(tx *ledger.Tx) ([]launch.Record, error) {
 	above, records := b.above(tx), make([]launch.Record, len(b.agents))
-	for _, named := range []bool{true, false} { // so that no fresh name is one that was asked for
-		for n, a := range b.agents {
-			if (a.Role != "") != named {
-				continue
-			}
-			records[n] = b.record(a, above)
-			if err := b.reserve(tx, a, &records[n]); err != nil {
-				return nil, err
-			}
+	for n, a := range b.agents {
+		records[n] = b.record(a, above)
+		if err := b.reserve(tx, a, &records[n]); err != nil {
+			return nil, err
 		}
-	}
-	for _, r := range records {
-		r.Save(tx)
+		records[n].Save(tx)
 	}
 	return records, nil
 }
@@ -103,7 +108,7 @@ func (b *batch) record(a *newcomer, above []string) launch.Record {
 
 func (b *batch) reserve(tx *ledger.Tx, a *newcomer, r *launch.Record) (err error) {
 	r.Role, err = b.s.claims.Reserve(claim.Reservation{
-		Role: a.Role, Launch: claim.Launch{Ticket: r.Ticket, Session: a.command.Session},
+		Role: a.name, Generated: a.Role == "", Launch: claim.Launch{Ticket: r.Ticket, Session: a.command.Session},
 		Ceiling: r.Modes, Host: a.Host, Cwd: a.project, Project: a.project, LaunchedBy: b.c.Role,
 	})
 	if err != nil {
@@ -124,12 +129,12 @@ func (b *batch) reserve(tx *ledger.Tx, a *newcomer, r *launch.Record) (err error
 func (b *batch) start(a *newcomer, r launch.Record) {
 	argv := append([]string{a.host.program}, a.command.Args...)
 	if len(a.command.Wrapper) > 0 {
-		argv = slices.Concat(b.s.Launch.Keeper[:1], a.command.Wrapper, argv)
+		argv = slices.Concat(b.keeper[:1], a.command.Wrapper, argv)
 	}
 	err := a.keeper.Order(launch.Orders{
 		Role: r.Role, Dir: r.Dir, Log: r.Log, Socket: r.Tmux,
 		Argv: argv,
-		Env:  b.env.With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
+		Env:  b.env.Marked(r.Mark()).With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
 	})
 	if err != nil { // the keeper has ended, which fails the launch
 		b.s.Log.Error().Err(err).Str("role", r.Role).Msg("a keeper did not take its orders")

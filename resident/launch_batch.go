@@ -25,15 +25,18 @@ type batch struct {
 	env     program.Env // the caller's, without its identity
 	hosts   map[string]launchable
 	survey  launch.Survey
+	keeper  []string // the command line
 }
 
 // newcomer is one agent of a batch. Each step fills in more of it.
 type newcomer struct {
 	frame.LaunchAgent
 	id, project string
-	host        launchable
-	limits      launch.Limits
-	site        launch.Site
+	// name is Role or, without that, a fresh one.
+	name   string
+	host   launchable
+	limits launch.Limits
+	site   launch.Site
 	// hasWorktree says that one was added for it.
 	hasWorktree bool
 	keeper      *launch.Keeper
@@ -74,6 +77,9 @@ func (b *batch) launch(ctx context.Context) (records []launch.Record, err error)
 	if err := b.do(b.judge); err != nil {
 		return nil, err
 	}
+	if b.keeper, err = b.s.keeperCommand(); err != nil {
+		return nil, err
+	}
 	var holds []func()
 	defer func() {
 		for _, release := range holds {
@@ -89,7 +95,7 @@ func (b *batch) launch(ctx context.Context) (records []launch.Record, err error)
 			return err
 		}
 		holds = append(holds, release)
-		a.keeper, err = launch.StartKeeper(b.s.Launch.Keeper)
+		a.keeper, err = launch.StartKeeper(b.keeper)
 		return err
 	})
 	if err != nil {

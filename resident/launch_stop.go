@@ -2,46 +2,75 @@ package resident
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
-// stopLaunches ends agents for the operator, or for a role that led to them, and waits until they are gone.
+// stopLaunches ends agents for the operator, or for a role that led to them, and
+// waits until they and all that they started are gone. With no roles it ends all that it may.
 func (s *sidecar) stopLaunches(ctx context.Context, c *call, roles []string) (records []launch.Record, err error) {
+	var marks map[string]bool
+	if len(roles) == 0 {
+		if marks, err = program.Marks(); err != nil {
+			return nil, err
+		}
+	}
+	var stops []<-chan error
 	err = c.do(func(tx *ledger.Tx, who caller) error {
+		mayStop := func(r launch.Record) bool { return who.is == operators || slices.Contains(r.Above, who.Role) }
+		if len(roles) == 0 {
+			records = slices.DeleteFunc(append(launch.Live(tx), launch.Ended(tx)...), func(r launch.Record) bool {
+				return !mayStop(r) || !r.Ended.IsZero() && !marks[r.Mark()]
+			})
+		}
 		for _, role := range roles {
 			r, err := s.launchOf(tx, role)
 			if err != nil {
 				return err
 			}
-			if who.is != operators && !slices.Contains(r.Above, who.Role) {
+			if !mayStop(r) {
 				return frame.Errorf(frame.Forbidden, "%s was launched by %s; ask that, or your person, to stop it", role, r.Above[0])
 			}
 			records = append(records, r)
 		}
 		for _, r := range records {
-			s.stopLaunch(tx, r, who.Role)
+			stops = append(stops, s.stopLaunch(tx, r, who.Role))
 		}
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	for _, stopped := range stops {
+		select {
+		case failure := <-stopped:
+			err = errors.Join(err, failure)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
 	return s.awaitLaunches(ctx, c, records, func(r launch.Record) bool { return r.Ended.IsZero() }), nil
 }
 
-func (s *sidecar) stopLaunch(tx *ledger.Tx, r launch.Record, by string) {
-	if !r.Ended.IsZero() {
-		return
+// stopLaunch also takes a launch that has ended, whose agent may have left something running.
+func (s *sidecar) stopLaunch(tx *ledger.Tx, r launch.Record, by string) <-chan error {
+	if r.Ended.IsZero() {
+		r.Stopped = true
+		r.Save(tx)
+		s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
 	}
-	r.Stopped = true
-	r.Save(tx)
-	s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
-	tx.AfterCommit(func() { s.background(r.Stop) })
+	stopped := make(chan error, 1)
+	tx.AfterCommit(func() { s.background(func(ctx context.Context) { stopped <- r.Stop(ctx) }) })
+	return stopped
 }
 
 // launchReleased follows the operator releasing a role that was starting, whose agent can now never mount.

@@ -10,6 +10,7 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -22,12 +23,27 @@ const mountPatience = 10 * time.Second
 // It runs one launched agent, and returns when that has ended.
 func Keep(orders io.Reader) error { return launch.Keep(orders) }
 
+// LogFollower reads what is added to the log of a launch.
+type LogFollower = launch.LogFollower
+
+// RunningLaunches names the agents launched at place that are alive, whether or not a sidecar runs.
+func RunningLaunches(place socket.Place) []string { return launch.Running(place.Home) }
+
 // startLaunches finds the agents that the last sidecar launched, alive or not.
 func (s *sidecar) startLaunches() error {
+	if len(s.Launch.Keeper) > 0 {
+		binary, err := launch.HoldBinary(s.Launch.Keeper[0], s.Place.Home)
+		if err != nil {
+			s.Log.Warn().Err(err).Msg("launching will fail if this program's file is moved")
+		} else {
+			s.launches.binary = binary
+			context.AfterFunc(s.ctx, binary.Close)
+		}
+	}
 	return s.ledger.Do(func(tx *ledger.Tx) error {
 		for _, r := range launch.Live(tx) {
 			if r.Stopped { // that sidecar may not have lived to say so
-				s.background(r.Stop)
+				s.background(func(ctx context.Context) { _ = r.Stop(ctx) }) // nobody waits to hear of survivors
 			}
 			s.watchLaunch(r, func() {})
 		}

@@ -1,6 +1,7 @@
 package resident
 
 import (
+	"cmp"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,13 +12,42 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
+// maxProjects is how many are kept before those without a role are forgotten.
+const maxProjects = 500
+
 // addProject records a folder in which a resident has mounted or the operator has run a command.
 // The write is lazy, so that a command that only reads needs no sync and works on a full disk.
 func (s *sidecar) addProject(tx *ledger.Tx, path string) {
-	if path != "" && !s.projects[path] {
-		s.projects[path] = true
-		tx.ExecLazy(`INSERT OR IGNORE INTO projects VALUES (?)`, path)
+	if path == "" || s.projects[path] {
+		return
 	}
+	if len(s.projects) >= maxProjects {
+		unused := maps.Clone(s.projects)
+		for role := range s.claims.Roles() {
+			delete(unused, role.Project)
+		}
+		s.forgetProjects(tx, slices.Collect(maps.Keys(unused)))
+	}
+	s.forgetDeletedProjects()
+	s.projects[path] = true
+	tx.ExecLazy(`INSERT OR IGNORE INTO projects VALUES (?)`, path)
+}
+
+func (s *sidecar) forgetProjects(tx *ledger.Tx, paths []string) {
+	for _, path := range paths {
+		delete(s.projects, path)
+		tx.ExecLazy(`DELETE FROM projects WHERE path = ?`, path)
+	}
+}
+
+// forgetDeletedProjects looks in a goroutine that nothing waits for, since a folder may hang.
+func (s *sidecar) forgetDeletedProjects() {
+	known := slices.Collect(maps.Keys(s.projects))
+	go func() {
+		if deleted := slices.DeleteFunc(known, isFolder); len(deleted) > 0 {
+			_ = s.ledger.Do(func(tx *ledger.Tx) error { s.forgetProjects(tx, deleted); return nil }) // or else the next time
+		}
+	}()
 }
 
 func isFolder(path string) bool {
@@ -25,13 +55,25 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
-// findProject resolves a project's path, which may be relative to the caller's folder, or its folder's name.
+// projectArg prepares an argument for [sidecar.findProject], off the writer. It
+// turns a path, which may be relative to cwd, into its project's, and leaves a plain name alone.
+func projectArg(cwd, name string) string {
+	if !strings.Contains(name, "/") && name != "." && name != ".." {
+		return name
+	}
+	return cmp.Or(projectOf(folder(relativeTo(cwd, name))), name)
+}
+
+// findProject returns the project with this path or folder name. It touches no file.
 func (s *sidecar) findProject(who caller, name string) (string, error) {
-	if path := projectOf(folder(relativeTo(who.Cwd, name))); s.projects[path] {
+	if path := relativeTo(who.Cwd, name); s.projects[path] {
 		return path, nil
 	}
-	known := slices.DeleteFunc(slices.Sorted(maps.Keys(s.projects)), func(path string) bool { return !isFolder(path) })
+	known := slices.Sorted(maps.Keys(s.projects))
 	named := slices.DeleteFunc(slices.Clone(known), func(path string) bool { return filepath.Base(path) != name })
+	if len(named) != 1 {
+		s.forgetDeletedProjects()
+	}
 	switch len(named) {
 	case 1:
 		return named[0], nil

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 
+	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -83,26 +84,48 @@ func (c *conn) identify(allowed access) (caller, error) {
 		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host, role.Declared.Unreadable}, nil
 	}
 	who := caller{is: operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.cwd, Project: c.project}
-	// What runs below the sidecar, such as a test or a git hook, was started for an agent too.
-	if role, modes, found := c.s.claims.Above(c.lineage); found || c.inShell || c.ancestor(c.s.pid) > 0 {
+	role, modes, found := c.s.claims.Above(c.lineage)
+	why := c.whyNotOperator(role, found)
+	if why != "" {
 		c.inShell = true
-		if who.is, who.Role, who.Modes = shells, "", modes.Or(frame.Narrowest()); role != nil {
-			who.Role, who.Session, who.Project, who.Host = role.Name, role.Session, role.Project, role.Host
-			who.Unreadable = role.Declared.Unreadable
-		}
+		who.is, who.Role, who.Modes = shells, "", modes.Or(frame.Narrowest())
+	}
+	if role != nil {
+		who.Role, who.Session, who.Project, who.Host = role.Name, role.Session, role.Project, role.Host
+		who.Unreadable = role.Declared.Unreadable
 	}
 	switch {
 	case allowed&who.is != 0:
 		return who, nil
 	case who.is == shells:
-		above := "an agent"
-		if role := c.s.claims.Role(who.Role); role != nil {
-			above = fmt.Sprintf("%s (pid %d)", role.Name, role.Owner.PID)
+		wayOut := "a person can run it in a terminal of their own"
+		if !found && c.evidence.mark != "" {
+			wayOut += ", where " + c.evidence.mark + " is not set"
 		}
-		return who, frame.Errorf(frame.Forbidden, "this command runs below %s, where it may only read and run tests; the agent has the bedsit tools for this, and a person can run it in a terminal of their own", above)
+		return who, frame.Errorf(frame.Forbidden, "this command %s, where it may only read and run tests; the agent has the bedsit tools for this, and %s", why, wayOut)
 	default:
 		return who, frame.Errorf(frame.Forbidden, "only a resident may do this; `bedsit attach ROLE` makes you one")
 	}
+}
+
+// whyNotOperator completes "this command ...", or returns "" if nothing marks it as an agent's.
+func (c *conn) whyNotOperator(above *claim.Role, belowAgent bool) string {
+	_, _, besideAgent := c.s.claims.Above(c.evidence.elders)
+	switch {
+	case above != nil:
+		return fmt.Sprintf("runs below %s (pid %d)", above.Name, above.Owner.PID)
+	case belowAgent:
+		return "runs below an agent"
+	case c.evidence.mark != "":
+		return "has " + c.evidence.mark + " in its environment, so it counts as run in an agent's shell"
+	case besideAgent:
+		return "was left in the background in an agent's process group or session"
+	case c.ancestor(c.s.pid) > 0:
+		return "runs below the sidecar, as a test or a git hook does"
+	case c.inShell:
+		return "runs below an agent"
+	}
+	return ""
 }
 
 // handler starts on a request in its connection's reader. It returns an error only if it will not answer itself.

@@ -16,6 +16,9 @@ func reserve(r *request) error {
 		return err
 	}
 	c, s := r.conn, r.conn.s
+	if c.evidence.foreign {
+		return refuseForeign()
+	}
 	cwd := cmp.Or(folder(args.Cwd), c.cwd)
 	wish := claim.Hello{Lineage: c.lineage, Role: args.Role, Project: projectOf(cwd), Origin: frame.Origin{Host: args.Host, Cwd: cwd}}
 	_ = r.run(operators|shells, func(tx *ledger.Tx, _ caller) (any, error) {

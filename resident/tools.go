@@ -7,6 +7,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
 // tool is one of the model's tools. Its name, wording and schema stand only here, and reach every host from here.
@@ -62,6 +63,9 @@ func callTool(r *request) error {
 	for _, t := range r.conn.s.tools {
 		if t.Name == args.Tool {
 			r.args, r.strict, r.opID, r.cwd, r.env = args.Args, true, args.OpID, folder(args.Cwd), args.Env
+			if len(r.env) > 0 { // so that a git hook is not the operator, and a stop cuts no merge short
+				r.env = program.Env(r.env).Marked(frame.StartedBySidecar)
+			}
 			return t.handle(r)
 		}
 		names = append(names, t.Name)

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
@@ -165,14 +166,33 @@ func (a *app) launchTool(ctx context.Context, args frame.LaunchArgs) (result fra
 }
 
 func stopCommand(a *app) *cobra.Command {
-	return &cobra.Command{
-		Use: "stop ROLE...", Short: "End launched agents; their files and worktrees stay", Args: cobra.MinimumNArgs(1),
+	var all bool
+	cmd := &cobra.Command{
+		Use: "stop ROLE... | --all", Short: "End launched agents and what they started; their files and worktrees stay",
 		RunE: func(cmd *cobra.Command, roles []string) error {
-			result, err := a.launchTool(cmd.Context(), frame.LaunchArgs{Stop: frame.Names(strings.Join(roles, ","))})
+			if all == (len(roles) > 0) {
+				return usagef("name the roles to stop, or give --all")
+			}
+			result, err := a.launchTool(cmd.Context(), frame.LaunchArgs{Stop: frame.Names(strings.Join(roles, ",")), StopAll: all})
 			if err != nil {
 				return err
 			}
-			return a.print(result.Data, result.Text)
+			return a.print(result.Data, cmp.Or(result.Text, "No launched agent is running."))
 		},
 	}
+	cmd.Flags().BoolVar(&all, "all", false, "end every launched agent, and what those that have ended left running")
+	return cmd
+}
+
+// stillLaunched returns a sentence that names the launched agents that still run, or "". It needs no sidecar.
+func (*app) stillLaunched(context.Context) string {
+	place, err := socket.Locate()
+	if err != nil {
+		return ""
+	}
+	running := resident.RunningLaunches(place)
+	if len(running) == 0 {
+		return ""
+	}
+	return "These launched agents still run: " + strings.Join(running, ", ") + ". To end them, run `bedsit up` and `bedsit stop --all`."
 }

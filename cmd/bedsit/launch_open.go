@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident"
 )
 
 func openCommand(a *app) *cobra.Command {
@@ -67,19 +68,24 @@ func (a *app) openTerminal(socket string) error {
 
 // followLog prints an agent's log, and what is added to it until the agent ends.
 func (a *app) followLog(ctx context.Context, agent frame.Launched) error {
-	for printed, log := 0, agent.Log; ; {
-		text, err := os.ReadFile(log)
+	log := resident.LogFollower{Path: agent.Log}
+	defer log.Close()
+	var pending []byte
+	for {
+		added, err := log.Next()
 		if err != nil && (!errors.Is(err, fs.ErrNotExist) || !agent.State.Live()) {
 			return err
 		}
-		if len(text) < printed { // it was full, and has dropped its older half
-			printed = 0
+		pending = append(pending, added...)
+		// Half a line may end in half a character, so it waits unless it is long or the last.
+		whole := bytes.LastIndexByte(pending, '\n') + 1
+		if !agent.State.Live() || len(pending)-whole > 64<<10 {
+			whole = len(pending)
 		}
-		lines := text[printed : printed+bytes.LastIndexByte(text[printed:], '\n')+1]
-		printed += len(lines)
-		if _, err := os.Stdout.WriteString(frame.Printable(string(lines))); err != nil || !agent.State.Live() {
+		if _, err := os.Stdout.WriteString(frame.Printable(string(pending[:whole]))); err != nil || !agent.State.Live() {
 			return err
 		}
+		pending = pending[whole:]
 		select {
 		case <-time.After(250 * time.Millisecond):
 		case <-ctx.Done():

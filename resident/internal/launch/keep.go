@@ -19,6 +19,7 @@ func Keep(in io.Reader) error {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	ctx, cancel := signal.NotifyContext(context.Background(), stopSignal)
 	defer cancel()
+	adoptOrphans()
 	return obey(ctx, in)
 }
 
@@ -67,7 +68,7 @@ func runHeadless(ctx context.Context, orders Orders, log io.Writer) (string, err
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}
-	supervise(ctx, cmd.Process.Pid, orders.Log)
+	supervise(ctx, cmd.Process.Pid, orders)
 	if err := cmd.Wait(); cmd.ProcessState == nil {
 		return "", err
 	}

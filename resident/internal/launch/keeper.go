@@ -36,7 +36,7 @@ type Keeper struct {
 // StartKeeper runs argv, which must call [Keep].
 func StartKeeper(argv []string) (*Keeper, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env = "/", []string{}
+	cmd.Dir, cmd.Env = "/", program.Env{}.Marked(frame.StartedBySidecar)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	orders, err := cmd.StdinPipe()
 	if err == nil {

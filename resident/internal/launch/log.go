@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,10 +13,13 @@ import (
 const (
 	maxLog  = 4 << 20
 	maxTail = 2000 // bytes of output that go into a message
+
+	droppedNotice = "[earlier output dropped]\n"
 )
 
 // boundedLog is a file that drops its older half whenever it is full.
 type boundedLog struct {
+	path    string
 	file    *os.File
 	size    int64
 	midLine bool
@@ -23,7 +27,7 @@ type boundedLog struct {
 
 func createLog(path string) (*boundedLog, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
-	return &boundedLog{file: file}, err
+	return &boundedLog{path: path, file: file}, err
 }
 
 func (l *boundedLog) Close() error { return l.file.Close() }
@@ -48,19 +52,35 @@ func (l *boundedLog) append(p []byte) error {
 	}
 	l.midLine = p[len(p)-1] != '\n'
 	if l.size+int64(len(p)) > maxLog {
-		kept, err := readEnd(l.file, maxLog/2)
-		if err == nil {
-			err = l.file.Truncate(0)
-		}
-		if err != nil {
+		if err := l.dropOlderHalf(); err != nil {
 			return err
 		}
-		kept = append(kept, p...)
-		p, l.size = append([]byte("[earlier output dropped]\n"), kept[max(0, len(kept)-maxLog/2):]...), 0
 	}
 	n, err := l.file.Write(p)
 	l.size += int64(n)
 	return err
+}
+
+// dropOlderHalf replaces the file, so that a [LogFollower] can read the old one to its end.
+func (l *boundedLog) dropOlderHalf() error {
+	kept, err := readEnd(l.file, maxLog/2)
+	if err != nil {
+		return err
+	}
+	next, err := createLog(l.path + ".new")
+	if err != nil {
+		return err
+	}
+	err = next.append(append([]byte(droppedNotice), kept...))
+	if err == nil {
+		err = os.Rename(next.path, l.path)
+	}
+	if err != nil {
+		return errors.Join(err, next.Close())
+	}
+	l.file.Close()
+	l.file, l.size = next.file, next.size
+	return nil
 }
 
 func readEnd(file *os.File, limit int64) ([]byte, error) {

@@ -1,14 +1,19 @@
 package launch
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
 const (
@@ -18,53 +23,92 @@ const (
 	stopGrace = 5 * time.Second
 )
 
-// Stop ends the agent, and returns once it is gone or ctx has ended.
-func (r Record) Stop(ctx context.Context) {
-	// A keeper that has only just started does not listen yet.
+// Mark returns the mark of the launch's [program.Family]. Its id would not do, since another state folder can have the same.
+func (r Record) Mark() string { return fmt.Sprintf("launch:%d:%d", r.Keeper.PID, r.Keeper.Start) }
+
+// Stop ends the agent and all that it started, and returns once they are gone or ctx has ended.
+func (r Record) Stop(ctx context.Context) error {
+	family := program.NewFamily(r.Mark())
+	family.AdoptedBy(r.Keeper)
+	family.Add(r.Agent())
+	family.Add(r.Mounted)
+	_, _ = family.Members() // while they still have their parents; End reports a failure
+	// The agent goes first, so that it can end its own children. A keeper that has only just started does not listen yet.
 	for r.Keeper.Alive() && ctx.Err() == nil {
 		_ = syscall.Kill(r.Keeper.PID, stopSignal) // it may have just ended
 		endsWithin(ctx, r.Keeper, 100*time.Millisecond)
 	}
-	if agent := r.Agent(); agent.PID != 0 && agent.Alive() && ctx.Err() == nil { // somebody killed its keeper
-		terminate(agent, -agent.PID)
-	}
-	if r.Mounted.PID != 0 && r.Mounted.Alive() && ctx.Err() == nil {
-		terminate(r.Mounted, r.Mounted.PID)
-	}
+	return family.End(stopGrace)
 }
 
-// agentFile lies beside a launch's log, and names its agent in case the keeper is killed.
-func agentFile(log string) string { return filepath.Join(filepath.Dir(log), "agent.json") }
+// agentNote lies beside a launch's log. It names the agent when the keeper has been killed, or no sidecar runs.
+type agentNote struct {
+	peer.Process
+	Role string
+}
+
+const agentFile = "agent.json"
+
+func readAgentNote(folder string) (note agentNote) {
+	if data, err := os.ReadFile(filepath.Join(folder, agentFile)); err != nil || json.Unmarshal(data, &note) != nil {
+		return agentNote{}
+	}
+	return note
+}
 
 // Agent returns the process that the keeper started, or the zero one if it has noted none.
-func (r Record) Agent() (agent peer.Process) {
-	if note, err := os.ReadFile(agentFile(r.Log)); err != nil || json.Unmarshal(note, &agent) != nil {
-		return peer.Process{}
+func (r Record) Agent() peer.Process { return readAgentNote(filepath.Dir(r.Log)).Process }
+
+// Running names the agents that were launched from a state folder and are alive.
+func Running(home string) (names []string) {
+	launches, _ := os.ReadDir(Folder(home, "")) // there is none before the first launch
+	for _, entry := range launches {
+		if agent := readAgentNote(Folder(home, entry.Name())); agent.PID != 0 && agent.Alive() {
+			names = append(names, fmt.Sprintf("%s (pid %d)", cmp.Or(agent.Role, "an agent"), agent.PID))
+		}
 	}
-	return agent
+	slices.Sort(names)
+	return names
+}
+
+// childEnded gets SIGCHLD once this process adopts orphans.
+var childEnded = make(chan os.Signal, 1)
+
+// adoptOrphans keeps whatever the agent starts below the keeper, where a stop finds it.
+func adoptOrphans() {
+	signal.Notify(childEnded, syscall.SIGCHLD)
+	peer.AdoptOrphans()
 }
 
 // supervise returns once the leader of a process group has ended. If ctx ends first, it ends the group.
-func supervise(ctx context.Context, pid int, log string) {
+func supervise(ctx context.Context, pid int, orders Orders) {
 	leader, err := peer.Find(pid)
 	if err != nil {
 		return
 	}
-	note, _ := json.Marshal(leader)               // it is plain data
-	_ = os.WriteFile(agentFile(log), note, 0o600) // without it, a killed keeper voids the ticket
-	for !endsWithin(ctx, leader, time.Minute) {
-		if ctx.Err() != nil {
-			terminate(leader, -pid)
+	// Without the note, a killed keeper voids the ticket.
+	note, _ := json.Marshal(agentNote{leader, orders.Role}) // it is plain data
+	_ = os.WriteFile(filepath.Join(filepath.Dir(orders.Log), agentFile), note, 0o600)
+	ended := make(chan error, 1)
+	go func() { ended <- leader.Wait(ctx) }()
+	for {
+		select {
+		case <-childEnded:
+			peer.CollectOrphans(pid)
+		case err := <-ended:
+			if err != nil {
+				terminateGroup(leader)
+			}
 			return
 		}
 	}
 }
 
-// terminate signals target, as kill(2) reads it, until p has ended: politely, and then by force.
-func terminate(p peer.Process, target int) {
+// terminateGroup signals a process group until its leader has ended: politely, and then by force.
+func terminateGroup(leader peer.Process) {
 	for _, sig := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
-		_ = syscall.Kill(target, sig) // it may have just ended
-		if endsWithin(context.Background(), p, stopGrace) {
+		_ = syscall.Kill(-leader.PID, sig) // it may have just ended
+		if endsWithin(context.Background(), leader, stopGrace) {
 			return
 		}
 	}
@@ -73,9 +117,5 @@ func terminate(p peer.Process, target int) {
 func endsWithin(ctx context.Context, p peer.Process, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	if p.Wait(ctx) == nil {
-		return true
-	}
-	<-ctx.Done() // if p could not be watched, do not spin
-	return !p.Alive()
+	return p.Wait(ctx) == nil
 }

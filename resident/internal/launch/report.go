@@ -10,7 +10,7 @@ import (
 
 // Report describes launches to their caller, whose env finds the tmux that can read a screen.
 func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.Launches] {
-	result := frame.Result[frame.Launches]{Data: frame.Launches{Repeat: repeat}}
+	result := frame.Result[frame.Launches]{Data: frame.Launches{Agents: []frame.Launched{}, Repeat: repeat}}
 	var lines []string
 	if repeat {
 		lines = append(lines, "Nothing new was started: this request id has already launched these.")

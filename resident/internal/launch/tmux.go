@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
@@ -58,6 +59,9 @@ func (t terminal) start(role string, argv []string) (int, error) {
 	}
 	// With -q, a tmux that lacks an option goes on without it.
 	set := func(name, value string) []string { return []string{"set-option", "-gq", name, value} }
+	// Only the agent gets its launch's mark, so a stop spares the server and any other window.
+	mark := t.env.Get(frame.EnvStartedBy)
+	t.env = t.env.Marked(frame.StartedBySidecar)
 	out, err := t.tmux(
 		set("remain-on-exit", "on"), // until its last screen has been saved
 		set("remain-on-exit-format", ""),
@@ -70,7 +74,7 @@ func (t terminal) start(role string, argv []string) (int, error) {
 		set("status-right", "Ctrl-b d leaves it running "),
 		// Unlike tmux, the shell says why a program cannot be run.
 		append([]string{"new-session", "-d", "-P", "-F", "#{pane_pid}", "-s", role, "-x", "120", "-y", "40",
-			"/bin/sh", "-c", `exec "$@"`, "bedsit"}, argv...),
+			"/bin/sh", "-c", "export " + frame.EnvStartedBy + `="$1"; shift; exec "$@"`, "bedsit", mark}, argv...),
 		// A window that the person opens beside the agent is not the agent.
 		[]string{"set-environment", "-gu", socket.EnvTicket},
 		[]string{"set-environment", "-gu", socket.EnvRole},
@@ -122,7 +126,7 @@ func runInTerminal(ctx context.Context, orders Orders, log io.Writer) (string, e
 	if err != nil {
 		return "", err
 	}
-	supervise(ctx, pid, orders.Log)
+	supervise(ctx, pid, orders)
 	ending, err := t.ending()
 	if err != nil {
 		return "its terminal was closed", nil

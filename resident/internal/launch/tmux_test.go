@@ -49,7 +49,7 @@ func TestAPersonsWindowIsNotTheAgentAndOutlivesIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	<-onceMade(t, filepath.Join(orders.Dir, "env")).Done()
-	if env, _ := os.ReadFile(filepath.Join(orders.Dir, "env")); strings.Contains(string(env), "BEDSIT_") {
+	if env, _ := os.ReadFile(filepath.Join(orders.Dir, "env")); strings.Contains(string(env), "BEDSIT_TICKET") || strings.Contains(string(env), "BEDSIT_ROLE") {
 		t.Errorf("the person's window has\n%s", env)
 	}
 

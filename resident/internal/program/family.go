@@ -71,7 +71,7 @@ func (f *Family) Members() ([]peer.Info, error) {
 	}
 	var members, undecided []peer.Info
 	for _, p := range all {
-		mark := Env(peer.Environ(p.PID)).Get(frame.EnvStartedBy)
+		mark := markOf(p)
 		switch {
 		case p.Process == f.adopter || slices.ContainsFunc(own, func(o peer.Info) bool { return o.PID == p.PID }):
 		case f.known[p.Process] || mark == f.mark:
@@ -160,3 +160,15 @@ func (f *Family) signal(sig syscall.Signal, limit time.Duration) error {
 		}
 	}
 }
+
+// Marks returns the marks that this user's processes can be seen to have.
+func Marks() (map[string]bool, error) {
+	all, err := peer.List()
+	marks := map[string]bool{}
+	for _, p := range all {
+		marks[markOf(p)] = true
+	}
+	return marks, err
+}
+
+func markOf(p peer.Info) string { return Env(peer.Environ(p.PID)).Get(frame.EnvStartedBy) }

@@ -61,14 +61,15 @@ func (e Env) Find(dir, name string) (string, error) {
 }
 
 // Command is exec.CommandContext for a program that is found and run with
-// exactly this environment, in the absolute folder dir.
+// exactly this environment and its caller's umask and limits, in the absolute folder dir.
 func (e Env) Command(ctx context.Context, dir, name string, args ...string) (*exec.Cmd, error) {
 	path, err := e.Find(dir, name)
 	if err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, path, args...)
+	argv, env := e.limited(append([]string{path}, args...))
+	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	cmd.Dir = dir
-	cmd.Env = e.With("PWD=" + dir) // never nil, which would mean the sidecar's own
+	cmd.Env = env.With("PWD=" + dir) // never nil, which would mean the sidecar's own
 	return cmd, nil
 }
