@@ -1,6 +1,10 @@
 package claim
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"cmp"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
 
 // candidate is a hello, together with everything the table knows that bears on it.
 type candidate struct {
@@ -67,4 +71,13 @@ func (c *candidate) lacksSeat() bool { return c.seated && c.owner.Seat == "" }
 func (c *candidate) barred() bool {
 	starts := c.Origin.Reason == frame.Startup || c.Origin.Reason.IsReplacement()
 	return c.former.Barred && c.former.Session == c.Session && !starts
+}
+
+// KeptProject returns the project that a hello's role would keep in place of h.Project, or "".
+func (t *Table) KeptProject(h Hello) string {
+	c := t.consider(h)
+	if role := cmp.Or(c.own, c.launched, t.roles[c.former.Role]); role != nil {
+		return role.Project
+	}
+	return ""
 }

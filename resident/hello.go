@@ -35,8 +35,15 @@ func (c *conn) greet() bool {
 	if c.isCLI {
 		return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) { return c.s.welcomeCLI(tx, c) }) == nil
 	}
+	// The briefing needs the settings of the role's project, and only the writer knows which that is.
+	var kept string
+	_ = c.s.ledger.Do(func(*ledger.Tx) error { kept = c.s.claims.KeptProject(hello); return nil }) // the hello will fail too
+	read := c.s.mail.ReadSettings(slices.Compact([]string{kept, hello.Project})...)
 	return c.s.withScratch(hello.Session, func(scratch string) error {
-		return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) { return c.s.welcomeAgent(tx, c, hello, scratch) })
+		return r.run(0, func(tx *ledger.Tx, _ caller) (any, error) {
+			c.s.mail.UseSettings(read)
+			return c.s.welcomeAgent(tx, c, hello, scratch)
+		})
 	}) == nil
 }
 
@@ -131,6 +138,7 @@ func (s *sidecar) welcomeAgent(tx *ledger.Tx, c *conn, h claim.Hello, scratch st
 			unclaimed = append(unclaimed, *role)
 		}
 	}
+	s.completeOnlyneHello(c, &h)
 	grant, err := s.claims.Hello(h)
 	if err != nil {
 		return nil, s.refuseHello(tx, h, err)

@@ -45,7 +45,11 @@ type newcomer struct {
 
 // do runs apply on the writer if the session that asked is still resident.
 func (b *batch) do(apply func(tx *ledger.Tx, now caller) error) error {
-	err := b.c.do(apply)
+	read := b.s.mail.ReadSettings(b.c.Project)
+	err := b.c.do(func(tx *ledger.Tx, now caller) error {
+		b.s.mail.UseSettings(read)
+		return apply(tx, now)
+	})
 	if frame.CodeOf(err) == frame.NotResident {
 		return frame.Errorf(frame.ParentNotActive, "nothing was launched: %s", frame.AsError(err).Message)
 	}
