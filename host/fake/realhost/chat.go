@@ -22,10 +22,14 @@ func (c *chatContent) UnmarshalJSON(data []byte) error {
 	if data[0] != '[' {
 		return json.Unmarshal(data, &c.Text)
 	}
-	var parts []struct{ Type, Text string }
+	var parts []struct {
+		Type, Text string
+		// Sealed is what one Codex agent wrote to another. The scripted model seals nothing.
+		Sealed string `json:"encrypted_content"`
+	}
 	err := json.Unmarshal(data, &parts)
 	for _, part := range parts {
-		c.Text += part.Text
+		c.Text += part.Text + part.Sealed
 		if part.Type == "image_url" {
 			c.Images++
 		}

@@ -43,14 +43,18 @@ trust_level = "trusted"
 	})
 }
 
-// CodexReady is on Codex's screen once its thread has started.
-const CodexReady = " default · "
+const (
+	// CodexReady is on Codex's screen once its thread has started.
+	CodexReady = " default · "
+	// CodexAsksForTrust is on its screen while it asks about new hooks.
+	CodexAsksForTrust = "Trust all and continue"
+)
 
 // TrustCodexHooks answers the question that Codex's terminal asks about new hooks, as a person
 // would. The trust is saved in the home, so later runs there need none.
 func (term *Terminal) TrustCodexHooks() {
 	term.home.t.Helper()
-	term.WaitFor("Trust all and continue")
+	term.WaitFor(CodexAsksForTrust)
 	// Codex drops the keys that come just after it asks.
 	Eventually(term.home.t, "Codex to take the answer", func() bool {
 		if screen := term.Screen(); strings.Contains(screen, "› 2. Trust all") || !strings.Contains(screen, "Trust all") {

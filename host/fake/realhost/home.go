@@ -97,12 +97,12 @@ func (h *Home) WriteFile(path, content string) string {
 // The process is killed when the test ends.
 func (h *Home) Command(argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(h.t.Context(), "/usr/bin/env", argv...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = h.Project, h.Environ(), Patience
+	cmd.Dir, cmd.Env, cmd.WaitDelay = h.Project, h.Environ(), *patience
 	return cmd
 }
 
 // Run runs argv as Command does and returns its standard output. It fails the test unless the
-// program succeeds within Patience.
+// program succeeds in good time.
 func (h *Home) Run(argv ...string) string {
 	h.t.Helper()
 	var stdout, stderr strings.Builder

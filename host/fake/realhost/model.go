@@ -46,6 +46,9 @@ func NewModel(t testing.TB) *Model {
 	t.Cleanup(func() {
 		server.CloseClientConnections()
 		server.Close()
+		if t.Failed() {
+			t.Logf("the model got:\n%s", m.transcript())
+		}
 	})
 	m.URL = server.URL
 	return m
@@ -146,7 +149,7 @@ func (m *Model) Wait(what string, match func(Request) bool) Request {
 		}
 		return i >= 0
 	}) {
-		m.t.Fatalf("the model never got %s. It got:\n%s", what, m.transcript())
+		m.t.Fatalf("the model never got %s", what)
 	}
 	return found
 }
@@ -159,12 +162,13 @@ func (m *Model) WaitFor(text string) Request {
 	})
 }
 
+// transcript lists what was new in each request of an agent's turn.
 func (m *Model) transcript() string {
 	var b strings.Builder
 	for i, r := range m.Requests() {
 		for _, message := range r.News().Messages {
-			if message.From != System {
-				fmt.Fprintf(&b, "%d %s: %.600q\n", i+1, message.From, message.Text)
+			if message.From != System && len(r.Tools) > 0 {
+				fmt.Fprintf(&b, "%d %s: %.300q\n", i+1, message.From, message.Text)
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -78,10 +79,25 @@ func (term *Terminal) Screen() string {
 // WaitFor waits until text is on the screen.
 func (term *Terminal) WaitFor(text string) {
 	term.home.t.Helper()
-	if !poll(func() bool { return strings.Contains(term.Screen(), text) }) {
-		term.home.t.Fatalf("%q never showed on the screen:\n%s", text, term.Screen())
-	}
+	term.WaitForAny(text)
 }
+
+// WaitForAny waits until one of the texts is on the screen, and returns it.
+func (term *Terminal) WaitForAny(texts ...string) string {
+	term.home.t.Helper()
+	found := -1
+	if !poll(func() bool {
+		screen := term.Screen()
+		found = slices.IndexFunc(texts, func(text string) bool { return strings.Contains(screen, text) })
+		return found >= 0
+	}) {
+		term.home.t.Fatalf("%q never showed on the screen", texts)
+	}
+	return texts[found]
+}
+
+// Close hangs up on the program, as closing a terminal's window does.
+func (term *Terminal) Close() { term.tmux("respawn-pane", "-k", "-t", term.target, "true") }
 
 // Type types text literally.
 func (term *Terminal) Type(text string) { term.tmux("send-keys", "-t", term.target, "-l", "--", text) }

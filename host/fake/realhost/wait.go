@@ -3,13 +3,14 @@
 package realhost
 
 import (
+	"flag"
 	"os/exec"
 	"testing"
 	"time"
 )
 
-// Patience bounds every wait. It is generous because hosts start slowly on a loaded machine.
-const Patience = 2 * time.Minute
+// patience bounds every wait. It is generous because hosts start slowly on a loaded machine.
+var patience = flag.Duration("patience", 2*time.Minute, "how long to wait for a real host")
 
 // Eventually waits until done reports true, and fails the test with what if that never happens.
 func Eventually(t testing.TB, what string, done func() bool) {
@@ -20,7 +21,7 @@ func Eventually(t testing.TB, what string, done func() bool) {
 }
 
 func poll(done func() bool) bool {
-	deadline := time.Now().Add(Patience)
+	deadline := time.Now().Add(*patience)
 	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 100*time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
@@ -37,8 +38,8 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// waitPatiently waits for a started command, and kills it when Patience runs out.
+// waitPatiently waits for a started command, and kills it when patience runs out.
 func waitPatiently(cmd *exec.Cmd) error {
-	defer time.AfterFunc(Patience, func() { _ = cmd.Process.Kill() }).Stop()
+	defer time.AfterFunc(*patience, func() { _ = cmd.Process.Kill() }).Stop()
 	return cmd.Wait()
 }

@@ -1,0 +1,62 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+)
+
+func codexDriver() driver {
+	const wait = "await tools.mcp__bedsit__wait({})"
+	return driver{
+		otherRoutes: map[string]func(string) []string{
+			"alone":  as("codex", "--no-daemon"),
+			"daemon": func(string) []string { return []string{"codex"} },
+		},
+		ready: func(term *realhost.Terminal) {
+			if term.WaitForAny(realhost.CodexAsksForTrust, realhost.CodexReady) == realhost.CodexAsksForTrust {
+				term.TrustCodexHooks()
+			}
+		},
+		working:  "esc to interrupt",
+		calling:  "bedsit.wait",
+		asking:   "Would you like to",
+		headless: []string{"exec", "--skip-git-repo-check"},
+
+		toolPrefix: "mcp__bedsit__",
+		shell:      func(command string) realhost.Step { return call("exec_command", fields{"cmd": command}) },
+		write: func(path string) realhost.Step {
+			return call("apply_patch", strings.Join([]string{"*** Begin Patch", "*** Add File: " + path, "+x", "*** End Patch"}, "\n"))
+		},
+		subagent: func(prompt string) realhost.Step {
+			return call("collaboration__spawn_agent", fields{"task_name": "child", "message": prompt, "fork_turns": "none"})
+		},
+		lostCalls: []lostCall{
+			// A script that runs for longer than this, 30 s by default, goes on in the background.
+			{name: "background", step: realhost.Script(`// @exec: {"yield_time_ms": 1000}` + "\ntext(" + wait + ")")},
+			{name: "unprinted", step: realhost.Script(`// @exec: {"yield_time_ms": 1000}` + "\n" + wait)},
+		},
+
+		replacements: []replacement{typed("/new"), typed("/clear"), resumeByID, typed("/fork")},
+		aside:        &aside{"/side", realhost.DefaultReply, []string{"C-c", "Right", "Enter"}},
+		compacted:    "compacted",
+
+		modes: []mode{
+			{want: acting(frame.AutoAcceptEdits)},
+			{args: []string{"--sandbox=read-only"}, want: acting(frame.ApprovalRequired)},
+			{args: []string{"--approve-for-me"}, want: acting(frame.Auto)},
+			{args: []string{"--sandbox=danger-full-access"}, want: acting(frame.FullAccess)},
+			{command: "/plan", want: planning(frame.AutoAcceptEdits)},
+		},
+		unconfined: []string{"--sandbox=danger-full-access"},
+		ceilings: map[string][]deed{
+			"--plan":                   {},
+			"--mode=approval-required": {},
+			"--mode=auto-accept-edits": {edit, command},
+			"--mode=full-access":       {edit, editOutside, command},
+		},
+	}
+}

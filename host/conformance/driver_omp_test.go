@@ -1,0 +1,45 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"fmt"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+)
+
+func ompDriver() driver {
+	pi := piDriver()
+	return driver{
+		ready:    pi.ready,
+		working:  "Working…",
+		calling:  "bedsit wait",
+		asking:   "Approve",
+		headless: pi.headless,
+
+		toolPrefix: pi.toolPrefix,
+		shell:      pi.shell,
+		write:      pi.write,
+		subagent: func(prompt string) realhost.Step {
+			return realhost.Use("task", fmt.Sprintf(`{"context":"none","tasks":[{"name":"Child","task":%q}]}`, prompt))
+		},
+
+		replacements: []replacement{typed("/new"), resumeByID, typed("/fork")},
+		aside:        &aside{"/btw", "No text returned", []string{"Escape"}},
+		compacted:    "compacted",
+
+		modes: []mode{
+			{want: acting(frame.FullAccess)},
+			{args: []string{"--approval-mode", "always-ask"}, want: acting(frame.ApprovalRequired)},
+			{args: []string{"--approval-mode", "write"}, want: acting(frame.AutoAcceptEdits)},
+			{command: "/plan", want: planning(frame.FullAccess)},
+		},
+		ceilings: map[string][]deed{
+			"--plan":                   {},
+			"--mode=approval-required": {},
+			"--mode=auto-accept-edits": {},
+			"--mode=full-access":       {edit, editOutside, command},
+		},
+	}
+}

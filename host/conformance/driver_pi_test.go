@@ -1,0 +1,48 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"os"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+)
+
+func piDriver() driver {
+	return driver{
+		setUp: func(s *stage) {
+			source, err := os.ReadFile("testdata/pi-subagent.js")
+			rig.Must(s.t, err)
+			s.home.WriteFile(".pi/agent/extensions/subagent.js", string(source))
+		},
+		ready:    func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
+		working:  "Working",
+		calling:  "bedsit_wait",
+		headless: []string{"--print"},
+
+		toolPrefix: "bedsit_",
+		shell:      func(command string) realhost.Step { return call("bash", fields{"command": command}) },
+		write:      func(path string) realhost.Step { return call("write", fields{"path": path, "content": "x"}) },
+		subagent:   func(prompt string) realhost.Step { return call("subagent", fields{"prompt": prompt}) },
+
+		replacements: []replacement{typed("/new"), {"resume", func(a *agent, first string) {
+			a.term.Submit("/resume")
+			a.term.WaitFor("Resume Session")
+			a.term.Type(first)
+			a.awaitScreen("only the first session", func(screen string) bool { return strings.Count(screen, promptPrefix) == 1 })
+			a.term.Press("Enter")
+		}}, typed("/clone")},
+		compacted: "Compacted",
+
+		modes: []mode{{want: acting(frame.FullAccess)}},
+		ceilings: map[string][]deed{
+			"--plan":                   {},
+			"--mode=approval-required": {},
+			"--mode=auto-accept-edits": {edit},
+			"--mode=full-access":       {edit, editOutside, command},
+		},
+	}
+}

@@ -1,0 +1,170 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
+)
+
+func TestMailWakesAnIdleAgentAndItsPersonSeesIt(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		sender := a.rig.Resident("the-sender")
+		for range 2 { // before the first prompt if the host allows, and after one
+			subject := a.unique("subject-")
+			m := mail{id: sender.Send(frame.Note, a.role, subject+"\nThe rest of it.").MsgID, text: subject}
+			wantIn(t, a.awaitReceipt(m).Text(), a.briefing())
+			if r.can(adapter.ShowMail) {
+				a.awaitScreen("a line with sender and subject", func(screen string) bool {
+					return slices.ContainsFunc(strings.Split(screen, "\n"), func(line string) bool {
+						return strings.Contains(line, "the-sender") && strings.Contains(line, subject)
+					})
+				})
+			}
+			a.wantOnce(m)
+		}
+	}, adapter.Wake)
+}
+
+func TestMailComesBetweenToolsAndAtATurnsEnd(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		answer := make(chan struct{})
+		a.begin(realhost.After(answer, r.shell("echo ran $((6*7)); exit 3")), realhost.Say("The turn is over."))
+		a.awaitState(frame.Busy)
+		queued := a.note("--queue")
+		steered := []mail{a.note(), a.note()}
+		want(t, "mail that the model has not seen", a.delivery(steered[0]), frame.Queued)
+		close(answer)
+
+		between := a.awaitReceipt(steered[0])
+		wantIn(t, between.News().Text(), "ran 42")
+		_, rest, _ := strings.Cut(between.News().Text(), steered[0].text)
+		wantIn(t, rest, steered[1].text)
+		wantCount(t, between.Text(), queued.text, 0)
+		wantIn(t, a.awaitReceipt(queued).Text(realhost.Assistant), "The turn is over.")
+		a.wantOnce(append(steered, queued)...)
+	}, adapter.MailInTurn)
+}
+
+func TestAnAgentGivesATaskAndGetsItsResultOnce(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		helper := a.rig.Mounted(fake.Command{Role: "helper", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Narrowest()}}})
+		a.begin(r.use(frame.ToolSend, fields{"to": "helper", "kind": string(frame.Task), "text": "A job."}), r.use(frame.ToolWait, fields{}))
+		wantIn(t, helper.Mail().Text, "A job.")
+		a.term.WaitFor(r.calling)
+		rig.Call[struct{}](helper, frame.ToolComplete, fields{"outcome": string(frame.Done), "summary": "The job's result."})
+
+		wantIn(t, a.model.WaitFor("The job's result.").News().Text(realhost.Tool), "The job's result.")
+		a.await("the result's receipt", func() bool { return a.info().Unread == 0 })
+		a.wantOnce(mail{text: "The job's result."})
+	})
+}
+
+func TestMailComesAfterThePersonHasStoppedAWait(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		a.begin(r.use(frame.ToolWait, fields{}))
+		a.term.WaitFor(r.calling)
+		a.term.Press("Escape")
+		a.awaitIdle()
+		m := a.note()
+		a.receive(m)
+		a.wantOnce(m)
+	})
+}
+
+// A tool call that has returned is no evidence that the model has its result.
+func TestAWaitWhoseResultIsLostLosesNoMail(t *testing.T) {
+	t.Parallel()
+	for _, r := range routes(t) {
+		for _, lost := range r.lostCalls {
+			for _, release := range append(r.earlierInstalls(t), "today") {
+				t.Run(r.name+"/"+lost.name+"/"+release, func(t *testing.T) {
+					t.Parallel()
+					s := newBareStage(t, r)
+					if release == "today" {
+						s.bedsit("install", r.host)
+					} else {
+						s.installAsOf(release)
+					}
+					for name, value := range lost.env {
+						s.home.Setenv(name, value)
+					}
+					loseAWait(s.start(), lost.step)
+				})
+			}
+		}
+	}
+}
+
+func loseAWait(a *agent, wait realhost.Step) {
+	// This mail is there when the wait starts.
+	answer := make(chan struct{})
+	a.begin(realhost.After(answer, wait))
+	during := a.note()
+	close(answer)
+	a.awaitReceipt(during)
+	a.awaitIdle()
+
+	// This comes once the turn has left the wait behind.
+	a.turn(wait)
+	after := a.note()
+	a.receive(after)
+	a.wantOnce(during, after)
+}
+
+func TestAKilledSidecarLosesNothing(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		before := a.info()
+		kill := func() {
+			var status frame.Status
+			rig.Must(t, a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &status))
+			rig.Must(t, syscall.Kill(status.PID, syscall.SIGKILL))
+			a.await("the host to start another sidecar", func() bool {
+				var next frame.Status
+				return a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &next) == nil && next.PID != status.PID
+			})
+		}
+
+		a.begin(r.use(frame.ToolWait, fields{}))
+		a.term.WaitFor(r.calling)
+		kill()
+		waitedFor := a.note()
+		a.awaitReceipt(waitedFor)
+		a.awaitIdle()
+
+		kill()
+		whileIdle := a.note()
+		a.receive(whileIdle)
+		a.wantOnce(waitedFor, whileIdle)
+		a.wantResident()
+		want(t, "the generation", a.info().Generation, before.Generation)
+	})
+}
+
+func TestInterruptStopsATurn(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		a.think()
+		a.bedsit("interrupt", a.role)
+		a.awaitIdle()
+
+		a.think()
+		a.model.On("Drop everything.", realhost.Say("Dropped."))
+		urgent := a.send(a.role, "Drop everything.", "--interrupt")
+		a.awaitReceipt(urgent)
+		a.wantOnce(urgent)
+	}, adapter.Interrupt)
+}

@@ -1,0 +1,33 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
+)
+
+// BenchmarkWake times `bedsit send` to an idle agent, from the command's start until the model's
+// request with the message arrives. cmd/bench reports it.
+func BenchmarkWake(b *testing.B) {
+	for _, r := range routes(b) {
+		b.Run(r.name, func(b *testing.B) {
+			r.require(b, adapter.Wake)
+			a := newStage(b, r).start()
+			var times []time.Duration
+			for b.Loop() {
+				// An agent that has only just become idle may still be finishing its turn.
+				time.Sleep(500 * time.Millisecond)
+				began := time.Now()
+				times = append(times, a.receive(a.note()).Time.Sub(began))
+			}
+			slices.Sort(times)
+			b.ReportMetric(0, "ns/op") // which would count the pauses
+			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
+			b.ReportMetric(times[len(times)-1].Seconds()*1000, "slowest-ms")
+		})
+	}
+}
