@@ -1,7 +1,5 @@
 package frame
 
-import "time"
-
 // The ops of the trash, which holds the files that a removal could find nowhere else.
 const (
 	// OpTrashList takes nothing, and answers with [Trash].
@@ -28,10 +26,11 @@ type TrashEntry struct {
 	// Name is the worktree's branch, or the role.
 	Name string `json:"name,omitempty"`
 	// From is the folder that the files were in, and Path the one that they are in now.
-	From  string    `json:"from"`
-	Path  string    `json:"path"`
-	Time  time.Time `json:"time"`
-	Bytes int64     `json:"bytes"`
+	From string `json:"from"`
+	Path string `json:"path"`
+	// TS is when they were moved, in RFC 3339.
+	TS    string `json:"ts"`
+	Bytes int64  `json:"bytes"`
 	// Files are the first few names at the top of Path. A folder's name ends in a slash.
 	Files []string `json:"files"`
 }

@@ -21,7 +21,7 @@ type WorktreeArgs struct {
 	FromOrigin bool           `json:"from_origin,omitempty"`
 	Carry      bool           `json:"carry,omitempty" desc:"add: move your uncommitted changes in"`
 	Into       string         `json:"into,omitempty" desc:"merge: target branch"`
-	Force      bool           `json:"force,omitempty" desc:"rm: save work to a ref; ignored files are lost"`
+	Force      bool           `json:"force,omitempty" desc:"rm: save unfinished work to a ref"`
 	DryRun     bool           `json:"dry_run,omitempty"`
 	// All widens ls and prune from the caller's repository to every one.
 	All bool `json:"all,omitempty" desc:"-"`
@@ -74,15 +74,23 @@ type WorktreeRemoved struct {
 	BranchDeleted bool   `json:"branch_deleted"`
 	// RecoveryRef holds the commits and edits that no branch has.
 	RecoveryRef string `json:"recovery_ref,omitempty"`
-	// Discarded are the ignored files and folders that only force could delete.
+	// Discarded are the folders that the settings declare disposable.
 	Discarded []string `json:"discarded,omitempty"`
-	DryRun    bool     `json:"dry_run,omitempty"`
+	// Trashed are the first of the TrashedCount files and folders that were moved to the trash's entry TrashID.
+	Trashed      []string `json:"trashed,omitempty"`
+	TrashedCount int      `json:"trashed_count,omitempty"`
+	TrashID      string   `json:"trash_id,omitempty"`
+	// Note tells of a trash that has grown large, or of settings that could not be read.
+	Note   string `json:"note,omitempty"`
+	DryRun bool   `json:"dry_run,omitempty"`
 }
 
 // WorktreesPruned says what became of each worktree that bedsit made.
 type WorktreesPruned struct {
 	Removed []WorktreeRemoved `json:"removed"`
 	Kept    []WorktreeKept    `json:"kept"`
+	// Note is as in [WorktreeRemoved].
+	Note string `json:"note,omitempty"`
 }
 
 // WorktreeKept is a worktree that pruning left alone.

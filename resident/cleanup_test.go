@@ -1,6 +1,7 @@
 package resident_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"path/filepath"
@@ -36,11 +37,11 @@ func TestGCTakesOnlyTheScratchOfEndedSessions(t *testing.T) {
 	t.Parallel()
 	w := newWorktreeRig(t)
 	live, released, resumed, ended := w.withScratch("live"), w.withScratch("released"), w.withScratch("resumed"), w.withScratch("ended")
-	written, entered := w.withScratch("written"), w.withScratch("entered")
+	entered := w.withScratch("entered")
 	rig.Must(t, os.Symlink(w.Dir, filepath.Join(ended.Welcome.Scratch, "link")))
 	rig.Must(t, os.Chmod(filepath.Join(ended.Welcome.Scratch, "deep"), 0o500))
-	rig.Must(t, os.Chtimes(filepath.Join(written.Welcome.Scratch, "deep/notes"), time.Time{}, time.Now().Add(time.Hour)))
-	for _, agent := range []*rig.Agent{resumed, ended, written, entered} {
+	rig.Must(t, os.Chtimes(filepath.Join(ended.Welcome.Scratch, "deep/notes"), time.Time{}, time.Now().AddDate(1, 0, 0))) // a wrong clock
+	for _, agent := range []*rig.Agent{resumed, ended, entered} {
 		w.end(agent)
 	}
 	w.OK("release", "released")
@@ -58,13 +59,20 @@ func TestGCTakesOnlyTheScratchOfEndedSessions(t *testing.T) {
 	w.same(w.read(ended.Welcome.Scratch, "deep/notes"), "notes")
 
 	gittest.Write(t, filepath.Dir(live.Welcome.Scratch), ".removing-interrupted/file", "")
-	w.same(w.cleaned("gc", "--older-than", "0").Scratch, preview.Scratch)
-	for _, agent := range []*rig.Agent{live, released, resumed, written, entered} {
+	cleaned := w.cleaned("gc", "--older-than", "0")
+	w.same(cleaned.Scratch, frame.Amount{Count: 2, Bytes: 5})
+	rescued := filepath.Join(t.TempDir(), "rescued")
+	w.same(live.Shell("trash", "ls").Code, 0)
+	w.same(live.Shell("trash", "empty").Code, 1)
+	w.OK("trash", "restore", cleaned.Items[0].TrashID, "--to", rescued)
+	rig.Must(t, os.Chmod(filepath.Join(rescued, "deep"), 0o700))
+	w.same(w.read(rescued, "deep/notes"), "notes")
+	for _, agent := range []*rig.Agent{live, released, resumed, entered} {
 		w.same(w.read(agent.Welcome.Scratch, "deep/notes"), "notes")
 	}
 	folders, err := os.ReadDir(filepath.Dir(live.Welcome.Scratch))
 	rig.Must(t, err)
-	w.same(len(folders), 6) // those five and the visitor's
+	w.same(len(folders), 5) // those four and the visitor's
 	w.same(w.read(w.Dir, "a.txt"), "one\n")
 
 	// A session that comes back afterwards starts with an empty folder.
@@ -122,8 +130,69 @@ func TestCleanUpTakesTheLogsOfEndedLaunchesAndTestRuns(t *testing.T) {
 	w.same([2]frame.Amount{cleaned.LaunchLogs, cleaned.TestLogs}, [2]frame.Amount{preview.LaunchLogs, preview.TestLogs})
 	for _, item := range cleaned.Items {
 		_, err := os.Stat(item.Path)
-		w.same(os.IsNotExist(err), true)
+		if !os.IsNotExist(err) || item.Bytes > 0 && item.TrashID == "" {
+			t.Errorf("%+v is not in the trash: %v", item, err)
+		}
 	}
 	wantText(t, w.read("/", running.Log), "running is up")
 	w.same(len(w.cleaned("gc", "--older-than", "0").Items), 0)
+}
+
+func TestCleanUpSparesRepositoriesWithUnsavedWork(t *testing.T) {
+	t.Parallel()
+	w := newWorktreeRig(t)
+	agent := w.withScratch("worker")
+	scratch := agent.Welcome.Scratch
+	clone := func(name string) string {
+		w.git(scratch, "clone", "--quiet", w.Dir, name)
+		return filepath.Join(scratch, name)
+	}
+	clone("clean")
+	w.git(clone("hidden"), "update-index", "--assume-unchanged", "a.txt")
+	gittest.Write(t, scratch, "hidden/a.txt", "work")
+	gittest.Write(t, clone("deep/edited"), "n", "work")
+	gittest.Commit(t, clone("unpushed"), "n", "work")
+	gittest.Write(t, clone("stashed"), "a.txt", "work")
+	w.git(filepath.Join(scratch, "stashed"), "stash")
+	w.git(scratch, "clone", "--quiet", "--bare", w.Dir, "bare.git")
+	w.git(w.Dir, "worktree", "add", filepath.Join(scratch, "worktree"))
+	w.end(agent)
+
+	var kept []string
+	for _, spared := range w.cleaned("rm", "worker").Kept {
+		kept = append(kept, strings.TrimPrefix(spared.Path, scratch+"/"))
+	}
+	w.same(strings.Join(kept, " "), "bare.git deep/edited hidden stashed unpushed worktree")
+	left, err := filepath.Glob(filepath.Join(scratch, "*", "a.txt"))
+	rig.Must(t, err)
+	w.same(len(left), 4)
+	w.same(w.read(scratch, "deep/edited/n"), "work")
+
+	// A later clean-up takes what has been saved since.
+	rig.Must(t, os.Remove(filepath.Join(scratch, "deep/edited/n")))
+	w.same(len(w.cleaned("gc", "--older-than", "0").Kept), 5)
+}
+
+func TestGCSparesWhatAnUnreadResultNamesAndErasesTheRest(t *testing.T) {
+	t.Parallel()
+	w := newWorktreeRig(t)
+	lead, worker := w.Resident("lead"), w.withScratch("worker")
+	report := filepath.Join(worker.Welcome.Scratch, "deep/report")
+	gittest.Write(t, worker.Welcome.Scratch, "deep/report", "report")
+	rig.Call[any](lead, frame.ToolSend, map[string]any{"to": "worker", "text": "report", "kind": "task"})
+	worker.Mail()
+	w.end(lead)
+	rig.Call[any](worker, frame.ToolComplete, map[string]any{"outcome": "done", "summary": "see the file", "files": []string{report}})
+	w.end(worker)
+	w.OK("send", "worker", strings.Repeat("SECRET ", 10_000))
+	w.OK("cancel", "--role", "worker")
+
+	cleaned := w.cleaned("gc", "--older-than", "0")
+	w.same(cleaned.Kept[0], frame.Spared{Role: "worker", Path: report, Reason: "an unread result names it"})
+	w.same(cleaned.Scratch.Bytes, int64(5))
+	w.same(w.read(report, ""), "report")
+	for _, file := range []string{w.Place.Ledger(), w.Place.Ledger() + "-wal"} {
+		data, _ := os.ReadFile(file)
+		w.same(bytes.Contains(data, []byte("SECRET")), false)
+	}
 }

@@ -6,13 +6,23 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
 )
 
 type worktreeFeature struct{ *workspace.Manager }
 
 func (s *sidecar) startWorktrees() error {
-	s.worktrees.Manager = workspace.New(s.Place.Home, s.ledger, s.residents, s.Log)
+	bin := trash.At(s.Place.Home)
+	s.worktrees.Manager = workspace.New(s.Place, s.ledger, workspace.Services{
+		Trash: bin, Settings: &s.settings, Residents: s.residents,
+		KeepTestsOut: func(dir string) ([]string, func()) { return s.lane.KeepOut(dir) }, // the lane starts later
+	}, s.Log)
+	s.background(func(context.Context) {
+		if err := bin.RemoveUnfinished(); err != nil {
+			s.Log.Warn().Err(err).Msg("cannot delete an interrupted copy in the trash")
+		}
+	})
 	s.background(s.worktrees.Recover)
 	return nil
 }
@@ -41,6 +51,9 @@ func worktreeTool() tool {
 
 func runWorktree(s *sidecar, ctx context.Context, c *call, args frame.WorktreeArgs) (frame.Result[any], error) {
 	who := workspace.Caller{Env: c.Env, Dir: c.Cwd}
+	for _, process := range c.request.conn.lineage {
+		who.PIDs = append(who.PIDs, process.PID)
+	}
 	if c.is != operators {
 		who.Role = c.Role
 	}
@@ -55,8 +68,8 @@ func runWorktree(s *sidecar, ctx context.Context, c *call, args frame.WorktreeAr
 
 func mayChangeWorktrees(r *request) error {
 	who, err := r.identify(actors)
-	if err == nil && who.readOnly() {
-		return frame.Errorf(frame.Forbidden, "an agent in plan or read-only mode may only list worktrees (yours is: %s); ask your person to change the mode, or to run `bedsit worktree` in a terminal of their own", who.Modes)
+	if err != nil {
+		return err
 	}
-	return err
+	return who.refuseReadOnly("add, merge or remove worktrees", "ask your person to run `bedsit worktree` in a terminal of their own")
 }

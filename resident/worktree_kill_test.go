@@ -48,11 +48,11 @@ func (w *worktreeRig) killedAt(call int, then string, args ...string) []string {
 	return calls
 }
 
-// settled waits for the recovery that the sidecar starts by itself, and returns the linked worktrees.
-func (w *worktreeRig) settled() []frame.Worktree {
+// recovered waits for the recovery that the sidecar starts by itself, and returns the linked worktrees.
+func (w *worktreeRig) recovered() []frame.Worktree {
 	w.T.Helper()
 	var list []frame.Worktree
-	w.Eventually("every change is settled", func() bool {
+	w.Eventually("every change is recovered", func() bool {
 		list = w.list()
 		return !slices.ContainsFunc(list, func(w frame.Worktree) bool { return w.State != "ready" })
 	})
@@ -121,7 +121,7 @@ func TestKillAtEachStepOfAdd(t *testing.T) {
 		gittest.Write(w.T, w.Dir, ".env", "secret")
 		w.scribble(w.Dir)
 	}, func(w *worktreeRig) bool {
-		list := w.settled()
+		list := w.recovered()
 		w.same(w.git(w.Dir, "for-each-ref", "refs/bedsit"), "")
 		if len(list) == 0 {
 			w.hasScribbles(w.Dir)
@@ -142,7 +142,7 @@ func branchWithWork(w *worktreeRig) {
 
 func TestKillAtEachStepOfMerge(t *testing.T) {
 	killAtEachStep(t, branchWithWork, func(w *worktreeRig) bool {
-		target := w.settled()[0].MergeTarget
+		target := w.recovered()[0].MergeTarget
 		w.same(w.git(w.Dir, "status", "--porcelain"), "")
 		if target == "" {
 			w.same(w.git(w.Dir, "rev-list", "--count", "main"), "1")
@@ -158,13 +158,19 @@ func TestKillAtEachStepOfRemove(t *testing.T) {
 		path := w.add("x")
 		gittest.Commit(w.T, path, "b.txt", "work")
 		w.scribble(path)
+		gittest.Write(w.T, w.Dir, ".git/info/exclude", ".env")
+		gittest.Write(w.T, path, ".env", "secret")
 	}, func(w *worktreeRig) bool {
-		if list := w.settled(); len(list) == 1 {
+		if list := w.recovered(); len(list) == 1 {
+			w.same(w.read(list[0].Path, ".env"), "secret")
 			w.hasScribbles(list[0].Path)
 			w.same(w.git(w.Dir, "show", "x:b.txt"), "work")
 			return false
 		}
 		w.same(w.git(w.Dir, "branch"), "* main")
+		trashed, _ := filepath.Glob(filepath.Join(w.Place.Home, "trash", "*", "files"))
+		w.same(len(trashed), 1)
+		w.same(w.read(trashed[0], ".env"), "secret")
 		ref := w.git(w.Dir, "for-each-ref", "--format=%(refname)", "refs/bedsit")
 		w.same(w.git(w.Dir, "cat-file", "blob", ref+":a.txt")+w.git(w.Dir, "cat-file", "blob", ref+"^2:a.txt")+
 			w.git(w.Dir, "cat-file", "blob", ref+":new.txt")+w.git(w.Dir, "cat-file", "blob", ref+"^:b.txt"), "editedstagednewwork")
@@ -206,7 +212,7 @@ func TestRecoveryWaitsForAGitThatOutlivesTheKill(t *testing.T) {
 	w.same(w.list()[1].State, "adding")
 	w.same(w.git(w.Dir, "branch", "--list", "x"), "  x")
 	rig.Must(t, os.Remove(filepath.Join(gate, "closed")))
-	w.same(len(w.settled()), 0)
+	w.same(len(w.recovered()), 0)
 	w.add("x")
 }
 
@@ -215,7 +221,7 @@ func TestRecoveryKeepsAHalfAddedWorktreeThatSomebodyUsed(t *testing.T) {
 	call := callWith(t, "worktree add", func(*worktreeRig) {}, "add", "x")
 	w := newWorktreeRig(t)
 	w.killedAt(call, `CALLS= git "$@"; echo work >"$4/found.txt"; exit`, "add", "x")
-	w.same(w.read(w.settled()[0].Path, "found.txt"), "work\n")
+	w.same(w.read(w.recovered()[0].Path, "found.txt"), "work\n")
 }
 
 func TestRecoveryOfAMergeThatStoppedHalfway(t *testing.T) {
@@ -233,7 +239,7 @@ func TestRecoveryOfAMergeThatStoppedHalfway(t *testing.T) {
 			w := newWorktreeRig(t)
 			branchWithWork(w)
 			w.killedAt(call, c.then, "merge", "x")
-			w.Eventually("the sidecar has looked at it", func() bool { return strings.Contains(w.Log(), "settling an interrupted change") })
+			w.Eventually("the sidecar has looked at it", func() bool { return strings.Contains(w.Log(), "recovering an interrupted change") })
 			w.same(w.git(w.Dir, "status", "--porcelain"), c.left)
 			if c.left == "" || strings.Contains(name, "filters") {
 				w.OK("worktree", "merge", "x")

@@ -136,7 +136,7 @@ func TestWhoMayOnlyListWorktrees(t *testing.T) {
 		w.same(len(rig.Call[[]frame.Worktree](agent, frame.ToolWorktree, frame.WorktreeArgs{Action: "ls"}).Data), 2)
 		for _, args := range changes {
 			_, err := rig.Try[any](agent, frame.ToolWorktree, args)
-			w.same(err != nil && strings.Contains(err.Error(), "may only list"), true)
+			w.same(err != nil && strings.Contains(err.Error(), "may not add, merge or remove"), true)
 		}
 	}
 	agent := w.Resident("free")
@@ -165,4 +165,21 @@ func TestWorktreeToolRefusesWhatItWouldIgnore(t *testing.T) {
 	}
 	w.Env = append(w.Env, "PATH=/nowhere")
 	w.refused(w.Run("worktree", "add", "x"), "install it")
+}
+
+func TestWorktreeWithATestRunInsideStays(t *testing.T) {
+	t.Parallel()
+	w, gate := newWorktreeRig(t), gittest.Dir(t)
+	gittest.Commit(t, w.Dir, ".bedsit.toml", "[test]\ncommand = ['/bin/sh', '-c', 'cd "+gate+"; touch began; until [ -e open ]; do sleep 0.05; done']\n")
+	run := w.Command("test")
+	run.Dir = w.add("x")
+	rig.Must(t, run.Start())
+	w.Eventually("the run has begun", func() bool {
+		_, err := os.Stat(filepath.Join(gate, "began"))
+		return err == nil
+	})
+	w.refused(w.Run("worktree", "rm", "--force", "x"), "a test run of operator inside")
+	gittest.Write(t, gate, "open", "")
+	_ = run.Wait() // its verdict does not matter
+	w.OK("worktree", "rm", "x")
 }

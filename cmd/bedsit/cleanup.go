@@ -3,8 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -20,21 +20,22 @@ func cleanupCommands(a *app) []*cobra.Command {
 		age  string
 	)
 	rm := &cobra.Command{
-		Use: "rm ROLE", Short: "Remove an offline role with its scratch, logs and settled history", Args: cobra.ExactArgs(1),
+		Use: "rm ROLE", Short: "Remove an offline role with its scratch, logs and finished history", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, words []string) error {
-			if args.Role = words[0]; args.Role == "" {
+			args.Role = words[0]
+			if args.Role == "" {
 				return usagef("name the role to remove")
 			}
 			return a.cleanUp(cmd.Context(), args)
 		},
 	}
 	gc := &cobra.Command{
-		Use: "gc", Short: "Delete the scratch, logs and settled history of sessions that ended long ago", Args: cobra.NoArgs,
-		Long:    "Deletes the scratch, logs and settled history of sessions that ended long ago. Unread mail,\nopen tasks, worktrees and the scratch of live sessions stay.",
+		Use: "gc", Short: "Remove the scratch, logs and finished history of sessions that ended long ago", Args: cobra.NoArgs,
+		Long:    "Moves the scratch and logs of sessions that ended long ago to the trash, and deletes finished\nhistory. Unread mail and the files that it names, open tasks, worktrees, repositories with\nunsaved work and the scratch of live sessions stay.",
 		Example: "  bedsit gc --older-than 7d --dry-run",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if args.OlderThan, err = ageInSeconds(age); err != nil {
-				return usagef("%q is no age; write one such as 30d, 12h or 0", age)
+				return err
 			}
 			return a.cleanUp(cmd.Context(), args)
 		},
@@ -43,23 +44,24 @@ func cleanupCommands(a *app) []*cobra.Command {
 	for _, cmd := range []*cobra.Command{rm, gc} {
 		cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say what would go, with its size")
 	}
-	return []*cobra.Command{rm, gc}
+	return []*cobra.Command{rm, gc, trashCommand(a)}
 }
 
 // ageInSeconds reads a Go duration, or a whole number of days.
 func ageInSeconds(text string) (float64, error) {
-	if number, ok := strings.CutSuffix(text, "d"); ok {
-		days, err := strconv.ParseUint(number, 10, 32)
-		return float64(days) * 24 * 60 * 60, err
+	number, inDays := strings.CutSuffix(text, "d")
+	if days, err := strconv.ParseUint(number, 10, 32); err == nil && inDays {
+		return float64(days) * 24 * 60 * 60, nil
 	}
 	age, err := time.ParseDuration(text)
-	if age < 0 {
-		return 0, errors.New("negative")
+	if err != nil || age < 0 {
+		return 0, usagef("%q is no age; write one such as 30d, 12h or 0", text)
 	}
-	return age.Seconds(), err
+	return age.Seconds(), nil
 }
 
 func (a *app) cleanUp(ctx context.Context, args frame.Cleanup) error {
+	args.Env = os.Environ()
 	cleaned, err := ask[frame.Cleaned](ctx, a, frame.OpCleanup, args)
 	if err != nil {
 		return err
@@ -67,7 +69,7 @@ func (a *app) cleanUp(ctx context.Context, args frame.Cleanup) error {
 	if err := a.print(cleaned, cleanedText(cleaned, args.Role)); err != nil || len(cleaned.Problems) == 0 {
 		return err
 	}
-	return fmt.Errorf("some things could not be deleted; fix that and run this again:\n%s", strings.Join(cleaned.Problems, "\n"))
+	return fmt.Errorf("some things could not be removed; fix that and run this again:\n%s", strings.Join(cleaned.Problems, "\n"))
 }
 
 func cleanedText(c frame.Cleaned, role string) string {
@@ -80,6 +82,9 @@ func cleanedText(c frame.Cleaned, role string) string {
 	if len(c.Items) > shown {
 		text += "and smaller ones\n"
 	}
+	for _, kept := range c.Kept {
+		text += "Kept " + kept.Path + ": " + kept.Reason + ".\n"
+	}
 	if c.DryRun {
 		text += "Would remove "
 	} else {
@@ -89,8 +94,12 @@ func cleanedText(c frame.Cleaned, role string) string {
 		text += "the role " + role + " and "
 	}
 	amount := func(a frame.Amount) string { return fmt.Sprintf("%d (%s)", a.Count, sizeText(a.Bytes)) }
-	return text + fmt.Sprintf("%s: scratch folders %s, launch logs %s, test logs %s, messages %s.",
+	text += fmt.Sprintf("%s: scratch folders %s, launch logs %s, test logs %s, messages %s.",
 		sizeText(c.Bytes), amount(c.Scratch), amount(c.LaunchLogs), amount(c.TestLogs), amount(c.Messages))
+	if c.Bytes > c.Messages.Bytes {
+		text += "\nFiles go to the trash, and `bedsit trash empty` frees their space."
+	}
+	return strings.TrimSuffix(text+"\n"+c.Note, "\n")
 }
 
 func sizeText(bytes int64) string {

@@ -97,7 +97,7 @@ func worktreeRemove(a *app) *cobra.Command {
 		Use: "rm {PATH | BRANCH}", Aliases: []string{"remove"}, Short: "Remove a worktree that holds no work", Args: cobra.ExactArgs(1),
 		RunE: runWorktree[frame.WorktreeRemoved](a, &args),
 	}
-	cmd.Flags().BoolVarP(&args.Force, "force", "f", false, "save commits and edits under a recovery ref, and delete ignored files")
+	cmd.Flags().BoolVarP(&args.Force, "force", "f", false, "remove it despite unfinished work, which is saved, and processes inside")
 	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say whether it would go")
 	return cmd
 }

@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// keeper runs git and holds descriptor 3 until it ends. Git itself does not
+// holdLock is a shell script that runs git and holds descriptor 3 until it ends. Git itself does not
 // get the descriptor, or a daemon that it or a hook starts would keep it for good.
-const keeper = `trap : TERM; (exec "$@" 3>&-); exit $?`
+const holdLock = `trap : TERM; (exec "$@" 3>&-); exit $?`
 
 // maxReport bounds how much of the end of a hook's output an error quotes.
 const maxReport = 4 << 10
@@ -24,7 +24,7 @@ func (g Git) Change(ctx context.Context, lock *os.File, args ...string) error {
 	if err != nil {
 		return err
 	}
-	cmd, err := g.command(ctx, "/bin/sh", []string{"-c", keeper, "sh", path}, args)
+	cmd, err := g.command(ctx, "/bin/sh", []string{"-c", holdLock, "sh", path}, args)
 	if err != nil {
 		return err
 	}

@@ -35,7 +35,16 @@ func (g Git) Locate(ctx context.Context) (Checkout, error) {
 	if !belowDotGit(dir) {
 		return c, ErrNotRepository
 	}
-	// One path a call, because a path may hold a newline.
+	out, err := g.Run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "HEAD", "--symbolic-full-name", "HEAD", "--")
+	lines := strings.Split(out, "\n")
+	if err == nil && len(lines) == 5 && filepath.IsAbs(lines[0]) {
+		c = Checkout{Root: lines[0], CommonDir: lines[1], Head: lines[2]}
+		if lines[3] != "HEAD" {
+			c.Branch = strings.TrimPrefix(lines[3], Heads)
+		}
+		return c, nil
+	}
+	// There is no commit yet, or a path holds a newline, so each answer needs a call of its own.
 	if c.Root, err = g.Path(ctx, "--show-toplevel"); err != nil {
 		if Exited(err, 128) && strings.Contains(err.Error(), "not a git repository (or any") {
 			err = ErrNotRepository

@@ -65,6 +65,12 @@ func (g Git) Config(settings ...string) Git {
 	return g
 }
 
+// Strict returns the same git without the shortcuts and settings that can overlook a change.
+func (g Git) Strict() Git {
+	return g.Config("core.fsmonitor=false", "core.untrackedCache=false", "core.ignoreStat=false",
+		"core.trustctime=true", "core.checkStat=default", "core.splitIndex=false", "core.safecrlf=false", "submodule.recurse=false")
+}
+
 // Program returns the path of the git that would run.
 func (g Git) Program() (string, error) { return g.env.Find(g.dir, "git") }
 
@@ -85,7 +91,8 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	if complaint, _, _ := strings.Cut(e.Stderr, "\n"); e.ExitCode == exitUsage {
+	complaint, _, _ := strings.Cut(e.Stderr, "\n")
+	if e.ExitCode == exitUsage {
 		return fmt.Sprintf("git does not understand %q (%s); install git 2.38 or newer", strings.Join(e.Args, " "), complaint)
 	}
 	return fmt.Sprintf("git %s failed (exit %d): %s", strings.Join(e.Args, " "), e.ExitCode, e.Stderr)

@@ -2,17 +2,18 @@
 package settings
 
 import (
+	"encoding"
 	"errors"
 	"io/fs"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -23,9 +24,10 @@ const ProjectFile = ".bedsit.toml"
 // File is the content of either file. Where both speak, the user of a
 // setting combines them, so that a project can only narrow a permission.
 type File struct {
-	Roles  map[string]Role `toml:"roles"`
-	Launch Launch          `toml:"launch"`
-	Test   Test            `toml:"test"`
+	Roles    map[string]Role `toml:"roles"`
+	Launch   Launch          `toml:"launch"`
+	Test     Test            `toml:"test"`
+	Worktree Worktree        `toml:"worktree"`
 }
 
 // Role holds the settings of one role.
@@ -60,34 +62,40 @@ func (c *Cache) Read(path string) (*File, error) {
 	if !info.Mode().IsRegular() || info.Size() > 1<<20 {
 		return nil, refuse(path, errors.New("settings must be a regular file of at most 1 MiB"))
 	}
+	// The lock is not held while a file is read, so that one hung folder stalls nobody else.
+	c.mu.Lock()
+	entry, ok := c.files[path]
+	c.mu.Unlock()
+	if ok && entry.modified.Equal(info.ModTime()) && entry.size == info.Size() {
+		return entry.file, entry.err
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, refuse(path, err)
+	}
+	entry = cached{modified: info.ModTime(), size: info.Size()}
+	entry.file, entry.err = parse(path, data)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	entry, ok := c.files[path]
-	if !ok || !entry.modified.Equal(info.ModTime()) || entry.size != info.Size() {
-		data, err := os.ReadFile(path)
-		if err != nil {
-			return nil, refuse(path, err)
-		}
-		entry = cached{modified: info.ModTime(), size: info.Size()}
-		entry.file, entry.err = parse(path, data)
-		if c.files == nil {
-			c.files = map[string]cached{}
-		}
-		c.files[path] = entry
+	if c.files == nil {
+		c.files = map[string]cached{}
 	}
+	c.files[path] = entry
 	return entry.file, entry.err
 }
 
 func parse(path string, data []byte) (*File, error) {
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return nil, refuse(path, err)
-	}
 	// A script in a multi-line string would break on its carriage returns.
-	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(data), "\uFEFF"))
+	if !utf8.ValidString(text) || strings.Contains(text, "\x00") {
+		return nil, refuse(path, errors.New("the file is not UTF-8 text, but perhaps UTF-16 or Latin-1; save it as UTF-8"))
+	}
 	file := &File{}
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file); err != nil {
 		return nil, explain(path, text, err)
+	}
+	if err := file.Worktree.Disposable.Check(); err != nil {
+		return nil, refuse(path, err)
 	}
 	return file, nil
 }
@@ -105,25 +113,56 @@ func explain(path, text string, err error) error {
 	line, _ := at.Position()
 	key := frame.Excerpt(strings.Join(at.Key(), "."), 200)
 	cause := frame.Excerpt(strings.TrimPrefix(at.Error(), "toml: "), 400)
-	if _, unknown := errors.AsType[*toml.StrictMissingError](err); unknown {
+	_, unknown := errors.AsType[*toml.StrictMissingError](err)
+	wellFormed := toml.Unmarshal([]byte(text), new(any)) == nil
+	expected, lines := expectedValue(at.Key()), strings.Split(text, "\n")
+	switch {
+	case unknown:
 		cause = key + " is no setting; check its spelling and the [section] above it"
-	} else if _, goType, mismatch := strings.Cut(cause, " of type "); mismatch && strings.HasPrefix(cause, "cannot decode") {
-		cause = key + " has the wrong type; it takes " + describe(goType)
-	} else if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
+	case wellFormed && expected != "":
+		cause = key + " has the wrong type; it takes " + expected
+	case line >= 1 && line <= len(lines):
 		// In ASCII, so that a curly quote or a no-break space shows.
 		cause += "; correct the line " + strconv.QuoteToASCII(frame.Cut(lines[line-1], 200))
 	}
 	return frame.Errorf(frame.Invalid, "settings %s:%d: %s", path, line, cause)
 }
 
-func describe(goType string) string {
-	switch goType {
-	case "int", "float64":
-		return "a number without quotes"
-	case "[]string":
-		return `a list such as ["a", "b"]`
-	case "settings.Role", "settings.Test", "settings.Launch", "settings.Filters", "map[string]settings.Role":
-		return "a [section] of its own"
+// expectedValue describes what a key takes. It is "" for a type that words its own errors.
+func expectedValue(key []string) string {
+	t := reflect.TypeFor[File]()
+	for _, name := range key {
+		t = member(t, name)
+		if t == nil {
+			return ""
+		}
 	}
-	return "text in quotes"
+	if len(key) == 0 || reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]()) {
+		return ""
+	}
+	return map[reflect.Kind]string{
+		reflect.Int: "a whole number without quotes", reflect.Float64: "a number without quotes", reflect.Bool: "true or false",
+		reflect.String: "text in quotes", reflect.Slice: `a list such as ["a", "b"]`,
+		reflect.Struct: "a [section] of its own", reflect.Map: "a [section] of its own",
+	}[t.Kind()]
+}
+
+// member returns the type of what name stands for in a section, or nil.
+func member(section reflect.Type, name string) reflect.Type {
+	if section.Kind() == reflect.Map {
+		return section.Elem()
+	}
+	if section.Kind() != reflect.Struct {
+		return nil
+	}
+	for field := range section.Fields() {
+		if field.Tag.Get("toml") != name {
+			continue
+		}
+		if field.Type.Kind() == reflect.Pointer {
+			return field.Type.Elem()
+		}
+		return field.Type
+	}
+	return nil
 }

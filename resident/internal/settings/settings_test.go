@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"golang.org/x/text/encoding/unicode"
-
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -27,9 +25,8 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 		Roles: map[string]settings.Role{"reviewer": {Prose: "Be brief.\nCafé rules."}},
 		Test:  settings.Test{Command: settings.Words{"make", "test"}, Scope: settings.Scope{Machine: true}},
 	}
-	wide, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(plain)
 	for name, text := range map[string]string{
-		"plain": plain, "BOM": "\uFEFF" + plain, "UTF-16": wide, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"),
+		"plain": plain, "BOM": "\uFEFF" + plain, "CRLF": strings.ReplaceAll(plain, "\n", "\r\n"),
 		"command as a string": strings.Replace(plain, "['make', 'test']", "' make  test'", 1),
 	} {
 		if got, err := read(t, text); err != nil || !reflect.DeepEqual(got, want) {
@@ -40,16 +37,19 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"[test]\ncomand = ['x']":          ":2: test.comand is no setting",
-		"[test]\ntimeout = '30s'":         ":2: test.timeout has the wrong type; it takes a number",
-		"[roles.a]\n\nmay_write_to = 'b'": ":3: roles.a.may_write_to has the wrong type; it takes a list",
-		"test = 'make'":                   ":1: test has the wrong type; it takes a [section]",
-		"[test]\njunit = ['a']":           ":2: test.junit has the wrong type; it takes text",
-		"[test]\nscope = 'world'":         `:2: "world" is no scope`,
-		"[test]\ncommand = 'a | b'":       `:2: "a | b" is not run by a shell`,
-		"[test]\nwidth\u00a0= 2":          `correct the line "width\u00a0= 2"`,
-		"# caf\xe9":                       ":1: invalid UTF-8",
-		strings.Repeat("#", 1<<20+1):      "at most 1 MiB",
+		"[test]\ncomand = ['x']":            ":2: test.comand is no setting",
+		"[test]\ntimeout = '30s'":           ":2: test.timeout has the wrong type; it takes a number",
+		"[roles.a]\n\nmay_write_to = 'b'":   ":3: roles.a.may_write_to has the wrong type; it takes a list",
+		"test = 'make'":                     ":1: test has the wrong type; it takes a [section]",
+		"[test]\njunit = ['a']":             ":2: test.junit has the wrong type; it takes text",
+		"[test]\nscope = 'world'":           `:2: "world" is no scope`,
+		"[test]\ncommand = 'a | b'":         `:2: "a | b" is not run by a shell`,
+		"[test]\nwidth\u00a0= 2":            `correct the line "width\u00a0= 2"`,
+		"# caf\xe9":                         "not UTF-8 text",
+		"\xff\xfe#\x00":                     "UTF-16",
+		"#\x00":                             "UTF-16",
+		"[worktree]\ndisposable = ['../x']": `"../x" names no folder`,
+		strings.Repeat("#", 1<<20+1):        "at most 1 MiB",
 	} {
 		if _, err := read(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)

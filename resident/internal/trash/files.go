@@ -49,16 +49,16 @@ func RemoveAll(path string) error {
 	}
 	_ = filepath.WalkDir(path, func(path string, d fs.DirEntry, err error) error {
 		if err == nil && d.IsDir() {
-			makeWritable(path)
+			MakeWritable(path)
 		}
 		return nil
 	})
 	return os.RemoveAll(path)
 }
 
-// makeWritable gives a folder's owner full access to it, and reports whether
+// MakeWritable gives a folder's owner full access to it, and reports whether
 // that was a change. If it fails, so does the step that needed it.
-func makeWritable(path string) bool {
+func MakeWritable(path string) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 && os.Chmod(path, info.Mode()|0o700) == nil
 }

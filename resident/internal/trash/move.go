@@ -20,7 +20,7 @@ func Move(from, to string) error {
 
 // move is Move with the path at which a copy is put together.
 func move(from, to, staging string) error {
-	makeWritable(filepath.Dir(from))
+	MakeWritable(filepath.Dir(from))
 	if err := rename(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
@@ -48,7 +48,7 @@ func rename(from, to string) error {
 	if err != nil {
 		return err
 	}
-	if !makeWritable(from) {
+	if !MakeWritable(from) {
 		return os.Rename(from, to)
 	}
 	if err := os.Rename(from, to); err != nil {
@@ -73,7 +73,7 @@ func copyTree(from, to string) error {
 	case !info.IsDir():
 		return syscall.Mkfifo(to, uint32(info.Mode().Perm()))
 	}
-	makeWritable(from)
+	MakeWritable(from)
 	entries, err := os.ReadDir(from)
 	if err != nil {
 		return err
@@ -91,7 +91,7 @@ func copyTree(from, to string) error {
 
 // moveContents moves what is in the folder from/below into to/below. It returns the names that are taken there.
 func moveContents(from, to, below string) (taken []string, err error) {
-	makeWritable(filepath.Join(from, below))
+	MakeWritable(filepath.Join(from, below))
 	entries, err := os.ReadDir(filepath.Join(from, below))
 	if err != nil {
 		return nil, err

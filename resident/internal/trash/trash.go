@@ -89,7 +89,7 @@ func (b *Bin) Put(origin Origin, folder string, names []string) (id string, err 
 
 // PutFolder moves all that is in a folder into a new entry, and removes the folder.
 func (b *Bin) PutFolder(origin Origin, folder string) (id string, err error) {
-	makeWritable(folder)
+	MakeWritable(folder)
 	entries, err := os.ReadDir(folder)
 	if os.IsNotExist(err) {
 		return "", nil
@@ -133,13 +133,18 @@ func (b *Bin) readLabel(id string) (l label) {
 	return l
 }
 
+type datedEntry struct {
+	frame.TrashEntry
+	made time.Time
+}
+
 // entries returns every entry, the newest first.
-func (b *Bin) entries() ([]frame.TrashEntry, error) {
+func (b *Bin) entries() ([]datedEntry, error) {
 	folders, err := os.ReadDir(b.root)
 	if err != nil && !os.IsNotExist(err) {
 		return nil, err
 	}
-	list := []frame.TrashEntry{}
+	var list []datedEntry
 	for _, folder := range folders {
 		id := folder.Name()
 		if strings.HasPrefix(id, unfinishedPrefix) || !exists(b.files(id)) {
@@ -149,23 +154,26 @@ func (b *Bin) entries() ([]frame.TrashEntry, error) {
 		if l.Bytes == nil {
 			l.Bytes = new(Measure(b.files(id)).Bytes)
 		}
-		list = append(list, frame.TrashEntry{ID: id, Kind: l.Kind, Name: l.Name, From: l.From, Path: b.files(id), Time: l.Time, Bytes: *l.Bytes})
+		list = append(list, datedEntry{frame.TrashEntry{
+			ID: id, Kind: l.Kind, Name: l.Name, From: l.From, Path: b.files(id), TS: l.Time.UTC().Format(time.RFC3339), Bytes: *l.Bytes,
+		}, l.Time})
 	}
-	slices.SortStableFunc(list, func(a, b frame.TrashEntry) int { return b.Time.Compare(a.Time) })
+	slices.SortStableFunc(list, func(a, b datedEntry) int { return b.made.Compare(a.made) })
 	return list, nil
 }
 
-func summarize(list []frame.TrashEntry) frame.Trash {
-	t := frame.Trash{Count: len(list), Entries: list[:min(len(list), maxListed)]}
+func summarize(list []datedEntry) frame.Trash {
+	t := frame.Trash{Count: len(list), Entries: []frame.TrashEntry{}}
 	for _, entry := range list {
 		t.Bytes += entry.Bytes
 	}
-	for i, entry := range t.Entries {
+	for _, entry := range list[:min(len(list), maxListed)] {
 		top, _ := os.ReadDir(entry.Path) // the names are only a hint
-		t.Entries[i].Files = []string{}
+		entry.Files = []string{}
 		for _, file := range top[:min(len(top), maxNames)] {
-			t.Entries[i].Files = append(t.Entries[i].Files, DisplayName("", file))
+			entry.Files = append(entry.Files, DisplayName("", file))
 		}
+		t.Entries = append(t.Entries, entry.TrashEntry)
 	}
 	return t
 }
@@ -235,8 +243,8 @@ func (b *Bin) Empty(args frame.TrashEmpty) (frame.Trash, error) {
 		}
 	}
 	list, err := b.entries()
-	list = slices.DeleteFunc(list, func(entry frame.TrashEntry) bool {
-		tooNew := args.OlderThan > 0 && time.Since(entry.Time).Seconds() < args.OlderThan
+	list = slices.DeleteFunc(list, func(entry datedEntry) bool {
+		tooNew := args.OlderThan > 0 && time.Since(entry.made).Seconds() < args.OlderThan
 		return tooNew || len(args.IDs) > 0 && !slices.Contains(args.IDs, entry.ID)
 	})
 	deleted := summarize(list)

@@ -26,7 +26,7 @@ type AddRequest struct {
 	Carry bool
 }
 
-// Add makes a worktree. If it fails, nothing of it is left.
+// Add makes a worktree. If it fails, it is taken back.
 func (m *Manager) Add(ctx context.Context, c Caller, req AddRequest) (frame.WorktreeAdded, error) {
 	here, err := locate(ctx, c)
 	if err != nil {
@@ -110,7 +110,7 @@ func (r *repository) freePath(branch string) (string, error) {
 	first := filepath.Join(r.folder, slug(branch))
 	for path, n := first, 2; ; path, n = fmt.Sprintf("%s-%d", first, n), n+1 {
 		taken, err := r.record(`path = ?`, path)
-		if err != nil || taken.path == "" && !exists(path) && !exists(record{path: path}.trash()) {
+		if err != nil || taken.path == "" && !exists(path) && !exists(record{path: path}.aside()) {
 			return path, err
 		}
 	}
@@ -126,8 +126,12 @@ func (r *repository) add(ctx context.Context, a addition) (frame.WorktreeAdded, 
 	}
 	added := a.added()
 	if added.Copied, err = r.build(ctx, &a); err != nil {
-		if undoErr := r.discard(context.WithoutCancel(ctx), a.record); undoErr != nil {
+		trashID, undoErr := r.discard(context.WithoutCancel(ctx), a.record)
+		if undoErr != nil {
 			return frame.WorktreeAdded{}, fmt.Errorf("adding %s failed, and so did taking it back: %w", a.path, errors.Join(err, undoErr))
+		}
+		if trashID != "" {
+			err = fmt.Errorf("%w; what had been written there is in the trash as %s", err, trashID)
 		}
 		return frame.WorktreeAdded{}, refusef("no worktree was added for %s: %v", a.branch, err)
 	}
@@ -171,21 +175,27 @@ func (r *repository) build(ctx context.Context, a *addition) (copied int, err er
 	return r.copyIn(ctx, a.record, a.copies)
 }
 
-// discard takes back an addition that holds nobody's work.
-func (r *repository) discard(ctx context.Context, w record) error {
-	if err := os.Rename(w.path, w.trash()); err != nil && !os.IsNotExist(err) {
-		return err
+// discard takes back an addition. What a hook or anybody else has written there
+// goes to the trash, whose entry it returns.
+func (r *repository) discard(ctx context.Context, w record) (trashID string, err error) {
+	d := &deletion{record: w}
+	d.gitDir, d.saved = r.registrations()[w.path], ""
+	in := inspection{attached: d.gitDir != ""}
+	if r.inspectFiles(ctx, d.record, &in) == nil { // otherwise every file goes to the trash
+		d.files = in.files
+	}
+	if err := os.Rename(w.path, w.aside()); err != nil && !os.IsNotExist(err) {
+		return "", err
 	}
 	if err := r.unpin(ctx, w); err != nil { // the source still has the changes
-		return err
+		return "", err
 	}
-	w.gitDir, w.saved = r.registration(w.path), ""
 	if w.madeBranch {
-		w.doomedTip = w.base
+		d.tipToDelete = w.base
 	}
-	if err := r.advance(&w, deleting); err != nil {
-		return err
+	if err := r.advance(&d.record, deleting); err != nil {
+		return "", err
 	}
-	_, err := r.finishRemoval(ctx, w)
-	return err
+	err = r.finishRemoval(ctx, d)
+	return d.result.TrashID, err
 }

@@ -105,7 +105,8 @@ func TestKeyedAddAndUndo(t *testing.T) {
 	for i := range paths {
 		all.Go(func() {
 			added, err := f.m.Add(t.Context(), f.caller, AddRequest{Key: fmt.Sprint("k", i%4), Branch: fmt.Sprint("b", i)})
-			if paths[i] = added.Path; err != nil {
+			paths[i] = added.Path
+			if err != nil {
 				t.Error(err)
 			}
 		})
@@ -140,11 +141,9 @@ func TestAddCopiesWhatIsListed(t *testing.T) {
 	f.ok(err)
 	f.equal(info.Mode().Perm(), os.FileMode(0o600))
 
-	f.write(added.Path, "conf/deep/key", "edited")
-	f.kept(added.Path, false, "conf/")
-	f.write(added.Path, "conf/deep/key", "secret")
 	f.equal(f.merged("x", "").AlreadyMerged, true)
-	f.equal(f.removed("x", false).RecoveryRef, "")
+	removed := f.removed("x", false)
+	f.equal(removed.RecoveryRef+removed.TrashID, "")
 	f.holds(f.repo, "conf/deep/key", "secret")
 
 	f.write(f.repo, includeFile, "\xff\xfe.\x00e\x00n\x00v\x00")

@@ -43,7 +43,7 @@ func TestWorktreeMadeByHandHasTheSameGuards(t *testing.T) {
 	f.kept(path, true, "live resident")
 	f.living()
 
-	trash := record{path: path}.trash()
+	trash := record{path: path}.aside()
 	f.write(trash, "n", "somebody's")
 	f.kept(path, true, "in the way")
 	f.ok(os.RemoveAll(trash))

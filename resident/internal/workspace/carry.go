@@ -21,24 +21,25 @@ const (
 // planCarry saves the checkout's changes as a commit, and names the files. If
 // there are none, the commit is "".
 func (r *repository) planCarry(ctx context.Context, here git.Checkout, base string) (saved string, names []string, err error) {
-	s, err := r.survey(ctx, here.Root)
+	s, err := r.readStatus(ctx, here.Root)
 	if err != nil {
 		return "", nil, err
 	}
-	if len(s.changed())+len(s.foreign) == 0 {
+	if len(s.changed())+len(s.nested) == 0 {
 		return "", nil, nil
 	}
 	list, err := r.roster()
 	if err != nil {
 		return "", nil, err
 	}
-	throughFilters, err := filtered(ctx, s.git, s.changed())
+	throughFilters, err := filtered(ctx, s.git, s.changed(), anyFilter)
 	if err != nil {
 		return "", nil, err
 	}
 	obstacle := carryObstacle(s, throughFilters)
 	sharing := r.sharing(list, here.Root).without(func(other Resident) bool { return r.caller.Role == "" && !other.Busy })
-	if roles := sharing.roles(); len(roles) > 0 {
+	roles := sharing.roles()
+	if len(roles) > 0 {
 		obstacle = "they may belong to " + some(roles) + ", at work in the same checkout"
 	} else if base != here.Head {
 		obstacle = "the worktree would start on another commit than the one they were made on"
@@ -46,27 +47,27 @@ func (r *repository) planCarry(ctx context.Context, here git.Checkout, base stri
 	if obstacle != "" {
 		return "", nil, refusef("cannot carry the changes in %s: %s; commit them, or add the worktree without carrying", here.Root, obstacle)
 	}
-	saved, err = r.snapshot(ctx, s, here.Head, nil)
+	saved, err = r.snapshot(ctx, s, here.Head, nil, false)
 	return saved, s.changed(), err
 }
 
-func carryObstacle(s survey, throughFilters []string) string {
+func carryObstacle(s checkoutStatus, throughFilters []string) string {
 	isEdited := setOf(s.edited)
 	edited := func(name string) bool { return isEdited[name] }
 	switch {
 	case operation(s.gitDir) != "":
 		return "a " + operation(s.gitDir) + " is in progress"
-	case s.index.conflicted:
+	case len(s.index.conflicts) > 0:
 		return "there are unresolved conflicts"
-	case len(s.foreign) > 0:
-		return "they include " + some(s.foreign)
+	case len(s.nested) > 0:
+		return "they include " + some(s.nested)
 	case slices.ContainsFunc(s.index.submodules, edited):
 		return "a submodule has moved to another commit"
 	case s.index.sparse:
 		return "it is a sparse checkout"
 	case slices.ContainsFunc(slices.Concat(s.index.assumed, s.index.skipped), edited):
 		return "an edited file is marked assume-unchanged or skip-worktree"
-	case slices.ContainsFunc(s.status, func(line string) bool { return strings.HasPrefix(line, " A") }):
+	case slices.ContainsFunc(s.lines, func(line string) bool { return strings.HasPrefix(line, "1 .A") }):
 		return "a file was added with --intent-to-add"
 	case len(throughFilters) > 0:
 		return "a git filter applies to " + some(throughFilters)
@@ -92,7 +93,7 @@ func (r *repository) carryIn(ctx context.Context, w record) error {
 	if err := r.pin(ctx, w); err != nil {
 		return err
 	}
-	g := r.candid(w.path)
+	g := r.strictGit(w.path)
 	if err := r.change(ctx, g, "read-tree", "--reset", "-u", w.saved); err != nil {
 		return err
 	}
@@ -121,8 +122,9 @@ func (r *repository) finishCarry(ctx context.Context, w record) (note string, er
 // clearSource uses two-way merges, which touch only the saved files, and none
 // of them if one has changed since. It can be repeated.
 func (r *repository) clearSource(ctx context.Context, w record) error {
-	g := r.candid(w.source)
-	if head, err := g.Commit(ctx, "HEAD"); err != nil || head != w.base {
+	g := r.strictGit(w.source)
+	head, err := g.Commit(ctx, "HEAD")
+	if err != nil || head != w.base {
 		return errors.Join(err, errors.New("its HEAD has moved"))
 	}
 	if err := r.mayWriteFiles(ctx, g); err != nil {
@@ -156,7 +158,7 @@ func (r *repository) indexOf(ctx context.Context, root, commit string) (git.Git,
 	if err != nil {
 		return git.Git{}, err
 	}
-	g := r.candid(root).With("GIT_INDEX_FILE=" + path)
+	g := r.strictGit(root).With("GIT_INDEX_FILE=" + path)
 	if _, err := g.Run(ctx, "read-tree", commit); err != nil {
 		return g, err
 	}

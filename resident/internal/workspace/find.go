@@ -38,7 +38,8 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 		path = filepath.Join(socket.Canonical(c.Dir), name)
 	}
 	path = socket.Canonical(filepath.Clean(path))
-	if w, err := m.record(`path = ?`, path); w.path != "" || err != nil {
+	w, err := m.record(`path = ?`, path)
+	if w.path != "" || err != nil {
 		return w, err
 	}
 	if _, err := os.Lstat(filepath.Join(path, ".git")); err == nil {
@@ -53,7 +54,7 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 	} else if err != nil {
 		return record{}, err
 	}
-	w, err := m.findListed(ctx, g, here, path, strings.TrimPrefix(name, git.Heads))
+	w, err = m.findListed(ctx, g, here, path, strings.TrimPrefix(name, git.Heads))
 	if w.path == "" && err == nil {
 		err = unknown
 	}
@@ -69,7 +70,8 @@ func (m *Manager) findListed(ctx context.Context, g git.Git, here git.Checkout, 
 	}
 	// The usual case needs no list, for which git reads every worktree.
 	if made.path != "" && registered(made.gitDir, made.path) {
-		if now, err := store(g, made.gitDir).Branch(ctx); err != nil || now == branch {
+		now, err := store(g, made.gitDir).Branch(ctx)
+		if err != nil || now == branch {
 			return made, err
 		}
 	}
@@ -85,18 +87,18 @@ func (m *Manager) findListed(ctx context.Context, g git.Git, here git.Checkout, 
 
 var errRemovedMeanwhile = refusef("that worktree has just been removed")
 
-// settled looks at a worktree that was found again, now that the lock is held.
-func (r *repository) settled(ctx context.Context, found record) (record, error) {
+// reload looks at a worktree that was found again, now that the lock is held.
+func (r *repository) reload(ctx context.Context, found record) (record, error) {
 	w, err := r.record(`path = ?`, found.path)
 	switch {
 	case err != nil || w.state == ready:
 		return w, err
 	case w.path != "":
-		return w, refusef("%s was interrupted while %s, and that could not be settled: %v", w.path, w.state, r.stuck[w.path])
+		return w, refusef("%s was interrupted while %s, and that could not be finished or rolled back: %v", w.path, w.state, r.stuck[w.path])
 	case !found.byHand():
 		return w, errRemovedMeanwhile
 	}
-	w = record{path: found.path, repository: r.common, gitDir: r.registration(found.path)}
+	w = record{path: found.path, repository: r.common, gitDir: r.registrations()[found.path]}
 	if w.gitDir != "" {
 		w.branch, err = store(r.git, w.gitDir).Branch(ctx)
 	}

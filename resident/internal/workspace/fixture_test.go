@@ -9,8 +9,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
 // fixture is a manager on a real ledger, and a repository with one commit.
@@ -32,7 +35,11 @@ func setUp(t *testing.T) *fixture {
 	t.Cleanup(func() { l.Close() })
 	f := &fixture{T: t, repo: gittest.Repo(t)}
 	f.living()
-	f.m = New(home, l, func(*ledger.Tx) []Resident { return f.alive() }, zerolog.Nop())
+	f.m = New(socket.Place{Home: home}, l, Services{
+		Trash: trash.At(home), Settings: new(settings.Cache),
+		Residents:    func(*ledger.Tx) []Resident { return f.alive() },
+		KeepTestsOut: func(string) ([]string, func()) { return nil, func() {} },
+	}, zerolog.Nop())
 	f.caller = Caller{Env: gittest.Env(), Dir: f.repo}
 	return f
 }
@@ -122,24 +129,24 @@ func (f *fixture) add(branch string) string {
 // notAdded also checks that the refusal left nothing behind.
 func (f *fixture) notAdded(req AddRequest, words ...string) {
 	f.Helper()
-	standing := func() string {
+	state := func() string {
 		folders, _ := filepath.Glob(filepath.Join(f.m.root, "*", "*", ".git"))
 		records, err := f.m.records(`1`)
 		f.ok(err)
 		return f.git(f.repo, "for-each-ref", "refs/heads", "refs/bedsit") + f.git(f.repo, "worktree", "list") +
 			f.git(f.repo, "status", "--porcelain") + strings.Join(folders, " ") + strings.Repeat("+", len(records))
 	}
-	was := standing()
+	was := state()
 	_, err := f.m.Add(f.Context(), f.caller, req)
 	f.refused(err, words...)
-	f.equal(standing(), was)
+	f.equal(state(), was)
 }
 
 func (f *fixture) removed(name string, force bool) frame.WorktreeRemoved {
 	f.Helper()
 	removed, err := f.m.remove(f.Context(), f.caller, name, force, false)
 	f.ok(err)
-	f.equal(exists(removed.Path) || exists(record{path: removed.Path}.trash()), false)
+	f.equal(exists(removed.Path) || exists(record{path: removed.Path}.aside()), false)
 	f.equal(strings.Contains(f.git(f.repo, "worktree", "list", "--porcelain"), removed.Path+"\n"), false)
 	f.equal(f.hasBranch(removed.Branch), !removed.BranchDeleted)
 	return removed
@@ -166,13 +173,13 @@ func (f *fixture) merged(name, into string) frame.WorktreeMerged {
 // notMerged also checks that the refusal touched nothing.
 func (f *fixture) notMerged(name, into string, words ...string) {
 	f.Helper()
-	standing := func() string {
+	state := func() string {
 		return f.git(f.repo, "status", "--porcelain=2", "--branch", "--ignored") + operation(filepath.Join(f.repo, ".git"))
 	}
-	was := standing()
+	was := state()
 	_, err := f.m.merge(f.Context(), f.caller, name, into, false)
 	f.refused(err, words...)
-	f.equal(standing(), was)
+	f.equal(state(), was)
 }
 
 func (f *fixture) list() []frame.Worktree {

@@ -3,7 +3,6 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,52 +20,57 @@ type history struct {
 	unmerged []string
 	// orphans are tips that need a recovery ref: unmerged ones, and the originals of a squash.
 	orphans []string
-	// doomedTip is set if the branch is to be deleted.
-	doomedTip string
+	// tipToDelete is set if the branch is to be deleted.
+	tipToDelete string
 }
 
-// readHistory judges the worktree's branch, its HEAD, and the commits that only it knows.
+// readHistory checks the worktree's branch, its HEAD, and the commits that only it knows.
 func (r *repository) readHistory(ctx context.Context, w record, attached, present bool) (h history, err error) {
-	var own trail
+	var own localRefs
 	if attached {
-		if own, err = readTrail(ctx, store(r.git, w.gitDir)); err != nil {
+		if own, err = readLocalRefs(ctx, store(r.git, w.gitDir)); err != nil {
 			return h, err
 		}
 	}
 	w.base = cmp.Or(w.base, own.start)
-	j, err := r.newJudge(ctx, w)
+	check, err := r.newMergeCheck(ctx, w)
 	if err != nil {
 		return h, err
 	}
-	tip, err := j.git.Commit(ctx, git.Heads+w.branch)
+	tip := own.head
+	if own.branch != w.branch {
+		tip, err = check.git.Commit(ctx, git.Heads+w.branch)
+	} else if w.branch == "" {
+		tip = ""
+	}
 	if err == nil && tip != "" {
-		err = h.judgeBranch(ctx, j, w, tip, present)
+		err = h.checkBranch(ctx, check, w, tip, present)
 	}
 	h.head, h.branch = own.head, w.branch
 	if tip == "" {
 		h.branch = own.branch
 	}
 	if err == nil && own.branch != "" && own.branch != w.branch && h.head != tip {
-		_, err = h.judge(ctx, j, h.head, j.complaint(own.branch))
+		_, err = h.checkCommit(ctx, check, h.head, check.describe(own.branch))
 	}
 	if err != nil {
 		return h, err
 	}
-	return h, h.judgeLoose(ctx, j, own.loose)
+	return h, h.checkLoose(ctx, check, own.loose)
 }
 
-func (h *history) judge(ctx context.Context, j judge, commit, complaint string) (standing, error) {
-	standing, err := j.standing(ctx, commit)
-	if standing == unmerged {
-		h.unmerged = append(h.unmerged, complaint)
+func (h *history) checkCommit(ctx context.Context, check mergeCheck, commit, description string) (mergeStatus, error) {
+	status, err := check.statusOf(ctx, commit)
+	if status == unmerged {
+		h.unmerged = append(h.unmerged, description)
 		h.orphans = append(h.orphans, commit)
 	}
-	return standing, err
+	return status, err
 }
 
-func (h *history) judgeBranch(ctx context.Context, j judge, w record, tip string, present bool) error {
-	standing, err := h.judge(ctx, j, tip, j.complaint(w.branch))
-	if standing == unmerged && !present {
+func (h *history) checkBranch(ctx context.Context, check mergeCheck, w record, tip string, present bool) error {
+	status, err := h.checkCommit(ctx, check, tip, check.describe(w.branch))
+	if status == unmerged && !present {
 		// With the folder gone there is nothing to protect, and the branch keeps its commits.
 		*h = history{}
 		return err
@@ -74,70 +78,82 @@ func (h *history) judgeBranch(ctx context.Context, j judge, w record, tip string
 	if err != nil || !w.madeBranch {
 		return err
 	}
-	switch standing {
+	switch status {
 	case squashed:
 		h.orphans = append(h.orphans, tip)
 	case inherited:
-		if kept, err := j.referenced(ctx, tip, w.branch); !kept || err != nil {
+		kept, err := check.referenced(ctx, tip, w.branch)
+		if !kept || err != nil {
 			return err
 		}
 	}
-	h.doomedTip = tip
+	h.tipToDelete = tip
 	return nil
 }
 
-func (h *history) judgeLoose(ctx context.Context, j judge, commits []string) error {
+func (h *history) checkLoose(ctx context.Context, check mergeCheck, commits []string) error {
 	slices.Sort(commits)
 	for _, commit := range slices.Compact(commits) {
-		kept, err := j.referenced(ctx, commit)
+		kept, err := check.referenced(ctx, commit)
 		if err != nil {
 			return err
 		}
 		if kept {
 			continue
 		}
-		standing, err := h.judge(ctx, j, commit, "the detached commit "+commit[:12])
+		status, err := h.checkCommit(ctx, check, commit, "the detached commit "+commit[:12])
 		if err != nil {
 			return err
 		}
-		if standing != unmerged {
+		if status != unmerged {
 			h.orphans = append(h.orphans, commit)
 		}
 	}
 	return nil
 }
 
-// trail is what a worktree's own HEAD, reflog and refs know. All of those go with it.
-type trail struct {
+// localRefs is what a worktree's own HEAD, reflog and refs know. All of those go with it.
+type localRefs struct {
 	head, branch string
 	start        string // the oldest commit in its reflog
 	// loose are its detached HEAD, those that it has switched away from, and its private refs.
 	loose []string
 }
 
-func readTrail(ctx context.Context, g git.Git) (t trail, err error) {
-	if t.head, err = g.Commit(ctx, "HEAD"); err != nil || t.head == "" {
-		return t, err
-	}
-	if t.branch, err = g.Branch(ctx); err != nil {
-		return t, err
-	}
-	private, err := g.Run(ctx, "rev-list", "--no-walk", "--glob=refs/worktree/*", "--")
+func readLocalRefs(ctx context.Context, g git.Git) (refs localRefs, err error) {
+	const private = "--glob=refs/worktree/*"
+	out, err := g.Run(ctx, "rev-parse", "HEAD", private, "--symbolic-full-name", "HEAD", "--")
 	if err != nil {
-		return t, err
+		head, headErr := g.Commit(ctx, "HEAD")
+		if head == "" && headErr == nil { // on a branch without commits
+			return refs, nil
+		}
+		return refs, err
 	}
-	if t.loose = strings.Fields(private); t.branch == "" {
-		t.loose = append(t.loose, t.head)
+	lines := strings.Split(strings.TrimSuffix(out, "\n--"), "\n")
+	refs.head = lines[0]
+	if branch, ok := strings.CutPrefix(lines[len(lines)-1], git.Heads); ok {
+		refs.branch = branch
+	} else {
+		refs.loose = append(refs.loose, refs.head)
+	}
+	if len(lines) > 2 { // a private ref may name a tag instead of a commit
+		commits, err := g.Run(ctx, "rev-list", "--no-walk", private, "--")
+		if err != nil {
+			return refs, err
+		}
+		refs.loose = append(refs.loose, strings.Fields(commits)...)
 	}
 	moves, err := g.Run(ctx, "log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "HEAD", "--")
 	newer := ""
 	for move := range strings.Lines(moves) {
-		if t.start, _, _ = strings.Cut(move, " "); strings.Contains(newer, " checkout: moving from "+t.start+" to ") {
-			t.loose = append(t.loose, t.start)
+		refs.start, _, _ = strings.Cut(move, " ")
+		if strings.Contains(newer, " checkout: moving from "+refs.start+" to ") {
+			refs.loose = append(refs.loose, refs.start)
 		}
 		newer = move
 	}
-	return t, err
+	return refs, err
 }
 
 // autostashes returns the edits that a rebase or merge in progress has put aside.
@@ -148,25 +164,4 @@ func autostashes(gitDir string) (commits []string) {
 		}
 	}
 	return commits
-}
-
-// unpushedSubmodules describes the submodule repositories, checked out or not,
-// that would go with the worktree and hold commits that no remote has.
-func (r *repository) unpushedSubmodules(ctx context.Context, gitDir string) (found []string, err error) {
-	modules := filepath.Join(gitDir, "modules")
-	if !exists(modules) {
-		return nil, nil
-	}
-	err = filepath.WalkDir(modules, func(path string, d fs.DirEntry, err error) error {
-		module := filepath.Dir(path)
-		if err != nil || d.Name() != "objects" || !d.IsDir() || !exists(filepath.Join(module, "HEAD")) {
-			return err
-		}
-		own, err := store(r.git, module).Run(ctx, "rev-list", "--max-count=1", "--all", "--not", "--remotes", "--tags", "--")
-		if own != "" {
-			found = append(found, "unpushed commits in the submodule "+strings.TrimPrefix(module, modules+"/"))
-		}
-		return cmp.Or(err, fs.SkipDir)
-	})
-	return found, err
 }

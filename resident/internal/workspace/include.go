@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
 // includeFile lists, in the syntax of .gitignore, the untracked files that a
@@ -67,7 +67,7 @@ func (r *repository) copyIn(ctx context.Context, w record, planned digests) (cop
 		if exists(filepath.Join(w.path, name)) {
 			continue
 		}
-		err := errors.Join(ctx.Err(), root.MkdirAll(filepath.Dir(name), 0o755), copyFile(filepath.Join(w.source, name), staged))
+		err := errors.Join(ctx.Err(), root.MkdirAll(filepath.Dir(name), 0o755), trash.CopyFile(filepath.Join(w.source, name), staged))
 		if err == nil {
 			err = os.Rename(staged, filepath.Join(w.path, name))
 		}
@@ -77,26 +77,4 @@ func (r *repository) copyIn(ctx context.Context, w record, planned digests) (cop
 		copied++
 	}
 	return copied, nil
-}
-
-// copyFile keeps permissions and the time of the last change, and copies a link as a link.
-func copyFile(from, to string) error {
-	if target, err := os.Readlink(from); err == nil {
-		return os.Symlink(target, to)
-	}
-	source, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return err
-	}
-	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, source)
-	return errors.Join(err, file.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }

@@ -8,20 +8,18 @@ import (
 	"strings"
 )
 
-// inspection is everything that removing a worktree would lose.
+// inspection is everything that a removal must know about a worktree.
 type inspection struct {
-	survey
+	checkoutStatus
 	history
 	present  bool // its folder is there
 	attached bool // git still lists it
-	// valuable are the ignored files and folders that nothing makes again.
-	valuable []string
+	files    filePlan
 	// seen are the files whose next change git's status would not show.
 	seen digests
 }
 
 func (r *repository) inspect(ctx context.Context, w record) (in inspection, err error) {
-	in.seen = digests{}
 	in.present, in.attached = exists(w.path), registered(w.gitDir, w.path)
 	if in.attached && exists(filepath.Join(w.gitDir, "locked")) {
 		return in, refusef("%s is locked; if it may go, run git worktree unlock on it first", w.path)
@@ -36,78 +34,77 @@ func (r *repository) inspect(ctx context.Context, w record) (in inspection, err 
 		if err != nil {
 			return in, err
 		}
-		in.foreign = append(in.foreign, unpushed...)
+		in.nested = append(in.nested, unpushed...)
 	}
 	in.history, err = r.readHistory(ctx, w, in.attached, in.present)
 	return in, err
 }
 
-func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection) (err error) {
-	stranger := refusef("%s is no longer the worktree that it was, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
-	if info, err := os.Lstat(w.path); err != nil || !info.IsDir() || !in.attached || !exists(filepath.Join(w.path, ".git")) {
-		return stranger
+func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection) error {
+	info, err := os.Lstat(w.path)
+	if err != nil || !info.IsDir() || !in.attached || linkedGitDir(w.path) != w.gitDir {
+		return refusef("%s is no longer the worktree that it was, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
 	}
-	if in.survey, err = r.survey(ctx, w.path); err != nil {
+	if in.checkoutStatus, err = r.readStatus(ctx, w.path); err != nil {
 		return err
 	}
-	if in.gitDir != w.gitDir {
-		return stranger
-	}
-	own, err := r.copiesIn(w.path)
+	copies, err := r.copiesIn(w.path)
 	if err != nil {
 		return err
 	}
-	in.untracked = own.leaveOut(w.path, in.untracked)
-	if in.stripped, in.seen, err = r.hiddenByFilters(ctx, in.survey); err != nil {
+	if in.files, in.stripped, err = r.planFiles(ctx, w, in.checkoutStatus, copies); err != nil {
 		return err
 	}
-	for _, sub := range in.submodules {
-		hidden, _, err := r.hiddenByFilters(ctx, sub)
-		if err != nil {
-			return err
-		}
-		if len(hidden) > 0 {
-			in.foreign = append(in.foreign, "what a git filter strips in the submodule "+sub.root+" ("+some(hidden)+")")
-		}
-	}
-	var unseen []string
-	in.valuable, unseen = comb(in.survey, own)
-	in.foreign = slices.Compact(slices.Sorted(slices.Values(append(in.foreign, unseen...))))
+	in.untracked = copies.leaveOut(w.path, in.untracked)
 	return nil
 }
 
-// hiddenByFilters is stripped for the files that git calls unchanged.
-func (r *repository) hiddenByFilters(ctx context.Context, s survey) ([]string, digests, error) {
-	edited := setOf(s.edited)
-	return r.stripped(ctx, s.git, s.root, slices.DeleteFunc(slices.Clone(s.index.names), func(name string) bool { return edited[name] }))
-}
-
-// losses describes what only force may remove.
-func (in inspection) losses() []string {
-	var losses []string
+// checkWork refuses a removal while the worktree holds unfinished work.
+func (in inspection) checkWork(path string) error {
+	var work []string
 	add := func(kind string, names []string) {
 		if len(names) > 0 {
-			losses = append(losses, kind+" ("+some(names)+")")
+			work = append(work, kind+" ("+some(names)+")")
 		}
 	}
 	add("uncommitted edits", in.edited)
 	add("untracked files", in.untracked)
 	add("content that a git filter keeps out of commits", in.stripped)
-	add("ignored files that are neither caches nor unchanged copies", in.valuable)
 	if in.present && operation(in.gitDir) != "" {
-		losses = append(losses, "a "+operation(in.gitDir)+" in progress")
+		work = append(work, "a "+operation(in.gitDir)+" in progress")
 	}
-	return append(losses, in.unmerged...)
+	if len(in.nested) > 0 {
+		work = append(work, some(in.nested))
+	}
+	work = append(work, in.unmerged...)
+	if len(work) == 0 {
+		return nil
+	}
+	return refusef("%s holds %s. Commit and merge what you need, or force the removal, which keeps all of it under a recovery ref or in the trash",
+		path, strings.Join(work, "; "))
 }
 
-// verdict refuses a removal that would lose work.
-func (in inspection) verdict(path string, force bool) error {
-	if len(in.foreign) > 0 {
-		return refusef("%s holds %s, which no recovery ref can save; push, move or delete that first", path, some(in.foreign))
+// checkDependents refuses to move what another worktree depends on: its folder,
+// which git would lose track of, or its repository.
+func (r *repository) checkDependents(w record, in inspection) error {
+	if r.linked == nil {
+		r.linked = r.registrations()
 	}
-	if losses := in.losses(); len(losses) > 0 && !force {
-		return refusef("%s holds %s. Commit and merge what you need, or force the removal, which saves all but ignored files under a recovery ref",
-			path, strings.Join(losses, "; "))
+	var others []string
+	for path := range r.linked {
+		if path != w.path && within(path, w.path) && exists(path) {
+			others = append(others, path)
+		}
 	}
-	return nil
+	if len(others) > 0 {
+		return refusef("%s holds other worktrees (%s); remove them first, or move them with git worktree move", w.path, some(slices.Sorted(slices.Values(others))))
+	}
+	users, err := r.records(`instr(repository, ?) = 1 OR ? AND instr(repository, ?) = 1`, w.path+"/", in.attached, w.gitDir+"/")
+	for _, user := range users {
+		others = append(others, user.path)
+	}
+	if len(others) > 0 {
+		return refusef("%s holds the repository of other worktrees (%s); remove them first", w.path, some(others))
+	}
+	return err
 }

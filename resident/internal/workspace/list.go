@@ -12,8 +12,8 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// settleWait is how long a listing waits for changes in progress before it shows them as such.
-const settleWait = 2 * time.Second
+// recoveryWait is how long a listing waits for changes in progress before it shows them as such.
+const recoveryWait = 2 * time.Second
 
 // list returns the checkouts of the caller's repository, the main one first.
 // With all, or outside a repository, it returns bedsit's worktrees of every one.
@@ -24,7 +24,7 @@ func (m *Manager) list(ctx context.Context, c Caller, all bool) ([]frame.Worktre
 	} else if err != nil {
 		return nil, err
 	}
-	waiting, cancel := context.WithTimeout(ctx, settleWait)
+	waiting, cancel := context.WithTimeout(ctx, recoveryWait)
 	defer cancel()
 	m.recoverIn(waiting, here.CommonDir)
 	records, err := m.records(`?1 IN ('', repository) ORDER BY path`, here.CommonDir)
@@ -96,7 +96,8 @@ func place(listed []frame.Worktree, residents roster) {
 	for _, r := range residents {
 		var home *frame.Worktree
 		for i := range listed {
-			if w := &listed[i]; within(r.Dir, w.Path) && (home == nil || len(w.Path) > len(home.Path)) {
+			w := &listed[i]
+			if within(r.Dir, w.Path) && (home == nil || len(w.Path) > len(home.Path)) {
 				home = w
 			}
 		}

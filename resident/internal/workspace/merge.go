@@ -23,7 +23,7 @@ func (m *Manager) merge(ctx context.Context, c Caller, name, into string, dryRun
 		return frame.WorktreeMerged{}, err
 	}
 	defer r.leave()
-	if w, err = r.settled(ctx, w); err != nil {
+	if w, err = r.reload(ctx, w); err != nil {
 		return frame.WorktreeMerged{}, err
 	}
 	from, to, err := r.mergeEnds(ctx, w, into)
@@ -67,12 +67,13 @@ func (r *repository) mergeSource(ctx context.Context, w record) (git.Checkout, e
 	if err != nil {
 		return from, err
 	}
-	s, err := r.survey(ctx, w.path)
+	s, err := r.readStatus(ctx, w.path)
 	if err != nil {
 		return from, err
 	}
 	own, err := r.copiesIn(w.path)
-	switch left := slices.Concat(s.edited, own.leaveOut(w.path, s.untracked), s.foreign); {
+	left := slices.Concat(s.edited, own.leaveOut(w.path, s.untracked), s.nested)
+	switch {
 	case operation(s.gitDir) != "":
 		return from, refusef("%s is in the middle of a %s; finish or abort that first", w.path, operation(s.gitDir))
 	case from.Branch == "" || from.Head == "":
@@ -88,7 +89,8 @@ func (r *repository) mergeTarget(ctx context.Context, w record, branch, target s
 	if here.CommonDir != r.common || here.Root == w.path {
 		here = git.Checkout{}
 	}
-	if target = cmp.Or(target, here.Branch); target == "" {
+	target = cmp.Or(target, here.Branch)
+	if target == "" {
 		return to, frame.Invalidf("into", "%s has no merge target yet; name one with --into, or merge it from the checkout that is to get it", branch)
 	}
 	if target == branch {
@@ -98,8 +100,10 @@ func (r *repository) mergeTarget(ctx context.Context, w record, branch, target s
 	if err != nil {
 		return to, err
 	}
-	if at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == target && !w.Prunable }); at >= 0 {
-		if to, err = r.git.In(list[at].Path).Locate(ctx); err != nil || to.Branch == target && to.CommonDir == r.common && to.Head != "" {
+	at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == target && !w.Prunable })
+	if at >= 0 {
+		to, err = r.git.In(list[at].Path).Locate(ctx)
+		if err != nil || to.Branch == target && to.CommonDir == r.common && to.Head != "" {
 			return to, err
 		}
 	}
@@ -109,7 +113,8 @@ func (r *repository) mergeTarget(ctx context.Context, w record, branch, target s
 // preview works out the merge without touching anything, and refuses one that cannot go through.
 func (r *repository) preview(ctx context.Context, g *mergeRecord, result *frame.WorktreeMerged) (err error) {
 	in := r.git.In(g.checkout)
-	if result.AlreadyMerged, err = in.Contains(ctx, g.oldHead, g.tip); result.AlreadyMerged || err != nil {
+	result.AlreadyMerged, err = in.Contains(ctx, g.oldHead, g.tip)
+	if result.AlreadyMerged || err != nil {
 		return err
 	}
 	tree, conflicts, err := in.Preview(ctx, g.oldHead, g.tip)
@@ -117,7 +122,8 @@ func (r *repository) preview(ctx context.Context, g *mergeRecord, result *frame.
 		return refusef("cannot merge %s into %s: %v", result.Branch, g.target, err)
 	}
 	if tree == "" {
-		if result.AlreadyMerged, err = squashedInto(ctx, r.store(), g.oldHead, g.tip); result.AlreadyMerged || err != nil {
+		result.AlreadyMerged, err = squashedInto(ctx, r.store(), g.oldHead, g.tip)
+		if result.AlreadyMerged || err != nil {
 			return err
 		}
 		return refusef("merging %s into %s would conflict in %s. Nothing was changed; merge %s into the worktree %s, resolve it there, and try again",
@@ -139,16 +145,18 @@ func (r *repository) checkTarget(ctx context.Context, g mergeRecord) error {
 		return err
 	}
 	busy := r.sharing(list, g.checkout).without(func(other Resident) bool { return !other.Busy })
-	if roles := busy.roles(); len(roles) > 0 {
+	roles := busy.roles()
+	if len(roles) > 0 {
 		return refusef("the merge would change files in %s while %s is in the middle of a turn there; try again when it is idle", g.checkout, some(roles))
 	}
-	in := r.candid(g.checkout)
+	in := r.strictGit(g.checkout)
 	gitDir, err := in.Path(ctx, "--git-dir")
 	if err != nil {
 		return err
 	}
-	if busy := operation(gitDir); busy != "" {
-		return refusef("%s is in the middle of a %s; finish or abort that first", g.checkout, busy)
+	unfinished := operation(gitDir)
+	if unfinished != "" {
+		return refusef("%s is in the middle of a %s; finish or abort that first", g.checkout, unfinished)
 	}
 	edited, err := in.Fields(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
 	if len(edited) > 0 {

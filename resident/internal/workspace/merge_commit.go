@@ -23,7 +23,7 @@ func (r *repository) commitMerge(ctx context.Context, g mergeRecord, branch stri
 	}
 	mergeErr := r.change(ctx, withIdentity(ctx, in).Config("branch."+g.target+".mergeOptions="), "merge", "--quiet", "--no-ff", "--commit", "--no-edit", "--no-autostash",
 		"--message", fmt.Sprintf("Merge branch '%s' into %s", branch, g.target), g.tip)
-	commit, err := r.settleMerge(context.WithoutCancel(ctx), g)
+	commit, err := r.concludeMerge(context.WithoutCancel(ctx), g)
 	if err != nil {
 		return "", fmt.Errorf("the merge did not end cleanly; see git status in %s: %w", g.checkout, errors.Join(mergeErr, err))
 	}
@@ -39,15 +39,16 @@ func withIdentity(ctx context.Context, g git.Git) git.Git {
 	if _, err := g.Run(ctx, "var", "GIT_COMMITTER_IDENT"); err == nil {
 		return g
 	}
-	if strict, _ := g.Run(ctx, "config", "--type=bool", "user.useConfigOnly"); strict == "true" { // it fails if unset
+	strict, _ := g.Run(ctx, "config", "--type=bool", "user.useConfigOnly")
+	if strict == "true" { // it fails if unset
 		return g
 	}
 	return asBedsit(g)
 }
 
-// settleMerge returns the merge commit if there is one, and else takes back
+// concludeMerge returns the merge commit if there is one, and else takes back
 // what git had staged. It closes the record either way.
-func (r *repository) settleMerge(ctx context.Context, g mergeRecord) (commit string, err error) {
+func (r *repository) concludeMerge(ctx context.Context, g mergeRecord) (commit string, err error) {
 	if !exists(r.common) {
 		return "", r.endMerge(g, false)
 	}
@@ -73,7 +74,7 @@ func (r *repository) settleMerge(ctx context.Context, g mergeRecord) (commit str
 // abortMerge acts only if the index holds exactly the previewed merge, so it
 // never undoes what a person has done there since.
 func (r *repository) abortMerge(ctx context.Context, g mergeRecord) error {
-	in := r.candid(g.checkout)
+	in := r.strictGit(g.checkout)
 	now, err := in.Locate(ctx)
 	if err != nil || now.Branch != g.target || now.Head != g.oldHead {
 		return err

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -25,11 +26,14 @@ func (m *Manager) prune(ctx context.Context, c Caller, all, dryRun bool) (pruned
 	list, err := m.records(`?1 IN ('', repository) AND source != '' ORDER BY repository, path`, here.CommonDir)
 	for len(list) > 0 && err == nil {
 		step := list[:min(len(list), pruneStep)]
-		if other := slices.IndexFunc(step, func(w record) bool { return w.repository != step[0].repository }); other > 0 {
+		other := slices.IndexFunc(step, func(w record) bool { return w.repository != step[0].repository })
+		if other > 0 {
 			step = step[:other]
 		}
-		err, list = m.pruneTurn(ctx, c, step, dryRun, &pruned), list[len(step):]
+		err = m.pruneTurn(ctx, c, step, dryRun, &pruned)
+		list = list[len(step):]
 	}
+	pruned.Note = m.withTrashWarning(pruned.Note)
 	return pruned, err
 }
 
@@ -39,22 +43,22 @@ func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun
 		return err
 	}
 	defer r.leave()
-	var condemned []record
-	first := len(pruned.Removed)
+	var begun []*deletion
 	for _, w := range step {
-		removed, err := r.condemn(ctx, &w, removal{dryRun: dryRun, orphanOnly: true})
+		d, err := r.beginRemoval(ctx, w, removal{dryRun: dryRun, orphanOnly: true})
 		if err == nil {
-			condemned, pruned.Removed = append(condemned, w), append(pruned.Removed, removed)
+			begun = append(begun, d)
 		} else if !errors.Is(err, errRemovedMeanwhile) {
-			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: removed.Path, Branch: removed.Branch, Reason: frame.AsError(err).Message})
+			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: d.result.Path, Branch: d.result.Branch, Reason: frame.AsError(err).Message})
 		}
 	}
-	if dryRun {
-		return ctx.Err()
+	if !dryRun {
+		err = r.finishRemoval(context.WithoutCancel(ctx), begun...)
 	}
-	deleted, err := r.finishRemoval(context.WithoutCancel(ctx), condemned...)
-	for i, w := range condemned {
-		pruned.Removed[first+i].BranchDeleted = deleted[w.branch]
+	for _, d := range begun {
+		d.result.Trashed = d.result.Trashed[:min(len(d.result.Trashed), shownNames)] // so that thousands fit in one frame
+		pruned.Removed = append(pruned.Removed, d.result)
 	}
+	pruned.Note = cmp.Or(r.note, pruned.Note)
 	return errors.Join(err, ctx.Err())
 }

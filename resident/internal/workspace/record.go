@@ -19,28 +19,28 @@ const (
 
 // record is a worktree. One that was made by hand is in the ledger only while it is being removed.
 type record struct {
-	path       string
-	repository string
-	state      state
-	key        string
-	owner      string
-	branch     string
-	madeBranch bool   // only then may the branch be deleted
-	base       string // the commit it started on
-	target     string // the branch it merges into; "" until one is known
-	source     string // the checkout it was added from
-	gitDir     string // its own folder in the repository
-	gitFolder  string // where the git of the latest change lives, for recovery
-	saved      string // the commit that holds changes being carried or removed
-	doomedTip  string // while deleting: the branch goes if it is still here
+	path        string
+	repository  string
+	state       state
+	key         string
+	owner       string
+	branch      string
+	madeBranch  bool   // only then may the branch be deleted
+	base        string // the commit it started on
+	target      string // the branch it merges into; "" until one is known
+	source      string // the checkout it was added from
+	gitDir      string // its own folder in the repository
+	gitFolder   string // where the git of the latest change lives, for recovery
+	saved       string // the commit that holds changes being carried or removed
+	tipToDelete string // while deleting: the branch goes if it is still here
 }
 
 // byHand reports whether somebody else than bedsit made it.
 func (w record) byHand() bool { return w.source == "" }
 
-// trash is where the folder waits to be deleted. It is as deep as the folder,
+// aside is where the folder waits during its removal. It is as deep as the folder,
 // so that the relative links of submodules hold.
-func (w record) trash() string {
+func (w record) aside() string {
 	return filepath.Join(filepath.Dir(w.path), ".removing-"+filepath.Base(w.path))
 }
 
@@ -55,7 +55,7 @@ func (w record) recoveryRef() string {
 func (w record) put(tx *ledger.Tx) {
 	tx.Exec(`INSERT OR REPLACE INTO worktrees VALUES (?,?,?,?,?,?,?,?,?,?,?,?,?,?)`,
 		w.path, w.repository, w.state, w.key, w.owner, w.branch, w.madeBranch,
-		w.base, w.target, w.source, w.gitDir, w.gitFolder, w.saved, w.doomedTip)
+		w.base, w.target, w.source, w.gitDir, w.gitFolder, w.saved, w.tipToDelete)
 }
 
 // records returns the worktrees that a constant SQL condition selects.
@@ -98,7 +98,7 @@ func (r *repository) begin(write func(*ledger.Tx)) error {
 func (r *repository) advance(w *record, next state) error {
 	w.state = next
 	if next == ready {
-		w.saved, w.doomedTip = "", ""
+		w.saved, w.tipToDelete = "", ""
 	}
 	return r.ledger.Do(func(tx *ledger.Tx) error {
 		w.put(tx)
@@ -174,8 +174,8 @@ func (m *Manager) openMerges(common string) (list []mergeRecord, err error) {
 	return list, err
 }
 
-// unsettled maps each repository with a change that has begun to the folder of its git.
-func (m *Manager) unsettled() (map[string]string, error) {
+// interrupted maps each repository with a change that has begun to the folder of its git.
+func (m *Manager) interrupted() (map[string]string, error) {
 	found := map[string]string{}
 	return found, m.ledger.Do(func(tx *ledger.Tx) error {
 		for row := range tx.Rows(`SELECT repository, git_folder FROM worktrees WHERE state != 'ready'

@@ -11,18 +11,18 @@ import (
 )
 
 // Recover finishes or rolls back the changes that a kill interrupted. It first
-// waits for any git that outlived the kill. What it cannot settle is tried
+// waits for any git that outlived the kill. What it cannot recover is tried
 // again, with the caller's environment, before the next change to that repository.
 func (m *Manager) Recover(ctx context.Context) { m.recoverIn(ctx, "") }
 
-// recoverIn settles one repository, or every one.
+// recoverIn recovers one repository, or every one.
 func (m *Manager) recoverIn(ctx context.Context, only string) {
-	unsettled, err := m.unsettled()
+	interrupted, err := m.interrupted()
 	if err != nil {
 		m.log.Error().Err(err).Msg("cannot look for interrupted worktree changes")
 	}
 	var all sync.WaitGroup
-	for common, gitFolder := range unsettled {
+	for common, gitFolder := range interrupted {
 		if only != "" && common != only {
 			continue
 		}
@@ -37,28 +37,28 @@ func (m *Manager) recoverIn(ctx context.Context, only string) {
 			if err == nil {
 				r.leave()
 			} else if ctx.Err() == nil {
-				m.log.Error().Err(err).Str("repository", common).Msg("cannot settle interrupted worktree changes")
+				m.log.Error().Err(err).Str("repository", common).Msg("cannot recover interrupted worktree changes")
 			}
 		})
 	}
 	all.Wait()
 }
 
-// settle deals with every change that has begun in the repository. Whoever
+// recoverAll deals with every change that has begun in the repository. Whoever
 // began one has lost the lock, so it was interrupted. A failure blocks only its own worktree.
-func (r *repository) settle(ctx context.Context) {
+func (r *repository) recoverAll(ctx context.Context) {
 	r.stuck = map[string]error{}
 	report := func(path, change string, err error) {
 		r.stuck[path] = err
-		r.log.Err(err).Str("worktree", path).Str("change", change).Msg("settling an interrupted change")
+		r.log.Err(err).Str("worktree", path).Str("change", change).Msg("recovering an interrupted change")
 	}
 	list, err := r.records(`repository = ? AND state IN ('adding', 'carrying', 'removing', 'deleting')`, r.common)
 	for _, w := range list {
-		report(w.path, string(w.state), r.settleWorktree(ctx, w))
+		report(w.path, string(w.state), r.recoverWorktree(ctx, w))
 	}
 	merges, mergesErr := r.openMerges(r.common)
 	for _, g := range merges {
-		_, err := r.settleMerge(ctx, g)
+		_, err := r.concludeMerge(ctx, g)
 		report(g.path, "merging", err)
 	}
 	if err := errors.Join(err, mergesErr); err != nil {
@@ -66,10 +66,10 @@ func (r *repository) settle(ctx context.Context) {
 	}
 }
 
-func (r *repository) settleWorktree(ctx context.Context, w record) error {
+func (r *repository) recoverWorktree(ctx context.Context, w record) error {
 	switch w.state {
 	case adding:
-		return r.settleAddition(ctx, w)
+		return r.recoverAddition(ctx, w)
 	case carrying:
 		note, err := r.finishCarry(ctx, w)
 		if note != "" {
@@ -79,21 +79,22 @@ func (r *repository) settleWorktree(ctx context.Context, w record) error {
 	case removing:
 		return r.putBack(w)
 	default:
-		_, err := r.finishRemoval(ctx, w)
-		return err
+		// What was known about its files went with the sidecar, so all that are left go to the trash.
+		return r.finishRemoval(ctx, &deletion{record: w})
 	}
 }
 
-// settleAddition rolls an addition back, unless somebody has found the
+// recoverAddition rolls an addition back, unless somebody has found the
 // checkout and worked in it since.
-func (r *repository) settleAddition(ctx context.Context, w record) error {
+func (r *repository) recoverAddition(ctx context.Context, w record) error {
 	if !exists(r.common) {
 		return r.advance(&w, ready) // nothing can be checked, so nothing is deleted
 	}
-	w.gitDir = r.registration(w.path)
+	w.gitDir = r.registrations()[w.path]
 	// Git keeps a worktree locked until it has written every file.
 	if w.gitDir == "" || !exists(w.path) || exists(filepath.Join(w.gitDir, "locked")) {
-		return r.discard(ctx, w)
+		_, err := r.discard(ctx, w)
+		return err
 	}
 	in, err := r.inspect(ctx, w)
 	if err != nil {
@@ -102,8 +103,9 @@ func (r *repository) settleAddition(ctx context.Context, w record) error {
 	if w.saved != "" && r.matches(ctx, w.path, w.saved) {
 		in.edited, in.untracked = nil, nil // the source still has these
 	}
-	if in.head == w.base && in.verdict(w.path, false) == nil && r.mayRemove(w, removal{}) == nil {
-		return r.discard(ctx, w)
+	if in.head == w.base && in.checkWork(w.path) == nil && r.mayRemove(w, removal{}) == nil {
+		_, err := r.discard(ctx, w)
+		return err
 	}
 	return r.advance(&w, ready)
 }

@@ -3,6 +3,8 @@ package workspace
 import (
 	"context"
 	"maps"
+	"slices"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
@@ -16,7 +18,7 @@ type removal struct {
 
 // remove deletes the worktree that name, a path or a branch, stands for, and
 // the branch if bedsit made it. Force saves commits and edits under a recovery
-// ref instead of refusing, but never removes a worktree with an agent inside.
+// ref instead of refusing, but never removes a worktree with an agent or a test run inside.
 func (m *Manager) remove(ctx context.Context, c Caller, name string, force, dryRun bool) (frame.WorktreeRemoved, error) {
 	w, err := m.find(ctx, c, name)
 	if err != nil {
@@ -31,54 +33,69 @@ func (m *Manager) removeFound(ctx context.Context, c Caller, w record, how remov
 		return frame.WorktreeRemoved{}, err
 	}
 	defer r.leave()
-	removed, err := r.condemn(ctx, &w, how)
-	if err != nil || how.dryRun {
-		return removed, err
+	d, err := r.beginRemoval(ctx, w, how)
+	if err == nil && !how.dryRun {
+		err = r.finishRemoval(context.WithoutCancel(ctx), d)
 	}
-	deleted, err := r.finishRemoval(context.WithoutCancel(ctx), w)
-	removed.BranchDeleted = deleted[w.branch]
-	return removed, err
+	d.result.Note = m.withTrashWarning(r.note)
+	return d.result, err
 }
 
-// condemn makes every check and, unless this is a dry run, takes the worktree
+func (m *Manager) withTrashWarning(note string) string {
+	return strings.TrimSpace(note + "\n" + m.Trash.Warning())
+}
+
+// beginRemoval makes every check and, unless this is a dry run, takes the worktree
 // past the point of no return. What is left is for finishRemoval.
-func (r *repository) condemn(ctx context.Context, w *record, how removal) (removed frame.WorktreeRemoved, err error) {
-	removed = frame.WorktreeRemoved{Path: w.path, Branch: w.branch, DryRun: how.dryRun}
-	if *w, err = r.settled(ctx, *w); err != nil {
-		return removed, err
-	}
-	removed.Branch = w.branch
-	if err := r.checkPlace(*w); err != nil {
-		return removed, err
-	}
-	lift, err := r.bar(w.path)
+func (r *repository) beginRemoval(ctx context.Context, found record, how removal) (*deletion, error) {
+	d := &deletion{result: frame.WorktreeRemoved{Path: found.path, Branch: found.branch, DryRun: how.dryRun}}
+	w, err := r.reload(ctx, found)
 	if err != nil {
-		return removed, err
+		return d, err
 	}
-	defer lift()
-	if err := r.mayRemove(*w, how); err != nil {
-		return removed, err
+	d.record, d.result.Branch = w, w.branch
+	if err := r.checkPlace(w); err != nil {
+		return d, err
+	}
+	release, err := r.keepOut(w.path)
+	if err != nil {
+		return d, err
+	}
+	defer release()
+	if err := r.mayRemove(w, how); err != nil {
+		return d, err
 	}
 	if !exists(r.common) {
 		if exists(w.path) {
 			err = refusef("the repository %s is gone, so the work in %s cannot be checked; take what you need and delete the folder yourself", r.common, w.path)
 		}
-		return removed, err
+		return d, err
 	}
-	in, err := r.inspect(ctx, *w)
+	in, err := r.inspect(ctx, w)
+	if err == nil {
+		err = r.checkDependents(w, in)
+	}
+	if err == nil && !how.force {
+		err = in.checkWork(w.path)
+	}
 	if err != nil {
-		return removed, err
+		return d, err
 	}
-	removed.Branch, removed.BranchDeleted, removed.Discarded = in.branch, in.doomedTip != "", in.valuable
-	if err := in.verdict(w.path, how.force); err != nil || how.dryRun {
-		return removed, err
+	d.files = in.files
+	d.result.Branch, d.result.BranchDeleted = in.branch, in.tipToDelete != ""
+	for _, name := range slices.Sorted(maps.Keys(in.files.disposable)) {
+		d.result.Discarded = append(d.result.Discarded, name+"/")
 	}
-	maps.Copy(in.seen, digestsOf(w.path, in.changed()))
-	if w.saved, err = r.save(ctx, *w, in); err != nil {
-		return removed, err
+	if how.dryRun {
+		d.setTrashed(in.files.leftovers(w.path))
+		return d, nil
 	}
-	removed.RecoveryRef = w.recoveryRef()
-	return removed, r.takeAway(ctx, w, in, how)
+	in.seen = digestsOf(w.path, in.changed())
+	if d.saved, err = r.save(ctx, w, in); err != nil {
+		return d, err
+	}
+	d.result.RecoveryRef = d.recoveryRef()
+	return d, r.takeAway(ctx, &d.record, in, how)
 }
 
 // checkPlace refuses what only a worktree that was made by hand can be.
@@ -89,8 +106,8 @@ func (r *repository) checkPlace(w record) error {
 		return refusef("%s is a repository's main checkout, or git no longer lists it as a worktree, so it stays; list the worktrees with ls", w.path)
 	case within(r.root, w.path):
 		return refusef("%s holds bedsit's state folder; move that first", w.path)
-	case exists(w.trash()):
-		return refusef("%s is in the way of removing %s; move it first", w.trash(), w.path)
+	case exists(w.aside()):
+		return refusef("%s is in the way of removing %s; move it first", w.aside(), w.path)
 	}
 	return nil
 }
@@ -103,21 +120,25 @@ func (r *repository) mayRemove(w record, how removal) error {
 	if r.caller.Role != "" { // the call may know of a move that the roster does not
 		list = append(list, Resident{Role: r.caller.Role, Dir: socket.Canonical(r.caller.Dir)})
 	}
-	if roles := list.inside(w.path).roles(); len(roles) > 0 {
+	roles := list.inside(w.path).roles()
+	if len(roles) > 0 {
 		return refusef("%s has a live resident inside: %s. Force does not override this; quit that agent first, or end a launched one with `bedsit stop %s` or the launch tool's stop",
 			w.path, some(roles), roles[0])
 	}
 	if how.orphanOnly && list.alive(w.owner) {
 		return refusef("%s belongs to %s, which is alive", w.path, w.owner)
 	}
-	if err := r.caller.mayTouch(w, list); err != nil || r.caller.Role == "" {
+	if err := r.caller.mayTouch(w, list); err != nil {
 		return err
 	}
-	if w.owner == "" {
+	if r.caller.Role != "" && w.owner == "" {
 		return frame.Errorf(frame.Forbidden, "%s belongs to the operator; ask your user to remove it", w.path)
 	}
-	if how.force && w.owner != r.caller.Role {
+	if r.caller.Role != "" && how.force && w.owner != r.caller.Role {
 		return frame.Errorf(frame.Forbidden, "%s was made by %s, and an agent may force only its own worktrees; ask your user", w.path, w.owner)
 	}
-	return nil
+	if how.force {
+		return nil
+	}
+	return r.checkProcesses(w.path)
 }

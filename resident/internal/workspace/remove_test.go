@@ -23,6 +23,12 @@ func TestRemoveRefusesWorkAndForceSavesIt(t *testing.T) {
 			f.git(path, "add", ".")
 			f.write(path, "a.txt", "one\n")
 		}, "edits (a.txt)", "^2:a.txt"},
+		"staged beside a conflict": {func(f *fixture, path string) {
+			f.conflict(path)
+			f.write(path, "a.txt", "work")
+			f.git(path, "add", "a.txt")
+			f.write(path, "a.txt", "one\n")
+		}, "merge in progress", "^2:a.txt"},
 		"hidden untracked": {func(f *fixture, path string) {
 			f.git(path, "config", "status.showUntrackedFiles", "no")
 			f.write(path, "d/n", "work")
@@ -98,6 +104,14 @@ func TestRemoveRefusesWorkAndForceSavesIt(t *testing.T) {
 	}
 }
 
+// conflict leaves a merge of main unresolved.
+func (f *fixture) conflict(path string) {
+	f.commit(path, "clash", "theirs")
+	f.commit(f.repo, "clash", "ours")
+	_, err := git.New(gittest.Env(), path).Run(f.Context(), "merge", "main")
+	f.equal(git.Exited(err, 1), true)
+}
+
 // filter sends the files named *.nb through two commands.
 func (f *fixture) filter(clean, smudge string) {
 	f.write(f.repo, ".git/info/attributes", "*.nb filter=test")
@@ -155,63 +169,6 @@ func TestBranchStaysIfItAloneKeepsItsBase(t *testing.T) {
 	f.equal(f.removed("x", false).BranchDeleted, false)
 }
 
-func TestIgnoredFilesGoOnlyIfCachesOrForced(t *testing.T) {
-	f := setUp(t)
-	f.ignore(".env\nnode_modules\n*.pyc\ntarget\nout\n")
-	fill := func(path string) string {
-		for _, name := range []string{"node_modules/p/index.js", "src/m.pyc", "target/debug/app", ".pytest_cache/v/x", "out/.DS_Store"} {
-			f.write(path, name, "")
-		}
-		f.write(path, ".pytest_cache/.gitignore", "*")
-		f.write(path, "target/CACHEDIR.TAG", "Signature: 8a477f597d28d172789f06886806bc55\n")
-		f.ok(os.Chmod(filepath.Join(path, "node_modules/p"), 0o500))
-		f.ok(os.Symlink(f.repo, filepath.Join(path, "node_modules/link")))
-		return path
-	}
-	f.removed(fill(f.add("caches")), false)
-	f.holds(f.repo, "a.txt", "one\n")
-
-	path := fill(f.add("x"))
-	f.write(path, ".env", "secret")
-	f.write(path, "out/results.csv", "a day's work")
-	f.kept(path, false, "(.env, out/)")
-	f.git(path, "init", "out/inner")
-	f.kept(path, true, "the repository out/inner/")
-	f.ok(os.RemoveAll(filepath.Join(path, "out/inner")))
-	removed := f.removed(path, true)
-	f.equal(strings.Join(removed.Discarded, " ")+removed.RecoveryRef, ".env out/")
-}
-
-func TestSubmodules(t *testing.T) {
-	f := setUp(t)
-	submodule := func(dir string, args ...string) {
-		f.git(dir, append([]string{"-c", "protocol.file.allow=always", "submodule"}, args...)...)
-	}
-	submodule(f.repo, "add", gittest.Repo(t), "lib")
-	f.git(f.repo, "commit", "--message", "Add lib")
-
-	path := f.add("untouched")
-	f.write(path, "lib/stray", "work")
-	f.kept(path, true, "uninitialised submodule lib")
-	f.ok(os.Remove(filepath.Join(path, "lib/stray")))
-	submodule(path, "update", "--init")
-	f.removed(path, false)
-
-	path = f.add("edited")
-	submodule(path, "update", "--init")
-	f.write(path, "a.txt", "work")
-	f.equal(f.git(f.repo, "show", f.removed(path, true).RecoveryRef+":a.txt"), "work")
-
-	path = f.add("x")
-	submodule(path, "update", "--init")
-	f.git(path, "config", "submodule.lib.ignore", "all")
-	f.write(path, "lib/a.txt", "work")
-	f.kept(path, true, "changes in the submodule lib (a.txt)")
-	f.git(filepath.Join(path, "lib"), "commit", "--all", "--message", "Work")
-	submodule(path, "deinit", "--force", "lib")
-	f.kept(path, true, "unpushed commits in the submodule lib")
-}
-
 func TestForceNeverOverrides(t *testing.T) {
 	f := setUp(t)
 	path, other := f.add("x"), f.add("y")
@@ -231,13 +188,14 @@ func TestForceNeverOverrides(t *testing.T) {
 	f.kept(path, true, "git worktree unlock")
 	f.git(f.repo, "worktree", "unlock", path)
 
+	f.ignore("inner\n")
 	f.git(path, "worktree", "add", "inner")
-	f.kept(path, true, "the repository inner/")
+	f.kept(path, true, "holds other worktrees", "/inner")
 
-	// Git's status passes over a repository in a folder that has tracked files.
-	f.commit(other, "docs/page", "text")
-	f.git(other, "init", "docs")
-	f.kept(other, true, "the repository docs/")
+	f.git(other, "clone", "--quiet", f.repo, "inner")
+	f.caller.Dir = filepath.Join(other, "inner")
+	dependent := f.add("z")
+	f.kept(other, true, "the repository of other worktrees", dependent)
 
 	f.write(other, ".git", "gitdir: "+filepath.Join(f.repo, ".git"))
 	f.kept(other, true, "no longer the worktree")
@@ -345,16 +303,6 @@ func TestBranchInUseElsewhereStays(t *testing.T) {
 	f.equal(f.removed(f.list()[1].Path, false).BranchDeleted, false)
 }
 
-// Git only warns of a folder that it cannot read. Root can read any, and finds the file.
-func TestUnreadableFolderIsNotTakenForEmpty(t *testing.T) {
-	f := setUp(t)
-	path := f.add("x")
-	f.write(path, "sealed/n", "work")
-	f.ok(os.Chmod(filepath.Join(path, "sealed"), 0))
-	f.kept(path, false, "sealed/")
-	f.ok(os.Chmod(filepath.Join(path, "sealed"), 0o700))
-}
-
 func TestRenamedBranchIsReportedAndStays(t *testing.T) {
 	f := setUp(t)
 	f.git(f.add("x"), "branch", "--move", "y")
@@ -364,6 +312,7 @@ func TestRenamedBranchIsReportedAndStays(t *testing.T) {
 func TestWhatWasStagedInADeletedFolderIsSaved(t *testing.T) {
 	f := setUp(t)
 	path := f.add("x")
+	f.conflict(path)
 	f.write(path, "n", "work")
 	f.git(path, "add", "n")
 	f.ok(os.RemoveAll(path))

@@ -31,16 +31,23 @@ type repository struct {
 	lock      *os.File
 	// recovering is set when there is no caller, and so none of the user's settings.
 	recovering bool
-	// stuck says, by path, why an interrupted change could not be settled.
+	// stuck says, by path, why an interrupted change could not be finished or rolled back.
 	stuck map[string]error
-	// doomed are the branches of the worktrees taken away in this turn.
-	doomed []string
+	// toDelete are the branches of the worktrees taken away in this turn.
+	toDelete []string
+	// note tells the caller of a fault that did not stop the change.
+	note string
+
+	// These are read once a turn, when a removal first needs them.
+	targetTips map[string]string // the commits of merge targets
+	linked     map[string]string // see registrations
+	processes  []Process
 }
 
-// enter waits for the repository's lock, and settles what a kill left
+// enter waits for the repository's lock, and recovers what a kill left
 // unfinished. The caller must call leave.
 func (r *repository) enter(ctx context.Context) error {
-	r.git = git.New(r.caller.Env, r.common)
+	r.git, r.targetTips = git.New(r.caller.Env, r.common), map[string]string{}
 	program, err := r.git.Program()
 	if err != nil {
 		return err
@@ -56,7 +63,7 @@ func (r *repository) enter(ctx context.Context) error {
 		<-r.turn()
 		return err
 	}
-	r.settle(context.WithoutCancel(ctx))
+	r.recoverAll(context.WithoutCancel(ctx))
 	return nil
 }
 
@@ -155,24 +162,29 @@ func (r *repository) temporary() (string, error) {
 	return filepath.Join(dir, "file"), err
 }
 
-// registered reports whether gitDir is git's entry for the worktree at path.
-func registered(gitDir, path string) bool {
+// registeredPath returns the worktree that git's entry gitDir belongs to, or "".
+func registeredPath(gitDir string) string {
 	text, err := os.ReadFile(filepath.Join(gitDir, "gitdir"))
+	if err != nil {
+		return ""
+	}
 	link := strings.TrimSuffix(string(text), "\n")
 	if !filepath.IsAbs(link) {
 		link = filepath.Join(gitDir, link)
 	}
-	return err == nil && link == filepath.Join(path, ".git")
+	return filepath.Dir(link)
 }
 
-// registration finds git's entry for the worktree at path, or returns "".
-func (r *repository) registration(path string) string {
-	folder := filepath.Join(r.common, "worktrees")
+// registered reports whether gitDir is git's entry for the worktree at path.
+func registered(gitDir, path string) bool { return gitDir != "" && registeredPath(gitDir) == path }
+
+// registrations maps the path of each linked worktree to git's entry for it.
+func (r *repository) registrations() map[string]string {
+	found, folder := map[string]string{}, filepath.Join(r.common, "worktrees")
 	entries, _ := os.ReadDir(folder) // there is none before the first worktree
 	for _, entry := range entries {
-		if gitDir := filepath.Join(folder, entry.Name()); registered(gitDir, path) {
-			return gitDir
-		}
+		gitDir := filepath.Join(folder, entry.Name())
+		found[registeredPath(gitDir)] = gitDir
 	}
-	return ""
+	return found
 }

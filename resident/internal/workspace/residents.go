@@ -21,7 +21,7 @@ type roster []Resident
 
 func (m *Manager) roster() (list roster, err error) {
 	err = m.ledger.Do(func(tx *ledger.Tx) error {
-		list = slices.Clone(m.residents(tx))
+		list = slices.Clone(m.Residents(tx))
 		return nil
 	})
 	for i := range list {
@@ -94,17 +94,27 @@ func (m *Manager) Hold(dir string) (release func(), err error) {
 	}, nil
 }
 
-// bar is the other side of Hold: no launch can take the worktree until lift is called.
-func (m *Manager) bar(path string) (lift func(), err error) {
+// keepOut is the other side of Hold: no launch or test run can start in the
+// worktree until release is called. It refuses if one is there already.
+func (m *Manager) keepOut(path string) (release func(), err error) {
+	testing, admitTests := m.KeepTestsOut(path)
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for dir := range m.held {
 		if within(dir, path) {
-			return nil, refusef("an agent is being launched inside %s; end it first", path)
+			err = refusef("an agent is being launched inside %s; end it first", path)
 		}
+	}
+	if len(testing) > 0 {
+		err = refusef("%s has a test run of %s inside, running or queued. Force does not override this; try again when it has ended", path, some(testing))
+	}
+	if err != nil {
+		admitTests()
+		return nil, err
 	}
 	m.leaving[path] = true
 	return func() {
+		admitTests()
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		delete(m.leaving, path)

@@ -8,22 +8,23 @@ import (
 )
 
 // trees returns what is staged in a checkout and what is on disk, ignored
-// files aside. The checkout and its index are left as they are.
-func (r *repository) trees(ctx context.Context, s survey) (staged, working string, err error) {
+// files aside. The checkout and its index are left as they are. If partial is
+// true, what git cannot add, such as an unreadable file, is left out.
+func (r *repository) trees(ctx context.Context, s checkoutStatus, partial bool) (staged, working string, err error) {
+	if staged, err = r.stagedTree(ctx, s); err != nil {
+		return "", "", err
+	}
 	g, err := r.privateIndex(ctx, s)
 	if err != nil {
 		return "", "", err
 	}
 	g = durable(g)
-	if !s.index.conflicted {
-		if staged, err = g.Run(ctx, "write-tree"); err != nil {
-			return "", "", err
-		}
-	}
-	if _, err := g.Run(ctx, "add", "--all", "--sparse"); err != nil {
+	_, err = g.Run(ctx, "add", "--all", "--sparse", "--ignore-errors")
+	tolerated := partial && git.Exited(err, 1)
+	if err != nil && !tolerated {
 		return "", "", err
 	}
-	lossy, _, err := r.stripped(ctx, g, s.root, s.changed())
+	lossy, err := r.stripped(ctx, g, s.root, s.changed())
 	if err == nil {
 		err = addVerbatim(ctx, g, s.root, lossy)
 	}
@@ -31,16 +32,25 @@ func (r *repository) trees(ctx context.Context, s survey) (staged, working strin
 		return "", "", err
 	}
 	working, err = g.Run(ctx, "write-tree")
-	if s.index.conflicted {
-		staged = working
-	}
 	return staged, working, err
+}
+
+// stagedTree leaves out the files in conflict, which no tree can hold. Their versions are in commits.
+func (r *repository) stagedTree(ctx context.Context, s checkoutStatus) (string, error) {
+	g, err := r.privateIndex(ctx, s)
+	if err == nil && len(s.index.conflicts) > 0 {
+		_, err = g.Input(nulTerminated(s.index.conflicts)).Run(ctx, "update-index", "--force-remove", "-z", "--stdin")
+	}
+	if err != nil {
+		return "", err
+	}
+	return durable(g).Run(ctx, "write-tree")
 }
 
 // snapshot makes a commit shaped like a stash: its tree is the files on disk,
 // its parents are head and a commit of the index. That one also keeps the others alive.
-func (r *repository) snapshot(ctx context.Context, s survey, head string, others []string) (string, error) {
-	staged, working, err := r.trees(ctx, s)
+func (r *repository) snapshot(ctx context.Context, s checkoutStatus, head string, others []string, partial bool) (string, error) {
+	staged, working, err := r.trees(ctx, s, partial)
 	if err != nil {
 		return "", err
 	}
@@ -89,19 +99,31 @@ func (r *repository) save(ctx context.Context, w record, in inspection) (string,
 	tips := in.orphans
 	if in.present {
 		tips = append(tips, autostashes(in.gitDir)...)
-	} else if g := durable(store(r.git, w.gitDir)); in.attached && !staged(ctx, g, "HEAD") {
-		// The folder is gone, so its index has the only copy. One with conflicts makes no tree.
-		if tree, err := g.Run(ctx, "write-tree"); err == nil {
-			return r.commitTree(ctx, tree, "Staged in "+w.path, append([]string{in.head}, tips...))
-		}
+	} else if in.attached && !staged(ctx, store(r.git, w.gitDir), "HEAD") {
+		return r.saveIndex(ctx, w, append([]string{in.head}, tips...))
 	}
 	switch {
 	case len(in.changed()) > 0:
-		return r.snapshot(ctx, in.survey, in.head, tips)
+		return r.snapshot(ctx, in.checkoutStatus, in.head, tips, true) // the files themselves go to the trash
 	case len(tips) == 0:
 		return "", nil
 	case len(tips) == 1:
 		return tips[0], nil
 	}
 	return r.commitTree(ctx, tips[0]+"^{tree}", "Commits of a removed worktree", tips)
+}
+
+// saveIndex commits what was staged in a worktree whose folder is gone. Its index has the only copy.
+func (r *repository) saveIndex(ctx context.Context, w record, parents []string) (string, error) {
+	s := checkoutStatus{gitDir: w.gitDir, git: store(r.git, w.gitDir)}
+	index, err := readIndex(ctx, s.git, w.path)
+	if err != nil {
+		return "", err
+	}
+	s.index.conflicts = index.conflicts
+	tree, err := r.stagedTree(ctx, s)
+	if err != nil {
+		return "", err
+	}
+	return r.commitTree(ctx, tree, "Staged in "+w.path, parents)
 }

@@ -67,7 +67,8 @@ func (r *repository) chooseStart(ctx context.Context, here git.Checkout, req Add
 	case chosen:
 		return startFromBase(ctx, g, req.Base, here.Branch)
 	}
-	if tip, err = g.Commit(ctx, origin+req.Branch); tip != "" || err != nil {
+	tip, err = g.Commit(ctx, origin+req.Branch)
+	if tip != "" || err != nil {
 		return start{commit: tip, tracks: origin + req.Branch}, err
 	}
 	return start{commit: here.Head, target: here.Branch}, nil
@@ -107,7 +108,8 @@ func isDefaultOf(ctx context.Context, g git.Git, remote, branch string) (bool, e
 		return known == prefix+branch, err
 	}
 	// Only a clone is sure to have recorded the default, so the remote must be asked.
-	if tip, err := g.Commit(ctx, prefix+branch); tip == "" {
+	tip, err := g.Commit(ctx, prefix+branch)
+	if tip == "" {
 		return false, err
 	}
 	asking, cancel := context.WithTimeout(ctx, askTimeout)
@@ -123,7 +125,8 @@ func isDefaultOf(ctx context.Context, g git.Git, remote, branch string) (bool, e
 func startFromBase(ctx context.Context, g git.Git, base, current string) (start, error) {
 	name := strings.TrimPrefix(base, git.Heads)
 	if checkBranchName(ctx, g, "base", name) == nil { // and so not main~2
-		if tip, err := g.Commit(ctx, git.Heads+name); tip != "" || err != nil {
+		tip, err := g.Commit(ctx, git.Heads+name)
+		if tip != "" || err != nil {
 			return start{commit: tip, target: name}, err
 		}
 	}

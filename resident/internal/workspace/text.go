@@ -53,13 +53,20 @@ func removedText(r frame.WorktreeRemoved) string {
 		text += "; the branch " + r.Branch + " stays"
 	}
 	if len(r.Discarded) > 0 {
-		text += "\n  with these ignored files, which are not saved: " + some(r.Discarded)
+		text += "\n  with the disposable folders " + some(r.Discarded)
+	}
+	if r.DryRun && r.TrashedCount > 0 {
+		text += "\n  These would go to the trash: " + someOf(r.Trashed, r.TrashedCount)
+	} else if r.TrashID != "" {
+		text += fmt.Sprintf("\n  Moved to the trash: %s; to get them back: bedsit trash restore %s", someOf(r.Trashed, r.TrashedCount), r.TrashID)
 	}
 	if r.RecoveryRef != "" {
 		text += fmt.Sprintf("\n  Its commits and edits are saved; to get them back: git branch rescued %s", r.RecoveryRef)
 	}
-	return text
+	return withNote(text, r.Note)
 }
+
+func withNote(text, note string) string { return strings.TrimSuffix(text+"\n"+note, "\n") }
 
 func prunedText(p frame.WorktreesPruned, limit int) string {
 	var lines []string
@@ -69,7 +76,7 @@ func prunedText(p frame.WorktreesPruned, limit int) string {
 	for _, removed := range p.Removed {
 		lines = append(lines, removedText(removed))
 	}
-	return cmp.Or(joinLines(lines, limit), "There is no worktree of bedsit's to prune.")
+	return withNote(cmp.Or(joinLines(lines, limit), "There is no worktree of bedsit's to prune."), p.Note)
 }
 
 func listText(list []frame.Worktree) string {

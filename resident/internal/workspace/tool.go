@@ -45,7 +45,8 @@ func (m *Manager) Call(ctx context.Context, c Caller, args frame.WorktreeArgs) (
 
 // answer reports a git that fails or is missing as the caller's trouble, not as a fault of the sidecar.
 func answer(data any, text string, err error) (frame.Result[any], error) {
-	if _, failed := errors.AsType[*git.Error](err); frame.CodeOf(err) == "" && (failed || errors.Is(err, exec.ErrNotFound)) {
+	_, failed := errors.AsType[*git.Error](err)
+	if frame.CodeOf(err) == "" && (failed || errors.Is(err, exec.ErrNotFound)) {
 		err = refusef("%v", err)
 	}
 	return frame.Result[any]{Text: text, Data: data}, err
@@ -72,7 +73,8 @@ func checkCall(c Caller, args frame.WorktreeArgs) error {
 		}
 	}
 	const maxPath = 4096
-	switch names := args.Branch + args.Path + args.Base + args.Into; {
+	names := args.Branch + args.Path + args.Base + args.Into
+	switch {
 	case len(names) > maxPath || slices.Contains([]byte(names), 0):
 		return frame.Invalidf("args", "a name holds a NUL byte, or the names are longer than %d bytes", maxPath)
 	case args.Path != "" && args.Branch != "":

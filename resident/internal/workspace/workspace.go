@@ -2,7 +2,8 @@
 //
 // Every change holds its repository's lock and is written to the ledger before
 // it is made, so that one which a kill interrupts can be finished or rolled
-// back. Whatever is in doubt is refused with the reason.
+// back. Unfinished work is refused with the reason, and a file that is not known
+// to exist elsewhere is moved to the trash.
 package workspace
 
 import (
@@ -18,14 +19,27 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
+
+// Services are what the sidecar provides.
+type Services struct {
+	Trash    *trash.Bin
+	Settings *settings.Cache
+	// Residents lists the agents that are alive or starting.
+	Residents func(*ledger.Tx) []Resident
+	// KeepTestsOut names the roles that are testing in dir, and lets no run start there until release is called.
+	KeepTestsOut func(dir string) (testing []string, release func())
+}
 
 // Manager looks after the worktrees below one folder.
 type Manager struct {
-	root      string
-	ledger    *ledger.Ledger
-	residents func(*ledger.Tx) []Resident
-	log       zerolog.Logger
+	Services
+	root   string
+	config string // the user's settings
+	ledger *ledger.Ledger
+	log    zerolog.Logger
 
 	mu      sync.Mutex
 	turns   map[string]chan struct{} // by repository; full while a change runs
@@ -33,11 +47,10 @@ type Manager struct {
 	leaving map[string]bool          // worktrees whose removal is past its checks
 }
 
-// New returns the manager of the worktrees in the state folder home.
-// The function residents lists the agents that are alive or starting.
-func New(home string, l *ledger.Ledger, residents func(*ledger.Tx) []Resident, log zerolog.Logger) *Manager {
+// New returns the manager of the worktrees in a state folder.
+func New(place socket.Place, l *ledger.Ledger, services Services, log zerolog.Logger) *Manager {
 	return &Manager{
-		root: filepath.Join(socket.Canonical(home), "worktrees"), ledger: l, residents: residents, log: log,
+		Services: services, root: filepath.Join(socket.Canonical(place.Home), "worktrees"), config: place.Config(), ledger: l, log: log,
 		turns: map[string]chan struct{}{}, held: map[string]int{}, leaving: map[string]bool{},
 	}
 }
@@ -48,6 +61,8 @@ type Caller struct {
 	Dir string
 	// Role is empty for the operator.
 	Role string
+	// PIDs are the caller's process and its ancestors.
+	PIDs []int
 	// Check, if set, can still refuse in the transaction that records a change.
 	Check func(*ledger.Tx) error
 }
@@ -66,13 +81,19 @@ func refusef(format string, args ...any) error {
 	return frame.Errorf(frame.Conflict, format, args...)
 }
 
+// shownNames is how many names of a long list a text spells out.
+const shownNames = 20
+
 // some names the first few of a list that may be long.
-func some(names []string) string {
-	const shown = 20
-	if len(names) <= shown {
+func some(names []string) string { return someOf(names, len(names)) }
+
+// someOf is some for a list of total names, of which the first are given.
+func someOf(names []string, total int) string {
+	names = names[:min(len(names), shownNames)]
+	if total == len(names) {
 		return strings.Join(names, ", ")
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+	return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), total-len(names))
 }
 
 // nulTerminated is a list as git reads it with -z --stdin.

@@ -7,43 +7,43 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
-// survey is what a checkout holds beyond its HEAD, whatever git's settings hide.
-type survey struct {
+// checkoutStatus is what a checkout holds beyond its HEAD, whatever git's settings hide.
+type checkoutStatus struct {
 	root   string
 	gitDir string
 	index  index
 	// git uses an index in which nothing is hidden.
 	git       git.Git
-	status    []string
+	lines     []string // as git printed them
 	edited    []string
 	untracked []string
 	ignored   []string // a folder ends in a slash
 	// stripped are files of which a filter hides a part. Only a removal looks for them.
 	stripped []string
-	// submodules are the initialised ones, at any depth.
-	submodules []survey
-	// foreign is work in other repositories, which no commit of this one can hold.
-	foreign []string
+	// nested is work in other repositories, which no commit of this one can hold.
+	nested []string
 }
 
 // index is what matters about the entries of a checkout's index.
 type index struct {
-	names      []string
-	assumed    []string // marked assume-unchanged
-	skipped    []string // marked skip-worktree, yet on disk
+	blobs      map[string]string // the object of each file
+	assumed    []string          // marked assume-unchanged
+	skipped    []string          // marked skip-worktree, yet on disk
 	sparse     bool
-	conflicted bool
+	conflicts  []string
 	submodules []string
 }
 
 func readIndex(ctx context.Context, g git.Git, root string) (x index, err error) {
 	entries, err := g.Fields(ctx, "ls-files", "-z", "-v", "--stage")
+	x.blobs = make(map[string]string, len(entries))
 	for _, entry := range entries {
 		about, name, _ := strings.Cut(entry, "\t") // "H 100644 <id> 0"
-		x.names = append(x.names, name)
 		tag := about[0]
 		if tag >= 'a' {
 			x.assumed = append(x.assumed, name)
@@ -55,8 +55,14 @@ func readIndex(ctx context.Context, g git.Git, root string) (x index, err error)
 				x.sparse = true
 			}
 		}
-		x.conflicted = x.conflicted || !strings.HasSuffix(about, " 0")
-		if strings.HasPrefix(about[2:], "160000") {
+		fields := strings.Fields(about)
+		switch {
+		case fields[3] != "0":
+			x.conflicts = append(x.conflicts, name)
+		case fields[1] != "160000":
+			x.blobs[name] = fields[2]
+		}
+		if fields[1] == "160000" {
 			x.submodules = append(x.submodules, name)
 		}
 	}
@@ -65,20 +71,16 @@ func readIndex(ctx context.Context, g git.Git, root string) (x index, err error)
 
 func (x index) hides() bool { return len(x.assumed)+len(x.skipped) > 0 }
 
-// candid is git in root without the shortcuts and settings that can overlook a change.
-func (r *repository) candid(root string) git.Git {
-	return r.git.In(root).Config("core.fsmonitor=false", "core.untrackedCache=false", "core.ignoreStat=false",
-		"core.trustctime=true", "core.checkStat=default", "core.splitIndex=false", "core.safecrlf=false", "submodule.recurse=false")
-}
+func (r *repository) strictGit(root string) git.Git { return r.git.In(root).Strict() }
 
 // privateIndex returns git on a copy of the checkout's index that hides nothing.
-func (r *repository) privateIndex(ctx context.Context, s survey) (git.Git, error) {
+func (r *repository) privateIndex(ctx context.Context, s checkoutStatus) (git.Git, error) {
 	path, err := r.temporary()
 	if err != nil {
 		return git.Git{}, err
 	}
-	g := r.candid(s.root).With("GIT_INDEX_FILE=" + path)
-	if err := copyFile(filepath.Join(s.gitDir, "index"), path); err != nil && !os.IsNotExist(err) {
+	g := s.git.With("GIT_INDEX_FILE=" + path)
+	if err := trash.CopyFile(filepath.Join(s.gitDir, "index"), path); err != nil && !os.IsNotExist(err) {
 		return g, err
 	}
 	for flag, names := range map[string][]string{"--no-assume-unchanged": s.index.assumed, "--no-skip-worktree": s.index.skipped} {
@@ -91,15 +93,35 @@ func (r *repository) privateIndex(ctx context.Context, s survey) (git.Git, error
 	return g, nil
 }
 
-func status(ctx context.Context, g git.Git) ([]string, error) {
-	return g.Fields(ctx, "status", "--porcelain", "-z", "--no-renames",
+func statusLines(ctx context.Context, g git.Git) ([]string, error) {
+	return g.Config("status.showStash=false").Fields(ctx, "status", "--porcelain=2", "-z", "--no-renames", "--branch", "--no-ahead-behind",
 		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")
 }
 
-func (r *repository) survey(ctx context.Context, root string) (s survey, err error) {
-	s = survey{root: root, git: r.candid(root)}
-	if s.gitDir, err = s.git.Path(ctx, "--git-dir"); err != nil {
-		return s, err
+// linkedGitDir returns the folder that the file .git in a checkout names, or "" if that is no such file.
+func linkedGitDir(root string) string {
+	link := filepath.Join(root, ".git")
+	info, err := os.Stat(link)
+	if err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := os.ReadFile(link) // unreadable is unlinked
+	dir, ok := strings.CutPrefix(strings.TrimRight(string(text), "\r\n"), "gitdir: ")
+	if !ok {
+		return ""
+	}
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(root, dir)
+	}
+	return socket.Canonical(dir)
+}
+
+func (r *repository) readStatus(ctx context.Context, root string) (s checkoutStatus, err error) {
+	s = checkoutStatus{root: root, git: r.strictGit(root), gitDir: linkedGitDir(root)}
+	if s.gitDir == "" {
+		if s.gitDir, err = s.git.Path(ctx, "--git-dir"); err != nil {
+			return s, err
+		}
 	}
 	if s.index, err = readIndex(ctx, s.git, root); err != nil {
 		return s, err
@@ -109,50 +131,51 @@ func (r *repository) survey(ctx context.Context, root string) (s survey, err err
 			return s, err
 		}
 	}
-	if s.status, err = status(ctx, s.git); err != nil {
+	if s.lines, err = statusLines(ctx, s.git); err != nil {
 		return s, err
 	}
-	for _, line := range s.status {
-		switch code, name := line[:2], line[3:]; {
-		case code == "!!":
+	for _, line := range s.lines {
+		kind, name, _ := strings.Cut(line, " ")
+		switch {
+		case kind == "1": // changed
+			s.edited = append(s.edited, strings.SplitN(line, " ", 9)[8])
+		case kind == "u": // in conflict
+			s.edited = append(s.edited, strings.SplitN(line, " ", 11)[10])
+		case kind == "!":
 			s.ignored = append(s.ignored, name)
-		case code != "??":
-			s.edited = append(s.edited, name)
-		case strings.HasSuffix(name, "/"):
-			s.foreign = append(s.foreign, "the repository "+name)
-		default:
+		case kind == "?" && strings.HasSuffix(name, "/"):
+			s.nested = append(s.nested, "the repository "+name)
+		case kind == "?":
 			s.untracked = append(s.untracked, name)
 		}
 	}
 	for _, name := range slices.Compact(s.index.submodules) {
-		if err := r.surveySubmodule(ctx, &s, name); err != nil {
+		if err := r.readSubmodule(ctx, &s, name); err != nil {
 			return s, err
 		}
 	}
 	return s, nil
 }
 
-func (r *repository) surveySubmodule(ctx context.Context, s *survey, name string) error {
+func (r *repository) readSubmodule(ctx context.Context, s *checkoutStatus, name string) error {
 	root := filepath.Join(s.root, name)
 	if !exists(filepath.Join(root, ".git")) {
 		// Git does not look into a submodule that was never initialised.
-		if files, _ := os.ReadDir(root); len(files) > 0 {
-			s.foreign = append(s.foreign, "files in the uninitialised submodule "+name)
+		files, _ := os.ReadDir(root)
+		if len(files) > 0 {
+			s.nested = append(s.nested, "files in the uninitialised submodule "+name)
 		}
 		return nil
 	}
-	sub, err := r.survey(ctx, root)
-	s.submodules = append(append(s.submodules, sub), sub.submodules...)
-	if changed := slices.Concat(sub.changed(), sub.foreign); len(changed) > 0 {
-		s.foreign = append(s.foreign, "changes in the submodule "+name+" ("+some(changed)+")")
-	}
-	for _, ignored := range sub.ignored {
-		s.ignored = append(s.ignored, name+"/"+ignored)
+	sub, err := r.readStatus(ctx, root)
+	changed := slices.Concat(sub.changed(), sub.nested)
+	if len(changed) > 0 {
+		s.nested = append(s.nested, "changes in the submodule "+name+" ("+some(changed)+")")
 	}
 	return err
 }
 
-func (s survey) changed() []string { return slices.Concat(s.edited, s.untracked, s.stripped) }
+func (s checkoutStatus) changed() []string { return slices.Concat(s.edited, s.untracked, s.stripped) }
 
 // operation names what git is in the middle of in a checkout, or returns "".
 func operation(gitDir string) string {

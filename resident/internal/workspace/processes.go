@@ -1,0 +1,56 @@
+package workspace
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+)
+
+// Process is a process of this user, and the folder that it works in.
+type Process struct {
+	Name string // with its pid
+	Dir  string
+}
+
+// Processes lists this user's processes, leaving out the given ones, the
+// sidecar, and the gits with which it answers other calls.
+func Processes(except []int) ([]Process, error) {
+	all, err := peer.List()
+	list, self := []Process{}, os.Getpid()
+	for _, p := range all {
+		own := p.PID == self || p.Parent == self && p.Name == "git"
+		if !own && !slices.Contains(except, p.PID) {
+			list = append(list, Process{fmt.Sprintf("%s (pid %d)", frame.Printable(p.Name), p.PID), peer.Cwd(p.PID)})
+		}
+	}
+	return list, err
+}
+
+// WorkingIn names the processes that work at or below a folder, or returns "".
+func WorkingIn(list []Process, folder string) string {
+	var names []string
+	for _, p := range list {
+		if within(p.Dir, folder) {
+			names = append(names, p.Name)
+		}
+	}
+	return some(names)
+}
+
+func (r *repository) checkProcesses(path string) error {
+	if r.processes == nil {
+		list, err := Processes(r.caller.PIDs)
+		if err != nil {
+			return refusef("cannot tell whether a process works in %s (%v); force the removal if none does", path, err)
+		}
+		r.processes = list
+	}
+	names := WorkingIn(r.processes, path)
+	if names != "" {
+		return refusef("%s is in use by %s; end that or have it leave the folder, or force the removal", path, names)
+	}
+	return nil
+}
