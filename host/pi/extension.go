@@ -4,7 +4,7 @@ package pi
 
 import (
 	"cmp"
-	"embed"
+	_ "embed"
 	"encoding/json"
 	"path/filepath"
 	"strings"
@@ -26,23 +26,13 @@ const ToolPrefix = "bedsit_"
 // absolute path without links. It has no effect on omp.
 const EnvEditsWithin = "BEDSIT_EDITS_WITHIN"
 
-//go:embed extension/*.js
-var modules embed.FS
+//go:generate go run github.com/evanw/esbuild/cmd/esbuild@v0.28.2 extension/index.js --bundle --format=esm --platform=node --target=es2023 --log-level=warning --outfile=extension.bundle.js
 
-// source joins the extension's modules, each after those that it imports. They then share one
-// scope, so their top-level names must differ, and their imports of each other can go.
-func source() string {
-	var b strings.Builder
-	for _, name := range []string{"common", "connection", "link", "inbox", "resident", "host", "pi", "omp", "index"} {
-		module, _ := modules.ReadFile("extension/" + name + ".js") // embedded
-		for line := range strings.Lines(string(module)) {
-			if !strings.Contains(line, ` from "./`) {
-				b.WriteString(line)
-			}
-		}
-	}
-	return b.String()
-}
+//go:embed extension.bundle.js
+var bundle string
+
+const header = `// bedsit's extension for pi and omp, bundled from host/pi/extension and host/internal/jsclient.
+// "bedsit install" writes this file anew, and "bedsit uninstall" removes it.`
 
 // binaryLine starts the line of the extension that names the bedsit binary.
 const binaryLine = "\nexport const BEDSIT_BINARY = "
@@ -50,7 +40,7 @@ const binaryLine = "\nexport const BEDSIT_BINARY = "
 // Extension returns the extension's file, which reaches the sidecar through the given binary.
 func Extension(binary string) []byte {
 	quoted, _ := json.Marshal(binary) // a string always encodes
-	return []byte(strings.Replace(source(), binaryLine+`"bedsit"`, binaryLine+string(quoted), 1))
+	return []byte(header + binaryLine + string(quoted) + ";\n\n" + bundle)
 }
 
 // binaryOf returns the binary that an installed extension names. It reports false for any other file.

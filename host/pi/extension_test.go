@@ -11,7 +11,7 @@ func TestExtensionNamesItsBinary(t *testing.T) {
 		if got, ok := binaryOf(extension); !ok || got != binary {
 			t.Errorf("binaryOf(Extension(%q)) = %q, %v", binary, got, ok)
 		}
-		if got, want := strings.Count(string(extension), "\n"), strings.Count(source(), "\n"); got != want {
+		if got, want := strings.Count(string(extension), "\n"), strings.Count(string(Extension("bedsit")), "\n"); got != want {
 			t.Errorf("the path %q changed the number of lines from %d to %d", binary, want, got)
 		}
 	}

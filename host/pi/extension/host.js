@@ -1,11 +1,13 @@
-/** @import { Api, Context, Events, Message, Permissions, Tool } from "./types.js" */
-/** @import { Inbox } from "./inbox.js" */
+/** @import { Api, Context, Events, Message } from "./types.js" */
+/** @import { Permissions, Tool } from "../../internal/jsclient/types.js" */
 
-import { isReplacement, logQuietly, safely, shared, textPart } from "./common.js";
+import { textPart } from "../../internal/jsclient/client.js";
+import { isReplacement, logQuietly, safely } from "../../internal/jsclient/util.js";
+import { showMailAsLines } from "./message.js";
+import { UNKNOWN_MODES } from "./modes.js";
 import { GRACE, Resident } from "./resident.js";
+import { shared, TOOL_PREFIX } from "./shared.js";
 
-export const TOOL_PREFIX = "bedsit_";
-export const FULL_ACCESS = { runtime_mode: "full-access", interaction_mode: "default" };
 const TEMP_VARIABLES = ["TMPDIR", "TMP", "TEMP"];
 const OPENING_DELAY = 500;
 
@@ -33,10 +35,15 @@ export class Host {
     this.on("session_shutdown", (resident, event) => this.#shutDown(resident, event));
     this.on("session_before_switch", (resident) => resident.pause(GRACE));
     this.on("session_compact", (resident) => {
-      if (resident.compacted()) this.steer(resident.mailMidTurn());
+      // The summary may leave out what has changed since the turn began.
+      if (resident.repeatProse()) this.steer(resident.mailMidTurn());
     });
     this.on("agent_start", (resident) => resident.turnStarted());
-    this.on("message_end", (resident, { message }) => resident.recorded(message));
+    this.on("message_start", (resident, { message }) => {
+      if (message.role === "assistant") resident.checkToolResults();
+    });
+    this.on("message_end", (resident, { message }) => resident.messageEnded(message));
+    void safely(() => showMailAsLines(api));
   }
 
   /**
@@ -70,10 +77,10 @@ export class Host {
     } else if (heir && heir.reason === reason && heir.mode === ctx.mode && heir.file === ctx.sessionManager.getSessionFile()) {
       shared.heir = undefined;
       await this.begin(heir.reason, ctx);
-    } else if (first) {
+    } else if (first && !this.isChild(ctx)) {
       await this.begin("startup", ctx);
     } else if (session !== shared.session) {
-      logQuietly(`session ${session} is not the resident session ${shared.session ?? "(still starting)"} of this process; staying inert`);
+      logQuietly(`session ${session} is not the resident session ${shared.session ?? "(none yet)"} of this process; staying inert`);
     }
   }
 
@@ -128,10 +135,18 @@ export class Host {
           if (resident?.session !== session || ctx.agent?.kind === "sub") {
             throw new Error(`not_resident: session ${session} is not the resident session ${shared.session} of this process; a subagent reports to its parent instead`);
           }
-          return resident.call(tool, args, { signal, onProgress: (text) => onUpdate?.({ content: [textPart(text)], details: {} }) });
+          return resident.call(tool, this.ownArguments(args), { signal, onProgress: (text) => onUpdate?.({ content: [textPart(text)], details: {} }) });
         },
       });
     }
+  }
+
+  /**
+   * Returns a call's arguments without those that the host has added.
+   * @param {Record<string, unknown>} args
+   */
+  ownArguments(args) {
+    return args;
   }
 
   /** Takes the tools from the model; neither host can unregister one. */
@@ -168,14 +183,30 @@ export class Host {
     return process.env;
   }
 
-  /** @type {(ctx: Context) => Permissions} */
+  /**
+   * Reads the host's modes, and throws if it cannot.
+   * @type {(ctx: Context) => Permissions}
+   */
   permissions(_ctx) {
-    return FULL_ACCESS;
+    return UNKNOWN_MODES;
   }
 
-  /** @param {Inbox} inbox */
-  wake(inbox) {
-    this.steer(inbox.take());
+  /** @returns {string | undefined} */
+  version() {
+    return undefined;
+  }
+
+  /**
+   * Returns true if a session that says nothing of it is known to be a child.
+   * @type {(ctx: Context) => boolean}
+   */
+  isChild(_ctx) {
+    return false;
+  }
+
+  /** @param {Resident} resident which is idle, and has mail */
+  wake(resident) {
+    this.steer(resident.mail());
   }
 
   /** @param {Message | undefined} message to go into the next request to the model */

@@ -1,6 +1,9 @@
+// bedsit's extension for pi and omp. A Host (Pi or Omp) turns events into calls of a Resident, which
+// decides when the model gets the mail that its Client holds. `go generate` bundles it all into one file.
+
 /** @import { Api } from "./types.js" */
 
-import { safely } from "./common.js";
+import { safely } from "../../internal/jsclient/util.js";
 import { Omp } from "./omp.js";
 import { Pi } from "./pi.js";
 

@@ -1,25 +1,12 @@
-/** @import { Api, Context, OmpSettings, Permissions, Tool } from "./types.js" */
+/** @import { Api, Context, OmpSettings } from "./types.js" */
 /** @import { Resident } from "./resident.js" */
+/** @import { Tool } from "../../internal/jsclient/types.js" */
 
-import { isReplacement, MAIL_NOTICE, sleep, TURN_DELAY } from "./common.js";
-import { FULL_ACCESS, Host, TOOL_PREFIX } from "./host.js";
-
-const OMP_MODES = new Map([["always-ask", "approval-required"], ["write", "auto-accept-edits"], ["yolo", "full-access"]]);
-
-/**
- * Reads omp's approval mode, for which extensions have no interface. It is "" if omp has moved it.
- * @param {OmpSettings} settings
- */
-function approvalMode(settings) {
-  if (process.argv.includes("--yolo") || process.argv.includes("--auto-approve")) return "yolo";
-  try {
-    // omp 18.3 replaced get with handles, which it does not export.
-    if (settings.get) return settings.get("tools.approvalMode");
-    return settings.rawValue({ segments: ["tools", "approvalMode"], definition: {} }) ?? "yolo";
-  } catch {
-    return "";
-  }
-}
+import { TURN_DELAY } from "../../internal/jsclient/client.js";
+import { isReplacement, sleep } from "../../internal/jsclient/util.js";
+import { Host } from "./host.js";
+import { ompModes } from "./modes.js";
+import { MAIL_NOTICE, TOOL_PREFIX } from "./shared.js";
 
 /** omp keeps one instance and replaces its session in place. */
 export class Omp extends Host {
@@ -81,6 +68,15 @@ export class Omp extends Host {
     while (awaited && !this.api.getActiveTools().includes(awaited) && Date.now() < deadline) await sleep(5);
   }
 
+  /**
+   * A call from omp's script tool has its intent in "i".
+   * @override
+   * @param {Record<string, unknown>} args
+   */
+  ownArguments({ i: _intent, ...args }) {
+    return args;
+  }
+
   /** @override */
   shellEnvironment() {
     return this.#settings.getShellConfig().env;
@@ -88,13 +84,15 @@ export class Omp extends Host {
 
   /**
    * @override
-   * @type {(ctx: Context) => Permissions}
+   * @param {Context} ctx
    */
   permissions(ctx) {
-    const runtime_mode = OMP_MODES.get(approvalMode(this.#settings));
-    const planning = ctx.sessionManager.getBranch().findLast(({ type }) => type === "mode_change")?.mode === "plan";
-    const interaction_mode = planning ? "plan" : "default";
-    return runtime_mode ? { runtime_mode, interaction_mode } : { runtime_mode: "approval-required", interaction_mode, at_most: FULL_ACCESS };
+    return ompModes(this.api, this.#settings, ctx);
+  }
+
+  /** @override */
+  version() {
+    return this.api.pi?.VERSION;
   }
 
   /**

@@ -4,8 +4,11 @@ import { lstatSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve as resolvePath, sep } from "node:path";
 import { fileURLToPath } from "node:url";
-import { messageOf } from "./common.js";
+import { messageOf, safely } from "../../internal/jsclient/util.js";
 import { Host } from "./host.js";
+import { piModes } from "./modes.js";
+
+const PI_PACKAGE = "@earendil-works/pi-coding-agent";
 
 /**
  * Follows the links in as much of a path as exists. A link to nowhere is an error.
@@ -40,9 +43,16 @@ function confineEdits(folder, { toolName, input }, ctx) {
 
 /** pi makes a new instance for each session. */
 export class Pi extends Host {
+  /** @type {string | undefined} */
+  #version;
+
   /** @param {Api} api */
   constructor(api) {
     super(api);
+    // pi provides its own package to extensions. omp does not, so the import cannot be static.
+    void safely(async () => {
+      this.#version = (await import(PI_PACKAGE)).VERSION;
+    });
     const folder = process.env.BEDSIT_EDITS_WITHIN;
     if (folder) api.on("tool_call", (call, ctx) => confineEdits(folder, call, ctx));
     this.on("before_agent_start", async (resident, event) => {
@@ -62,5 +72,28 @@ export class Pi extends Host {
     });
     this.on("ui_prompt_start", (resident) => resident.dialog(1));
     this.on("ui_prompt_end", (resident) => resident.dialog(-1));
+  }
+
+  /** @override */
+  permissions() {
+    return piModes(this.api);
+  }
+
+  /** @override */
+  version() {
+    return this.#version;
+  }
+
+  /**
+   * A session without a terminal or RPC is a child if pi was started with one. This tells them
+   * apart when the parent runs without the extension.
+   * @override
+   * @param {Context} ctx
+   */
+  isChild(ctx) {
+    if (ctx.hasUI || process.title !== "pi") return false;
+    const args = process.argv.slice(2);
+    if (args.includes("--mode")) return args[args.indexOf("--mode") + 1] === "rpc";
+    return Boolean(process.stdin.isTTY && process.stdout.isTTY) && !args.includes("-p") && !args.includes("--print");
   }
 }

@@ -1,49 +1,30 @@
-// The parts of the wire (package frame) and of the hosts' extension interface that the extension uses.
-// They serve the type check and are not shipped.
+// The parts of the hosts' extension interface that the extension uses. They serve the type check and are not shipped.
 
-export interface Frame {
-  op?: string;
-  args?: unknown;
-  reply_to?: number;
-  ok?: boolean;
-  data?: unknown;
-  error?: { code: string; message: string };
+import type { Part } from "../../internal/jsclient/types.js";
+
+declare global {
+  /** The bedsit that installed the extension. The install writes it above the bundle. */
+  const BEDSIT_BINARY: string;
 }
 
-export interface Standing { prose: string; unread: number }
-export interface Welcome extends Standing { role: string; scratch?: string }
-export interface Tool { name: string; description: string; input_schema: object; mail?: boolean }
-export interface Image { data_base64: string; mime: string }
-export interface Modes { runtime_mode: string; interaction_mode: string }
-export interface Permissions extends Modes { at_most?: Modes }
-
-export interface Assign {
-  envelope: { id: string; deliver?: string; body?: { image?: Image } };
-  text: string;
-  quiet?: boolean;
-}
-
-/** The answer to each op that the extension reads the answer of. */
-export interface Answers {
-  hello: { args: Welcome };
-  tools: { tools: Tool[] };
-  call: { text: string; receipts?: string[] };
-  activity: unknown;
-  detach: unknown;
-}
-
-export type Push =
-  | { op: "assign"; args: Assign }
-  | { op: "nudge"; args: { text: string } }
-  | { op: "interrupt"; args: object }
-  | { op: "standing"; args: Standing }
-  | { op: "progress"; args: { id: number; text: string } }
-  | { op: "bye"; args: { reason: string } };
-
-export type Part = { type: "text"; text: string } | { type: "image"; data: string; mimeType: string };
-export interface Details { bedsit?: string[] }
+/** The ids of the mail in a message, and the line that the person sees for each. */
+export interface Details { bedsit?: string[]; lines?: string[] }
 export interface Message { customType: string; content: Part[]; display: boolean; details: Details }
 export interface ToolResult { content: Part[]; details: Details }
+
+
+/** An entry of the transcript. A message of an extension's has its content at the top. */
+export interface Entry {
+  id: string;
+  parentId: string | null;
+  type: string;
+  mode?: string;
+  content?: string | Part[];
+  message?: { role: string; content?: string | Part[] };
+}
+
+export interface Component { render(width: number): string[]; invalidate(): void }
+export interface Theme { fg(color: "customMessageLabel", text: string): string }
 
 export interface Context {
   mode: string;
@@ -54,11 +35,13 @@ export interface Context {
   sessionManager: {
     getSessionId(): string;
     getSessionFile(): string | undefined;
-    getBranch(): { type: string; mode?: string; details?: Details; message?: { details?: Details } }[];
+    getBranch(): Entry[];
+    getLeafEntry(): Entry | undefined;
+    getEntry(id: string): Entry | undefined;
   };
   ui: {
     setStatus(key: string, text: string | undefined): void;
-    notify(text: string, level: "warning"): void;
+    notify(text: string, level: "info" | "warning"): void;
   };
   isIdle(): boolean;
   hasPendingMessages(): boolean;
@@ -71,6 +54,7 @@ export interface Events {
   session_before_switch: object;
   session_compact: object;
   agent_start: object;
+  message_start: { message: { role: string } };
   message_end: { message: { role: string; content: string | Part[]; attribution?: string; details?: Details } };
   before_agent_start: { systemPrompt: string[]; systemPromptOptions: { sections: Record<string, string> } };
 
@@ -101,7 +85,7 @@ export interface ToolDefinition {
   approval: "read" | "exec";
   execute(
     id: string,
-    args: object,
+    args: Record<string, unknown>,
     signal: AbortSignal | undefined,
     onUpdate: ((partial: ToolResult) => void) | undefined,
     ctx: Context,
@@ -109,16 +93,20 @@ export interface ToolDefinition {
 }
 
 export interface OmpSettings {
-  get?(key: "tools.approvalMode"): string;
-  rawValue(setting: { segments: string[]; definition: object }): string | undefined;
+  get?(key: string): unknown;
+  rawValue(setting: { segments: string[]; definition: object }): unknown;
   getShellConfig(): { env: Record<string, string | undefined> };
 }
 
 export interface Api {
   /** omp's own package. pi has no such field. */
-  pi?: { settings: OmpSettings };
+  pi?: { settings: OmpSettings; VERSION?: string };
   on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], ctx: Context) => unknown): void;
   registerTool(tool: ToolDefinition): void;
+  registerMessageRenderer(
+    customType: string,
+    render: (message: Message, options: { expanded: boolean }, theme: Theme) => Component | undefined,
+  ): void;
   getActiveTools(): string[];
   getAllTools(): { name: string }[];
   setActiveTools(names: string[]): unknown;

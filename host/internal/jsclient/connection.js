@@ -1,7 +1,7 @@
-/** @import { Answers, Frame, Push } from "./types.js" */
+/** @import { Answers, Frame, Push, RequestOptions } from "./types.js" */
 
 import { connect } from "node:net";
-import { ignore, safely } from "./common.js";
+import { ignore, safely } from "./util.js";
 
 const MAX_FRAME = 8 << 20;
 
@@ -61,14 +61,17 @@ export class Connection {
    * @template {keyof Answers} Op
    * @param {Op} op
    * @param {object} args
-   * @param {{signal?: AbortSignal, onProgress?(text: string): void}} [options]
+   * @param {RequestOptions<Answers[Op]>} [options]
    * @returns {Promise<Answers[Op]>}
    */
-  request(op, args, { signal, onProgress } = {}) {
+  request(op, args, { signal, onProgress, onLateAnswer = ignore } = {}) {
     const id = ++this.#lastId;
     const abort = () => {
       this.notify("abort", { id });
-      this.#take(id)?.reject(signal?.reason);
+      const request = this.#pending.get(id);
+      if (!request) return;
+      request.reject(signal?.reason);
+      this.#pending.set(id, { resolve: onLateAnswer, reject: ignore });
     };
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();

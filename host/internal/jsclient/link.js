@@ -1,9 +1,8 @@
-/** @import { Push, Tool } from "./types.js" */
-/** @import { Resident } from "./resident.js" */
+/** @import { Answers, Hello, Options, Push, RequestOptions, Tool, Welcome } from "./types.js" */
 
 import { execFile } from "node:child_process";
-import { atMost, BEDSIT_BINARY, ignore, messageOf, safely, shared, sleep } from "./common.js";
 import { Connection, Refusal } from "./connection.js";
+import { atMost, ignore, messageOf, safely, sleep } from "./util.js";
 
 const DIAL_TIMEOUT = 15_000;
 const FIRST_RETRY = 100;
@@ -12,23 +11,37 @@ const EXIT_DELAY = 1_000;
 
 /**
  * Starts the sidecar if none runs and returns its socket. It fails after a person's `bedsit down`.
+ * @param {string} binary
  * @param {NodeJS.ProcessEnv} env
  * @param {AbortSignal} signal
  * @returns {Promise<string>}
  */
-function sidecarUp(env, signal) {
+function sidecarUp(binary, env, signal) {
   return new Promise((resolve, reject) => {
-    execFile(BEDSIT_BINARY, ["up", "--auto"], { env, signal, cwd: "/", timeout: DIAL_TIMEOUT }, (error, stdout, stderr) => {
+    execFile(binary, ["up", "--auto"], { env, signal, cwd: "/", timeout: DIAL_TIMEOUT }, (error, stdout, stderr) => {
       if (!error) resolve(stdout.replace(/\n$/, ""));
-      else if (error.code === "ENOENT") reject(new Error(`${BEDSIT_BINARY} is gone; run bedsit install again`));
+      else if (error.code === "ENOENT") reject(new Error(`${binary} is gone; run bedsit install again`));
       else reject(new Error(stderr.trim().replace(/^bedsit: /, "") || error.message));
     });
   });
 }
 
+/**
+ * @typedef {object} Handlers
+ * @property {() => Hello} hello
+ * @property {() => NodeJS.ProcessEnv} environment
+ * @property {(welcome: Welcome) => void} onWelcome
+ * @property {(tools: Tool[]) => Promise<unknown>} onTools
+ * @property {(push: Push) => unknown} onPush
+ * @property {(error: unknown) => void} onOutage
+ * @property {(refusal: Refusal) => unknown} onRefusal
+ */
+
 /** Keeps one session mounted, through the sidecar's restarts, until it is refused or ends. */
 export class Link {
-  #resident;
+  #binary;
+  #state;
+  #handlers;
   #ended = new AbortController();
   #retryIn = FIRST_RETRY;
   /** @type {NodeJS.Timeout | undefined} */
@@ -38,9 +51,14 @@ export class Link {
   /** @type {Connection | undefined} the connection, once it is welcomed */
   connection;
 
-  /** @param {Resident} resident */
-  constructor(resident) {
-    this.#resident = resident;
+  /**
+   * @param {Options} options
+   * @param {Handlers} handlers
+   */
+  constructor({ binary, state }, handlers) {
+    this.#binary = binary;
+    this.#state = state;
+    this.#handlers = handlers;
   }
 
   /** Returns the connection, and dials at once if there is none. */
@@ -59,43 +77,44 @@ export class Link {
 
   async #mount() {
     const { signal } = this.#ended;
-    // A detach that came after this hello would start the clock on the claim that it keeps.
-    await shared.farewell;
-    if (shared.socket) {
+    // If the previous session's detach came after this hello, the claim could be released 10 s later.
+    await this.#state.detaching;
+    if (this.#state.socket) {
       try {
-        return await this.#greet(shared.socket);
+        return await this.#greet(this.#state.socket);
       } catch (error) {
         if (error instanceof Refusal || signal.aborted) throw error;
       }
     }
-    shared.socket = await sidecarUp(this.#resident.host.environment(), signal);
-    return this.#greet(shared.socket);
+    this.#state.socket = await sidecarUp(this.#binary, this.#handlers.environment(), signal);
+    return this.#greet(this.#state.socket);
   }
 
   /** @param {string} path */
   async #greet(path) {
     this.#ended.signal.throwIfAborted();
     const signal = AbortSignal.any([this.#ended.signal, AbortSignal.timeout(DIAL_TIMEOUT)]);
-    const resident = this.#resident;
-    const hello = resident.hello();
+    const hello = this.#handlers.hello();
     /** @type {Push[] | undefined} what came in one read with the welcome, and must be handled after it */
     let early = [];
-    const connection = new Connection(path, (push) => (early ? early.push(push) : resident.receive(push)));
+    const connection = new Connection(path, (push) => (early ? early.push(push) : this.#handlers.onPush(push)));
     try {
       await connection.opened;
       // If the answer is lost, nobody knows which of the two sessions holds the claim.
-      if (hello.origin.replaces) shared.welcomed = undefined;
+      if (hello.origin.replaces) this.#state.welcomed = undefined;
       const { args: welcome } = await connection.request("hello", hello, { signal });
       signal.throwIfAborted();
-      shared.welcomed = hello.mount.session;
-      shared.reason = undefined;
+      this.#state.welcomed = hello.mount.session;
+      this.#state.reason = undefined;
       this.connection = connection;
-      resident.welcome(welcome);
-      for (const push of early) void safely(() => resident.receive(push));
+      this.#handlers.onWelcome(welcome);
+      for (const push of early) void safely(() => this.#handlers.onPush(push));
       early = undefined;
-      await resident.offer((await connection.request("tools", {}, { signal })).tools);
+      await this.#handlers.onTools((await connection.request("tools", {}, { signal })).tools);
       // A sidecar that dies as soon as it is up is not started again in a tight loop.
-      setTimeout(() => connection.open && (this.#retryIn = FIRST_RETRY), LAST_RETRY).unref();
+      setTimeout(() => {
+        if (connection.open) this.#retryIn = FIRST_RETRY;
+      }, LAST_RETRY).unref();
       return connection;
     } catch (error) {
       connection.close();
@@ -108,10 +127,10 @@ export class Link {
     this.#attempt = this.connection = undefined;
     if (this.#ended.signal.aborted) return;
     if (error instanceof Refusal && error.code !== "internal") {
-      void safely(() => this.#resident.refuse(error));
+      void safely(() => this.#handlers.onRefusal(error));
       return;
     }
-    void safely(() => this.#resident.outage(error));
+    void safely(() => this.#handlers.onOutage(error));
     this.#retry = setTimeout(() => this.mounted().catch(ignore), this.#retryIn * (0.5 + Math.random() / 2)).unref();
     this.#retryIn = Math.min(2 * this.#retryIn, LAST_RETRY);
   }
@@ -120,7 +139,7 @@ export class Link {
    * Runs a tool. Only a mail tool is asked again when its answer is lost: op_id makes that safe.
    * @param {Tool} tool
    * @param {object} call
-   * @param {Parameters<Connection["request"]>[2]} options
+   * @param {RequestOptions<Answers["call"]>} options
    */
   async call(tool, call, options) {
     const request = { ...call, tool: tool.name, op_id: crypto.randomUUID() };
@@ -132,7 +151,7 @@ export class Link {
         sent = true;
         return await connection.request("call", request, options);
       } catch (error) {
-        if (error instanceof Refusal || options?.signal?.aborted) throw error;
+        if (error instanceof Refusal || options.signal?.aborted) throw error;
         failures = Date.now() - start > DIAL_TIMEOUT * 2 ? 1 : failures + 1;
         if (failures > 4 || (sent && !tool.mail)) {
           const outcome = sent ? "The call may have taken effect; check before repeating it." : "Nothing was done.";
