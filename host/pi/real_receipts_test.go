@@ -79,6 +79,15 @@ func TestMailOutlastsAScriptThatDropsIt(t *testing.T) {
 	})
 }
 
+func TestWaitThatAScriptLeavesRunningTakesNoMail(t *testing.T) {
+	w := newWorld(t, pi.Omp)
+	agent := w.start("worker", pi.Omp)
+	w.wantIn(w.use(agent, script(pi.Omp, `tools.bedsit_wait({}).catch(() => {}); await Bun.sleep(500); console.log("left")`)), "left")
+	sent := w.send("worker", note("after the turn"))
+	w.wantCount(w.model.WaitFor("after the turn").Text(realhost.User), "after the turn", 1)
+	w.awaitDelivery(sent)
+}
+
 func TestMailOutlastsAKillBeforeTheConversationIsSaved(t *testing.T) {
 	onBothHosts(t, func(w world, host pi.Host) {
 		reply := make(chan struct{})

@@ -138,7 +138,7 @@ func (a *Agent) Expect(op frame.Op, args any) {
 // a moment later, so for mail the session should be [fake.Withhold].
 func (a *Agent) ExpectNo(op frame.Op) {
 	a.rig.T.Helper()
-	if err := a.Request(a.rig.Context(), frame.OpRegister, nil, nil); err != nil && frame.CodeOf(err) != frame.NotResident {
+	if err := a.Request(a.rig.Context(), frame.OpPing, nil, nil); err != nil && frame.CodeOf(err) != frame.NotResident {
 		a.rig.T.Fatal(err)
 	}
 	now, cancel := context.WithCancel(context.Background())

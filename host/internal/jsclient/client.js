@@ -42,6 +42,8 @@ function lineFor(kind, from, subject) {
 /** One session's side of the protocol, from its hello to its detach. */
 export class Client {
   inbox = new Inbox();
+  /** The role of the latest welcome, or "". */
+  role = "";
   #options;
   #plugin;
   #link;
@@ -61,6 +63,7 @@ export class Client {
       hello: () => this.#hello(),
       environment: () => plugin.environment(),
       onWelcome: (welcome) => {
+        this.role = welcome.role;
         this.#declared = "";
         this.inbox.forgetWaiting(); // what is still owed is about to be pushed again
         plugin.onWelcome(welcome);
@@ -98,7 +101,7 @@ export class Client {
   #receive(push) {
     if (this.#ended) return undefined;
     if (push.op === "bye" && push.args.reason !== "stopping") {
-      return this.#refused(new Refusal({ code: push.args.reason, message: "this session no longer holds its role; a new session asks for one again" }));
+      return this.#refused(new Refusal({ code: push.args.reason, message: `this session no longer holds the role ${this.role}; a new session asks for one again` }));
     }
     if (push.op === "assign" && !this.#accept(push.args)) return undefined;
     return this.#plugin.onPush(push);
