@@ -128,6 +128,11 @@ func (w *world) play(words []string) string {
 		return fmt.Sprint("released: ", w.Release(subject))
 	case "die":
 		return fmt.Sprint("freed: ", slices.Sorted(slices.Values(w.Died(lineage(subject)[0]))))
+	case "as":
+		if err := w.ReserveFor(Hello{Lineage: lineage(subject), Role: opt["role"]}); err != nil {
+			return err.Error()
+		}
+		return "reserved"
 	case "reserve":
 		name, err := w.Reserve(Reservation{Role: subject, Launch: Launch{Ticket: opt["ticket"], Session: opt["session"]}, Ceiling: modes})
 		if err != nil {

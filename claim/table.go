@@ -1,6 +1,7 @@
 package claim
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -78,7 +79,12 @@ func (r *Role) Process() Process {
 func (r *Role) Modes() frame.Modes { return r.Declared.Within(r.Ceiling) }
 
 // ModesAtMost returns the permissions that count when the role is written to.
+// A launch's ceiling is enforced by its host, so it bounds nothing once that
+// declares a broader mode, as when a person has changed it in the terminal.
 func (r *Role) ModesAtMost() frame.Modes {
+	if r.LaunchedBy != "" && r.Declared.Runtime.Rank() > r.Modes().Runtime.Rank() {
+		return cmp.Or(r.Declared.AtMost, &r.Declared.Modes).Or(frame.Broadest())
+	}
 	if r.Declared.AtMost != nil {
 		return r.Declared.AtMost.Within(r.Ceiling)
 	}

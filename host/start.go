@@ -178,6 +178,9 @@ func Stop(ctx context.Context, c *Conn, why frame.Stop) error {
 	if err != nil {
 		return nil // the connection is closed, so it is stopping already
 	}
+	if creds.PID == 0 { // its end could not be seen, and one started here would shut out everybody else
+		return errors.New("the sidecar is in another pid namespace, as outside a sandbox or container; run `bedsit up` or `bedsit down` there")
+	}
 	sidecar, err := peer.Find(creds.PID)
 	if errors.Is(err, peer.ErrGone) {
 		return nil

@@ -41,6 +41,9 @@ func (b *batch) judge(tx *ledger.Tx, now caller) error {
 			inherited.Runtime = a.host.Usual
 		}
 		modes, err := a.limits.Grant(a.Modes(), inherited, ceiling)
+		if code := a.Modes().Or(frame.Narrowest()).Escalation(ceiling); code != "" && now.Unreadable != "" {
+			return frame.Errorf(code, "you may only launch an agent in the narrowest mode while bedsit cannot read yours: %s. Leave the mode out, or ask your person to launch it", now.Unreadable)
+		}
 		if err != nil {
 			return err
 		}
