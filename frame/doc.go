@@ -51,7 +51,7 @@ const (
 	OpOverview Op = "overview"         // [OverviewQuery] → [Overview]
 	OpWatch    Op = "watch"            // [Revision] → [Revision], once it is a later one
 	OpLog      Op = "log"              // [LogQuery] → [Page]
-	OpStatus   Op = "status"           // [StatusQuery] → [Status]
+	OpStatus   Op = "status"           // [StatusQuery] → [Health]
 	OpRelease  Op = "release"          // [Release] → [RoleInfo]
 	OpCancel   Op = "cancel"           // [Cancel] → [Completed]
 	OpAllow    Op = "allow"            // [Allow] → [Allowances]

@@ -106,9 +106,9 @@ func dial(ctx context.Context, o Options) (*Conn, error) {
 	case err != nil:
 		return nil, err
 	}
-	stream, codec := socket.NewStream(sock), cmp.Or(o.Codec, frame.MessagePack)
+	codec := cmp.Or(o.Codec, frame.MessagePack)
 	c := &Conn{
-		socket: sock, reader: frame.NewReader(stream), codec: codec, out: newWriter(sock, codec), onPush: o.OnPush,
+		socket: sock, reader: frame.NewReader(sock), codec: codec, out: newWriter(sock, codec), onPush: o.OnPush,
 		done: make(chan struct{}), lastID: 1, pending: map[int64]pending{}, patience: o.Patience,
 	}
 	o.Hello.Protocol, o.Hello.Version = frame.Protocol, frame.Version

@@ -11,7 +11,6 @@ import (
 // writer puts a connection's frames on the wire, whole and in order.
 type writer struct {
 	socket *net.UnixConn
-	stream *socket.Stream
 	codec  frame.Codec
 	// turn is a lock that a context can stop waiting for. It guards the buffer.
 	turn   chan struct{}
@@ -19,7 +18,7 @@ type writer struct {
 }
 
 func newWriter(conn *net.UnixConn, codec frame.Codec) *writer {
-	return &writer{socket: conn, stream: socket.NewStream(conn), codec: codec, turn: make(chan struct{}, 1)}
+	return &writer{socket: conn, codec: codec, turn: make(chan struct{}, 1)}
 }
 
 func (w *writer) write(ctx context.Context, body *frame.Request) error {
@@ -39,7 +38,7 @@ func (w *writer) write(ctx context.Context, body *frame.Request) error {
 	if cap(encoded) <= 64<<10 {
 		w.buffer = encoded
 	}
-	if written := w.stream.Offer(encoded); written < len(encoded) {
+	if written := socket.Offer(w.socket, encoded); written < len(encoded) {
 		return w.finish(ctx, encoded[written:])
 	}
 	return nil
@@ -48,7 +47,7 @@ func (w *writer) write(ctx context.Context, body *frame.Request) error {
 // finish waits for room for the rest of a frame. Nothing can follow half a frame, so giving up closes the connection.
 func (w *writer) finish(ctx context.Context, rest []byte) error {
 	stop := context.AfterFunc(ctx, func() { w.socket.Close() })
-	_, err := w.stream.Write(rest)
+	_, err := w.socket.Write(rest)
 	switch {
 	case !stop():
 		return ctx.Err()

@@ -12,7 +12,6 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -52,9 +51,8 @@ type conn struct {
 }
 
 func newConn(ctx context.Context, s *sidecar, accepted *net.UnixConn, id mail.Carrier, pid int) *conn {
-	stream := socket.NewStream(accepted)
-	c := &conn{s: s, ctx: ctx, id: id, pid: pid, reader: frame.NewReader(stream), slots: make(chan struct{}, window), codec: frame.JSON}
-	c.out.socket, c.out.stream, c.out.drained = accepted, stream, c.resumeMail
+	c := &conn{s: s, ctx: ctx, id: id, pid: pid, reader: frame.NewReader(accepted), slots: make(chan struct{}, window), codec: frame.JSON}
+	c.out.socket, c.out.drained = accepted, c.resumeMail
 	c.reader.Guard = &frameGuard{conn: c}
 	return c
 }

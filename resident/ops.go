@@ -13,6 +13,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
 func opTable() map[frame.Op]handler {
@@ -64,26 +65,34 @@ func abort(r *request) error {
 	return err
 }
 
-func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (frame.Status, error) {
-	st := frame.Status{
+func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (frame.Health, error) {
+	health := frame.Health{Status: frame.Status{
 		Server: s.server(), Home: s.Place.Home, Socket: s.Place.Socket, Ledger: s.Place.Ledger(), SchemaVersion: ledger.Version(),
 		Connections: s.gate.count(), Goroutines: runtime.NumGoroutine(),
+	}}
+	report := func(subject frame.Subject, err error) {
+		if err != nil {
+			fault := frame.AsError(err)
+			health.Problems = append(health.Problems, fault.Message)
+			health.Findings = append(health.Findings, frame.Finding{Subject: subject, Text: fault.Cause(), Fix: fault.Fix})
+		}
 	}
 	files := []string{s.Place.Config()}
 	if c.Project != "" {
 		files = append(files, filepath.Join(c.Project, settings.ProjectFile))
 	}
 	for _, file := range files {
-		if _, err := s.settings.Read(file); err != nil {
-			st.Problems = append(st.Problems, frame.AsError(err).Message)
-		}
+		_, err := s.settings.Read(file)
+		report(frame.SubjectSettings, err)
 	}
-	if args.Check {
-		if err := ledger.Check(s.Place.Ledger()); err != nil {
-			st.Problems = append(st.Problems, err.Error())
-		}
+	if !args.Check {
+		return health, nil
 	}
-	return st, nil
+	report(frame.SubjectLedger, ledger.Check(s.Place.Ledger()))
+	if warning := trash.At(s.Place.Home).Warning(); warning != "" {
+		health.Findings = append(health.Findings, frame.Finding{Subject: frame.SubjectTrash, Text: warning, Fix: "run `bedsit trash ls`", Warning: true})
+	}
+	return health, nil
 }
 
 // stop needs no commit, so that a sidecar with a full disk can still be stopped.

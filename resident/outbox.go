@@ -21,7 +21,6 @@ const (
 // outbox is a connection's way out. Adding to it never blocks, so a slow reader delays only itself.
 type outbox struct {
 	socket *net.UnixConn
-	stream *socket.Stream
 	// drained is called, on no job's goroutine, when a backlog has been written.
 	drained func()
 
@@ -60,7 +59,7 @@ func (o *outbox) flush() {
 	if o.idle != nil || len(o.pending) == 0 {
 		return
 	}
-	written := o.stream.Offer(o.pending)
+	written := socket.Offer(o.socket, o.pending)
 	switch {
 	case written < len(o.pending):
 		o.pending, o.idle = o.pending[written:], make(chan struct{})
@@ -78,7 +77,7 @@ func (o *outbox) drain() {
 		chunk := o.pending
 		o.pending, o.writing = nil, len(chunk)
 		o.mu.Unlock()
-		_, err := o.stream.Write(chunk)
+		_, err := o.socket.Write(chunk)
 		o.mu.Lock()
 		if o.writing = 0; err != nil {
 			o.fail()

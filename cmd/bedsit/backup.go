@@ -76,7 +76,7 @@ func (a *app) replaceLedger(ctx context.Context, replace func(place socket.Place
 	if err != nil {
 		return err
 	}
-	if err := requireOperator(ctx, options); err != nil {
+	if err := requireOperator(ctx, options, "replace the ledger"); err != nil {
 		return err
 	}
 	place, restart := options.Place, false
@@ -103,21 +103,17 @@ func (a *app) replaceLedger(ctx context.Context, replace func(place socket.Place
 }
 
 // requireOperator refuses a command that an agent has started. It starts no sidecar, since the ledger may be unusable.
-func requireOperator(ctx context.Context, options host.Options) error {
+func requireOperator(ctx context.Context, options host.Options, action string) error {
 	options.Binary, options.Patience = "", patience
 	conn, err := host.Dial(ctx, options)
-	isOperator := false
-	switch {
-	case err == nil:
-		isOperator = conn.Welcome().Role == frame.Operator
-		conn.Close()
-	case errors.Is(err, host.ErrUnreachable):
-		isOperator = options.Hello.Origin.Ticket == ""
-	default:
+	if errors.Is(err, host.ErrUnreachable) || errors.Is(err, host.ErrLost) {
+		return resident.CheckOperator(options.Place, launching().Hosts)
+	} else if err != nil {
 		return err
 	}
-	if !isOperator {
-		return frame.Errorf(frame.Forbidden, "only the operator may replace the ledger").WithFix("ask your person to run this in a terminal of their own")
+	defer conn.Close()
+	if conn.Welcome().Role != frame.Operator {
+		return frame.Errorf(frame.Forbidden, "only the operator may %s", action).WithFix("ask your person to run this in a terminal of their own")
 	}
 	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -52,10 +51,6 @@ func serve(ctx context.Context, detached bool) error {
 	} else if err := place.KeepDown(false); err != nil {
 		return err
 	}
-	// With a live heap of a megabyte or two, the collector would run at every few thousand
-	// messages. This counts as live and is never touched, so it takes no memory itself.
-	ballast := make([]byte, 8<<20)
-	defer runtime.KeepAlive(ballast)
 	return resident.Serve(ctx, config)
 }
 
@@ -110,6 +105,9 @@ func (a *app) down(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := requireOperator(ctx, options, "stop the sidecar"); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
 	stopped, err := host.Down(ctx, options.Place, options.Hello)
@@ -120,9 +118,11 @@ func (a *app) down(ctx context.Context) error {
 	if stopped {
 		text = "The sidecar has stopped."
 	}
+	launched := a.stillLaunched(ctx)
 	return a.print(struct {
-		Stopped bool `json:"stopped"`
-	}{stopped}, text+" It stays down until you run `bedsit up`.")
+		Stopped bool     `json:"stopped"`
+		Running []string `json:"still_running,omitempty"`
+	}{stopped, resident.RunningLaunches(options.Place)}, text+" It stays down until you run `bedsit up`.\n"+launched)
 }
 
 // untilDone runs what may block on standard input, which no context can interrupt.

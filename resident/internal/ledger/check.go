@@ -15,7 +15,7 @@ import (
 // use. Damage in a larger one is reported by the statement that meets it, and by [Check].
 const checkedAtStart = 32 << 20
 
-const salvageAdvice = "run `bedsit salvage` in a terminal of your own, which saves all that can still be read and keeps the original, or `bedsit restore FILE` with a backup"
+const salvageAdvice = "restore it from a backup with `bedsit restore FILE`, or run `bedsit salvage`, which saves all that can still be read and keeps the original"
 
 var errForeign = errors.New("it is some other program's database")
 

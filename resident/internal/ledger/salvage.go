@@ -71,7 +71,8 @@ func (r *Replacement) salvage() (Salvaged, error) {
 				saved.Damaged = append(saved.Damaged, name)
 			}
 		}
-		if slices.Contains(saved.Damaged, "history") {
+		if slices.Contains(saved.Damaged, "history") || slices.Contains(saved.Damaged, "office") {
+			// The sidecar indexes the messages again.
 			if err := target.Exec(`DELETE FROM history; UPDATE office SET indexed = 0`); err != nil {
 				return err
 			}

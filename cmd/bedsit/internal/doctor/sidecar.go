@@ -1,11 +1,13 @@
 package doctor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,79 +17,100 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
+	"github.com/bedsit-dev/bedsit/resident"
 )
 
-// helloTime is far more than a healthy sidecar takes to answer.
-const helloTime = 10 * time.Second
+// patience is far more than a healthy sidecar takes to answer.
+const patience = 10 * time.Second
 
 func sidecar(ctx context.Context, options host.Options) []Finding {
 	place := options.Place
 	conn, err := connect(ctx, options)
 	if err != nil {
-		return []Finding{unreachable(place, err)}
+		return withoutSidecar(place, err)
 	}
 	defer conn.Close()
-	var status frame.Status
-	if err := conn.Request(ctx, frame.OpStatus, frame.StatusQuery{Check: true}, &status); err != nil {
-		return []Finding{unreachable(place, err)}
+	var health frame.Health
+	if err := conn.Request(ctx, frame.OpStatus, frame.StatusQuery{Check: true}, &health); err != nil {
+		return withoutSidecar(place, err)
 	}
-	ledger := Finding{"ledger", OK, fmt.Sprintf("%s is sound (schema %d)", status.Ledger, status.SchemaVersion), ""}
-	var settings []Finding
-	for _, problem := range status.Problems {
-		if strings.Contains(problem, status.Ledger) {
-			ledger = failure("ledger", problem, "run `bedsit down`, then restore it or move it aside")
-		} else {
-			settings = append(settings, Finding{"settings", Fail, problem, "correct that file; it is read again by itself"})
-		}
+	findings := []Finding{
+		{"sidecar", OK, fmt.Sprintf("process %d serves %s", health.PID, health.Home), ""},
+		version(health.Version),
+		private("folder", health.Home, 0o700),
+		private("socket", health.Socket, 0o600),
 	}
-	return append([]Finding{
-		{"sidecar", OK, fmt.Sprintf("process %d serves %s", status.PID, status.Home), ""},
-		version(status.Version),
-		private("folder", status.Home, 0o700),
-		private("socket", status.Socket, 0o600),
-		ledger,
-	}, settings...)
+	return append(findings, reported(health)...)
 }
 
-// failure makes a finding of one of bedsit's errors, most of which end in "; " and their fix.
-func failure(check, message, otherwise string) Finding {
-	if i := strings.LastIndex(message, "; "); i >= 0 {
-		return Finding{check, Fail, message[:i], message[i+2:]}
+// reported returns what the sidecar says of its ledger, its settings and its trash.
+func reported(health frame.Health) (findings []Finding) {
+	if len(health.Findings) == 0 && len(health.Problems) > 0 {
+		return []Finding{{"sidecar", Fail, strings.Join(health.Problems, "; "), "run `bedsit up`, which replaces an older sidecar, and `bedsit doctor` again"}}
 	}
-	return Finding{check, Fail, message, otherwise}
+	if !slices.ContainsFunc(health.Findings, func(f frame.Finding) bool { return f.Subject == frame.SubjectLedger }) {
+		findings = []Finding{{"ledger", OK, fmt.Sprintf("%s is sound (schema %d)", health.Ledger, health.SchemaVersion), ""}}
+	}
+	for _, f := range health.Findings {
+		level, otherwise := Fail, "mend that, then run `bedsit doctor` again"
+		if f.Warning {
+			level = Warn
+		}
+		if f.Subject == frame.SubjectSettings {
+			otherwise = "correct that file; it is read again by itself"
+		}
+		findings = append(findings, Finding{string(f.Subject), level, f.Text, cmp.Or(f.Fix, otherwise)})
+	}
+	return findings
+}
+
+func failure(check, text, fix string) Finding { return Finding{check, Fail, text, fix} }
+
+// failureOf uses the error's own fix if it has one.
+func failureOf(check string, err error, otherwise string) Finding {
+	fault := frame.AsError(err)
+	return failure(check, fault.Cause(), cmp.Or(fault.Fix, otherwise))
+}
+
+// withoutSidecar says why none answers. It reads the ledger itself, since damage there keeps one from starting.
+func withoutSidecar(place socket.Place, why error) []Finding {
+	damage := resident.CheckLedger(place)
+	if damage == nil {
+		return []Finding{unreachable(place, why)}
+	}
+	ledger := failureOf("ledger", damage, "mend that, then run `bedsit up`")
+	if errors.Is(why, host.ErrDown) || errors.Is(why, host.ErrSilent) {
+		return []Finding{unreachable(place, why), ledger}
+	}
+	return []Finding{ledger}
 }
 
 // connect reaches the sidecar as it is, with no upgrade. If none runs it
 // starts one, as an agent would, since only that shows whether one can start.
 func connect(ctx context.Context, options host.Options) (*host.Conn, error) {
 	binary := options.Binary
-	options.Binary = ""
-	dial := func() (*host.Conn, error) {
-		ctx, cancel := context.WithTimeout(ctx, helloTime)
-		defer cancel()
-		return host.Dial(ctx, options)
-	}
-	conn, err := dial()
+	options.Binary, options.Patience = "", patience
+	conn, err := host.Dial(ctx, options)
 	if !errors.Is(err, host.ErrUnreachable) {
 		return conn, err
 	}
 	if err := host.Up(ctx, options.Place, binary); err != nil {
 		return nil, err
 	}
-	return dial()
+	return host.Dial(ctx, options)
 }
 
 func unreachable(place socket.Place, err error) Finding {
-	f := failure("sidecar", err.Error(), "mend that, then run `bedsit up`")
+	f := failureOf("sidecar", err, "mend that, then run `bedsit up`")
 	switch {
 	case errors.Is(err, host.ErrDown):
 		f.Text, f.Fix = "stopped with `bedsit down`, so agents have no mail", "run `bedsit up`"
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, host.ErrSilent):
 		f.Text, f.Fix = "listens on "+place.Socket+" and does not answer", "see "+place.Log()
 		if conn, err := place.Dial(); err == nil {
 			defer conn.Close()
 			if creds, err := peer.Of(conn); err == nil {
-				f.Fix = fmt.Sprintf("run `kill -9 %d` and `bedsit up`; no claim or mail is lost", creds.PID)
+				f.Fix = fmt.Sprintf("if it is suspended, run `kill -CONT %d`; or else `kill -9 %[1]d` and `bedsit up`, which loses no claim or mail", creds.PID)
 			}
 		}
 	}
