@@ -9,9 +9,6 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
-// processTables say which running process holds which role. A restore does not turn that back.
-var processTables = []string{"roles", "former", "sessions", "launches"}
-
 // Replaced says what [Restore] or [Salvage] has done.
 type Replaced struct {
 	// Kept is where the ledger that was replaced now lies. It is empty if there was none.
@@ -46,7 +43,7 @@ func Restore(place socket.Place, file string, stopSidecar func() error) (done Re
 	}
 	defer replacement.Discard()
 	err = whileStopped(place, stopSidecar, func() (err error) {
-		if err := replacement.CarryOver(processTables...); err != nil {
+		if err := replacement.CarryOverClaims(); err != nil {
 			return err
 		}
 		done.Kept, err = replacement.Install()

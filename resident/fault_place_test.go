@@ -66,7 +66,10 @@ func TestRestoreTurnsBackTheMailAndNotWhoHoldsARole(t *testing.T) {
 	lead, backup := r.Resident("lead"), filepath.Join(r.Dir, "backup.db")
 	r.OK("send", "lead", "early")
 	lead.Mail()
+	r.Resident("removed")
+	r.OK("release", "removed")
 	r.OK("backup", backup)
+	r.OK("rm", "removed")
 	late := r.Resident("late")
 	r.OK("send", "late", "undone")
 	late.Mail()
@@ -75,6 +78,7 @@ func TestRestoreTurnsBackTheMailAndNotWhoHoldsARole(t *testing.T) {
 	if log := r.OK("log"); !strings.Contains(log, "early") || strings.Contains(log, "undone") {
 		t.Errorf("the log after restoring:\n%s", log)
 	}
+	wantEqual(t, "the role that was removed", r.Role("removed").Role, "removed")
 	r.OK("send", "late", "fresh")
 	wantText(t, late.Mail().Text, "fresh")
 

@@ -89,9 +89,11 @@ func (r *Replacement) load(file string) error {
 // Discard removes the replacement, unless it was installed.
 func (r *Replacement) Discard() { r.draft.discard() }
 
-// CarryOver adds these tables' rows from the ledger in use, where they win over the replacement's.
-// It does nothing if that ledger is damaged or of another version. No sidecar may be running.
-func (r *Replacement) CarryOver(tables ...string) error {
+// CarryOverClaims takes over from the ledger in use which process holds which
+// role, and the launches, since those processes may still run. A role that was
+// removed after the backup comes back. It takes what it can read of a damaged
+// ledger, and nothing from one of another version. No sidecar may be running.
+func (r *Replacement) CarryOverClaims() error {
 	source, err := connect(r.path, sqlite3.OPEN_READONLY)
 	if err != nil {
 		return nil
@@ -101,12 +103,16 @@ func (r *Replacement) CarryOver(tables ...string) error {
 		return nil
 	}
 	return r.draft.change(func(target *sqlite3.Conn) error {
-		for _, name := range tables {
+		if err := target.Exec(`CREATE TEMP TABLE backed_up AS SELECT * FROM roles; DELETE FROM former`); err != nil {
+			return err
+		}
+		for _, name := range []string{"roles", "former", "sessions", "launches"} {
 			if _, err := copyTable(source, target, name); err != nil {
 				return err
 			}
 		}
-		return nil
+		return target.Exec(`INSERT OR REPLACE INTO roles SELECT * FROM backed_up
+			WHERE name IN (SELECT name FROM roles WHERE record ->> 'retired')`)
 	})
 }
 
