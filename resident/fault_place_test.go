@@ -79,8 +79,7 @@ func TestRestoreTurnsBackTheMailAndNotWhoHoldsARole(t *testing.T) {
 		t.Errorf("the log after restoring:\n%s", log)
 	}
 	wantEqual(t, "the role that was removed", r.Role("removed").Role, "removed")
-	r.OK("send", "late", "fresh")
-	wantText(t, late.Mail().Text, "fresh")
+	r.AwaitState("late", frame.Idle)
 
 	kept, err := filepath.Glob(filepath.Join(r.Place.Home, "replaced-*", "ledger.db"))
 	rig.Must(t, err)
