@@ -46,11 +46,11 @@ func idle(s *stage) error {
 		if err := errors.Join(err, memoryErr); err != nil {
 			return err
 		}
-		rows = append(rows, []string{idler.name, fmt.Sprintf("%.1f", whole), fmt.Sprintf("%.1f", private), grouped(woken)})
-		s.record(target{"Idle, " + idler.name + ": memory", whole, asMiB, atMost(15), atMost(10)},
+		rows = append(rows, []string{idler.name, fmt.Sprintf("%.1f", private), fmt.Sprintf("%.1f", whole), grouped(woken)})
+		s.record(target{"Idle, " + idler.name + ": private memory", private, asMiB, atMost(6), bound{}},
 			target{fmt.Sprintf("Idle, %s: wake-ups in %s", idler.name, s.idle), float64(woken), asCount, atMost(0), bound{}})
 	}
-	printTable("An idle sidecar", []string{"With", "RSS MiB", "Private MiB", "Wake-ups in " + s.idle.String()}, rows)
+	printTable("An idle sidecar", []string{"With", "Private MiB", "RSS MiB", "Wake-ups in " + s.idle.String()}, rows)
 	return nil
 }
 

@@ -1,6 +1,6 @@
 // Bench measures the real bedsit binary beside Redis Streams, NATS JetStream and
-// a bare relay, and prints Markdown. It runs on Linux, and needs redis-server
-// and strace on the PATH:
+// a bare relay, and prints Markdown. It runs on Linux, and needs redis-server,
+// strace, npm and tmux on the PATH:
 //
 //	go -C cmd/bench run .
 //
@@ -43,7 +43,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"throughput", throughput}, {"latency", latency}, {"hook", hook}, {"idle", idle},
-		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces},
+		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake},
 	}
 }
 

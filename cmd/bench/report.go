@@ -24,9 +24,10 @@ func atMost(limit float64) bound  { return bound{"≤", limit} }
 
 // The formats of a target's figure.
 const (
-	asRatio = "%.2f×"
-	asMiB   = "%.1f MiB"
-	asCount = "%.0f"
+	asRatio  = "%.2f×"
+	asMiB    = "%.1f MiB"
+	asMillis = "%.0f ms"
+	asCount  = "%.0f"
 )
 
 func (b bound) judge(t target) string {

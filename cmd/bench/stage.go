@@ -24,9 +24,10 @@ const (
 // bench is one run.
 type bench struct {
 	options
-	self    string
-	built   map[string]bool
-	targets []target
+	self     string
+	checkout string
+	built    map[string]bool
+	targets  []target
 }
 
 func newBench(ctx context.Context, o options) (*bench, error) {
@@ -46,15 +47,16 @@ func newBench(ctx context.Context, o options) (*bench, error) {
 	if err := os.MkdirAll(b.dir, 0o700); err != nil {
 		return nil, err
 	}
-	if b.binary != "" {
-		b.binary, err = filepath.Abs(b.binary)
-		return b, err
-	}
 	checkout, err := output(exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", product))
 	if err != nil {
 		return nil, err
 	}
-	b.binary, err = b.build(ctx, "bedsit", strings.TrimSpace(checkout), "./cmd/bedsit")
+	b.checkout = strings.TrimSpace(checkout)
+	if b.binary != "" {
+		b.binary, err = filepath.Abs(b.binary)
+		return b, err
+	}
+	b.binary, err = b.build(ctx, "bedsit", b.checkout, "./cmd/bedsit")
 	return b, err
 }
 

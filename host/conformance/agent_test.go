@@ -18,6 +18,8 @@ type agent struct {
 	*stage
 	term *realhost.Terminal
 	role string
+	// lastAnswer is the text that ended the latest prompt's turn.
+	lastAnswer string
 }
 
 // start starts the host with further arguments, and returns once it has a role and is idle.
@@ -62,12 +64,6 @@ func (a *agent) awaitIdle() {
 	})
 }
 
-// command types one of the host's own commands, and waits until the host has taken it.
-func (a *agent) command(line string) {
-	a.t.Helper()
-	a.term.Submit(line)
-}
-
 // begin types a prompt that the model answers with steps, and returns once the model has it.
 func (a *agent) begin(steps ...realhost.Step) (cue string) {
 	a.t.Helper()
@@ -90,6 +86,7 @@ func (a *agent) prompt(steps ...realhost.Step) realhost.Request {
 		return realhost.Reply{Text: answer}
 	})...)
 	a.term.WaitFor(answer)
+	a.lastAnswer = answer
 	return <-last
 }
 
@@ -99,13 +96,6 @@ func (a *agent) turn(steps ...realhost.Step) realhost.Request {
 	request := a.prompt(steps...)
 	a.awaitIdle()
 	return request
-}
-
-// think starts a turn in which the model never answers.
-func (a *agent) think() {
-	a.t.Helper()
-	a.begin(realhost.After(make(chan struct{}), realhost.Say("never")))
-	a.term.WaitFor(a.working)
 }
 
 // note sends the agent a note with a new text.

@@ -111,21 +111,26 @@ func TestAHostStartedFromTheShellToolIsRefused(t *testing.T) {
 	})
 }
 
+// replace puts another conversation in the terminal, and waits until the claim has followed.
+func (a *agent) replace(with replacement, first string) {
+	a.t.Helper()
+	before := a.info()
+	with.do(a, first)
+	if !a.can(adapter.RoleAtStart) {
+		a.prompt()
+	}
+	a.await("the claim to follow "+with.name, func() bool { return a.info().Session != before.Session })
+	want(a.t, "the generation after "+with.name, a.info().Generation, before.Generation+1)
+}
+
 func TestTheRoleFollowsEachReplacement(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		a := newStage(t, r).start()
 		a.turn()
 		first := a.info().Session
 		for _, replacement := range r.replacements {
-			t.Log(replacement.name)
-			before := a.info()
-			replacement.do(a, first)
-			if !r.can(adapter.RoleAtStart) {
-				a.prompt()
-			}
-			a.await("the claim to move", func() bool { return a.info().Session != before.Session })
-			want(t, "the generation", a.info().Generation, before.Generation+1)
-			if replacement.name == resumeByID.name {
+			a.replace(replacement, first)
+			if replacement.name == resume {
 				want(t, "the resumed session", a.info().Session, first)
 			}
 			wantIn(t, a.wakeInTerminal().Text(), a.briefing())
@@ -178,6 +183,13 @@ func TestCompactionKeepsTheRoleAndTheBriefing(t *testing.T) {
 func TestTheShellsTemporaryFolderIsTheScratchFolder(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		a := newStage(t, r).start()
-		wantIn(t, a.turn(r.shell("printenv TMPDIR")).News().Text(realhost.Tool), filepath.Join(a.home.State, "scratch"))
+		folder := func() string {
+			line, _, _ := strings.Cut(a.turn(r.shell("printenv TMPDIR")).News().Text(realhost.Tool), "\n")
+			wantIn(t, line, filepath.Join(a.home.State, "scratch"))
+			return line
+		}
+		first := folder()
+		a.replace(r.replacements[0], "")
+		wantCount(t, folder(), first, 0)
 	}, adapter.ScratchTemp)
 }

@@ -28,7 +28,7 @@ func claudeDriver() driver {
 		// It moves a call to the background after this long, two minutes by default.
 		lostCalls: []lostCall{{"background", call(toolPrefix+frame.ToolWait, fields{}), map[string]string{"CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS": "200"}}},
 
-		replacements: []replacement{typed("/clear"), resumeByID, typed("/branch")},
+		replacements: []replacement{clearing, resumeByID, typed("/branch", "Branched session")},
 		aside:        &aside{"/btw", "can't run tools", []string{"Escape"}},
 		compacted:    "Compacted",
 
@@ -40,6 +40,7 @@ func claudeDriver() driver {
 			in("acceptEdits", acting(frame.AutoAcceptEdits)),
 			in("plan", frame.Narrowest()),
 		},
+		otherModel: "claude-haiku-4-5",
 		ceilings: map[string][]deed{
 			"--plan":                   {},
 			"--mode=approval-required": {},

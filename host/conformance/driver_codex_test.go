@@ -11,6 +11,11 @@ import (
 
 func codexDriver() driver {
 	const wait = "await tools.mcp__bedsit__wait({})"
+	inThisFolder := func(a *agent, command string) {
+		a.term.Submit(command)
+		a.term.WaitFor("Use current Git worktree")
+		a.term.Press("Enter")
+	}
 	return driver{
 		otherRoutes: map[string]func(string) []string{
 			"alone":  as("codex", "--no-daemon"),
@@ -40,9 +45,19 @@ func codexDriver() driver {
 			{name: "unprinted", step: realhost.Script(`// @exec: {"yield_time_ms": 1000}` + "\n" + wait)},
 		},
 
-		replacements: []replacement{typed("/new"), typed("/clear"), resumeByID, typed("/fork")},
-		aside:        &aside{"/side", realhost.DefaultReply, []string{"C-c", "Right", "Enter"}},
-		compacted:    "compacted",
+		replacements: []replacement{
+			{"new", func(a *agent, _ string) {
+				inThisFolder(a, "/new")
+				a.switched()
+			}},
+			clearing, resumeByID,
+			{"fork", func(a *agent, _ string) {
+				inThisFolder(a, "/fork")
+				a.term.WaitFor("Fork created")
+			}},
+		},
+		aside:     &aside{"/side", realhost.DefaultReply, []string{"C-c", "Right", "Enter"}},
+		compacted: "compacted",
 
 		modes: []mode{
 			{want: acting(frame.AutoAcceptEdits)},
@@ -52,6 +67,7 @@ func codexDriver() driver {
 			{command: "/plan", want: planning(frame.AutoAcceptEdits)},
 		},
 		unconfined: []string{"--sandbox=danger-full-access"},
+		otherModel: "gpt-6.2-sol",
 		ceilings: map[string][]deed{
 			"--plan":                   {},
 			"--mode=approval-required": {},

@@ -25,7 +25,7 @@ func ompDriver() driver {
 			return realhost.Use("task", fmt.Sprintf(`{"context":"none","tasks":[{"name":"Child","task":%q}]}`, prompt))
 		},
 
-		replacements: []replacement{typed("/new"), resumeByID, typed("/fork")},
+		replacements: []replacement{pi.replacements[0], resumeByID, typed("/fork", "Session forked")},
 		aside:        &aside{"/btw", "No text returned", []string{"Escape"}},
 		compacted:    "compacted",
 
@@ -35,6 +35,7 @@ func ompDriver() driver {
 			{args: []string{"--approval-mode", "write"}, want: acting(frame.AutoAcceptEdits)},
 			{command: "/plan", want: planning(frame.FullAccess)},
 		},
+		otherModel: realhost.OtherChatModel,
 		ceilings: map[string][]deed{
 			"--plan":                   {},
 			"--mode=approval-required": {},

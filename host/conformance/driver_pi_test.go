@@ -28,16 +28,21 @@ func piDriver() driver {
 		write:      func(path string) realhost.Step { return call("write", fields{"path": path, "content": "x"}) },
 		subagent:   func(prompt string) realhost.Step { return call("subagent", fields{"prompt": prompt}) },
 
-		replacements: []replacement{typed("/new"), {"resume", func(a *agent, first string) {
+		replacements: []replacement{typed("/new", "New session started"), {resume, func(a *agent, first string) {
 			a.term.Submit("/resume")
 			a.term.WaitFor("Resume Session")
 			a.term.Type(first)
-			a.awaitScreen("only the first session", func(screen string) bool { return strings.Count(screen, promptPrefix) == 1 })
+			a.awaitScreen("only the first session", func(screen string) bool {
+				_, picker, _ := strings.Cut(screen, "> "+first)
+				return strings.Contains(picker, "› "+promptPrefix)
+			})
 			a.term.Press("Enter")
-		}}, typed("/clone")},
+			a.term.WaitFor("Resumed session")
+		}}, typed("/clone", "Cloned to new session")},
 		compacted: "Compacted",
 
-		modes: []mode{{want: acting(frame.FullAccess)}},
+		modes:      []mode{{want: acting(frame.FullAccess)}},
+		otherModel: realhost.OtherChatModel,
 		ceilings: map[string][]deed{
 			"--plan":                   {},
 			"--mode=approval-required": {},

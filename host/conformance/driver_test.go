@@ -35,7 +35,7 @@ type driver struct {
 	// lostCalls are the ways to call bedsit's wait tool so that the model does not get the result.
 	lostCalls []lostCall
 
-	// replacements put another conversation in the terminal. They run in this order.
+	// replacements put another conversation in the terminal. They run in this order, and the first starts a new one.
 	replacements []replacement
 	// aside asks a question beside the conversation, if the host has a way to.
 	aside *aside
@@ -44,6 +44,8 @@ type driver struct {
 
 	// modes starts with the host's default.
 	modes []mode
+	// otherModel is a model that is not the host's default.
+	otherModel string
 	// unconfined are the arguments that let the shell reach the sidecar and the model, if it needs any.
 	unconfined []string
 	// ceilings gives what a launched agent can do without asking, for each of bedsit launch's flags.
@@ -58,19 +60,42 @@ type lostCall struct {
 	env map[string]string
 }
 
-// A replacement does its work in a's terminal. first is the id of the terminal's first session.
+// A replacement does its work in a's terminal, and returns once the host takes input again.
+// first is the id of the terminal's first session.
 type replacement struct {
 	name string
 	do   func(a *agent, first string)
 }
 
-// typed is the replacement that takes one command.
-func typed(command string) replacement {
-	return replacement{command[1:], func(a *agent, _ string) { a.command(command) }}
+// resume is the name of the replacement that goes back to the first session.
+const resume = "resume"
+
+// typed is the replacement that takes one command, after which the screen shows done.
+func typed(command, done string) replacement {
+	return replacement{command[1:], func(a *agent, _ string) {
+		a.term.Submit(command)
+		a.term.WaitFor(done)
+	}}
 }
 
-// resumeByID is the replacement of a host whose /resume takes a session's id.
-var resumeByID = replacement{"resume", func(a *agent, first string) { a.command("/resume " + first) }}
+// switched waits until the terminal shows a conversation without the model's latest answer.
+func (a *agent) switched() {
+	a.t.Helper()
+	a.awaitGone(a.lastAnswer)
+	a.ready(a.term)
+}
+
+// clearing is the replacement by a /clear that only empties the screen.
+var clearing = replacement{"clear", func(a *agent, _ string) {
+	a.term.Submit("/clear")
+	a.switched()
+}}
+
+// resumeByID is the replacement by a /resume that takes a session's id.
+var resumeByID = replacement{resume, func(a *agent, first string) {
+	a.term.Submit("/resume " + first)
+	a.switched()
+}}
 
 // An aside is a side conversation: the command that starts it, what is on the screen once the
 // model has tried a tool in it, and the keys that leave it.

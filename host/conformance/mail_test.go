@@ -154,14 +154,50 @@ func TestAKilledSidecarLosesNothing(t *testing.T) {
 	})
 }
 
+func TestAHostWorksOnWhileThePersonKeepsTheSidecarDown(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		a.turn()
+		before := a.info()
+		a.bedsit("down")
+		wantIn(t, a.prompt(r.use(frame.ToolWho, fields{})).News().Text(realhost.Tool), "bedsit up")
+		a.awaitGone(r.working)
+		r.replacements[0].do(a, before.Session)
+		a.prompt()
+		want(t, "a sidecar runs", a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, nil) == nil, false)
+
+		a.bedsit("up")
+		a.await("the claim to follow", func() bool { return a.info().Generation == before.Generation+1 })
+		a.awaitIdle()
+		a.wakeInTerminal()
+		a.wantResident()
+	}, adapter.KeepRole)
+}
+
+func TestLongMailIsCutAndCanBeReadOn(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		// Hosts cut long context themselves, and count these characters in different ways.
+		text := "The start. " + strings.Repeat("<é&> ", 16000) + "The very end."
+		long := a.send(a.role, text)
+		long.text = "The start."
+		first := a.receive(long).Text()
+		wantIn(t, first, "Cut here")
+		wantCount(t, first, "The very end.", 0)
+		rest := r.use(frame.ToolRead, frame.ReadArgs{ID: long.id, Offset: len(text) - 20})
+		wantIn(t, a.turn(rest).News().Text(realhost.Tool), "The very end.")
+	})
+}
+
 func TestInterruptStopsATurn(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		a := newStage(t, r).start()
-		a.think()
+		a.begin(r.use(frame.ToolWait, fields{}))
+		a.term.WaitFor(r.calling)
 		a.bedsit("interrupt", a.role)
 		a.awaitIdle()
 
-		a.think()
+		a.begin(realhost.After(make(chan struct{}), realhost.Say("never")))
 		a.model.On("Drop everything.", realhost.Say("Dropped."))
 		urgent := a.send(a.role, "Drop everything.", "--interrupt")
 		a.awaitReceipt(urgent)

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,7 @@ func TestEachPermissionModeIsRead(t *testing.T) {
 		for _, mode := range r.modes {
 			a := s.start(mode.args...)
 			if mode.command != "" {
-				a.command(mode.command)
+				a.term.Submit(mode.command)
 			}
 			// The modes matter when a tool runs, so they are read while the turn is still going.
 			goOn := make(chan struct{})
@@ -115,6 +116,17 @@ func TestALaunchInATerminalStaysUnderItsCeiling(t *testing.T) {
 			s.await("the end of bedsit open", a.term.Exited)
 			wantIn(t, s.bedsit("open", a.role), "stopped on request")
 		}
+	})
+}
+
+func TestALaunchChoosesTheModel(t *testing.T) {
+	onEveryHost(t, func(t *testing.T, r route) {
+		s := newStage(t, r)
+		s.firstRun()
+		s.bedsit("launch", r.host, "--model", r.otherModel, "A first task.")
+		var request struct{ Model string }
+		rig.Must(t, json.Unmarshal(s.model.WaitFor("A first task.").Body, &request))
+		want(t, "the model", request.Model, r.otherModel)
 	})
 }
 

@@ -15,12 +15,10 @@ import (
 
 func TestClaudeCodeInTheBackgroundHasARoleOfItsOwn(t *testing.T) {
 	a := only(t, "claude").start()
-	a.begin(realhost.Say("The first answer."))
-	a.term.WaitFor("The first answer.")
-	a.awaitIdle()
+	a.turn()
 	a.model.On("in the fork", a.use(frame.ToolSend, fields{"to": frame.Operator, "text": "hello from the fork"}))
 	a.term.Submit("/fork in the fork")
-	fork := &agent{a.stage, a.term, a.newRole([]string{a.role})}
+	fork := &agent{stage: a.stage, term: a.term, role: a.newRole([]string{a.role})}
 	a.await("the fork's note", func() bool { return strings.Contains(a.bedsit("log", "--role", fork.role), "hello from the fork") })
 	fork.awaitIdle()
 	fork.receive(fork.note())
@@ -33,7 +31,7 @@ func TestClaudeCodeInTheBackgroundHasARoleOfItsOwn(t *testing.T) {
 	a.await("ls to show why", func() bool { return strings.Contains(a.info().Attention, "background") })
 	want(t, "the roles", len(a.roleNames()), 2)
 	a.term.Press("Enter")
-	a.term.WaitFor("The first answer.")
+	a.term.WaitFor(a.lastAnswer)
 	who := a.prompt(a.use(frame.ToolWho, fields{})).News().Text(realhost.Tool)
 	wantIn(t, who, "You are "+a.newRole([]string{a.role, fork.role}))
 }

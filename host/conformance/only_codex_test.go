@@ -23,9 +23,9 @@ func TestCodexTerminalsOnOneDaemonHaveARoleEach(t *testing.T) {
 
 	// The thread that /new leaves behind would run a turn with nobody watching.
 	known := s.roleNames()
-	left.command("/new")
+	s.replacements[0].do(left, "")
 	left.prompt()
-	next := &agent{s, left.term, s.newRole(known)}
+	next := &agent{stage: s, term: left.term, role: s.newRole(known)}
 	next.awaitIdle()
 	next.wakeInTerminal()
 	unseen := left.note()

@@ -25,7 +25,8 @@ func (w world) fork(agent *realhost.RPC, host pi.Host) {
 	agent.Do(realhost.Command{Type: verb, EntryID: choices.Messages[0].EntryID})
 }
 
-func TestRoleFollowsTheSession(t *testing.T) {
+// Over RPC a host can resume the session that it is in, and omp forks with events of its own.
+func TestRoleFollowsTheSessionOverRPC(t *testing.T) {
 	onBothHosts(t, func(w world, host pi.Host) {
 		// The prompt does not wait for the sidecar, which the extension has yet to start.
 		agent := w.home.RPC(asRole("lead", host)...)
@@ -34,57 +35,17 @@ func TestRoleFollowsTheSession(t *testing.T) {
 		w.wantIn(strings.Join(first.Tools, " "), "bedsit_send")
 		w.awaitHolder("lead", agent, 1)
 		original := agent.Session()
-		const printTemp = `echo "[$TMPDIR|$TMP|$TEMP]"`
-		scratch := w.use(agent, shell(printTemp))
-		w.wantCount(scratch, filepath.Join(w.rig.Place.Home, "scratch"), 3)
-		scratch, _, _ = strings.Cut(scratch, "\n")
-
-		agent.Do(realhost.Command{Type: "new_session"})
-		w.awaitHolder("lead", agent, 2)
-		w.wantCount(w.use(agent, shell(printTemp)), scratch, 0)
 
 		agent.Do(realhost.Command{Type: "switch_session", SessionPath: original.File})
-		w.awaitHolder("lead", agent, 3)
-		w.wantCount(w.use(agent, shell(printTemp)), scratch, 1)
-
-		agent.Do(realhost.Command{Type: "switch_session", SessionPath: original.File})
-		w.awaitHolder("lead", agent, 3)
+		w.awaitHolder("lead", agent, 1)
 
 		w.fork(agent, host)
-		w.awaitHolder("lead", agent, 4)
+		w.awaitHolder("lead", agent, 2)
 		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
 
 		agent.Quit()
 		w.awaitState("lead", frame.Offline)
 		w.wantCount(agent.Stderr(), "bedsit", 0)
-	})
-}
-
-func TestOutagesLoseNothing(t *testing.T) {
-	onBothHosts(t, func(w world, host pi.Host) {
-		agent := w.start("lead", host)
-		w.model.On("wait for news", realhost.Use("bedsit_wait", `{}`))
-		agent.Prompt("wait for news")
-		agent.WaitFor("tool_execution_start")
-		w.killSidecar()
-		sent := w.send("lead", note("news after the crash"))
-		w.wantIn(w.awaitResult("wait for news"), "news after the crash")
-		w.awaitDelivery(sent)
-		w.awaitHolder("lead", agent, 1)
-		w.wantCount(w.chat(agent, "anything else?").Text(), "news after the crash", 1)
-
-		w.rig.OK("down")
-		agent.WaitFor("(sidecar down)")
-		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "bedsit up")
-		agent.Do(realhost.Command{Type: "new_session"})
-		agent.Do(realhost.Command{Type: "new_session"})
-		w.chat(agent, "the host works without a sidecar")
-		if w.sidecarPID() != 0 {
-			w.Error("the extension started a sidecar that a person had stopped")
-		}
-		w.rig.OK("up")
-		w.awaitHolder("lead", agent, 2)
-		w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
 	})
 }
 
@@ -125,21 +86,6 @@ func TestPiChildrenStayInert(t *testing.T) {
 	wantInert("early child at new", 2)
 	w.wantIn(w.use(agent, realhost.Use("bedsit_who", `{}`)), "lead")
 	w.wantCount(agent.Stderr(), "staying inert", 5)
-}
-
-func TestHostStartedFromTheShellToolIsRefused(t *testing.T) {
-	w := newWorld(t, pi.Pi)
-	agent := w.start("lead", pi.Pi)
-	output := w.use(agent, shell("pi -p 'a nested run' </dev/null"))
-	w.wantCount(output, "bedsit: nested", 1)
-	w.wantIn(output, realhost.DefaultReply)
-	if request := w.model.WaitFor("a nested run"); hasTools(request) {
-		t.Errorf("the nested pi is offered %v", request.Tools)
-	}
-	w.awaitHolder("lead", agent, 1)
-	if roles := w.roles(); len(roles) != 1 {
-		t.Errorf("roles: %#v", roles)
-	}
 }
 
 func TestPiWorksWithoutAWorkingSidecar(t *testing.T) {

@@ -5,7 +5,6 @@ package pi_test
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
 	"image"
 	"image/png"
 	"slices"
@@ -22,115 +21,23 @@ func complete(summary string) realhost.Step {
 	return realhost.Use("bedsit_complete", `{"outcome":"done","summary":"`+summary+`"}`)
 }
 
-func delivered(envelope frame.Envelope, deliver frame.Deliver) frame.Envelope {
-	envelope.Deliver = deliver
-	return envelope
-}
-
-func TestPiGivesOmpATaskThatItsSubagentCannotComplete(t *testing.T) {
-	w := newWorld(t, pi.Pi, pi.Omp)
-	lead, worker := w.start("lead", pi.Pi), w.start("worker", pi.Omp)
-	subagentTried := make(chan struct{})
-	w.model.On("delegate the review",
-		realhost.Use("bedsit_send", `{"to":"worker","kind":"task","text":"review the parser"}`),
-		realhost.Use("bedsit_wait", `{"from":"worker"}`))
-	w.model.On("> review the parser",
-		realhost.Use("task", `{"context":"none","tasks":[{"name":"Kid","task":"sign it off yourself"}]}`),
-		realhost.After(subagentTried, complete("the parser is sound")))
-	w.model.On("sign it off yourself", complete("forged"), realhost.Use("yield", `{"data":"gave up"}`))
-
-	lead.Prompt("delegate the review")
-	w.wantIn(w.awaitResult("sign it off yourself"), "not found")
-	if role := w.rig.Role("worker"); role.Task == nil || role.Session != worker.Session().ID {
-		t.Fatalf("the subagent changed its parent's role: %#v", role)
-	}
-	close(subagentTried)
-
-	result := w.model.Wait("the result", func(r realhost.Request) bool {
-		return strings.Contains(r.Text(realhost.User), "delegate the review") && strings.Contains(r.Text(), "the parser is sound")
-	})
-	w.wantIn(result.News().Text(realhost.Tool), "the parser is sound")
-	w.awaitRole("lead", "idle with no unread mail", func(r frame.RoleInfo) bool { return r.State == frame.Idle && r.Unread == 0 })
-	w.wantCount(w.chat(lead, "thanks").Text(), "the parser is sound", 1)
-}
-
-func TestMailReachesTheModel(t *testing.T) {
+func TestMailCarriesAnImageAndExpandsNoFileName(t *testing.T) {
 	onBothHosts(t, func(w world, host pi.Host) {
-		agent := w.start("worker", host)
-		w.idleAgentIsWoken(agent)
-		w.busyAgentGetsMailBetweenToolsOrAfterItsTurn(agent)
-		w.turnsCanBeInterrupted(agent)
-		w.largeMailIsCutAndCanBeReadOn(agent)
+		w.start("worker", host)
+		w.home.WriteFile(w.home.Project+"/secret.txt", "the file's content")
+		var picture bytes.Buffer
+		rig.Must(w, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
+		envelope := note("see this, and @secret.txt")
+		envelope.Body.Image = &frame.Image{MIME: "image/png", DataBase64: base64.StdEncoding.EncodeToString(picture.Bytes())}
+		w.awaitDelivery(w.send("worker", envelope))
+
+		request := w.model.WaitFor("see this")
+		w.wantCount(request.Text(realhost.System), `You are "worker"`, 1)
+		w.wantCount(request.Text(), "the file's content", 0)
+		if !slices.ContainsFunc(request.Messages, func(m realhost.Message) bool { return m.Images == 1 }) {
+			w.Error("the image did not reach the model")
+		}
 	})
-}
-
-func (w world) idleAgentIsWoken(agent *realhost.RPC) {
-	w.home.WriteFile(w.home.Project+"/secret.txt", "the file's content")
-	var picture bytes.Buffer
-	rig.Must(w, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
-	envelope := note("see this, and @secret.txt")
-	envelope.Body.Image = &frame.Image{MIME: "image/png", DataBase64: base64.StdEncoding.EncodeToString(picture.Bytes())}
-	w.awaitDelivery(w.send("worker", envelope))
-
-	request := w.model.WaitFor("see this")
-	w.wantCount(request.Text(realhost.System), `You are "worker"`, 1)
-	w.wantCount(request.Text(), "the file's content", 0)
-	if !slices.ContainsFunc(request.Messages, func(m realhost.Message) bool { return m.Images == 1 }) {
-		w.Error("the image did not reach the model")
-	}
-	w.awaitRest(agent)
-}
-
-func (w world) busyAgentGetsMailBetweenToolsOrAfterItsTurn(agent *realhost.RPC) {
-	held, started, release := w.heldShell()
-	w.model.On("work for a while", held, realhost.Say("the turn is over"))
-	agent.Prompt("work for a while")
-	started()
-	w.awaitState("worker", frame.Busy)
-	queued := w.send("worker", delivered(note("for after the turn"), frame.DeliverQueue))
-	w.send("worker", note("steer one"))
-	steered := w.send("worker", note("steer two"))
-	agent.WaitFor("worker (3 unread)")
-	if got := w.entry(steered).Delivery; got != frame.Queued {
-		w.Errorf("mail that the model has not seen is %s", got)
-	}
-	release()
-
-	news := w.model.WaitFor("steer one").News().Text()
-	w.wantIn(news, "released")
-	_, news, _ = strings.Cut(news, "steer one")
-	w.wantIn(news, "steer two")
-	w.wantCount(news, "for after the turn", 0)
-	last := w.model.WaitFor("for after the turn")
-	w.wantIn(last.Text(realhost.Assistant), "the turn is over")
-	w.wantCount(last.Text(), "steer two", 1)
-	w.awaitDelivery(queued)
-	w.awaitRest(agent)
-}
-
-func (w world) turnsCanBeInterrupted(agent *realhost.RPC) {
-	held, started, _ := w.heldShell()
-	w.model.On("work without end", held)
-	agent.Prompt("work without end")
-	started()
-	w.model.On("wait for nobody", realhost.Use("bedsit_wait", `{"from":"operator"}`))
-	w.awaitDelivery(w.send("worker", delivered(note("stop, and wait for nobody"), frame.DeliverInterrupt)))
-
-	agent.WaitFor(`"toolName":"bedsit_wait"`)
-	w.rig.OK("interrupt", "worker")
-	w.awaitState("worker", frame.Idle)
-	// A wait that was still running in the sidecar would swallow this.
-	w.awaitDelivery(w.send("worker", delivered(note("carry on"), frame.DeliverInterrupt)))
-	w.wantCount(w.model.WaitFor("carry on").Text(), "wait for nobody", 1)
-}
-
-func (w world) largeMailIsCutAndCanBeReadOn(agent *realhost.RPC) {
-	text := strings.Repeat("é line\n", frame.MaxText/8-2) + "the very end"
-	sent := w.send("worker", note(text))
-	w.awaitDelivery(sent)
-	w.wantCount(w.model.WaitFor("Cut here").Text(), "the very end", 0)
-	w.awaitRest(agent)
-	w.wantIn(w.use(agent, realhost.Use("bedsit_read", fmt.Sprintf(`{"id":%q,"offset":%d}`, sent.MsgID, len(text)-12))), "the very end")
 }
 
 func TestOpenTaskSurvivesNewAndCompaction(t *testing.T) {

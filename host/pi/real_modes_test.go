@@ -30,18 +30,6 @@ func TestOmpAsksBeforeAnyToolButMail(t *testing.T) {
 	w.awaitState("careful", frame.Idle)
 }
 
-func TestOmpDeclaresPlanMode(t *testing.T) {
-	w := newWorld(t, pi.Omp)
-	term := w.home.Terminal(asRole("planner", pi.Omp, "--approval-mode", "write")...)
-	term.WaitFor("bedsit: planner")
-	awaitModes := func(want frame.Modes) {
-		w.awaitRole("planner", want.String(), func(r frame.RoleInfo) bool { return r.Modes == want })
-	}
-	awaitModes(frame.Modes{Runtime: frame.AutoAcceptEdits, Interaction: frame.Default})
-	term.Submit("/plan")
-	awaitModes(frame.Modes{Runtime: frame.AutoAcceptEdits, Interaction: frame.Plan})
-}
-
 func TestPiEditsStayWithinTheirFolder(t *testing.T) {
 	w := newWorld(t, pi.Pi)
 	w.home.Setenv(pi.EnvEditsWithin, w.home.Project)

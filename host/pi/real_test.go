@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -196,23 +195,6 @@ func (w world) heldShell() (step realhost.Step, started, release func()) {
 		})
 	}
 	return shell(fmt.Sprintf("touch %s; while test -e %[1]s; do sleep 0.05; done; echo released", flag)), started, func() { rig.Must(w, os.Remove(flag)) }
-}
-
-func (w world) sidecarPID() int {
-	var status frame.Status
-	_ = w.rig.Ask(frame.OpStatus, struct{}{}, &status) // zero while none runs
-	return status.PID
-}
-
-// killSidecar kills the sidecar that this world's host started, and waits until the host has started another.
-func (w world) killSidecar() {
-	w.Helper()
-	pid := w.sidecarPID()
-	if pid == 0 {
-		w.Fatal("no sidecar runs")
-	}
-	rig.Must(w, syscall.Kill(pid, syscall.SIGKILL))
-	realhost.Eventually(w, "a new sidecar", func() bool { return !slices.Contains([]int{0, pid}, w.sidecarPID()) })
 }
 
 func hasTools(r realhost.Request) bool {

@@ -4,8 +4,11 @@ package realhost
 
 import "fmt"
 
-// ChatModel is the name of the model in pi and omp, which have no default and suit their tools to the name.
-const ChatModel = "gpt-6.2-sol"
+// The model's names in pi and omp, which have no default of their own and suit their tools to the name.
+const (
+	ChatModel      = "gpt-6.2-sol"
+	OtherChatModel = "gpt-6.1-sol"
+)
 
 // AddPi puts pi on the home's PATH, with the model as its default.
 func (h *Home) AddPi(m *Model) {
@@ -37,5 +40,5 @@ func (h *Home) AddOmp(m *Model) {
 func chatProvider(m *Model) string {
 	m.Serve(chatAPI)
 	return fmt.Sprintf(`{"providers":{"mock":{"baseUrl":"%s/v1","api":"openai-completions","apiKey":"dummy",
-"models":[{"id":%q,"input":["text","image"],"contextWindow":2000000}]}}}`, m.URL, ChatModel)
+"models":[{"id":%q,"input":["text","image"],"contextWindow":2000000},{"id":%q}]}}}`, m.URL, ChatModel, OtherChatModel)
 }
