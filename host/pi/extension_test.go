@@ -3,6 +3,8 @@ package pi
 import (
 	"strings"
 	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
 )
 
 func TestExtensionNamesItsBinary(t *testing.T) {
@@ -46,5 +48,11 @@ func TestExtensionPathFollowsTheHostsVariables(t *testing.T) {
 				t.Errorf("got %q, want it in %s", got, c.want)
 			}
 		})
+	}
+}
+
+func TestExtensionReadsLimitsAsGoClientsDo(t *testing.T) {
+	if !strings.Contains(bundle, frame.LimitsScript) {
+		t.Error("the script in jsclient/environment.js differs from frame.LimitsScript")
 	}
 }

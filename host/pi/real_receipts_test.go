@@ -81,8 +81,11 @@ func TestMailOutlastsAScriptThatDropsIt(t *testing.T) {
 
 func TestWaitThatAScriptLeavesRunningTakesNoMail(t *testing.T) {
 	w := newWorld(t, pi.Omp)
+	w.home.WriteFile(w.home.Project+"/.omp/config.yml", `{"eval":{"autoBackground":{"enabled":true,"thresholdMs":2000}}}`)
 	agent := w.start("worker", pi.Omp)
-	w.wantIn(w.use(agent, script(pi.Omp, `tools.bedsit_wait({}).catch(() => {}); await Bun.sleep(500); console.log("left")`)), "left")
+	w.model.On("listen for ever", script(pi.Omp, `for (;;) await tools.bedsit_wait({})`))
+	agent.Prompt("listen for ever")
+	w.model.WaitFor("this wait has ended")
 	sent := w.send("worker", note("after the turn"))
 	w.wantCount(w.model.WaitFor("after the turn").Text(realhost.User), "after the turn", 1)
 	w.awaitDelivery(sent)

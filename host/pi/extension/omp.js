@@ -49,7 +49,9 @@ export class Omp extends Host {
     });
     this.on("agent_end", async (resident, { willContinue, messages }) => {
       const aborted = messages.findLast(({ role }) => role === "assistant")?.stopReason === "aborted";
-      if (!willContinue) await resident.turnEnded(aborted);
+      // While a job runs in the background, omp counts the turn as going on.
+      if (willContinue) resident.endWaits();
+      else await resident.turnEnded(aborted);
     });
     this.on("tool_approval_requested", (resident) => resident.dialog(1));
     this.on("tool_approval_resolved", (resident) => resident.dialog(-1));

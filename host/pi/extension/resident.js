@@ -34,7 +34,7 @@ export class Resident {
   #warned = false;
   #active = true;
   #running = false;
-  /** Aborted between turns, which ends a wait that a script has left running. */
+  /** Aborted while the model is not running. */
   #turn = new AbortController();
   #dialogs = 0;
   #pausedUntil = 0;
@@ -268,12 +268,17 @@ export class Resident {
     void this.#client.declare();
   }
 
+  /** Ends the waits that scripts have left running, and refuses new ones until the model runs again. */
+  endWaits() {
+    this.#turn.abort(new Error("The turn is over, so this wait has ended. Mail arrives by itself."));
+  }
+
   /** @param {boolean} aborted */
   async turnEnded(aborted) {
     if (!this.#running) return;
     this.#running = false;
     this.#promptedProse = "";
-    this.#turn.abort(new Error("The turn is over, so this wait has ended. Mail arrives by itself."));
+    this.endWaits();
     this.checkToolResults();
     for (const stale of ["nudge", "prose"]) this.#inbox.remove(stale);
     if (aborted) this.pause(GRACE);
