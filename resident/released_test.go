@@ -115,6 +115,8 @@ func wantStoryMail(r *rig.Rig, t *testing.T) {
 	wantText(t, builder.Mail().Text, history[2].TaskID, "Write its tests.", "partly done")
 	wantText(t, r.Resident("lead").Mail().Text, "Ported.")
 	painter := r.Resident("painter")
-	wantText(t, painter.Mail().Text, "A dot.", ".png")
+	if dot := painter.Mail(); dot.Envelope.Body.Image == nil {
+		t.Errorf("the image is missing from %q", dot.Text)
+	}
 	wantText(t, painter.Mail().Text, "After the index.")
 }

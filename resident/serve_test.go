@@ -171,7 +171,7 @@ func TestABadFirstFrameCostsOnlyItsConnection(t *testing.T) {
 	if waited := time.Since(opened); waited < frame.HelloTimeout-time.Second {
 		t.Errorf("a slow hello was dropped after %v", waited)
 	}
-	r.OK("send", "lead", "still here")
+	r.Resident("other").Send(frame.Note, "lead", "still here")
 	wantText(t, bystander.Mail().Text, "still here")
 }
 
