@@ -67,6 +67,10 @@ func (w *sweep) mustStay(ctx context.Context, folder string) []frame.Spared {
 	if users != "" {
 		return []frame.Spared{{Path: folder, Reason: "it is in use by " + users}}
 	}
+	testing := w.s.lane.TestingIn(folder)
+	if len(testing) > 0 {
+		return []frame.Spared{{Path: folder, Reason: "it has a test run of " + strings.Join(testing, ", ") + " inside"}}
+	}
 	return append(w.namedIn(folder), scratch.Repositories(ctx, w.Env, folder)...)
 }
 

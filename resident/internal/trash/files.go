@@ -19,6 +19,15 @@ type Usage struct {
 	Changed time.Time
 }
 
+func (u *Usage) add(info fs.FileInfo) {
+	if info.Mode().IsRegular() {
+		u.Bytes += info.Size()
+	}
+	if info.ModTime().After(u.Changed) && !InFuture(info.ModTime()) {
+		u.Changed = info.ModTime()
+	}
+}
+
 // InFuture is true if a time is so far ahead that it must be wrong.
 func InFuture(t time.Time) bool { return time.Until(t) > clockSlack }
 
@@ -29,12 +38,7 @@ func Measure(path string) (u Usage) {
 			return nil
 		}
 		if info, err := d.Info(); err == nil {
-			if info.Mode().IsRegular() {
-				u.Bytes += info.Size()
-			}
-			if info.ModTime().After(u.Changed) && !InFuture(info.ModTime()) {
-				u.Changed = info.ModTime()
-			}
+			u.add(info)
 		}
 		return nil
 	})

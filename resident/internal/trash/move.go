@@ -24,9 +24,9 @@ func move(from, to, staging string) error {
 	if err := rename(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err
 	}
-	before := Measure(from)
-	err := copyTree(from, staging)
-	if after := Measure(from); err == nil && after != before {
+	var copied Usage
+	err := copyTree(from, staging, &copied)
+	if err == nil && Measure(from) != copied {
 		err = fmt.Errorf("%s changed while it was being copied", from)
 	}
 	if err == nil {
@@ -58,11 +58,13 @@ func rename(from, to string) error {
 }
 
 // copyTree keeps modes, times and links. A socket or device holds no data, and becomes a named pipe.
-func copyTree(from, to string) error {
+func copyTree(from, to string, copied *Usage) error {
 	info, err := os.Lstat(from)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	copied.add(info)
+	switch {
 	case info.Mode().IsRegular():
 		if info.Mode()&0o400 == 0 {
 			_ = os.Chmod(from, info.Mode()|0o400) // the copy reports it if that was not enough
@@ -82,7 +84,7 @@ func copyTree(from, to string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if err := copyTree(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name())); err != nil {
+		if err := copyTree(filepath.Join(from, entry.Name()), filepath.Join(to, entry.Name()), copied); err != nil {
 			return err
 		}
 	}
@@ -99,7 +101,8 @@ func moveContents(from, to, below string) (taken []string, err error) {
 	for _, entry := range entries {
 		name := filepath.Join(below, entry.Name())
 		var more []string
-		switch there, missing := os.Lstat(filepath.Join(to, name)); {
+		there, missing := os.Lstat(filepath.Join(to, name))
+		switch {
 		case missing != nil:
 			err = Move(filepath.Join(from, name), filepath.Join(to, name))
 		// Two repositories mixed file by file would both be damaged.

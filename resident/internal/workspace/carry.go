@@ -106,7 +106,8 @@ func (r *repository) carryIn(ctx context.Context, w record) error {
 // finishCarry clears the source. If that cannot be done safely the changes
 // stay in both places, and the note says so.
 func (r *repository) finishCarry(ctx context.Context, w record) (note string, err error) {
-	switch err := r.clearSource(ctx, w); {
+	err = r.clearSource(ctx, w)
+	switch {
 	case errors.Is(err, errNeedsCaller):
 		return "", err
 	case err != nil:

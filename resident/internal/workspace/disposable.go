@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -34,27 +35,49 @@ func (r *repository) disposablePatterns(w record) (patterns settings.FolderPatte
 	return patterns
 }
 
-// disposableFolders returns the folders that a pattern names and that git ignores wholly.
-func disposableFolders(root string, ignored []string, patterns settings.FolderPatterns) (folders []string) {
-	isIgnored := setOf(ignored)
+// disposableFolders returns the folders that a pattern names, and in which git ignores every file.
+func disposableFolders(s checkoutStatus, patterns settings.FolderPatterns) (folders []string) {
+	if len(patterns) == 0 {
+		return nil
+	}
+	// Status lists a folder that ignores its own content, as a virtual environment does, file by file.
+	var candidates []string
+	for _, entry := range s.ignored {
+		dir, isFolder := strings.CutSuffix(entry, "/")
+		if !isFolder {
+			dir = path.Dir(entry)
+		}
+		candidates = append(candidates, slices.DeleteFunc(withParents(dir), func(name string) bool { return !patterns.Match(name) })...)
+	}
+	// It lists any other ignored folder without what is below it.
+	isIgnored := setOf(s.ignored)
 	for _, pattern := range patterns {
-		// Status lists an ignored folder without what is below it.
-		below, _ := fs.Glob(os.DirFS(root), strings.Trim(pattern, "/")) // settings have checked the pattern
-		for _, name := range below {
-			if slices.ContainsFunc(withParents(name), func(dir string) bool { return isIgnored[dir+"/"] }) {
-				folders = append(folders, name)
+		matches, _ := fs.Glob(os.DirFS(s.root), strings.Trim(pattern, "/")) // settings have checked the pattern
+		for _, name := range matches {
+			if slices.ContainsFunc(withParents(path.Dir(name)), func(dir string) bool { return isIgnored[dir+"/"] }) {
+				candidates = append(candidates, name)
 			}
 		}
 	}
-	for _, entry := range ignored {
-		name, isFolder := strings.CutSuffix(entry, "/")
-		if isFolder && patterns.Match(name) {
+	notIgnored := parentsOf(slices.Concat(slices.Collect(maps.Keys(s.index.blobs)), s.index.submodules, s.edited, s.untracked))
+	for name := range setOf(candidates) {
+		inRepository := slices.ContainsFunc(withParents(name), func(dir string) bool { return exists(filepath.Join(s.root, dir, ".git")) })
+		if !notIgnored[name] && !inRepository {
 			folders = append(folders, name)
 		}
 	}
-	return slices.DeleteFunc(folders, func(name string) bool {
-		return slices.ContainsFunc(withParents(name), func(dir string) bool { return exists(filepath.Join(root, dir, ".git")) })
-	})
+	return folders
+}
+
+// parentsOf returns the folders above the relative paths.
+func parentsOf(names []string) map[string]bool {
+	parents := map[string]bool{}
+	for _, name := range names {
+		for dir := path.Dir(name); dir != "." && !parents[dir]; dir = path.Dir(dir) {
+			parents[dir] = true
+		}
+	}
+	return parents
 }
 
 // withParents returns a relative path and the folders above it.

@@ -41,7 +41,7 @@ func versionOf(path string) (v fileVersion, ok bool) {
 // checkout. It also returns the tracked files that git calls unchanged
 // because a filter hides a part of them.
 func (r *repository) planFiles(ctx context.Context, w record, s checkoutStatus, copies digests) (p filePlan, stripped []string, err error) {
-	p = filePlan{duplicates: map[string]fileVersion{}, disposable: map[string]bool{}, parents: map[string]bool{}}
+	p = filePlan{duplicates: map[string]fileVersion{}}
 	edited, converted := setOf(s.edited), map[string]fileVersion{}
 	for name, blob := range s.index.blobs {
 		path := filepath.Join(s.root, name)
@@ -71,12 +71,8 @@ func (r *repository) planFiles(ctx context.Context, w record, s checkoutStatus, 
 			p.duplicates[name] = version
 		}
 	}
-	p.disposable = setOf(disposableFolders(s.root, s.ignored, r.disposablePatterns(w)))
-	for _, name := range slices.AppendSeq(slices.Collect(maps.Keys(p.duplicates)), maps.Keys(p.disposable)) {
-		for dir := filepath.Dir(name); dir != "." && !p.parents[dir]; dir = filepath.Dir(dir) {
-			p.parents[dir] = true
-		}
-	}
+	disposable := disposableFolders(s, r.disposablePatterns(w))
+	p.disposable, p.parents = setOf(disposable), parentsOf(slices.AppendSeq(disposable, maps.Keys(p.duplicates)))
 	return p, stripped, nil
 }
 

@@ -146,12 +146,14 @@ func TestForceKeepsWhatNoCommitCanHold(t *testing.T) {
 func TestDisposableFolders(t *testing.T) {
 	f := setUp(t)
 	f.ignore("node_modules\nout\n*.log\n")
-	f.write(f.repo, settings.ProjectFile, "worktree.disposable = ['node_modules', 'out/cache', 'src', '*.log', 'out/link/sub']")
+	f.write(f.repo, settings.ProjectFile, "worktree.disposable = ['node_modules', '.venv', 'out/cache', 'src', '*.log', 'out/link/sub']")
 	f.commit(f.repo, "src/b.txt", "b")
 	path, outside := f.add("x"), gittest.Dir(t)
 	for _, name := range []string{"node_modules/p/i.js", "src/node_modules/q/i.js", "out/cache/c", "out/result", "src/a.log"} {
 		f.write(path, name, "text")
 	}
+	f.write(path, ".venv/.gitignore", "*")
+	f.write(path, ".venv/lib/m.py", "text")
 	f.write(outside, "sub/n", "outside")
 	f.git(path, "init", "node_modules/linked")
 	f.ok(os.Symlink(outside, filepath.Join(path, "node_modules/p/link")))

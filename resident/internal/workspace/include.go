@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
@@ -67,7 +69,8 @@ func (r *repository) copyIn(ctx context.Context, w record, planned digests) (cop
 		if exists(filepath.Join(w.path, name)) {
 			continue
 		}
-		err := errors.Join(ctx.Err(), root.MkdirAll(filepath.Dir(name), 0o755), trash.CopyFile(filepath.Join(w.source, name), staged))
+		err := errors.Join(ctx.Err(), makeFolders(root, filepath.Dir(name), r.caller.Env.Umask()),
+			copyWithUmask(filepath.Join(w.source, name), staged, r.caller.Env.Umask()))
 		if err == nil {
 			err = os.Rename(staged, filepath.Join(w.path, name))
 		}
@@ -77,4 +80,31 @@ func (r *repository) copyIn(ctx context.Context, w record, planned digests) (cop
 		copied++
 	}
 	return copied, nil
+}
+
+// makeFolders is MkdirAll under the caller's umask, which need not be the sidecar's.
+func makeFolders(root *os.Root, dir string, umask fs.FileMode) error {
+	for _, name := range slices.Backward(withParents(dir)) {
+		if _, err := root.Stat(name); err == nil {
+			continue
+		}
+		if err := root.Mkdir(name, 0o700); err != nil {
+			return err
+		}
+		if err := root.Chmod(name, fs.ModePerm&^umask); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyWithUmask(from, to string, umask fs.FileMode) error {
+	info, err := os.Lstat(from)
+	if err == nil {
+		err = trash.CopyFile(from, to)
+	}
+	if err != nil || !info.Mode().IsRegular() {
+		return err
+	}
+	return os.Chmod(to, info.Mode().Perm()&^umask)
 }

@@ -30,11 +30,7 @@ func (r *repository) inspect(ctx context.Context, w record) (in inspection, err 
 		}
 	}
 	if in.attached {
-		unpushed, err := r.unpushedSubmodules(ctx, w.gitDir)
-		if err != nil {
-			return in, err
-		}
-		in.nested = append(in.nested, unpushed...)
+		in.nested = append(in.nested, r.unpushedSubmodules(ctx, w.gitDir)...)
 	}
 	in.history, err = r.readHistory(ctx, w, in.attached, in.present)
 	return in, err

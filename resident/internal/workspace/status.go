@@ -150,29 +150,31 @@ func (r *repository) readStatus(ctx context.Context, root string) (s checkoutSta
 		}
 	}
 	for _, name := range slices.Compact(s.index.submodules) {
-		if err := r.readSubmodule(ctx, &s, name); err != nil {
-			return s, err
-		}
+		s.nested = append(s.nested, r.submoduleWork(ctx, root, name)...)
 	}
-	return s, nil
+	return s, ctx.Err()
 }
 
-func (r *repository) readSubmodule(ctx context.Context, s *checkoutStatus, name string) error {
-	root := filepath.Join(s.root, name)
+// submoduleWork describes the uncommitted work in a submodule of the checkout parent.
+func (r *repository) submoduleWork(ctx context.Context, parent, name string) []string {
+	root := filepath.Join(parent, name)
 	if !exists(filepath.Join(root, ".git")) {
 		// Git does not look into a submodule that was never initialised.
 		files, _ := os.ReadDir(root)
 		if len(files) > 0 {
-			s.nested = append(s.nested, "files in the uninitialised submodule "+name)
+			return []string{"files in the uninitialised submodule " + name}
 		}
 		return nil
 	}
 	sub, err := r.readStatus(ctx, root)
+	if err != nil {
+		return []string{unreadableSubmodule(name, err)}
+	}
 	changed := slices.Concat(sub.changed(), sub.nested)
 	if len(changed) > 0 {
-		s.nested = append(s.nested, "changes in the submodule "+name+" ("+some(changed)+")")
+		return []string{"changes in the submodule " + name + " (" + some(changed) + ")"}
 	}
-	return err
+	return nil
 }
 
 func (s checkoutStatus) changed() []string { return slices.Concat(s.edited, s.untracked, s.stripped) }

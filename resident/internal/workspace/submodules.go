@@ -3,13 +3,13 @@ package workspace
 import (
 	"context"
 	"crypto/rand"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
@@ -35,17 +35,21 @@ func submoduleRepositories(gitDir string) (found []string) {
 }
 
 // unpushedSubmodules describes the submodules, checked out or not, that have commits or stashes of their own.
-func (r *repository) unpushedSubmodules(ctx context.Context, gitDir string) (found []string, err error) {
+func (r *repository) unpushedSubmodules(ctx context.Context, gitDir string) (found []string) {
 	for _, module := range submoduleRepositories(gitDir) {
+		name := strings.TrimPrefix(module, modulesFolder(gitDir)+"/")
 		own, err := store(r.git, module).Run(ctx, "rev-list", "--max-count=1", "--all", "--not", "--remotes", "--tags", "--")
 		if err != nil {
-			return nil, err
-		}
-		if own != "" {
-			found = append(found, "unpushed commits in the submodule "+strings.TrimPrefix(module, modulesFolder(gitDir)+"/"))
+			found = append(found, unreadableSubmodule(name, err))
+		} else if own != "" {
+			found = append(found, "unpushed commits in the submodule "+name)
 		}
 	}
-	return found, nil
+	return found
+}
+
+func unreadableSubmodule(name string, err error) string {
+	return fmt.Sprintf("the submodule %s, which git cannot read (%v)", name, err)
 }
 
 // rescueSubmodules moves each submodule's repository into its checkout, which
@@ -55,13 +59,11 @@ func (r *repository) rescueSubmodules(ctx context.Context, w record) error {
 	for _, module := range slices.Backward(submoduleRepositories(w.gitDir)) {
 		g, config := r.git.In("/"), filepath.Join(module, "config")
 		checkout, err := g.Run(ctx, "config", "--file", config, "core.worktree")
-		if git.Exited(err, 1) { // not checked out
-			continue
-		} else if err != nil {
-			return err
+		if err == nil {
+			_, err = g.Run(ctx, "config", "--file", config, "--unset-all", "core.worktree")
 		}
-		if _, err := g.Run(ctx, "config", "--file", config, "--unset-all", "core.worktree"); err != nil {
-			return err
+		if err != nil { // it is not checked out, or is damaged, and goes among the spare ones
+			continue
 		}
 		if !filepath.IsAbs(checkout) {
 			checkout = filepath.Join(module, checkout)
