@@ -47,6 +47,8 @@ type OverviewQuery struct {
 type Overview struct {
 	Revision
 	Roles []RoleInfo `json:"roles"`
+	// OperatorUnread counts the operator's unread messages.
+	OperatorUnread int `json:"operator_unread,omitempty"`
 	// Mail and Events are oldest first. Mail holds only the start of each text.
 	Mail   []Entry      `json:"mail,omitempty"`
 	Events []Event      `json:"events,omitempty"`

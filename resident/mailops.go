@@ -12,10 +12,52 @@ func mailOps() map[frame.Op]handler {
 		frame.OpHandoff:  handoffOp,
 		frame.OpReport:   report,
 		frame.OpAck:      ack,
-		frame.OpLog:      quick(operators|shells, history),
+		frame.OpLog:      quickWithProject(operators|shells, history, func(q *frame.LogQuery) *string { return &q.Project }),
 		frame.OpCancel:   quick(operators, cancel),
-		frame.OpAllow:    quick(operators|shells, allow),
+		frame.OpAllow:    quickWithProject(operators|shells, allow, func(a *frame.Allow) *string { return &a.Project }),
 	}
+}
+
+// quickWithProject is [quick] for arguments that may name a project. Its path is resolved first, off the writer.
+func quickWithProject[Args, Data any](allowed access, apply func(*sidecar, *ledger.Tx, caller, Args) (Data, error), project func(*Args) *string) handler {
+	return func(r *request) error {
+		args, err := decode[Args](r)
+		if err == nil {
+			err = r.resolveProject(allowed, project(&args))
+		}
+		if err != nil {
+			return err
+		}
+		settings := r.conn.readSettings()
+		_ = r.run(allowed, func(tx *ledger.Tx, who caller) (any, error) {
+			r.conn.s.mail.UseSettings(settings)
+			return apply(r.conn.s, tx, who, args)
+		})
+		return nil
+	}
+}
+
+func (r *request) resolveProject(allowed access, name *string) error {
+	if *name == "" {
+		return nil
+	}
+	dir, err := r.callersFolder(allowed)
+	*name = projectArg(dir, *name)
+	return err
+}
+
+// callersFolder returns the folder against which a request's relative paths count.
+func (r *request) callersFolder(allowed access) (dir string, err error) {
+	if r.cwd != "" {
+		return r.cwd, nil
+	}
+	err = r.do(allowed, func(_ *ledger.Tx, who caller) error { dir = who.Cwd; return nil })
+	return dir, err
+}
+
+// do runs apply on the writer and waits for it. Unlike run, it leaves the answer to the reader.
+func (r *request) do(allowed access, apply func(tx *ledger.Tx, who caller) error) error {
+	return (&call{request: r, allowed: allowed}).do(apply)
 }
 
 func cancel(s *sidecar, tx *ledger.Tx, _ caller, args frame.Cancel) (frame.Completed, error) {

@@ -16,5 +16,8 @@ func (s *sidecar) pruneMail(ctx context.Context, p *mail.Pruning) (err error) {
 			return nil
 		}))
 	}
-	return err
+	if err != nil || p.DryRun {
+		return err
+	}
+	return s.mail.PruneAttachments(s.ledger, p)
 }

@@ -16,14 +16,18 @@ import (
 
 // postTool serves the tools that send, whose image is a file.
 func postTool[Data any](r *request, allowed access, p *parcel, image string, data func([]frame.Sent) Data) error {
-	dir := r.cwd
-	if image != "" && !filepath.IsAbs(image) && dir == "" {
-		c := call{request: r, allowed: allowed}
-		if err := c.do(func(_ *ledger.Tx, now caller) error { dir = now.Cwd; return nil }); err != nil {
+	if image != "" && !filepath.IsAbs(image) {
+		dir, err := r.callersFolder(allowed)
+		if err != nil {
 			return err
 		}
+		image = filepath.Join(dir, image)
 	}
-	if err := p.seal(mail.ReadImage(dir, image)); err != nil {
+	picture, err := mail.ReadImage(image)
+	if err != nil {
+		return err
+	}
+	if err := p.check(r.conn, picture); err != nil {
 		return err
 	}
 	r.pipeline(allowed, func(tx *ledger.Tx, who caller) (any, error) {
@@ -77,13 +81,33 @@ func completeTool(r *request) error {
 }
 
 func readTool(r *request) error {
-	return quick(anyone, func(s *sidecar, tx *ledger.Tx, who caller, args frame.ReadArgs) (frame.Result[frame.Page], error) {
+	args, err := decode[frame.ReadArgs](r)
+	if err != nil {
+		return err
+	}
+	if err := r.resolveProject(anyone, &args.Project); err != nil {
+		return err
+	}
+	s := r.conn.s
+	var answer mail.Answer[frame.Page]
+	err = r.do(anyone, func(tx *ledger.Tx, who caller) error {
 		among, err := s.rolesIn(who, args.Project)
 		if err = cmp.Or(err, s.checkAddress(args.Role)); err != nil {
-			return frame.Result[frame.Page]{}, err
+			return err
 		}
-		return s.mail.Read(tx, who.mailbox(), args, among, r.conn.id)
-	})(r)
+		answer, err = s.mail.Read(tx, who.mailbox(), args, among, r.conn.id)
+		return err
+	})
+	if err == nil {
+		r.conn.reply(r.id, withAttachments(s, answer), nil)
+	}
+	return err
+}
+
+// withAttachments saves the files that a result names. It must not run on the writer.
+func withAttachments[Data any](s *sidecar, answer mail.Answer[Data]) frame.Result[Data] {
+	answer.Text, _ = s.mail.SaveAttachments(s.ledger, answer.Text, answer.Attachments)
+	return answer.Result
 }
 
 const defaultWait = 600
@@ -92,13 +116,18 @@ func waitTool(s *sidecar, ctx context.Context, c *call, args frame.WaitArgs) (re
 	if !(args.Timeout >= 0 && args.Timeout <= frame.MaxWait) {
 		return result, frame.Invalidf("timeout", "the timeout must be from 0 to %d seconds", frame.MaxWait)
 	}
+	args.Project = projectArg(c.Cwd, args.Project)
 	var waiter *mail.Waiter
 	err = c.do(func(tx *ledger.Tx, who caller) error {
 		among, err := s.inProject(who, args.Project)
-		if err == nil {
-			// A shell only looks on, as the operator does: it takes nobody's mail.
-			waiter, err = s.mail.Wait(tx, cmp.Or(who.mailbox(), frame.Operator), args, among, c.request.conn.id)
+		if err != nil {
+			return err
 		}
+		role, carrier := who.Role, c.request.conn.id
+		if who.is == shells { // it sees the operator's new mail, and leaves it unread
+			role, carrier = frame.Operator, 0
+		}
+		waiter, err = s.mail.Wait(tx, role, args, among, carrier)
 		return err
 	})
 	if waiter == nil {
@@ -109,7 +138,7 @@ func waitTool(s *sidecar, ctx context.Context, c *call, args frame.WaitArgs) (re
 		select {
 		case ended, ok := <-waiter.Done:
 			if ok {
-				return ended, nil
+				return withAttachments(s, ended), nil
 			}
 			return result, frame.Errorf(frame.NotResident, "session %s is not the resident session any more, so its wait has ended", c.Session)
 		case <-time.After(time.Duration(seconds * float64(time.Second))):
@@ -120,6 +149,10 @@ func waitTool(s *sidecar, ctx context.Context, c *call, args frame.WaitArgs) (re
 	}
 	s.ledger.Always(func() { s.mail.Abandon(waiter) })
 	return result, err
+}
+
+func interruptHandler() handler {
+	return quickWithProject(actors, interruptTool, func(a *frame.InterruptArgs) *string { return &a.Project })
 }
 
 // interruptTool takes the same right as giving a task.

@@ -13,25 +13,34 @@ import (
 // parcel is a draft on its way from a connection's reader, which checks it, to the writer.
 type parcel struct {
 	mail.Draft
-	opID string
+	opID     string
+	settings mail.Settings
 	// handoff makes it a child of the task named by parent, or of the sender's open one.
 	handoff bool
 	parent  string
 }
 
-// seal takes the result of reading the image, and checks the whole.
-func (p *parcel) seal(image *mail.Image, err error) error {
-	if p.Image = image; err != nil {
-		return err
-	}
+// check takes the image, checks the whole, and reads the settings that will guard it.
+func (p *parcel) check(c *conn, image *mail.Image) error {
+	p.Image, p.settings = image, c.readSettings()
 	if p.handoff {
 		return cmp.Or(p.Check(), p.Identify(p.opID, "handoff of "+p.parent))
 	}
 	return cmp.Or(p.Check(), p.Identify(p.opID, p.parent))
 }
 
+// readSettings reads the settings of a resident's project, for its next job to use.
+// It runs in the connection's reader, so a folder that hangs stalls nobody else.
+func (c *conn) readSettings() mail.Settings {
+	if c.isCLI { // no setting limits the operator
+		return nil
+	}
+	return c.s.mail.ReadSettings(c.project)
+}
+
 // post is the one way by which mail is sent, whatever op or tool asks.
 func (s *sidecar) post(tx *ledger.Tx, who caller, p *parcel) ([]frame.Sent, error) {
+	s.mail.UseSettings(p.settings)
 	p.From, p.Advise = who.Role, func(sent *frame.Sent, held bool) { s.advise(tx, sent, held, p) }
 	if p.handoff {
 		return s.mail.Handoff(tx, p.parent, p.Draft)
@@ -46,7 +55,8 @@ func (s *sidecar) advise(tx *ledger.Tx, sent *frame.Sent, held bool, p *parcel) 
 		sent.State = frame.Idle
 		return
 	}
-	switch sent.State = s.state(role); {
+	sent.State = s.state(role)
+	switch {
 	case held:
 		s.event(tx, frame.EventHeld, sent.To, "mail from "+p.From+" to "+sent.To+" is held: agents have woken each other 16 times with no person between")
 	case sent.State == frame.Starting:
@@ -63,12 +73,17 @@ func (s *sidecar) advise(tx *ledger.Tx, sent *frame.Sent, held bool, p *parcel) 
 	}
 }
 
-// postOne serves the stock ops, which have one recipient.
-func postOne(r *request, allowed access, p *parcel, image *frame.Image) error {
-	if err := p.seal(mail.DecodeImage(image)); err != nil {
+// postOne serves the ops send and handoff, which have one recipient.
+func postOne(r *request, allowed access, p *parcel, encoded *frame.Image) error {
+	image, err := mail.DecodeImage(encoded)
+	if err != nil {
+		return err
+	}
+	if err := p.check(r.conn, image); err != nil {
 		return err
 	}
 	r.pipeline(allowed, func(tx *ledger.Tx, who caller) (any, error) {
+		r.conn.s.beforeOnlyneSend(tx, r.conn, p)
 		sent, err := r.conn.s.post(tx, who, p)
 		if err != nil {
 			return nil, err
@@ -105,51 +120,13 @@ func handoffOp(r *request) error {
 	return postOne(r, residents, p, h.Image)
 }
 
-func completeOp(r *request, data frame.ReportData) {
-	r.pipeline(residents, func(tx *ledger.Tx, who caller) (any, error) {
-		office := r.conn.s.mail
-		done, err := office.Complete(tx, who.Role, data, mail.Retry{})
-		// The stock plugin beats only while it has a task, so it will never report this turn's end.
-		if err == nil && r.conn.watermark > 0 && office.OpenTask(who.Role) == "" {
-			office.Activity(tx, who.Role, frame.Activity{State: frame.Idle}, r.conn.id, false)
-		}
-		return done, err
-	})
-}
-
-func report(r *request) error {
-	args, err := decode[frame.Report](r)
-	if err != nil {
-		return err
-	}
-	c := r.conn
-	switch args.Kind {
-	case frame.ReportComplete:
-		completeOp(r, args.Data)
-	case frame.ReportHeartbeat, frame.ReportReady, frame.ReportFault:
-		r.pipeline(residents, func(tx *ledger.Tx, who caller) (any, error) {
-			// A beat at or below the watermark is old news.
-			if seen := args.Data.Observed; args.Kind == frame.ReportHeartbeat && seen != nil && (args.Data.Seq == 0 || args.Data.Seq > c.watermark) {
-				c.watermark = args.Data.Seq
-				state := frame.Busy
-				if seen.Agent == "idle" {
-					state = frame.Idle
-				}
-				c.s.act(tx, r, who.Role, frame.Activity{State: state})
-			}
-			return nil, nil
-		})
-	default:
-		return frame.Invalidf("kind", "the kind is %q; use complete, heartbeat, ready or fault", frame.Cut(string(args.Kind), 40))
-	}
-	return nil
-}
-
 func ack(r *request) error {
 	args, err := decode[frame.Ack](r)
 	if err == nil {
-		r.pipeline(residents, func(tx *ledger.Tx, who caller) (any, error) {
-			r.conn.s.mail.Ack(tx, who.Role, args)
+		r.pipeline(actors, func(tx *ledger.Tx, who caller) (any, error) {
+			if s := r.conn.s; !s.deferOnlyneReceipt(r.conn, args) {
+				s.mail.Ack(tx, who.Role, args)
+			}
 			return nil, nil
 		})
 	}
@@ -164,14 +141,32 @@ func activity(r *request) error {
 	if !slices.Contains([]frame.State{"", frame.Idle, frame.Busy, frame.Blocked}, args.State) {
 		return frame.Invalidf("state", "the state is %q; use idle, busy or blocked", frame.Cut(string(args.State), 40))
 	}
-	c, cwd := r.conn, folder(args.Cwd)
-	_ = r.run(residents, func(tx *ledger.Tx, who caller) (any, error) {
-		if err := c.s.claims.Declare(c.grant, args.Permissions, cwd); err != nil {
-			return nil, err
+	s, c, cwd := r.conn.s, r.conn, folder(args.Cwd)
+	var settings mail.Settings
+	if args.Prompt != nil { // so that each turn's briefing is up to date
+		settings = c.readSettings()
+	}
+	var pulled frame.Pulled
+	apply := func(tx *ledger.Tx, who caller) error {
+		if err := s.claims.Declare(c.grant, args.Permissions, cwd); err != nil {
+			return err
 		}
-		c.s.mail.Reconsider(tx, who.Role)
-		return c.s.act(tx, r, who.Role, args), nil
-	})
+		s.mail.UseSettings(settings)
+		pulled = s.act(tx, r, who.Role, args)
+		return nil
+	}
+	if args.Pull == nil { // the writer answers, in order with what it pushes
+		_ = r.run(residents, func(tx *ledger.Tx, who caller) (any, error) { return &pulled, apply(tx, who) })
+		return nil
+	}
+	if err := r.do(residents, apply); err != nil {
+		return err
+	}
+	for i := range pulled.Mail {
+		m := &pulled.Mail[i]
+		m.Text, m.Attachments = s.mail.SaveAttachments(s.ledger, m.Text, m.Attachments)
+	}
+	c.reply(r.id, pulled, nil)
 	return nil
 }
 
@@ -184,7 +179,8 @@ func (s *sidecar) act(tx *ledger.Tx, r *request, role string, a frame.Activity) 
 	}
 	if pulled.Nudge != "" && a.Pull == nil {
 		nudge := frame.Nudge{TaskID: s.mail.OpenTask(role), Text: pulled.Nudge}
-		if pulled.Nudge = ""; courier == c {
+		pulled.Nudge = ""
+		if courier == c {
 			// Ahead of the answer, on which a headless host exits.
 			r.preface = &frame.Request{Op: frame.OpNudge, Args: nudge}
 		} else {

@@ -6,6 +6,7 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
 
 // presence is how a role can be reached. It is not stored.
@@ -19,7 +20,8 @@ type presence struct {
 	// attention is why a role that is starting needs its person.
 	attention string
 	// quiet is the role's file under quietRoot, if it has one.
-	quiet string
+	quiet  string
+	onlyne onlynePlugin
 }
 
 func (s *sidecar) presenceOf(role string) *presence {
@@ -61,7 +63,7 @@ func (s *sidecar) bind(c *conn, grant claim.Grant) {
 	if c.grant.Role == "" {
 		p.conns = append(p.conns, c)
 	}
-	c.grant = grant
+	c.grant, c.project = grant, s.claims.Role(grant.Role).Project
 	// A hook's hello changes nothing, so it does not stir those who watch.
 	if s.claims.Holds(grant) && (c.lasting || !p.reachable) {
 		p.reachable = true
@@ -84,6 +86,9 @@ func (s *sidecar) unbind(c *conn) {
 
 func (s *sidecar) dropConn(c *conn) {
 	s.unbind(c)
+	if c.isCLI {
+		s.mail.Return(frame.Operator, c.id)
+	}
 	s.view.drop(c)
 }
 
@@ -99,8 +104,16 @@ func (s *sidecar) state(role *claim.Role) frame.State {
 	return s.mail.State(role.Name)
 }
 
+// prose is a role's briefing, in the names of the tools that its session has.
+func (s *sidecar) prose(role string) string {
+	if s.newest(role, isOnlyne) != nil {
+		return s.mail.Prose(role, onlyneTools)
+	}
+	return s.mail.Prose(role, mail.Tools)
+}
+
 func (s *sidecar) standing(role string) frame.Standing {
-	return frame.Standing{Prose: s.mail.Prose(role), Unread: s.mail.Unread(role)}
+	return frame.Standing{Prose: s.prose(role), Unread: s.mail.Unread(role)}
 }
 
 // visit brings a role's connections up to date at the end of a batch that concerned it.
@@ -134,10 +147,11 @@ func (s *sidecar) deliver(tx *ledger.Tx, p *presence, c *conn) {
 		s.mail.Return(role, p.courier.id)
 	}
 	p.courier = c
+	s.resumeOnlyne(tx, role)
 	assigns, more := s.mail.Push(tx, role, c.id, c.out.room(), c.maxText)
 	prose := ""
 	if len(assigns) > 0 && !c.can(frame.Lean) {
-		prose = s.mail.Prose(role)
+		prose = s.prose(role)
 	}
 	for i := range assigns {
 		assigns[i].Prose = prose
@@ -146,7 +160,8 @@ func (s *sidecar) deliver(tx *ledger.Tx, p *presence, c *conn) {
 	if more {
 		tx.AfterCommit(func() {
 			c.starved.Store(true)
-			if c.out.flush(); c.out.hasCaughtUp() {
+			c.out.flush()
+			if c.out.hasCaughtUp() {
 				go c.resumeMail()
 			}
 		})

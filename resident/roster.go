@@ -23,10 +23,12 @@ func (s *sidecar) describe(role *claim.Role) frame.RoleInfo {
 	if p := s.presence[role.Name]; p != nil && info.State == frame.Starting {
 		info.Attention = p.attention
 	}
-	if role.Held() && role.Declared.Unreadable != "" {
-		info.Unreadable = frame.Printable(role.Declared.Unreadable)
-		info.Attention = strings.TrimSuffix(info.Unreadable+"; "+info.Attention, "; ")
+	// What an adapter cannot read comes first, since it may be the cause of the rest.
+	causes := slices.Compact([]string{frame.Printable(role.Declared.Unreadable), info.Unreadable})
+	if !role.Held() {
+		causes = nil
 	}
+	info.Unreadable, info.Attention = cmp.Or(causes...), joinParts(append(causes, info.Attention))
 	return info
 }
 
@@ -47,8 +49,9 @@ func (s *sidecar) roster(who caller, project string, all bool) ([]frame.RoleInfo
 }
 
 func overview(s *sidecar, _ context.Context, c *call, q frame.OverviewQuery) (o frame.Overview, err error) {
+	q.Project = projectArg(c.Cwd, q.Project)
 	err = c.do(func(tx *ledger.Tx, who caller) (err error) {
-		o.Revision.Revision = s.view.revision
+		o.Revision.Revision, o.OperatorUnread = s.view.revision, s.mail.Unread(frame.Operator)
 		if o.Roles, err = s.roster(who, q.Project, q.All); err != nil || q.Recent <= 0 {
 			return err
 		}
@@ -78,6 +81,7 @@ func addBranches(roles []frame.RoleInfo) {
 const listed = 60
 
 func whoTool(s *sidecar, _ context.Context, c *call, args frame.WhoArgs) (result frame.Result[frame.Who], err error) {
+	args.Project = projectArg(c.Cwd, args.Project)
 	w := &result.Data
 	err = c.do(func(_ *ledger.Tx, who caller) (err error) {
 		w.Role, w.Projects = who.Role, slices.Sorted(maps.Keys(s.projects))
@@ -121,7 +125,7 @@ func whoText(w *frame.Who) string {
 }
 
 func rosterLine(r frame.RoleInfo) string {
-	parts := []string{r.Role + ": " + string(r.State), r.Host, fmt.Sprint(r.Modes), frame.Excerpt(r.Cwd, 300)}
+	parts := []string{r.Role + ": " + string(r.State), r.Host, r.Modes.String(), frame.Excerpt(r.Cwd, 300)}
 	if r.Branch != "" {
 		parts = append(parts, "on "+frame.Excerpt(r.Branch, 100))
 	}
@@ -131,5 +135,9 @@ func rosterLine(r frame.RoleInfo) string {
 	if r.Unread > 0 {
 		parts = append(parts, fmt.Sprintf("%d unread", r.Unread))
 	}
-	return strings.Join(slices.DeleteFunc(append(parts, r.Attention), func(part string) bool { return part == "" }), "; ")
+	return joinParts(append(parts, r.Attention))
+}
+
+func joinParts(parts []string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }

@@ -35,7 +35,7 @@ func TestTheStockPluginsHeartbeatsDriveTheNudge(t *testing.T) {
 	wantText(t, w.ok(complete), `"already_settled":{"state":"done"`)
 
 	// It says goodbye without waiting for the answer.
-	w.say(`{"id":5,"op":"detach","args":{"reason":"pi:new"}}`)
+	w.say(`{"id":5,"op":"detach","args":{"reason":"pi:quit"}}`)
 	w.Close()
 	r.AwaitState("scribe", frame.Offline)
 }

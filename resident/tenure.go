@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/claim"
@@ -77,7 +76,7 @@ func (s *sidecar) arrived(tx *ledger.Tx, g claim.Grant, reason frame.Reason) {
 	s.addProject(tx, role.Project)
 	s.mail.EndWaits(g.Role)
 	s.mail.Arrived(tx, g.Role, g.Effect == claim.Moved)
-	s.presenceOf(g.Role).attention = ""
+	s.presenceOf(g.Role).attention, s.presenceOf(g.Role).onlyne = "", onlynePlugin{}
 	if g.Claimed() {
 		tx.Exec(`UPDATE sessions SET seen = ? WHERE id = ?`, time.Now().UnixMilli(), s.presenceOf(g.Role).session)
 		tx.Exec(`INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?)`, g.Session, g.Role, scratchName(g.Session), time.Now().UnixMilli())
@@ -110,9 +109,8 @@ func (s *sidecar) parted(tx *ledger.Tx, c *conn, reason frame.Reason) {
 	if role == nil {
 		return
 	}
-	// The stock plugin's goodbye ends one connection, not a session that another still declares.
-	twin := func(other *conn) bool { return other != c && injects(other) }
-	if strings.HasPrefix(string(reason), "pi:") && s.newest(role.Name, twin) != nil {
+	reason, ends := s.onlyneDetach(c, reason)
+	if !ends {
 		s.unbind(c)
 		return
 	}

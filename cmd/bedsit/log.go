@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -16,9 +17,9 @@ import (
 
 func logCommand(a *app) *cobra.Command {
 	var (
-		q            frame.LogQuery
-		after        int64
-		follow, full bool
+		q                  frame.LogQuery
+		after              int64
+		follow, full, mark bool
 	)
 	cmd := &cobra.Command{
 		Use:   "log [ID]",
@@ -30,13 +31,14 @@ func logCommand(a *app) *cobra.Command {
 			if q.Limit < 1 {
 				return usagef("--limit must be at least 1")
 			}
-			if q.ID = strings.Join(ids, ""); q.ID == "" && !full && !a.json {
+			q.ID = strings.Join(ids, "")
+			if q.ID == "" && !full && !mark && !a.json {
 				q.MaxText = 300
 			}
 			if cmd.Flags().Changed("after") {
 				q.After = &after
 			}
-			return a.log(cmd.Context(), q, follow)
+			return a.log(cmd.Context(), q, follow, mark)
 		},
 	}
 	flags := cmd.Flags()
@@ -49,12 +51,14 @@ func logCommand(a *app) *cobra.Command {
 	flags.Int64Var(&after, "after", 0, "the page after this `number`")
 	flags.BoolVar(&full, "full", false, "print long texts whole")
 	flags.BoolVarP(&follow, "follow", "f", false, "keep printing mail as it is sent")
+	flags.BoolVar(&mark, "mark-read", false, "print texts whole, and count those addressed to you as read")
+	cmd.MarkFlagsMutuallyExclusive("mark-read", "follow")
 	cmd.MarkFlagsMutuallyExclusive("before", "after")
 	cmd.MarkFlagsMutuallyExclusive("before", "follow")
 	return cmd
 }
 
-func (a *app) log(ctx context.Context, q frame.LogQuery, follow bool) error {
+func (a *app) log(ctx context.Context, q frame.LogQuery, follow, mark bool) error {
 	var page frame.Page
 	err := a.with(ctx, func(conn *host.Conn) (err error) {
 		page, err = gather(ctx, conn, q)
@@ -70,10 +74,16 @@ func (a *app) log(ctx context.Context, q frame.LogQuery, follow bool) error {
 	for _, e := range page.Entries {
 		text.WriteString(entryText(e))
 	}
-	if err := a.print(page.Entries, text.String()); err != nil || a.json {
+	if err := a.print(page.Entries, text.String()); err != nil {
 		return err
 	}
+	if mark {
+		if err := a.persist(ctx, func(conn *host.Conn) error { return markRead(ctx, conn, operatorsUnread(page.Entries)) }); err != nil {
+			return err
+		}
+	}
 	switch n := len(page.Entries); {
+	case a.json:
 	case n == 0:
 		fmt.Fprintln(os.Stderr, "No mail.")
 	case page.More && q.After != nil:
@@ -82,6 +92,15 @@ func (a *app) log(ctx context.Context, q frame.LogQuery, follow bool) error {
 		fmt.Fprintf(os.Stderr, "There is more: add --before %d\n", page.Entries[0].Seq)
 	}
 	return nil
+}
+
+func operatorsUnread(entries []frame.Entry) (ids []string) {
+	for _, e := range entries {
+		if e.To == frame.Operator && e.Delivery == frame.Queued {
+			ids = append(ids, e.ID)
+		}
+	}
+	return ids
 }
 
 // gather fetches as many of the sidecar's pages as the limit takes.
@@ -111,15 +130,14 @@ func gather(ctx context.Context, conn *host.Conn, q frame.LogQuery) (all frame.P
 }
 
 func (a *app) follow(ctx context.Context, q frame.LogQuery, first []frame.Entry) error {
-	if q.Limit = frame.MaxPage; q.After == nil {
-		q.After = new(int64)
-	}
+	q.Limit, q.After = frame.MaxPage, cmp.Or(q.After, new(int64))
+	var last frame.Entry
 	show := func(entries []frame.Entry) error {
 		for _, e := range entries {
 			if err := a.print(e, entryText(e)); err != nil {
 				return err
 			}
-			*q.After = e.Seq
+			last, *q.After = e, e.Seq
 		}
 		return nil
 	}
@@ -127,11 +145,15 @@ func (a *app) follow(ctx context.Context, q frame.LogQuery, first []frame.Entry)
 		return err
 	}
 	err := a.persist(ctx, func(conn *host.Conn) (err error) {
+		if last.ID != "" {
+			*q.After, err = placeOf(ctx, conn, last)
+		}
 		for seen, page := (frame.Revision{Revision: -1}), (frame.Page{}); err == nil; {
 			if !page.More {
 				err = conn.Request(ctx, frame.OpWatch, seen, &seen)
 			}
-			if page = (frame.Page{}); err == nil {
+			page = frame.Page{}
+			if err == nil {
 				err = conn.Request(ctx, frame.OpLog, q, &page)
 			}
 			if err == nil {
@@ -146,6 +168,27 @@ func (a *app) follow(ctx context.Context, q frame.LogQuery, first []frame.Entry)
 	return err
 }
 
+// placeOf returns the number after which mail is newer than an entry. That is
+// the entry's own, unless the ledger was restored and gives out its numbers again.
+func placeOf(ctx context.Context, conn *host.Conn, e frame.Entry) (int64, error) {
+	q := frame.LogQuery{Before: e.Seq + 1, Limit: 100, MaxText: 1}
+	for {
+		var page frame.Page
+		if err := conn.Request(ctx, frame.OpLog, q, &page); err != nil {
+			return 0, err
+		}
+		for _, stored := range slices.Backward(page.Entries) {
+			if stored.TS <= e.TS { // timestamps have one width, so they sort as text
+				return stored.Seq, nil
+			}
+			q.Before = stored.Seq
+		}
+		if !page.More {
+			return 0, nil
+		}
+	}
+}
+
 // entryText indents every line of a text, so that none can pass for another entry.
 func entryText(e frame.Entry) string {
 	what, id := string(e.Kind), e.ID
@@ -157,6 +200,10 @@ func entryText(e frame.Entry) string {
 	case e.Outcome != "":
 		what, id = "result ("+string(e.Outcome)+")", e.TaskID
 	}
+	delivery := string(e.Delivery)
+	if e.To == frame.Operator && e.Delivery == frame.Queued {
+		delivery = "unread"
+	}
 	at, _ := time.Parse(time.RFC3339, e.TS) // the sidecar wrote it
 	text := strings.TrimRight(frame.Printable(e.Text), "\n")
 	if len(e.Text) < e.Size {
@@ -166,5 +213,5 @@ func entryText(e frame.Entry) string {
 		text = strings.TrimLeft(text+"\n("+e.Image+")", "\n")
 	}
 	return fmt.Sprintf("#%d %s %s → %s  %s, %s  %s\n    %s\n",
-		e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, e.Delivery, id, strings.ReplaceAll(text, "\n", "\n    "))
+		e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, delivery, id, strings.ReplaceAll(text, "\n", "\n    "))
 }

@@ -101,26 +101,28 @@ type sentAndWaited struct {
 
 func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout time.Duration) error {
 	var result frame.Result[frame.SendResult]
-	err := a.persist(ctx, func(conn *host.Conn) (err error) {
-		result, err = host.Call[frame.SendResult](ctx, conn, call)
-		return err
+	deadline := deadlineAfter(timeout)
+	err := honouring(ctx, deadline, func(ctx context.Context) error {
+		return a.persist(ctx, func(conn *host.Conn) (err error) {
+			result, err = host.Call[frame.SendResult](ctx, conn, call)
+			return err
+		})
 	})
 	if err != nil {
 		return err
 	}
 	var failure error
-	deadline := deadlineAfter(timeout)
 	for _, sent := range result.Data.Sent {
-		line, text := sentAndWaited{Sent: sent}, sent.String()
 		if wait {
-			fmt.Fprintln(os.Stderr, frame.Printable(text))
-			waited, err := a.await(ctx, frame.WaitArgs{ID: cmp.Or(sent.TaskID, sent.MsgID)}, deadline)
-			if err != nil {
-				return err
-			}
-			line.Waited, text, failure = &waited, answerOf(waited), errors.Join(failure, failureOf(waited))
+			fmt.Fprintln(os.Stderr, frame.Printable(sent.String()))
+			err = a.awaitThen(ctx, frame.WaitArgs{ID: cmp.Or(sent.TaskID, sent.MsgID)}, deadline, func(waited frame.Waited) error {
+				failure = errors.Join(failure, failureOf(waited))
+				return a.print(sentAndWaited{sent, &waited}, answerOf(waited))
+			})
+		} else {
+			err = a.print(sentAndWaited{Sent: sent}, sent.String())
 		}
-		if err := a.print(line, text); err != nil {
+		if err != nil {
 			return err
 		}
 	}
@@ -134,23 +136,56 @@ func deadlineAfter(timeout time.Duration) (never time.Time) {
 	return never
 }
 
-// await waits across restarts of the sidecar. That an agent has stalled is only passed on.
+// await is awaitThen for a caller that shows the answer later.
 func (a *app) await(ctx context.Context, args frame.WaitArgs, deadline time.Time) (waited frame.Waited, err error) {
-	err = a.persist(ctx, func(conn *host.Conn) error {
+	err = a.awaitThen(ctx, args, deadline, func(w frame.Waited) error { waited = w; return nil })
+	return waited, err
+}
+
+// awaitThen waits across restarts of the sidecar, and calls show once. The
+// message counts as read only after that. That an agent has stalled is only passed on.
+func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.Time, show func(frame.Waited) error) error {
+	var (
+		shown    bool
+		receipts []string
+	)
+	wait := func(ctx context.Context, conn *host.Conn) error {
 		for {
-			if args.Timeout = frame.MaxWait; !deadline.IsZero() {
+			if err := markRead(ctx, conn, receipts); err != nil || shown {
+				return err
+			}
+			args.Timeout = frame.MaxWait
+			if !deadline.IsZero() {
 				args.Timeout = min(max(time.Until(deadline).Seconds(), 0.001), frame.MaxWait)
 			}
 			result, err := host.Call[frame.Waited](ctx, conn, host.ToolCall{Tool: frame.ToolWait, Args: args})
-			switch waited = result.Data; {
-			case err == nil && waited.End == frame.WaitStalled:
-				fmt.Fprintln(os.Stderr, frame.Printable(waited.Message.Text))
-			case err != nil || waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait:
+			if err != nil {
 				return err
 			}
+			if waited := result.Data; waited.End == frame.WaitStalled {
+				fmt.Fprintln(os.Stderr, frame.Printable(waited.Message.Text))
+			} else if waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait {
+				if err := show(waited); err != nil {
+					return err
+				}
+				shown = true
+			}
+			receipts = result.Receipts
 		}
+	}
+	return honouring(ctx, deadline, func(ctx context.Context) error {
+		return a.persist(ctx, func(conn *host.Conn) error { return wait(ctx, conn) })
 	})
-	return waited, err
+}
+
+// markRead confirms that the operator has been shown these messages.
+func markRead(ctx context.Context, conn *host.Conn, ids []string) error {
+	for _, id := range ids {
+		if err := conn.Request(ctx, frame.OpAck, frame.Ack{TaskID: id}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func answerOf(w frame.Waited) string {
@@ -181,15 +216,16 @@ func waitCommand(a *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "wait [ID]",
-		Short: "Wait for a task's result, a note's reply, or the operator's next mail",
+		Short: "Wait for a task's result, a note's reply, or your oldest unread mail",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			args.ID = strings.Join(ids, "")
-			waited, err := a.await(cmd.Context(), args, deadlineAfter(timeout))
-			if err != nil {
-				return err
-			}
-			return cmp.Or(a.print(waited, answerOf(waited)), failureOf(waited))
+			var failure error
+			err := a.awaitThen(cmd.Context(), args, deadlineAfter(timeout), func(waited frame.Waited) error {
+				failure = failureOf(waited)
+				return a.print(waited, answerOf(waited))
+			})
+			return cmp.Or(err, failure)
 		},
 	}
 	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, such as 10m; nothing is cancelled")
@@ -213,7 +249,7 @@ func cancelCommand(a *app) *cobra.Command {
 			return a.print(done, done.String())
 		},
 	}
-	cmd.Flags().StringVar(&args.Role, "role", "", "cancel all of this role's tasks and withdraw its unread mail")
+	cmd.Flags().StringVar(&args.Role, "role", "", "cancel all of this role's tasks and withdraw its unread mail; operator names your own")
 	cmd.Flags().StringVar(&args.Reason, "reason", "", "tell the holder and the sender why")
 	return cmd
 }

@@ -19,7 +19,7 @@ func (b *box) ready(want func(*letter) bool) iter.Seq[*letter] {
 		if b.carried == len(b.owed) {
 			return
 		}
-		free := func(l *letter) bool { return l.carrier == 0 && !b.inLine(l) && (want == nil || want(l)) }
+		free := func(l *letter) bool { return b.available(l) && (want == nil || want(l)) }
 		end := len(b.owed)
 		for end > 0 && (b.owed[end-1].wake == wakeHeld || !free(b.owed[end-1])) {
 			end--
@@ -45,11 +45,9 @@ func (b *box) carry(l *letter, by Carrier) {
 // handOut notes who has a letter. The role's next messages are one hop further than it.
 func (b *box) handOut(l *letter, by Carrier) {
 	b.carry(l, by)
-	l.offered = true
-	if !b.pinned || l.depth < b.depth {
-		b.depth = l.depth
+	if b.role != frame.Operator {
+		b.loop.received(&l.message)
 	}
-	b.pinned = b.pinned || l.purpose == forResult
 }
 
 // Push hands out a role's mail, with bodies, until about room bytes are used.
@@ -63,7 +61,7 @@ func (o *Office) Push(tx *ledger.Tx, role string, by Carrier, room, maxText int)
 		if room <= 0 || b.carriedBytes > maxUnconfirmed {
 			return mail, room <= 0
 		}
-		m := l.body(tx, whole)
+		m := l.body(tx)
 		assign := o.assign(tx, &m, o.render(tx, &m, 0, maxText, ""))
 		assign.Envelope.Body = frame.Body{Text: m.text, Image: m.image.wire()}
 		o.fit(tx, &assign, &m)
@@ -118,13 +116,10 @@ func (o *Office) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
 
 // asText renders a message for a route that takes only text, where an image becomes a file.
 func (o *Office) asText(tx *ledger.Tx, m *message, offset, limit int) (text string, attachments []string) {
-	if m.image == nil {
+	if m.mime == "" {
 		return o.render(tx, m, offset, limit, ""), nil
 	}
-	path, err := o.attach(m)
-	if err != nil { // a bad attachment costs only itself
-		return o.render(tx, m, offset, limit, "(it could not be saved: "+err.Error()+"; read this message again later)"), nil
-	}
+	path := o.attachmentPath(m)
 	return o.render(tx, m, offset, limit, path), []string{path}
 }
 
@@ -136,7 +131,10 @@ func (o *Office) fill(tx *ledger.Tx, b *box, letters iter.Seq[*letter], budget i
 		if len(mail) > 0 && l.size > left {
 			return mail, true
 		}
-		m := l.body(tx, budget)
+		m := l.message
+		if !l.loaded {
+			m = withText(tx, m, budget)
+		}
 		text, attachments := o.asText(tx, &m, 0, budget)
 		if left -= len(text) + len("\n\n"); left < 0 && len(mail) > 0 {
 			return mail, true
@@ -213,7 +211,23 @@ func (o *Office) confirm(tx *ledger.Tx, b *box, seq int64) {
 
 // Return takes back what a carrier has not confirmed, so that it goes out again.
 func (o *Office) Return(role string, by Carrier) {
-	o.recall(o.box(role), func(l *letter) bool { return l.carrier == by })
+	b := o.box(role)
+	o.recall(b, func(l *letter) bool { return l.carrier == by })
+	if role == frame.Operator { // only a wait gives it mail
+		for _, w := range b.waiters {
+			w.considerUnread(b)
+		}
+	}
+}
+
+// hold counts mail that a host has been given, and has yet to confirm, as fetched by a carrier.
+func (o *Office) hold(b *box, ids []string, by Carrier) {
+	for _, id := range ids {
+		if l := b.letter(o.ids.seq(id)); l != nil && !l.fetched && !b.inLine(l) {
+			b.carry(l, by)
+			l.fetched = true
+		}
+	}
 }
 
 // Resume offers mail again to a role whose host had failed to take it.
@@ -227,6 +241,7 @@ func (o *Office) recall(b *box, which func(*letter) bool) {
 	for i := 0; i < len(b.owed) && b.carried > 0; i++ {
 		if l := b.owed[i]; l.carrier != 0 && which(l) {
 			b.carry(l, 0)
+			b.guarded = guardState{}
 			o.touch(b)
 		}
 	}

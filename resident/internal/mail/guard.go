@@ -29,6 +29,9 @@ func (o *Office) Permit(from, to string, kind frame.MailKind) error {
 	if err := o.Listed(sender, to); err != nil {
 		return err
 	}
+	if recipient.Launch != nil && recipient.LaunchedBy == "" {
+		return nil // nobody knows its modes until it mounts; the mail is checked then
+	}
 	return o.escalation(sender, recipient, kind, sender.Modes(), recipient.ModesAtMost())
 }
 
@@ -53,40 +56,6 @@ func (o *Office) escalation(sender, recipient *claim.Role, kind frame.MailKind, 
 	}
 	return frame.Errorf(code, "%s (%s) has narrower permissions than %s (%s), so it may only answer it with notes. Ask your person to run %s",
 		from, own, to, reached, command)
-}
-
-func (o *Office) ceilingOf(from string) string {
-	if sender := o.claims.Role(from); sender != nil && sender.Modes() != frame.Broadest() {
-		return string(sender.Modes().Runtime) + "/" + string(sender.Modes().Interaction)
-	}
-	return ""
-}
-
-// Reconsider follows a role declaring its modes. A person can widen them
-// unseen while it is idle, so mail that it has yet to be given, and that would
-// now be refused, goes back to its sender with the refusal.
-func (o *Office) Reconsider(tx *ledger.Tx, role string) {
-	b, recipient := o.box(role), o.claims.Role(role)
-	if recipient.Modes() == b.considered {
-		return
-	}
-	b.considered = recipient.Modes()
-	for _, l := range slices.Clone(b.owed) {
-		sender := o.claims.Role(l.from)
-		if l.ceiling == "" || l.offered || l.purpose == forAgain || sender == nil {
-			continue
-		}
-		runtime, interaction, _ := strings.Cut(l.ceiling, "/")
-		own := frame.Modes{Runtime: frame.RuntimeMode(runtime), Interaction: frame.InteractionMode(interaction)}
-		switch refusal := o.escalation(sender, recipient, l.kind(), own, recipient.Modes()); {
-		case refusal == nil:
-		case l.purpose == forTask:
-			o.Fail(tx, l.task, role+" was given broader permissions before the task reached it", refusal.Error())
-		default:
-			o.withdraw(tx, b, l.seq)
-			o.Notify(tx, l.from, fmt.Sprintf("Note %s was not delivered: %s was given broader permissions first. %s", o.ids.of(l.seq), role, refusal))
-		}
-	}
 }
 
 // Lookup returns a role, or refuses it with the nearest names.
@@ -171,11 +140,17 @@ func (o *Office) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) 
 	}
 	tx.Exec(sql, a.From, a.To, a.Project, a.EveryProject)
 	o.loadAllowances(tx)
+	for _, b := range o.boxes {
+		if len(b.owed) > 0 {
+			o.touch(b) // its mail may have become allowed, or refused
+		}
+	}
 	return o.allowances, nil
 }
 
 func (o *Office) loadAllowances(tx *ledger.Tx) {
 	o.allowances = []frame.Allowance{}
+	o.allowancesVersion++
 	for row := range tx.Rows(`SELECT sender, recipient, project, every_project FROM allowances`) {
 		o.allowances = append(o.allowances, frame.Allowance{From: row.Text(0), To: row.Text(1), Project: row.Text(2), EveryProject: row.Bool(3)})
 	}

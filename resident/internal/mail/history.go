@@ -32,6 +32,8 @@ func headers(tx *ledger.Tx, sql string, args ...any) iter.Seq[message] {
 type Query struct {
 	frame.LogQuery
 	Among []string
+	// reader is the role that asks, if any.
+	reader string
 }
 
 // selection yields a query's candidates, nearest to its cursor first, by the narrowest index that serves.
@@ -71,11 +73,12 @@ func (o *Office) page(tx *ledger.Tx, q Query, budget int) (page []message, more 
 	}
 	for m := range candidates {
 		party := func(role string) bool { return role == "" || role == m.from || role == m.to }
-		if !party(q.Role) || !party(q.With) || q.Among != nil && !slices.ContainsFunc(q.Among, party) {
+		if !party(q.Role) || !party(q.With) || q.Among != nil && !slices.ContainsFunc(q.Among, party) || o.keptFrom(tx, q.reader, &m) {
 			continue
 		}
 		budget -= min(m.size, cmp.Or(max(q.MaxText, 0), m.size))
-		if more = len(page) == cmp.Or(q.Limit, defaultPage) || budget < 0 && len(page) > 0; more {
+		more = len(page) == cmp.Or(q.Limit, defaultPage) || budget < 0 && len(page) > 0
+		if more {
 			break
 		}
 		page = append(page, m)
@@ -109,7 +112,7 @@ func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 		e.Delivery = frame.Held
 	} else if l != nil {
 		e.Delivery = frame.Queued
-	} else if tx.Int(`SELECT 1 FROM withdrawn WHERE seq = ?`, m.seq) == 1 {
+	} else if isWithdrawn(tx, m.seq) {
 		e.Delivery = frame.Withdrawn
 	}
 	if m.purpose == forResult || m.kind() == frame.Task {
@@ -122,14 +125,17 @@ func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 
 // Read is the read tool: one message whole, or else a role's unread mail, or
 // else a page of its history. With no role it reads everyone's history.
-func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []string, by Carrier) (frame.Result[frame.Page], error) {
+func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []string, by Carrier) (Answer[frame.Page], error) {
+	if role != "" {
+		tx.Aside(func() { o.Reconsider(tx, role) })
+	}
 	if args.ID != "" {
 		return o.readOne(tx, role, args, by)
 	}
 	if b := o.boxes[role]; b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
 		result := o.fetch(tx, b, func(yield func(*letter) bool) { // held mail too: it was asked for
 			for _, l := range b.owed {
-				if l.carrier == 0 && !b.inLine(l) && !yield(l) {
+				if b.available(l) && !yield(l) {
 					return
 				}
 			}
@@ -143,10 +149,11 @@ func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []s
 		}
 	}
 	const excerpt = 1500
-	q := Query{frame.LogQuery{Role: cmp.Or(role, args.Role), With: args.Role, Before: args.Before, Limit: cmp.Or(args.Limit, 20), MaxText: excerpt}, among}
+	q := Query{frame.LogQuery{Role: cmp.Or(role, args.Role), With: args.Role, Before: args.Before, Limit: cmp.Or(args.Limit, 20), MaxText: excerpt}, among, role}
 	q.Limit = min(q.Limit, 50)
 	messages, more, err := o.page(tx, q, toolText/2)
-	result := frame.Result[frame.Page]{Data: frame.Page{Entries: []frame.Entry{}, More: more}}
+	var result Answer[frame.Page]
+	result.Data = frame.Page{Entries: []frame.Entry{}, More: more}
 	texts := []string{"History, oldest first:"}
 	if len(messages) == 0 {
 		texts[0] = "No mail."
@@ -174,7 +181,7 @@ func caption(e frame.Entry) string {
 	return "(" + strings.Join(parts, ", ") + ")\n"
 }
 
-func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Carrier) (result frame.Result[frame.Page], err error) {
+func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Carrier) (result Answer[frame.Page], err error) {
 	seq := o.ids.seq(args.ID)
 	if t := o.task(tx, args.ID); t != nil {
 		seq = t.envelope
@@ -183,20 +190,23 @@ func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Car
 	if !found || role != "" && role != m.from && role != m.to {
 		return result, noSuchTask(args.ID)
 	}
+	if o.keptFrom(tx, role, &m) {
+		return result, frame.Errorf(frame.Forbidden, "message %s was not handed over to you; its sender is told why", args.ID)
+	}
 	if args.Offset < 0 || args.Offset > m.size {
 		return result, frame.Invalidf("offset", "the text has %d bytes", m.size)
 	}
-	m = withBody(tx, m, args.Offset+toolText)
+	m = withText(tx, m, args.Offset+toolText)
 	offset := len(frame.Cut(m.text, args.Offset))
 	entry := o.entry(tx, &m, 0)
 	entry.Text = frame.Cut(m.text[offset:], toolText)
-	text, _ := o.asText(tx, &m, offset, toolText)
-	result.Text, result.Data.Entries = caption(entry)+text, []frame.Entry{entry}
-	if b := o.box(m.to); role == m.to {
-		if l := b.letter(seq); l != nil && l.carrier == 0 && !b.inLine(l) {
-			b.handOut(l, by)
-			l.fetched, result.Receipts = true, []string{entry.ID}
-		}
+	text, attachments := o.asText(tx, &m, offset, toolText)
+	result.Text, result.Data.Entries, result.Attachments = caption(entry)+text, []frame.Entry{entry}, attachments
+	b := o.box(m.to)
+	if l := b.letter(seq); role == m.to && l != nil && b.available(l) {
+		b.handOut(l, by)
+		o.touch(b)
+		l.fetched, result.Receipts = true, []string{entry.ID}
 	}
 	return result, nil
 }

@@ -10,8 +10,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
@@ -54,13 +52,10 @@ func DecodeImage(image *frame.Image) (*Image, error) {
 	return newImage(image.Name, data)
 }
 
-// ReadImage checks an image file, whose path may be relative to dir. No path gives none.
-func ReadImage(dir, path string) (*Image, error) {
+// ReadImage checks an image file. No path gives none.
+func ReadImage(path string) (*Image, error) {
 	if path == "" {
 		return nil, nil
-	}
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(dir, path)
 	}
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // opening a pipe must not hang
 	if err != nil {
@@ -82,20 +77,4 @@ func (i *Image) wire() *frame.Image {
 		return nil
 	}
 	return &frame.Image{DataBase64: base64.StdEncoding.EncodeToString(i.data), MIME: i.mime, Name: i.name}
-}
-
-func (o *Office) attachmentPath(m *message) string {
-	return filepath.Join(o.attachments, o.ids.of(m.seq)+"."+strings.TrimPrefix(m.mime, "image/"))
-}
-
-// attach writes a message's image to a file, for hosts that take only text.
-func (o *Office) attach(m *message) (string, error) {
-	path := o.attachmentPath(m)
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
-	}
-	if err := os.MkdirAll(o.attachments, 0o700); err != nil {
-		return "", err
-	}
-	return path, renameio.WriteFile(path, m.image.data, 0o600)
 }

@@ -1,12 +1,9 @@
 package mail
 
 import (
-	"encoding/binary"
 	"slices"
 	"time"
 	"unicode/utf8"
-
-	"github.com/google/uuid"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -57,9 +54,15 @@ func (m *message) kind() frame.MailKind {
 	return frame.Note
 }
 
+// countsAsUnread is false only for what the operator need not read: the result
+// of its own cancellation, and advice that wakes nobody.
+func (m *message) countsAsUnread() bool {
+	return m.to != frame.Operator || m.wake == wakeNow && (m.purpose != forResult || m.from != frame.Operator)
+}
+
 // subject returns up to limit bytes from the start of the message, as one line.
 func (m *message) subject(limit int) string {
-	if line := frame.Excerpt(m.text, limit); line != "" || m.image == nil {
+	if line := frame.Excerpt(m.text, limit); line != "" || m.image == nil && m.mime == "" {
 		return line
 	}
 	return "(an image)"
@@ -97,9 +100,10 @@ func withText(tx *ledger.Tx, m message, limit int) message {
 	return m
 }
 
-// withBody is withText, with the image as well.
-func withBody(tx *ledger.Tx, m message, limit int) message {
-	if m = withText(tx, m, limit); m.mime != "" {
+// withBody returns a header with its whole text and its image.
+func withBody(tx *ledger.Tx, m message) message {
+	m = withText(tx, m, whole)
+	if m.mime != "" {
 		for row := range tx.Rows(`SELECT name, data FROM images WHERE seq = ?`, m.seq) {
 			m.image = &Image{mime: m.mime, name: row.Text(0), data: row.Blob(1)}
 		}
@@ -107,11 +111,11 @@ func withBody(tx *ledger.Tx, m message, limit int) message {
 	return m
 }
 
-func (l *letter) body(tx *ledger.Tx, limit int) message {
+func (l *letter) body(tx *ledger.Tx) message {
 	if l.loaded {
 		return l.message
 	}
-	return withBody(tx, l.message, limit)
+	return withBody(tx, l.message)
 }
 
 // post stores a message and puts it in its recipient's box. It returns its seq.
@@ -124,10 +128,9 @@ func (o *Office) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) i
 	var answer frame.Raw
 	if r.opID != "" {
 		answer, _ = frame.JSON.Marshal(&told) // it always encodes
-		sender := o.box(m.from)
-		sender.highestOp = max(sender.highestOp, r.opID)
 	}
 	o.last++
+	o.ids.prepare(tx, o.last)
 	m.seq, m.ts, m.size = o.last, time.Now().UnixMilli(), len(m.text)
 	if m.image != nil {
 		m.mime = m.image.mime
@@ -138,7 +141,7 @@ func (o *Office) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) i
 		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(m.ceiling), ledger.Optional(r.opID), r.digest, ledger.Optional(answer), m.text)
 	o.noteUnindexed(m.seq, m.from, m.to)
 	b := o.box(m.to)
-	if m.to != frame.Operator { // the operator's mail needs no receipt
+	if m.countsAsUnread() {
 		tx.Exec(`INSERT INTO owed VALUES (?)`, m.seq)
 		l := &letter{message: m, loaded: true}
 		b.owed, b.paused, o.fresh = append(b.owed, l), false, append(o.fresh, l)
@@ -173,36 +176,8 @@ func (o *Office) withdraw(tx *ledger.Tx, b *box, seq int64) {
 	}
 }
 
-// ids turns seqs into UUIDs and back. The ledger's random key keeps them
-// apart from any other ledger's, and multiplying keeps neighbours unalike.
-type ids struct{ key uuid.UUID }
-
-const (
-	seqMask   = 1<<48 - 1
-	scatter   = 0x9e3779b97f4b
-	unscatter = 0x393dee219263 // scatter * unscatter = 1, modulo 2^48
-)
-
-func newIDs(key []byte) (i ids) {
-	copy(i.key[:], key)
-	i.key[6], i.key[8] = i.key[6]&0x0f|0x80, i.key[8]&0x3f|0x80 // version 8, RFC variant
-	return i
-}
-
-func (i ids) of(seq int64) string {
-	id := i.key
-	binary.BigEndian.PutUint64(id[:], binary.BigEndian.Uint64(id[:])^uint64(seq)*scatter<<16)
-	return id.String()
-}
-
-// seq returns 0 for what is not the id of one of this ledger's messages.
-func (i ids) seq(text string) int64 {
-	id, err := uuid.Parse(text)
-	if err != nil || [10]byte(id[6:]) != [10]byte(i.key[6:]) {
-		return 0
-	}
-	scattered := (binary.BigEndian.Uint64(id[:]) ^ binary.BigEndian.Uint64(i.key[:])) >> 16
-	return int64(scattered * unscatter & seqMask)
+func isWithdrawn(tx *ledger.Tx, seq int64) bool {
+	return tx.Int(`SELECT 1 FROM withdrawn WHERE seq = ?`, seq) == 1
 }
 
 func timestamp(unixMilli int64) string { return frame.Timestamp(time.UnixMilli(unixMilli)) }

@@ -27,17 +27,17 @@ type Office struct {
 	settings            map[string]settingsFile // by project
 	claims              *claim.Table
 
-	ids       ids
-	last      int64              // the newest seq ever used
-	indexed   int64              // the newest seq in the history table
-	unindexed map[string][]int64 // by the history's key
-	// highestOp is the greatest op_id that was in the ledger when it was loaded.
-	highestOp  string
+	ids        ids
+	last       int64              // the newest seq ever used
+	indexed    int64              // the newest seq in the history table
+	unindexed  map[string][]int64 // by the history's key
 	boxes      map[string]*box
 	open       map[string]*task
 	waiters    []*Waiter // of all roles
 	contacts   map[[2]string]bool
 	allowances []frame.Allowance
+	// allowancesVersion rises whenever they may have changed.
+	allowancesVersion int
 
 	// These last for one batch.
 	touched []*box
@@ -53,10 +53,12 @@ type box struct {
 	touched bool
 	// carried counts the letters that have a carrier, and carriedBytes their text.
 	carried, carriedBytes int
-	// considered is the modes that the role had when its mail was last held against them.
-	considered frame.Modes
-	// highestOp is the greatest op_id that the role has used since the ledger was loaded.
-	highestOp string
+	// elsewhere holds its tasks that belong to another project than the one it is in.
+	elsewhere []*task
+	// guarded is what held when its mail last passed the permission guard.
+	guarded guardState
+	// loop is its count of hops, and storedLoop what the ledger has of it.
+	loop, storedLoop loopCount
 	desk
 }
 
@@ -69,15 +71,13 @@ type desk struct {
 	stateLost bool
 	// nudged says that a nudge is about to start its next turn.
 	nudged bool
-	// depth is the count of hops of the latest message that it got. A result
-	// pins it until the role next sends, or workers' chatter would run a lead out of hops.
-	depth  int
-	pinned bool
 	// settled says that the role has ended a task and not yet seen another.
 	settled bool
 	// trouble is why the host last failed to take mail. While paused, none is offered.
 	trouble string
 	paused  bool
+	// unconfirmable is why the adapter cannot see what reaches the conversation.
+	unconfirmable string
 	// unwakeable is why mail must wait for the session's next turn.
 	unwakeable string
 	waiters    []*Waiter
@@ -94,8 +94,8 @@ type letter struct {
 	carrier Carrier
 	// fetched says that it went out in a tool's result.
 	fetched bool
-	// offered says that it has gone out at least once, so the model may have seen it.
-	offered bool
+	// undecided is true while the recipient is not sure enough of its modes to be given it.
+	undecided bool
 }
 
 // New returns an office that has yet to [Office.Load].
@@ -113,12 +113,10 @@ func (o *Office) Load(tx *ledger.Tx, claims *claim.Table) {
 		*b = box{role: b.role, desk: b.desk}
 	}
 	for _, w := range o.waiters {
-		w.end, w.trigger = "", 0
+		w.end, w.trigger, w.concluded = "", 0, false
 	}
-	for row := range tx.Rows(`SELECT key, indexed, max(indexed, coalesce((SELECT max(seq) FROM messages), 0)) FROM office`) {
-		o.ids, o.indexed, o.last = newIDs(row.Blob(0)), row.Int64(1), row.Int64(2)
-	}
-	o.unindexed, o.highestOp = map[string][]int64{}, tx.Text(`SELECT max(op_id) FROM messages WHERE op_id IS NOT NULL`)
+	o.ids, o.indexed, o.unindexed = loadIDs(tx), tx.Int(`SELECT indexed FROM office`), map[string][]int64{}
+	o.last = max(o.indexed, tx.Int(`SELECT max(seq) FROM messages`), tx.Int(`SELECT max(first) FROM id_keys`))
 	for row := range tx.Rows(`SELECT seq, sender, recipient FROM messages WHERE seq > ? ORDER BY seq`, o.indexed) {
 		o.noteUnindexed(row.Int64(0), row.Text(1), row.Text(2))
 	}
@@ -134,6 +132,7 @@ func (o *Office) Load(tx *ledger.Tx, claims *claim.Table) {
 		o.contacts[[2]string{row.Text(0), row.Text(1)}] = true
 	}
 	o.loadAllowances(tx)
+	o.loadLoopCounts(tx)
 }
 
 func (o *Office) box(role string) *box {
@@ -159,11 +158,12 @@ func (o *Office) touch(b *box) {
 // are over, and then calls visit, which may hand out what is left.
 func (o *Office) Settle(tx *ledger.Tx, visit func(role string)) {
 	for i := 0; i < len(o.touched); i++ {
-		o.resolve(tx, o.touched[i])
-		visit(o.touched[i].role)
-	}
-	for _, b := range o.touched {
-		b.touched = false
+		b := o.touched[i]
+		o.Reconsider(tx, b.role)
+		o.resolve(tx, b)
+		visit(b.role)
+		b.touched = false // a later role's turn may concern it again
+		b.saveLoopCount(tx)
 	}
 	for _, l := range o.fresh {
 		l.text, l.image, l.loaded = "", nil, false
@@ -199,6 +199,9 @@ func (b *box) inLine(l *letter) bool {
 	return l.kind() == frame.Task && (b.current() == nil || b.current().id != l.task)
 }
 
+// available reports whether l may be handed over now.
+func (b *box) available(l *letter) bool { return l.carrier == 0 && !l.undecided && !b.inLine(l) }
+
 // Unread returns how many messages a role is owed.
 func (o *Office) Unread(role string) int { return len(o.box(role).owed) }
 
@@ -211,7 +214,7 @@ func (o *Office) Describe(info *frame.RoleInfo) {
 	if b == nil {
 		return
 	}
-	info.Unread = len(b.owed)
+	info.Unread, info.Unreadable = len(b.owed), b.unconfirmable
 	t := b.current()
 	if t != nil {
 		described := t.info()
@@ -230,6 +233,8 @@ func (o *Office) Describe(info *frame.RoleInfo) {
 		info.Attention = "stopped with its task open"
 	case t != nil && info.State == frame.Idle && len(b.sent) == 0 && b.dormant(t):
 		info.Attention = "is idle with its task open"
+	case len(b.elsewhere) > 0:
+		info.Attention = waitsElsewhere(b.elsewhere)
 	}
 }
 
@@ -253,5 +258,5 @@ func (o *Office) Awaiting(role string, limit int) (tasks []frame.TaskInfo, total
 // HoldsNothing reports whether a role has no unread mail and no open task, given or taken.
 func (o *Office) HoldsNothing(role string) bool {
 	b := o.boxes[role]
-	return b == nil || len(b.owed)+len(b.tasks)+len(b.sent) == 0
+	return b == nil || len(b.owed)+len(b.tasks)+len(b.elsewhere)+len(b.sent) == 0
 }

@@ -1,7 +1,7 @@
 package mail
 
 import (
-	"os"
+	"math"
 	"path/filepath"
 	"strings"
 	"time"
@@ -28,6 +28,9 @@ type Pruning struct {
 	cursor int64
 }
 
+// spares reports whether something of this time is too new to go. Times need not rise with seqs, since a clock can be wrong.
+func (p *Pruning) spares(unixMilli int64) bool { return unixMilli >= p.Before.UnixMilli() }
+
 // Prune takes one step, and reports whether it was the last.
 func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 	if !p.DryRun && o.indexed < o.last {
@@ -40,10 +43,10 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 	var step []message
 	bytes, done := 0, true
 	for m := range o.scan(tx, roles, p.cursor, true) {
-		if m.ts >= p.Before.UnixMilli() {
-			break
+		step, p.cursor = append(step, m), m.seq
+		if !p.spares(m.ts) {
+			bytes += m.size
 		}
-		step, p.cursor, bytes = append(step, m), m.seq, bytes+m.size
 		if len(step) == pruneStep || bytes > 32<<20 {
 			done = false
 			break
@@ -51,7 +54,7 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 	}
 	thinned := map[string]bool{}
 	for _, m := range step {
-		if o.spent(tx, &m, p.Before) {
+		if o.spent(tx, &m, p) {
 			p.Messages++
 			p.Bytes += int64(m.size) + tx.Int(`SELECT length(data) FROM images WHERE seq = ?`, m.seq)
 			if !p.DryRun {
@@ -66,12 +69,36 @@ func (o *Office) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 		tx.Exec(`DELETE FROM history WHERE party = ? AND last >= ? AND last < ?
 			AND NOT EXISTS (SELECT 1 FROM json_each(seqs) CROSS JOIN messages ON seq = value)`, key, step[0].seq, p.cursor+indexEvery)
 	}
+	if done && !p.DryRun {
+		o.pruneContacts(tx)
+	}
 	return done
 }
 
-func (o *Office) spent(tx *ledger.Tx, m *message, before time.Time) bool {
+// pruneContacts forgets that one role wrote to another once nobody holds the
+// second, which had the right to answer, and the history has no mail between them.
+func (o *Office) pruneContacts(tx *ledger.Tx) {
+	for pair := range o.contacts {
+		if role := o.claims.Role(pair[1]); (role == nil || role.Free()) && !o.haveMail(tx, pair[0], pair[1]) {
+			o.forgetContact(tx, pair[0], pair[1])
+		}
+	}
+}
+
+func (o *Office) haveMail(tx *ledger.Tx, a, b string) bool {
+	for range o.scan(tx, []string{between(a, b)}, math.MaxInt64, false) {
+		return true
+	}
+	return false
+}
+
+// spent reports whether a message may go. A task stays whole while any of its mail is unread.
+func (o *Office) spent(tx *ledger.Tx, m *message, p *Pruning) bool {
+	if p.spares(m.ts) || o.box(m.to).letter(m.seq) != nil {
+		return false
+	}
 	t := o.task(tx, m.task)
-	return o.box(m.to).letter(m.seq) == nil && (t == nil || t.outcome != "" && t.settled < before.UnixMilli())
+	return t == nil || t.outcome != "" && !p.spares(t.settled) && o.box(t.sender).letter(t.result) == nil
 }
 
 func (o *Office) erase(tx *ledger.Tx, m *message) {
@@ -82,8 +109,6 @@ func (o *Office) erase(tx *ledger.Tx, m *message) {
 	}
 	if m.mime != "" {
 		tx.Exec(`DELETE FROM images WHERE seq = ?`, m.seq)
-		path := o.attachmentPath(m)
-		tx.AfterCommit(func() { _ = os.Remove(path) }) // it exists only if a hook or a tool delivered it
 	}
 }
 
@@ -103,6 +128,8 @@ func (o *Office) UnreadFiles(tx *ledger.Tx) (paths []string) {
 func (o *Office) ForgetRole(tx *ledger.Tx, role string) {
 	tx.Exec(`DELETE FROM allowances WHERE ? IN (sender, recipient)`, role)
 	o.loadAllowances(tx)
+	tx.Exec(`DELETE FROM loop_counts WHERE role = ?`, role)
+	o.box(role).loop, o.box(role).storedLoop = loopCount{}, loopCount{}
 	for pair := range o.contacts {
 		if pair[0] == role || pair[1] == role {
 			o.forgetContact(tx, pair[0], pair[1])

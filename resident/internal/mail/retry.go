@@ -51,8 +51,7 @@ type advice struct {
 
 // repeated returns the first answers if the role has made this request before, and nil if it has not.
 func (o *Office) repeated(tx *ledger.Tx, role string, r Retry) (first []frame.Sent, err error) {
-	// Ids that rise with time, as our clients' do, need no look-up.
-	if r.opID == "" || r.opID > max(o.highestOp, o.box(role).highestOp) {
+	if r.opID == "" {
 		return nil, nil
 	}
 	for row := range tx.Rows(`SELECT digest, answer, seq, recipient, task FROM messages WHERE op_id = ? AND sender = ? ORDER BY seq`, r.opID, role) {

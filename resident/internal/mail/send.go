@@ -11,12 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
-const (
-	// maxHops is how many messages may follow from each other with no person between.
-	maxHops       = 16
-	maxRecipients = 100
-	heldBecause   = "mail is held: agents have woken each other 16 times with no person between; a prompt or an operator's message lets it through"
-)
+const maxRecipients = 100
 
 // Draft is a message to send.
 type Draft struct {
@@ -74,13 +69,16 @@ func (o *Office) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
 	for i, to := range d.To {
 		sent[i] = o.send(tx, &d, to)
 	}
-	o.box(d.From).pinned = false
+	if sender := o.box(d.From); sender.loop.pinned {
+		sender.loop.pinned = false
+		o.touch(sender)
+	}
 	return sent, nil
 }
 
-// Room refuses a recipient whose inbox is full.
+// Room refuses a recipient whose inbox is full. The operator's has no limit: an agent must always be able to reach its person.
 func (o *Office) Room(to string) error {
-	if b := o.boxes[to]; b != nil && max(len(b.owed), len(b.tasks)) >= frame.MaxUnread {
+	if b := o.boxes[to]; b != nil && to != frame.Operator && max(len(b.owed), len(b.tasks)+len(b.elsewhere)) >= frame.MaxUnread {
 		return frame.Errorf(frame.InboxFull, "%s has reached the limit of %d unread messages; wait for it to read them, or run `bedsit cancel --role %s`", to, frame.MaxUnread, to)
 	}
 	return nil
@@ -92,7 +90,10 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	b, sent := o.box(to), frame.Sent{To: to}
 	if d.From == frame.Operator {
 		o.personSpoke(tx, b)
-	} else if m.depth = o.box(d.From).depth + 1; m.depth > maxHops && to != frame.Operator {
+	} else {
+		m.depth = o.box(d.From).loop.depth + 1
+	}
+	if m.depth > maxHops && to != frame.Operator {
 		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
 	}
 	// Stopping a turn takes the same right as giving a task.
@@ -103,11 +104,17 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		o.Introduce(tx, d.From, to)
 	}
 	if d.Kind == frame.Task {
+		if o.claims.Role(to).Launch != nil { // the launch may have moved it to another project
+			o.followProject(tx, b)
+		}
 		t := o.newTask(tx, d, to)
 		m.purpose, m.task, sent.TaskID, sent.Hop = forTask, t.id, t.id, t.hop
 		if ahead := len(b.tasks) - 1; ahead > 0 && !sent.Queued {
 			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
 		}
+	}
+	if role := o.claims.Role(to); d.Kind == frame.Task && role.Free() && role.Project != "" {
+		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + frame.Printable(role.Project) + ".")
 	}
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
 		sent.Queued, sent.Remark = true, b.asleep()
@@ -121,19 +128,5 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 
 // Notify sends a note from bedsit itself.
 func (o *Office) Notify(tx *ledger.Tx, to, text string) {
-	o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: o.box(to).depth})
-}
-
-// personSpoke starts the count of hops afresh, and lets held mail through.
-func (o *Office) personSpoke(tx *ledger.Tx, b *box) {
-	b.depth, b.pinned = 0, false
-	for _, l := range b.owed {
-		if l.wake == wakeHeld {
-			l.wake, l.depth = wakeNow, 0
-			tx.ExecLazy(`UPDATE messages SET wake = NULL, depth = 0 WHERE seq = ?`, l.seq)
-			for _, w := range b.waiters {
-				w.consider(&l.message)
-			}
-		}
-	}
+	o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: o.box(to).loop.depth})
 }

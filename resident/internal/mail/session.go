@@ -2,6 +2,7 @@ package mail
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -14,6 +15,11 @@ import (
 func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
 	b := o.box(role)
 	b.desk = desk{state: frame.Idle, waiters: b.waiters}
+	b.loop, b.guarded = loopCount{}, guardState{}
+	o.followProject(tx, b)
+	if !replacement {
+		o.reportElsewhere(tx, b)
+	}
 	o.touch(b)
 	o.recall(b, func(*letter) bool { return true })
 	for _, t := range b.tasks {
@@ -27,7 +33,7 @@ func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
 		return // nobody has seen it, so the first envelope is still right
 	}
 	first, _ := header(tx, t.first) // an open task's messages are never pruned
-	again := withBody(tx, first, whole)
+	again := withBody(tx, first)
 	again.purpose, again.deliver, again.wake, again.depth = forAgain, "", wakeNow, 0
 	if replacement {
 		again.wake = wakeQuiet
@@ -42,11 +48,7 @@ func (o *Office) Arrived(tx *ledger.Tx, role string, replacement bool) {
 func (o *Office) Left(tx *ledger.Tx, role, how string) {
 	b := o.box(role)
 	o.recall(b, func(*letter) bool { return true })
-	bySender := map[string][]*task{}
-	for _, t := range b.tasks {
-		bySender[t.sender] = append(bySender[t.sender], t)
-	}
-	for _, tasks := range bySender {
+	for _, tasks := range bySender(b.tasks) {
 		text := fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, how, tasks[0].id, tasks[0].title)
 		if more := len(tasks) - 1; more > 0 {
 			text += fmt.Sprintf(" So do %d more of yours.", more)
@@ -91,12 +93,18 @@ func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carri
 	if a.Unwakeable != nil {
 		o.cannotWake(tx, b, frame.Excerpt(*a.Unwakeable, 200))
 	}
+	if a.Trouble != nil {
+		b.unconfirmable = frame.Excerpt(*a.Trouble, 1000)
+		o.touch(b)
+	}
 	turnEnds := wasInTurn && b.state == frame.Idle
 	betweenTurns := !wasInTurn && (a.State == frame.Idle || a.Prompt != nil)
 	if turnEnds || betweenTurns {
 		// A tool's result that was not confirmed by now never reached the model.
 		o.recall(b, func(l *letter) bool { return l.fetched })
 	}
+	o.hold(b, a.Holding, by)
+	o.Reconsider(tx, role)
 	if a.Pull != nil {
 		midTurn := wasInTurn && !turnEnds && a.Prompt == nil
 		pulled.Mail = o.pull(tx, b, *a.Pull, midTurn, b.state == frame.Idle && a.Prompt == nil, by)
@@ -123,7 +131,7 @@ func (o *Office) cannotWake(tx *ledger.Tx, b *box, why string) {
 	for _, l := range b.owed {
 		if news && wakes(l) && l.purpose != forResult && !told[l.from] {
 			told[l.from] = true
-			o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: l.from, text: b.asleep(), wake: wakeQuiet, depth: o.box(l.from).depth})
+			o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: l.from, text: b.asleep(), wake: wakeQuiet, depth: o.box(l.from).loop.depth})
 		}
 	}
 }
@@ -152,20 +160,21 @@ func (o *Office) prompted(tx *ledger.Tx, b *box, prompt string) {
 // confirmMentioned is for a prompt that has ids and no headers. A quoted line
 // is some body's text, and is no receipt.
 func (o *Office) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bool) {
-	const varying = len("00000000-0000")
-	tail := o.ids.of(0)[varying:]
 	for line := range strings.Lines(prompt) {
-		for !strings.HasPrefix(line, quoteMark) {
-			at := strings.Index(line, tail)
-			if at < varying {
-				break
+		if strings.HasPrefix(line, quoteMark) {
+			continue
+		}
+		for _, id := range uuidPattern.FindAllString(line, -1) {
+			if seq := o.ids.seq(id); seq != 0 {
+				o.confirm(tx, b, seq)
+				found = true
 			}
-			o.confirm(tx, b, o.ids.seq(line[at-varying:at+len(tail)]))
-			line, found = line[at+len(tail):], true
 		}
 	}
 	return found
 }
+
+var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // turnEnded returns the nudge for the first turn that leaves a task open, and tells the sender of the second.
 func (o *Office) turnEnded(tx *ledger.Tx, b *box) (nudge string) {

@@ -2,8 +2,10 @@ package mail
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -40,7 +42,16 @@ func (o *Office) UseSettings(read Settings) {
 	}
 }
 
-// settingsOf returns the user's settings and those of a role's project.
+// settingsOf returns the user's settings and those of a role's project, as they were last used.
 func (o *Office) settingsOf(role *claim.Role) Settings {
-	return o.ReadSettings(role.Project)
+	projects := slices.Compact([]string{"", role.Project})
+	all := make(Settings, len(projects))
+	for i, project := range projects {
+		file, read := o.settings[project]
+		if !read { // which must not count as no limit
+			file.err = frame.Errorf(frame.Internal, "the settings of %s have not been read yet; try again", role.Name)
+		}
+		all[i] = file
+	}
+	return all
 }

@@ -34,22 +34,25 @@ type task struct {
 	outcome               frame.Outcome
 	head                  string
 	settled, result       int64
+	project               string
 }
 
 const taskColumns = `id, first, created, sender, holder, title, parent, family, hop, budget, depth,
-	envelope, attempt, idled, notice, outcome, head, settled, result`
+	envelope, attempt, idled, notice, outcome, head, settled, result, project`
 
 func scanTask(r ledger.Row) *task {
 	return &task{
-		r.Text(0), r.Int64(1), r.Int64(2), r.Text(3), r.Text(4), r.Text(5), r.Text(6), r.Text(7), r.Int(8), r.Int(9), r.Int(10),
-		r.Int64(11), r.Int(12), r.Int(13), r.Int64(14), frame.Outcome(r.Text(15)), r.Text(16), r.Int64(17), r.Int64(18),
+		id: r.Text(0), first: r.Int64(1), created: r.Int64(2), sender: r.Text(3), holder: r.Text(4), title: r.Text(5),
+		parent: r.Text(6), family: r.Text(7), hop: r.Int(8), budget: r.Int(9), depth: r.Int(10),
+		envelope: r.Int64(11), attempt: r.Int(12), idled: r.Int(13), notice: r.Int64(14),
+		outcome: frame.Outcome(r.Text(15)), head: r.Text(16), settled: r.Int64(17), result: r.Int64(18), project: r.Text(19),
 	}
 }
 
 func (t *task) save(tx *ledger.Tx) {
-	tx.Exec(`INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+	tx.Exec(`INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		t.id, t.first, t.created, t.sender, t.holder, t.title, t.parent, t.family, t.hop, t.budget, t.depth,
-		t.envelope, t.attempt, t.idled, t.notice, t.outcome, t.head, t.settled, t.result)
+		t.envelope, t.attempt, t.idled, t.notice, t.outcome, t.head, t.settled, t.result, t.project)
 }
 
 func (t *task) info() frame.TaskInfo {
@@ -76,14 +79,16 @@ func (o *Office) IsOpen(id string) bool { return o.open[id] != nil }
 
 func (o *Office) track(t *task) {
 	holder, sender := o.box(t.holder), o.box(t.sender)
-	o.open[t.id], holder.tasks, sender.sent = t, append(holder.tasks, t), append(sender.sent, t)
+	o.open[t.id], sender.sent = t, append(sender.sent, t)
+	holder.addTask(t, o.projectOf(t.holder))
 }
 
 // newTask opens a task for the message that is posted next.
 func (o *Office) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 	t := &task{
 		id: d.TaskID, first: o.last + 1, envelope: o.last + 1, created: time.Now().UnixMilli(), sender: d.From, holder: to,
-		title: cmp.Or(frame.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: o.box(d.From).depth,
+		title: cmp.Or(frame.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: o.box(d.From).loop.depth,
+		project: o.projectOf(to),
 	}
 	if id, err := uuid.Parse(t.id); err != nil || id.String() != t.id || o.ids.seq(t.id) != 0 || o.task(tx, t.id) != nil {
 		t.id = uuid.NewString()
@@ -127,6 +132,8 @@ func (o *Office) held(tx *ledger.Tx, role, id string) (*task, error) {
 		return nil, noSuchTask(id)
 	case t.holder != role:
 		return nil, &frame.Error{Code: frame.Forbidden, Field: "task_id", Message: fmt.Sprintf("task %s is held by %s, not by %s", t.id, t.holder, role)}
+	case slices.Contains(b.elsewhere, t):
+		return nil, &frame.Error{Code: frame.Forbidden, Field: "task_id", Message: fmt.Sprintf("task %s belongs to the project %s, and waits for a %s there", t.id, t.project, role)}
 	case t.outcome == "" && t != b.current():
 		return nil, frame.Invalidf("task_id", "task %s is still in line; the open task is %s", t.id, b.current().id)
 	}
@@ -183,6 +190,34 @@ func (o *Office) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry 
 	return frame.Completed{TaskID: t.id}, nil
 }
 
+// HasEnded reports whether a task was a role's, and has ended.
+func (o *Office) HasEnded(tx *ledger.Tx, role, id string) bool {
+	t := o.task(tx, id)
+	return t != nil && t.holder == role && t.outcome != ""
+}
+
+// PassOnLateResult sends a result for a task that had ended as a note, unless it
+// repeats the verdict, and reports whether it did. It may be meant for the
+// role's open task, so that one's sender gets it too.
+func (o *Office) PassOnLateResult(tx *ledger.Tx, role string, r frame.ReportData) bool {
+	ended, open := o.taskOrItsMessage(tx, r.TaskID), o.box(role).current()
+	if ended == nil || ended.outcome == r.Outcome && ended.head == headOf(r) {
+		return false
+	}
+	intro := fmt.Sprintf("This result (%s) came for task %s, which had already ended as %s.", r.Outcome, ended.id, ended.outcome)
+	tasks := []*task{ended}
+	if open != nil {
+		intro += fmt.Sprintf(" It may be meant for task %s, which stays open.", open.id)
+		if open.sender != ended.sender {
+			tasks = append(tasks, open)
+		}
+	}
+	for _, t := range tasks {
+		o.post(tx, message{purpose: forNote, from: role, to: t.sender, text: intro + "\n\n" + resultText(r), depth: t.depth})
+	}
+	return true
+}
+
 func checkReport(r frame.ReportData) error {
 	switch {
 	case !slices.Contains([]frame.Outcome{frame.Done, frame.Failed, frame.Cancelled, frame.OutcomeBlocked}, r.Outcome):
@@ -202,17 +237,23 @@ func checkReport(r frame.ReportData) error {
 	return nil
 }
 
-func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
+func resultText(r frame.ReportData) string {
 	parts := slices.Compact([]string{r.Head, r.Details})
 	if len(r.Files) > 0 {
 		parts = append(parts, "Files:\n"+strings.Join(r.Files, "\n"))
 	}
-	text := strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
-	t.outcome, t.head, t.settled = r.Outcome, frame.Excerpt(cmp.Or(r.Head, r.Details), maxHead), time.Now().UnixMilli()
-	t.result = o.postAnswering(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: text, depth: t.depth}, retry, advice{})
+	return strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
+}
+
+func headOf(r frame.ReportData) string { return frame.Excerpt(cmp.Or(r.Head, r.Details), maxHead) }
+
+func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
+	t.outcome, t.head, t.settled = r.Outcome, headOf(r), time.Now().UnixMilli()
+	t.result = o.postAnswering(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: resultText(r), depth: t.depth}, retry, advice{})
 	t.save(tx)
 	holder, sender := o.box(t.holder), o.box(t.sender)
 	holder.tasks, sender.sent = without(holder.tasks, t), without(sender.sent, t)
+	holder.elsewhere = without(holder.elsewhere, t)
 	delete(o.open, t.id)
 	o.touch(holder)
 	o.endWaitsOn(t, frame.WaitSettled, t.result)
@@ -275,11 +316,11 @@ func (o *Office) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
 
 // Clear cancels every task of a role and withdraws all its unread mail, which stays in the history.
 func (o *Office) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, error) {
-	if _, err := o.Lookup(role); err != nil {
+	if _, err := o.Lookup(role); err != nil && role != frame.Operator {
 		return frame.Completed{}, err
 	}
 	b, notes, before := o.box(role), 0, o.last
-	tasks := slices.Clone(b.tasks)
+	tasks := slices.Concat(b.tasks, b.elsewhere)
 	for _, t := range slices.Backward(tasks) { // last first, so that none moves up
 		o.cancel(tx, t, reason)
 	}
@@ -287,7 +328,7 @@ func (o *Office) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, err
 		// Only a holder that may be at work needs to hear of the cancellation.
 		if l.seq <= before {
 			notes++
-		} else if o.claims.Role(role).Held() {
+		} else if holder := o.claims.Role(role); holder != nil && holder.Held() {
 			continue
 		}
 		o.withdraw(tx, b, l.seq)

@@ -16,13 +16,15 @@ const toolText = 24 << 10
 // Waiter is a wait in progress.
 type Waiter struct {
 	// Done gets the result, once what it reports is on disk.
-	Done chan frame.Result[frame.Waited]
+	Done chan Answer[frame.Waited]
 
 	role string
 	by   Carrier
 	// on is the role waited for, if there is just one; task is its task that is waited for, if any.
 	on, task string
 	among    func(role string) bool
+	// after is the note whose reply is waited for, if any.
+	after int64
 	// inTurn is true if a turn began the wait, and leftBehind once that turn is over.
 	// No model reads the result of a wait that is left behind, so it takes no mail.
 	inTurn, leftBehind bool
@@ -30,6 +32,8 @@ type Waiter struct {
 	end     frame.WaitEnd
 	trigger int64 // the message that ended it
 	ring    []string
+	// concluded is true once its result waits for the commit.
+	concluded bool
 }
 
 func (w *Waiter) finish(end frame.WaitEnd, trigger int64) {
@@ -47,11 +51,35 @@ func (m *message) urgent() bool {
 
 // consider ends the wait if m is what it waits for, or is urgent.
 func (w *Waiter) consider(m *message) {
-	awaited := w.task == "" && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
+	awaited := w.task == "" && m.seq > w.after && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
+	urgent := m.urgent() && (m.from != w.on || m.seq > w.after) // an earlier note is no reply
 	// A task may be in line behind the waiter's own; resolve looks for one that is not.
-	if m.wake == wakeNow && m.kind() == frame.Note && (awaited || m.urgent()) {
+	if m.wake == wakeNow && m.kind() == frame.Note && (awaited || urgent) {
 		w.finish(frame.WaitMail, m.seq)
 	}
+}
+
+// considerUnread ends the wait on the oldest unread message that it waits for and can be given.
+func (w *Waiter) considerUnread(b *box) {
+	for _, l := range b.owed {
+		if w.end != "" || w.onlooker() {
+			return
+		}
+		if !l.fetched && !l.undecided {
+			w.consider(&l.message)
+		}
+	}
+}
+
+// onlooker reports whether the wait only watches for new mail, and takes none.
+func (w *Waiter) onlooker() bool { return w.by == 0 }
+
+// triggerIsKept reports whether the guard has stopped the message that was to end a wait.
+func (o *Office) triggerIsKept(tx *ledger.Tx, w *Waiter) bool {
+	if l := o.box(w.role).letter(w.trigger); l != nil {
+		return l.undecided
+	}
+	return isWithdrawn(tx, w.trigger)
 }
 
 func endOf(p purpose) frame.WaitEnd {
@@ -62,8 +90,9 @@ func endOf(p purpose) frame.WaitEnd {
 }
 
 // Wait starts a wait by a role or the operator. If among is set, only mail from roles it accepts counts.
+// With no carrier the wait takes nothing, and sees only mail that is new.
 func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by Carrier) (*Waiter, error) {
-	w := &Waiter{Done: make(chan frame.Result[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
+	w := &Waiter{Done: make(chan Answer[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
 	b := o.box(role)
 	w.inTurn = b.mayBeInTurn()
 	if args.ID != "" {
@@ -75,14 +104,7 @@ func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among fun
 			return nil, err
 		}
 	}
-	for _, l := range b.owed {
-		// Against a note's id, only later mail is a reply; aim has looked for that.
-		if !l.fetched && (args.ID == "" || l.urgent() && l.from != w.on) {
-			if w.consider(&l.message); w.end != "" {
-				break
-			}
-		}
-	}
+	w.considerUnread(b)
 	b.waiters, o.waiters = append(b.waiters, w), append(o.waiters, w)
 	o.touch(b)
 	if ring := o.ring(w, w, nil); ring != nil && w.end == "" {
@@ -100,7 +122,8 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 		w.on, w.task = t.holder, t.id
 		notice, found := header(tx, t.notice)
 		// An agent that has read the notice and waits again means to.
-		unseen := o.box(w.role).letter(t.notice) != nil && !o.box(w.role).letter(t.notice).fetched
+		l := o.box(w.role).letter(t.notice)
+		unseen := l != nil && !l.fetched && !w.onlooker()
 		if t.outcome != "" {
 			w.finish(frame.WaitSettled, t.result)
 		} else if found && (unseen || w.role == frame.Operator && notice.purpose == forGone) {
@@ -115,7 +138,7 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 	if note.from != w.role {
 		return frame.Invalidf("id", "note %s was sent by %s; wait for the reply to one of your own", id, note.from)
 	}
-	w.on = note.to
+	w.on, w.after = note.to, note.seq
 	for m := range o.scan(tx, []string{between(w.on, w.role)}, note.seq, true) {
 		if m.from == w.on && m.to == w.role {
 			if w.consider(&m); w.end != "" {
@@ -203,12 +226,17 @@ func (o *Office) EndWaits(role string) {
 func (o *Office) resolve(tx *ledger.Tx, b *box) {
 	for _, w := range b.waiters {
 		if t := b.current(); t != nil && w.task == "" && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
-			if l := b.letter(t.envelope); l != nil && wakes(l) && !l.fetched {
+			if l := b.letter(t.envelope); l != nil && wakes(l) && !l.fetched && !l.undecided {
 				w.finish(frame.WaitMail, l.seq)
 			}
 		}
-		if w.end != "" {
+		if w.end == frame.WaitMail && o.triggerIsKept(tx, w) {
+			w.end, w.trigger = "", 0
+			w.considerUnread(b)
+		}
+		if w.end != "" && !w.concluded {
 			result := o.conclude(tx, b, w)
+			w.concluded = true
 			tx.AfterCommit(func() {
 				o.dismiss(w)
 				w.Done <- result
@@ -218,11 +246,14 @@ func (o *Office) resolve(tx *ledger.Tx, b *box) {
 }
 
 // conclude gives a wait its message, after any older mail that has not gone out.
-func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.Waited] {
+func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited] {
 	if w.leftBehind {
-		return frame.Result[frame.Waited]{Text: w.leftBehindText(), Data: frame.Waited{End: w.end}}
+		return Answer[frame.Waited]{Result: frame.Result[frame.Waited]{Text: w.leftBehindText(), Data: frame.Waited{End: w.end}}}
 	}
-	result := o.fetch(tx, b, b.ready(nil), w.by)
+	var result Answer[frame.Page]
+	if w.role != frame.Operator { // a command prints one message, so it takes only that
+		result = o.fetch(tx, b, b.ready(nil), w.by)
+	}
 	waited := frame.Waited{End: w.end}
 	var parts []string
 	switch w.end {
@@ -235,13 +266,13 @@ func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.W
 		parts = append(parts, result.Text)
 	}
 	if m, found := header(tx, w.trigger); found {
-		m = withBody(tx, m, whole)
+		m = withText(tx, m, whole)
 		entry := o.entry(tx, &m, 0)
 		waited.Message, waited.Outcome = &entry, entry.Outcome
 		if !slices.Contains(result.Receipts, entry.ID) {
-			text, _ := o.asText(tx, &m, 0, toolText)
-			parts = append(parts, text)
-			if l := b.letter(m.seq); l != nil {
+			text, attachments := o.asText(tx, &m, 0, toolText)
+			parts, result.Attachments = append(parts, text), append(result.Attachments, attachments...)
+			if l := b.letter(m.seq); l != nil && !w.onlooker() {
 				b.handOut(l, w.by)
 				l.fetched, result.Receipts = true, append(result.Receipts, entry.ID)
 			}
@@ -249,7 +280,7 @@ func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) frame.Result[frame.W
 	} else if t := o.task(tx, w.task); t != nil && t.outcome != "" { // its messages were pruned
 		waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
 	}
-	return frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}
+	return Answer[frame.Waited]{frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}, result.Attachments}
 }
 
 func (w *Waiter) leftBehindText() string {
@@ -272,13 +303,15 @@ func (b *box) waiting() bool {
 }
 
 // fetch hands out letters in a tool's result.
-func (o *Office) fetch(tx *ledger.Tx, b *box, letters iter.Seq[*letter], by Carrier) (result frame.Result[frame.Page]) {
+func (o *Office) fetch(tx *ledger.Tx, b *box, letters iter.Seq[*letter], by Carrier) (result Answer[frame.Page]) {
 	var texts []string
 	mail, more := o.fill(tx, b, letters, toolText, by, true)
 	for _, assign := range mail {
 		texts, result.Receipts = append(texts, assign.Text), append(result.Receipts, assign.Envelope.ID)
+		result.Attachments = append(result.Attachments, assign.Attachments...)
 	}
-	if result.Data.More = more; more {
+	result.Data.More = more
+	if more {
 		texts = append(texts, "There is more unread mail; call read.")
 	}
 	result.Text = strings.Join(texts, "\n\n")

@@ -49,7 +49,8 @@ func (m *model) header() string {
 	}
 	states, urgent := map[frame.State]int{}, 0
 	for _, role := range m.roles {
-		if states[role.State]++; role.Attention != "" {
+		states[role.State]++
+		if role.Attention != "" {
 			urgent++
 		}
 	}
@@ -59,6 +60,9 @@ func (m *model) header() string {
 		parts = append(parts, alert.of("1 needs you"))
 	case urgent > 1:
 		parts = append(parts, alert.of(fmt.Sprintf("%d need you", urgent)))
+	}
+	if n := m.overview.OperatorUnread; n > 0 {
+		parts = append(parts, yellow.of(fmt.Sprintf("%d unread for you", n)))
 	}
 	for _, state := range []frame.State{frame.Busy, frame.Idle, frame.Starting, frame.Disconnected, frame.Offline} {
 		if n := states[state]; n > 0 {
@@ -196,6 +200,8 @@ func (m *model) ago(timestamp string) string {
 	return faint.of(fmt.Sprintf("%4s ", age(timestamp, m.now)))
 }
 
+func unread(e frame.Entry) bool { return e.To == frame.Operator && e.Delivery == frame.Queued }
+
 // mailHead says who wrote what kind of message to whom, and how it stands.
 func (m *model) mailHead(e frame.Entry) string {
 	name := func(role string, as style) string {
@@ -213,8 +219,11 @@ func (m *model) mailHead(e frame.Entry) string {
 		line += " " + green.of(string(e.Outcome))
 	case e.Outcome != "":
 		line += " " + red.of(string(e.Outcome))
-	case e.Delivery != frame.Delivered:
+	case e.Delivery != frame.Delivered && !unread(e):
 		line += " " + yellow.of(string(e.Delivery))
+	}
+	if unread(e) {
+		line += " " + yellow.of("unread")
 	}
 	if e.Image != "" {
 		line += " " + faint.of("[image]")
