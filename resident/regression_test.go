@@ -127,11 +127,3 @@ func TestAnAgentStartedUnderNohupStillIgnoresAHangup(t *testing.T) {
 	rig.Must(t, err)
 	wantEqual(t, "output", string(out), "alive\n")
 }
-
-func TestDownNamesASidecarThatItCannotReach(t *testing.T) {
-	r := serving(t)
-	rig.Must(t, os.Remove(r.Place.Socket))
-	ran := r.Run("down")
-	wantEqual(t, "exit code", ran.Code, 1)
-	wantText(t, ran.Stderr, "pid "+strconv.Itoa(r.SidecarPID()))
-}

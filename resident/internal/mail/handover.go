@@ -38,6 +38,9 @@ func (o *Office) Reconsider(tx *ledger.Tx, role string) {
 		return
 	}
 	now := guardState{recipient.Modes(), recipient.ModesAtMost(), b.state != frame.Idle, o.allowancesVersion}
+	if recipient.Declared.AtMost == nil { // it is sure, though a person may have lifted it above its ceiling
+		now.modes = now.atMost
+	}
 	if now == b.guarded {
 		return
 	}

@@ -27,6 +27,7 @@ const (
 type actions interface {
 	send(frame.Envelope) tea.Cmd
 	cancel(frame.Cancel) tea.Cmd
+	markRead(ids []string) tea.Cmd
 	open(role string) tea.Cmd
 	history(role string) tea.Cmd
 	tail(path string) tea.Cmd
@@ -171,6 +172,20 @@ func (m *model) loadHistory() tea.Cmd {
 	return nil
 }
 
+// markRead counts the operator's messages on the page as read.
+func (m *model) markRead() tea.Cmd {
+	var ids []string
+	for _, e := range m.mail {
+		if unread(e) {
+			ids = append(ids, e.ID)
+		}
+	}
+	if len(ids) == 0 {
+		return nil
+	}
+	return m.do.markRead(ids)
+}
+
 func (m *model) turnTo(page page, subject string) tea.Cmd {
 	m.page, m.subject, m.mail, m.offset = page, subject, nil, 0
 	return m.loadHistory()
@@ -202,6 +217,8 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return m.turnTo((min(m.page, eventsPage)+1)%rolePage, "")
 	case "shift+tab":
 		return m.turnTo((min(m.page, eventsPage)+eventsPage)%rolePage, "")
+	case "r":
+		return m.markRead()
 	case "?":
 		return m.turnTo(helpPage, "")
 	case "/":

@@ -27,7 +27,8 @@ func (r *recorder) cancel(c frame.Cancel) tea.Cmd { return r.note("cancel", c.ID
 func (r *recorder) open(role string) tea.Cmd      { return r.note("open", role) }
 func (r *recorder) history(string) tea.Cmd        { return nil }
 
-func (r *recorder) tail(string) tea.Cmd { return nil }
+func (r *recorder) markRead(ids []string) tea.Cmd { return r.note("read", ids) }
+func (r *recorder) tail(string) tea.Cmd           { return nil }
 
 var noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
@@ -47,7 +48,7 @@ func shop() frame.Overview {
 		},
 		Mail: []frame.Entry{
 			{Seq: 1, TS: before(time.Hour), Kind: frame.Task, From: "lead", To: "api", Delivery: frame.Delivered, Text: "Add the\ncheckout endpoint"},
-			{Seq: 2, TS: before(time.Minute), Kind: frame.Note, From: "db", To: frame.Operator, Delivery: frame.Delivered, Text: "Drop the old table?"},
+			{Seq: 2, TS: before(time.Minute), Kind: frame.Note, From: "db", To: frame.Operator, ID: "m2", Delivery: frame.Queued, Text: "Drop the old table?"},
 		},
 		Events: []frame.Event{
 			{TS: before(9 * time.Second), Kind: frame.EventRefused, Role: "api", Text: "session e0a7b3a9-d00c-4584-b551-edb18b0b404e is subagent"},
@@ -99,7 +100,7 @@ blog  /srv/blog
 ── Test lane ───────────────────────────────────────────────────────────────────
  12s api running  2 waiting: ui, db  ~/shop
 ── Mail ────────────────────────────────────────────────────────────────────────
-  1m db → you  Drop the old table?
+  1m db → you unread  Drop the old table?
   1h lead → api task  Add the checkout endpoint
 ── Claims and refusals ─────────────────────────────────────────────────────────
   9s refused api  session …404e is subagent
@@ -224,4 +225,19 @@ func TestAnyTextAndKeysFitAnyScreenAndSendOnlyOurStyles(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestUnreadMailIsCountedAndMarkedOnlyOnRequest(t *testing.T) {
+	o := shop()
+	o.OperatorUnread = 1
+	m, asked := start(100, 24, o)
+	press(m, "↵")
+	m.Update(history{"db", o.Mail})
+	if got := text(m); !strings.Contains(got, "1 unread for you") || len(*asked) > 0 {
+		t.Errorf("actions %q on\n%s", *asked, got)
+	}
+	press(m, "r")
+	if len(*asked) != 1 || (*asked)[0] != "read [m2]" {
+		t.Errorf("actions %q", *asked)
+	}
 }

@@ -106,6 +106,7 @@ func helpLines() (lines []string) {
 		{"c", "cancel its open task, or else withdraw what waits for it"},
 		{"o", "open a launched agent's terminal (ctrl+b d returns) or its log"},
 		{"enter", "show its details and its mail"},
+		{"r", "on a page of mail, mark your messages there as read"},
 		{"/", "find agents by role, host, state, branch, project or task"},
 		{"tab", "go on to all mail, then to claims and refusals"},
 		{"esc", "go back, or clear the filter"},

@@ -21,7 +21,7 @@ type row struct {
 }
 
 // withQuestions adds to the sidecar's own calls for attention each live role
-// whose note to the person has been neither answered nor opened. seen holds,
+// whose note to the person is unread, and neither answered nor opened. seen holds,
 // for each role, the last message that the person has opened.
 func withQuestions(o frame.Overview, seen map[string]int64) []frame.RoleInfo {
 	asked := map[string]string{}
@@ -29,7 +29,7 @@ func withQuestions(o frame.Overview, seen map[string]int64) []frame.RoleInfo {
 		switch {
 		case e.From == frame.Operator:
 			delete(asked, e.To)
-		case e.To == frame.Operator && e.Outcome == "" && e.Seq > max(seen[e.From], seen[""]):
+		case unread(e) && e.Outcome == "" && e.Seq > max(seen[e.From], seen[""]):
 			asked[e.From] = "wrote to you: " + frame.Excerpt(e.Text, 200)
 		}
 	}

@@ -129,6 +129,17 @@ func (l *link) cancel(what frame.Cancel) tea.Cmd {
 	}
 }
 
+func (l *link) markRead(ids []string) tea.Cmd {
+	return func() tea.Msg {
+		for _, id := range ids {
+			if err := l.request(frame.OpAck, frame.Ack{TaskID: id}, nil); err != nil {
+				return outcome{err: err}
+			}
+		}
+		return outcome{text: "Marked as read."}
+	}
+}
+
 func (l *link) history(role string) tea.Cmd {
 	return func() tea.Msg {
 		var page frame.Page

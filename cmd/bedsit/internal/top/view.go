@@ -108,6 +108,9 @@ func (m *model) keys() string {
 	case rolePage:
 		keys = []string{"n note", "t task", "c cancel", "o open", "↑↓ scroll", "esc back", "q quit"}
 	}
+	if slices.ContainsFunc(m.mail, unread) {
+		keys = slices.Insert(keys, 0, "r mark read")
+	}
 	for i, key := range keys {
 		name, does, _ := strings.Cut(key, " ")
 		keys[i] = bold.of(name) + " " + faint.of(does)
