@@ -66,7 +66,7 @@ func projectArg(cwd, name string) string {
 
 // findProject returns the project with this path or folder name. It touches no file.
 func (s *sidecar) findProject(who caller, name string) (string, error) {
-	if path := relativeTo(who.Cwd, projectArg(who.Cwd, name)); s.projects[path] {
+	if path := relativeTo(who.Cwd, name); s.projects[path] {
 		return path, nil
 	}
 	known := slices.Sorted(maps.Keys(s.projects))

@@ -33,7 +33,7 @@ func toolTable() []tool {
 		slowTool(frame.ToolWho, "Your role and open task, the other agents, the projects and the hosts you can launch.", anyone, whoTool),
 		newTool[frame.ReadArgs](frame.ToolRead, "Read your unread mail or, if none, your history with its delivery status.", readTool),
 		slowTool(frame.ToolWait, "Block until a task ends, a reply comes or, with no filter, any mail does. A timeout cancels nothing.", anyone, waitTool),
-		newTool[frame.InterruptArgs](frame.ToolInterrupt, "Stop an agent's current turn. Its task stays open.", quick(actors, interruptTool)),
+		newTool[frame.InterruptArgs](frame.ToolInterrupt, "Stop an agent's current turn. Its task stays open.", interruptHandler()),
 		launchTool(),
 		worktreeTool(),
 		laneTool(),

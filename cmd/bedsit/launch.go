@@ -138,19 +138,18 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		if agent.TaskID == "" { // the request id was first used without a task
 			return fmt.Errorf("%s was launched with no task to wait for", agent.Role)
 		}
-		waited, err := a.await(ctx, frame.WaitArgs{ID: agent.TaskID}, deadline)
+		err := a.awaitThen(ctx, frame.WaitArgs{ID: agent.TaskID}, deadline, func(waited frame.Waited) error {
+			if err := failureOf(waited); err != nil {
+				failure = errors.Join(failure, fmt.Errorf("%w; `bedsit open %s` shows its output", err, agent.Role))
+			}
+			text := answerOf(waited)
+			if len(result.Data.Agents) > 1 && text != "" {
+				text = agent.Role + ": " + text
+			}
+			return a.print(launchedAndWaited{agent, waited}, text)
+		})
 		if err != nil {
 			return err
-		}
-		text := answerOf(waited)
-		if len(result.Data.Agents) > 1 && text != "" {
-			text = agent.Role + ": " + text
-		}
-		if err := a.print(launchedAndWaited{agent, waited}, text); err != nil {
-			return err
-		}
-		if err := failureOf(waited); err != nil {
-			failure = errors.Join(failure, fmt.Errorf("%w; `bedsit open %s` shows its output", err, agent.Role))
 		}
 	}
 	return failure
