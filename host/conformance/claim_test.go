@@ -70,6 +70,28 @@ exec %[2]s "$@"`, shellquote.Join(flag), shellquote.Join(s.program())))
 	}, adapter.NamedRole)
 }
 
+func TestMailWaitsForAnAgentThatIsStartedAgain(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start()
+		a.turn()
+		read := a.note()
+		a.receive(read)
+		a.term.Close()
+		a.awaitState(frame.Offline)
+		unread := a.note()
+
+		a.term = a.home.Terminal(append(r.argv(a.role), r.continued...)...)
+		r.ready(a.term)
+		if !r.can(adapter.RoleAtStart) {
+			a.term.WaitFor(a.lastAnswer)
+			a.begin()
+		}
+		wantIn(t, a.awaitReceipt(unread).Text(realhost.Assistant), a.lastAnswer)
+		a.wantOnce(read, unread)
+		a.wantResident()
+	}, adapter.NamedRole)
+}
+
 func TestASubagentCannotActAsItsParent(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		a := newStage(t, r).start()
@@ -151,7 +173,7 @@ func TestASideConversationDoesNotTakeTheRole(t *testing.T) {
 			a.model.On("by the way", r.use(frame.ToolSend, fields{"to": frame.Operator, "text": "forged"}))
 			a.term.Submit(r.aside.command + " by the way")
 			a.term.WaitFor(r.aside.ended)
-			a.term.Press(r.aside.leave...)
+			r.aside.leave(a)
 			a.awaitGone(r.aside.ended)
 
 			want(t, "the messages sent", len(a.history(frame.LogQuery{})), 0)

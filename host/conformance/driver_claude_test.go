@@ -13,11 +13,12 @@ func claudeDriver() driver {
 		return mode{args: []string{"--permission-mode", name}, want: want}
 	}
 	return driver{
-		ready:    func(term *realhost.Terminal) { term.WaitFor(realhost.ClaudeReady) },
-		working:  "esc to interrupt",
-		calling:  "Calling bedsit",
-		asking:   "Do you want to",
-		headless: []string{"--print"},
+		ready:     func(term *realhost.Terminal) { term.WaitFor(realhost.ClaudeReady) },
+		working:   "esc to interrupt",
+		calling:   "Calling bedsit",
+		asking:    "Do you want to",
+		headless:  []string{"--print"},
+		continued: []string{"--continue"},
 
 		toolPrefix: toolPrefix,
 		shell:      func(command string) realhost.Step { return call("Bash", fields{"command": command}) },
@@ -29,7 +30,7 @@ func claudeDriver() driver {
 		lostCalls: []lostCall{{"background", call(toolPrefix+frame.ToolWait, fields{}), map[string]string{"CLAUDE_CODE_MCP_AUTO_BACKGROUND_MS": "200"}}},
 
 		replacements: []replacement{clearing, resumeByID, typed("/branch", "Branched session")},
-		aside:        &aside{"/btw", "can't run tools", []string{"Escape"}},
+		aside:        &aside{"/btw", "can't run tools", pressEscape},
 		compacted:    "Compacted",
 
 		// It refuses bypassPermissions to root, as which the tests may run.

@@ -26,10 +26,11 @@ func codexDriver() driver {
 				term.TrustCodexHooks()
 			}
 		},
-		working:  "esc to interrupt",
-		calling:  "bedsit.wait",
-		asking:   "Would you like to",
-		headless: []string{"exec", "--skip-git-repo-check"},
+		working:   "esc to interrupt",
+		calling:   "bedsit.wait",
+		asking:    "Would you like to",
+		headless:  []string{"exec", "--skip-git-repo-check"},
+		continued: []string{"resume", "--last"},
 
 		toolPrefix: "mcp__bedsit__",
 		shell:      func(command string) realhost.Step { return call("exec_command", fields{"cmd": command}) },
@@ -56,7 +57,13 @@ func codexDriver() driver {
 				a.term.WaitFor("Fork created")
 			}},
 		},
-		aside:     &aside{"/side", realhost.DefaultReply, []string{"C-c", "Right", "Enter"}},
+		aside: &aside{"/side", realhost.DefaultReply, func(a *agent) {
+			a.awaitGone(a.working)
+			a.term.Press("C-c")
+			a.term.WaitFor("Enter confirm")
+			a.term.Press("Right", "Enter")
+			a.awaitGone("Enter confirm")
+		}},
 		compacted: "compacted",
 
 		modes: []mode{

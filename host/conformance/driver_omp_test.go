@@ -12,11 +12,12 @@ import (
 func ompDriver() driver {
 	pi := piDriver()
 	return driver{
-		ready:    pi.ready,
-		working:  "Working…",
-		calling:  "bedsit wait",
-		asking:   "Approve",
-		headless: pi.headless,
+		ready:     pi.ready,
+		working:   "Working…",
+		calling:   "bedsit wait",
+		asking:    "Approve",
+		headless:  pi.headless,
+		continued: pi.continued,
 
 		toolPrefix: pi.toolPrefix,
 		shell:      pi.shell,
@@ -26,7 +27,7 @@ func ompDriver() driver {
 		},
 
 		replacements: []replacement{pi.replacements[0], resumeByID, typed("/fork", "Session forked")},
-		aside:        &aside{"/btw", "No text returned", []string{"Escape"}},
+		aside:        &aside{"/btw", "No text returned", pressEscape},
 		compacted:    "compacted",
 
 		modes: []mode{

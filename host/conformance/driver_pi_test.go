@@ -18,10 +18,11 @@ func piDriver() driver {
 			rig.Must(s.t, err)
 			s.home.WriteFile(".pi/agent/extensions/subagent.js", string(source))
 		},
-		ready:    func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
-		working:  "Working",
-		calling:  "bedsit_wait",
-		headless: []string{"--print"},
+		ready:     func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
+		working:   "Working",
+		calling:   "bedsit_wait",
+		headless:  []string{"--print"},
+		continued: []string{"--continue"},
 
 		toolPrefix: "bedsit_",
 		shell:      func(command string) realhost.Step { return call("bash", fields{"command": command}) },

@@ -26,6 +26,8 @@ type driver struct {
 	asking string
 	// headless are the arguments that run one prompt, which follows them, without a terminal.
 	headless []string
+	// continued are the arguments that go on with the folder's latest conversation.
+	continued []string
 
 	// toolPrefix comes before the names of bedsit's tools.
 	toolPrefix string
@@ -98,11 +100,13 @@ var resumeByID = replacement{resume, func(a *agent, first string) {
 }}
 
 // An aside is a side conversation: the command that starts it, what is on the screen once the
-// model has tried a tool in it, and the keys that leave it.
+// model has tried a tool in it, and how to leave it.
 type aside struct {
 	command, ended string
-	leave          []string
+	leave          func(*agent)
 }
+
+func pressEscape(a *agent) { a.term.Press("Escape") }
 
 // A mode is a way to set a host's permissions, by arguments and then a command, and what that counts as.
 type mode struct {

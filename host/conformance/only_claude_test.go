@@ -4,6 +4,8 @@ package conformance
 
 import (
 	"encoding/json"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -42,6 +44,28 @@ func TestClaudeCodeWithoutHooksIsRefused(t *testing.T) {
 	s.home.Run("claude", "--settings", `{"disableAllHooks":true}`, "--print", "who are you")
 	wantIn(t, s.resultAfter("who are you"), "hooks are off")
 	want(t, "the roles", len(s.roleNames()), 0)
+}
+
+func TestClaudeCodeWorksWithItsOptionalWrappers(t *testing.T) {
+	s := only(t, "claude")
+	// It does not exec, so it stays between the host and what the host runs.
+	wrapper := s.home.WriteFile("wrapper", "#!/bin/sh\nsh -c \"$1\"\nexit $?\n")
+	rig.Must(t, os.Chmod(wrapper, 0o700))
+	s.home.Setenv("CLAUDE_CODE_SHELL_PREFIX", wrapper)
+	// This keeps the path of its inbox from MCP servers.
+	s.home.Setenv("CLAUDE_CODE_MCP_ALLOWLIST_ENV", "1")
+	a := s.start()
+	a.wakeInTerminal()
+	a.wantResident()
+}
+
+func TestTestsThatClaudeCodeRunsGetItsSettingsEnvironment(t *testing.T) {
+	s := only(t, "claude")
+	seen := filepath.Join(s.home.Dir, "seen")
+	s.home.WriteFile(filepath.Join(s.home.Project, ".bedsit.toml"), fmt.Sprintf("[test]\ncommand = [\"sh\", \"-c\", \"env > %s\"]\n", seen))
+	a := s.start("--settings", `{"env":{"FROM_SETTINGS":"yes"}}`)
+	wantIn(t, a.turn(a.use(frame.ToolRunTests, fields{})).News().Text(realhost.Tool), "PASSED")
+	wantIn(t, s.home.Run("cat", seen), "FROM_SETTINGS=yes")
 }
 
 // Its plan mode runs only the tools that are marked read-only.

@@ -106,7 +106,7 @@ func TestDoctorFollowsCodexsTrust(t *testing.T) {
 	want("fail: Codex does not trust")
 	home.Terminal("codex", "--no-daemon").TrustCodexHooks()
 	want("ok")
-	onlyMailIsApproved(t, home, model, "requires approval", "codex", "exec", "--skip-git-repo-check")
+	onlyMailIsApproved(t, home, model, "approval is unavailable", "codex", "exec", "--skip-git-repo-check")
 
 	// Installed from another path, the hooks need trust again, and doctor agrees with Codex on that.
 	binary, err := rig.Binary()
