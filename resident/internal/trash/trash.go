@@ -263,13 +263,16 @@ func (b *Bin) Empty(args frame.TrashEmpty) (frame.Trash, error) {
 	return deleted, err
 }
 
-// RemoveUnfinished deletes the copies that a kill interrupted. Their originals were never removed.
+// RemoveUnfinished deletes the copies that a kill interrupted, whose originals
+// were never removed, and the entries that it left empty.
 func (b *Bin) RemoveUnfinished() (err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	entries, _ := os.ReadDir(b.root) // there is no folder before the first entry
 	for _, entry := range entries {
 		if strings.HasPrefix(entry.Name(), unfinishedPrefix) {
+			err = errors.Join(err, RemoveAll(filepath.Join(b.root, entry.Name())))
+		} else if os.Remove(b.files(entry.Name())) == nil {
 			err = errors.Join(err, RemoveAll(filepath.Join(b.root, entry.Name())))
 		}
 	}

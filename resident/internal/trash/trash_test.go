@@ -101,6 +101,7 @@ func TestTrashOnAnotherFileSystem(t *testing.T) {
 		t.Error("the original is still there")
 	}
 	gittest.Write(t, bin.root, unfinishedPrefix+"killed/half", "")
+	must(0, os.MkdirAll(bin.files("killed"), 0o700))
 	must(0, bin.RemoveUnfinished())
 	must(bin.Restore(id, ""))
 	must(0, os.Chmod(filepath.Join(folder, "d/sealed"), 0o700))
