@@ -44,7 +44,6 @@ func fakeHostCommand() *cobra.Command {
 		Long:    fakeHostHelp,
 		Example: fakeHostExample,
 		Args:    cobra.NoArgs,
-		Hidden:  true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return untilDone(cmd.Context(), func() error { return fake.Run(cmd.Context(), os.Stdin, os.Stdout) })
 		},

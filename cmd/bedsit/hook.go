@@ -3,18 +3,19 @@ package main
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/host/claude"
-	"github.com/bedsit-dev/bedsit/host/codex"
-	"github.com/bedsit-dev/bedsit/host/hooks"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 )
 
-const hookUsage = "bedsit hook [claude|codex] handles one of that host's hook events, read from standard input.\n" +
-	"Without a name it tells the host from the event. `bedsit install` makes the host run it."
+func hookUsage() string {
+	return "bedsit hook [" + strings.Join(hostNames(adapters.WithHooks()), "|") + "] handles one of that host's hook events, read from standard input.\n" +
+		"Without a name it tells the host from the event. `bedsit install` makes the host run it."
+}
 
 // runHook never exits with 2, which a host takes as an order to block what it was doing.
 func runHook(args []string) (code int) {
@@ -27,14 +28,14 @@ func runHook(args []string) (code int) {
 	name := strings.Join(args, " ")
 	switch {
 	case name == "-h", name == "--help":
-		fmt.Println(hookUsage)
+		fmt.Println(hookUsage())
 		return 0
-	case name != "" && name != claude.Name && name != codex.Name, term.IsTerminal(int(os.Stdin.Fd())):
-		fmt.Fprintln(os.Stderr, hookUsage)
+	case name != "" && !slices.Contains(hostNames(adapters.WithHooks()), name), term.IsTerminal(int(os.Stdin.Fd())):
+		fmt.Fprintln(os.Stderr, hookUsage())
 		return 1
 	}
 	// Any other code would put an error on the host's screen at every tool call.
-	if err := hooks.Handle(name, os.Stdin, os.Stdout); err != nil {
+	if err := adapters.HandleHook(name, os.Stdin, os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(err.Error()))
 	}
 	return 0

@@ -4,38 +4,42 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/install"
 )
 
 func setupCommands(a *app) []*cobra.Command {
 	var dryRun bool
+	names := strings.Join(adapters.Names(), ", ")
 	add := &cobra.Command{
 		Use:   "install [HOST...]",
-		Short: "Add bedsit to pi, omp, Claude Code and Codex",
-		Long: "Add bedsit to each HOST (pi, omp, claude, codex), or to every one found here. Only bedsit's own\n" +
+		Short: "Add bedsit to " + hostTitles(adapters.All()),
+		Long: "Add bedsit to each HOST (" + names + "), or to every one found here. Only bedsit's own\n" +
 			"entries change, each file is backed up beside itself, and repeating it is harmless.",
 		RunE: func(cmd *cobra.Command, names []string) error { return a.install(cmd.Context(), names, dryRun) },
 	}
 	remove := &cobra.Command{
 		Use:   "uninstall [HOST...]",
 		Short: "Take bedsit out of them again",
-		Long:  "Take bedsit's entries out of each HOST (pi, omp, claude, codex), or out of all of them.\nMail and worktrees are kept.",
-		RunE:  func(_ *cobra.Command, names []string) error { return a.uninstall(names, dryRun) },
+		Long:  "Take bedsit's entries out of each HOST (" + names + "), or out of all of them.\nMail and worktrees are kept.",
+		RunE:  func(cmd *cobra.Command, names []string) error { return a.uninstall(cmd.Context(), names, dryRun) },
 	}
 	for _, cmd := range []*cobra.Command{add, remove} {
-		cmd.ValidArgs, cmd.Args = install.Names(), hostNames
+		cmd.ValidArgs, cmd.Args = adapters.Names(), checkHostNames
 		cmd.Flags().BoolVarP(&dryRun, "dry-run", "n", false, "show the changes, and make none")
 	}
 	return []*cobra.Command{add, remove, doctorCommand(a)}
 }
 
-func hostNames(cmd *cobra.Command, names []string) error {
+func checkHostNames(cmd *cobra.Command, names []string) error {
 	for _, name := range names {
 		if !slices.Contains(cmd.ValidArgs, name) {
 			return fmt.Errorf("%q is no host; use %s. Any other MCP client can run `bedsit mcp` as a server", name, strings.Join(cmd.ValidArgs, ", "))
@@ -54,7 +58,7 @@ func (a *app) install(ctx context.Context, names []string, dryRun bool) error {
 		return err
 	}
 	if len(hosts) == 0 {
-		return errors.New("found none of pi, omp, Claude Code and Codex here; name one to install into it anyway, as in `bedsit install claude`")
+		return fmt.Errorf("found none of %s here; name one to install into it anyway, as in `bedsit install %s`", hostTitles(adapters.All()), adapters.Names()[0])
 	}
 	var reports []setupReport
 	for _, h := range hosts {
@@ -75,14 +79,14 @@ func (a *app) install(ctx context.Context, names []string, dryRun bool) error {
 	return a.offerAllowance(ctx, place)
 }
 
-func (a *app) uninstall(names []string, dryRun bool) error {
+func (a *app) uninstall(ctx context.Context, names []string, dryRun bool) error {
 	binary, err := install.Binary()
 	if err != nil && !errors.Is(err, install.ErrTemporary) {
 		return err
 	}
 	words := setupWords{done: "uninstalled", already: "not installed"}
 	if len(names) == 0 {
-		names = install.Names()
+		names = adapters.Names()
 		words.next = "Running agents keep bedsit until they quit. Mail and worktrees are kept; `bedsit down` stops the sidecar."
 	}
 	hosts, err := install.Select(names)
@@ -93,7 +97,11 @@ func (a *app) uninstall(names []string, dryRun bool) error {
 	for _, h := range hosts {
 		reports = append(reports, carryOut(h, binary, install.PlanRemoval, dryRun))
 	}
-	return a.printSetup(reports, words, dryRun)
+	err = a.printSetup(reports, words, dryRun)
+	if running := a.stillLaunched(ctx); running != "" {
+		fmt.Fprintln(os.Stderr, frame.Printable(running))
+	}
+	return err
 }
 
 func carryOut(h install.Host, binary string, plan func(install.Host, string) ([]install.Change, error), dryRun bool) setupReport {

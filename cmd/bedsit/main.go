@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 )
 
 func main() { os.Exit(run(os.Args[1:])) }
@@ -24,6 +26,11 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // errReported exits with 1 and says nothing more: the command has printed why.
 var errReported = errors.New("failed")
+
+// exitCode passes on the exit code of a program that a command has run.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
 
 func run(args []string) int {
 	// A hook runs at every tool call of every agent, so it pays for no other command.
@@ -42,6 +49,9 @@ func run(args []string) int {
 	root := rootCommand(a)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
+	if code, ok := errors.AsType[exitCode](err); ok {
+		return int(code)
+	}
 	_, misused := errors.AsType[usageError](err)
 	switch {
 	case err == nil:
@@ -70,6 +80,10 @@ func rootCommand(a *app) *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			a.parsed = err == nil
+			// An agent starts by one of these, or runs `up` as it starts.
+			if binary, err := os.Executable(); err == nil && slices.Contains([]string{"up", "as", "launch"}, cmd.Name()) {
+				adapters.Refresh(os.Environ(), binary)
+			}
 			return err
 		},
 	}

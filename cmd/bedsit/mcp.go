@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/mcp"
 	"github.com/bedsit-dev/bedsit/resident"
 )
@@ -14,17 +15,17 @@ func adapterCommands(*app) []*cobra.Command {
 		Use:   "mcp",
 		Short: "Serve the tools to an MCP client on standard input and output",
 		Long: "Serve the tools to an MCP client on standard input and output.\n\n" +
-			"`bedsit install` sets this up for Claude Code and Codex. Any other client becomes one\n" +
-			"resident, under $BEDSIT_ROLE if that is set, and gets its mail through read and wait.",
+			"`bedsit install` sets this up for " + hostTitles(adapters.WithHooks()) + ".\nAny other client becomes one " +
+			"resident, under $BEDSIT_ROLE if that is set,\nand gets its mail through read and wait.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return mcp.Serve(cmd.Context(), resident.Tools(), os.Stdin, os.Stdout, stderrLog())
 		},
 	}, {
 		// Listed here for the help alone: see run.
-		Use:   "hook [claude|codex]",
+		Use:   "hook [HOST]",
 		Short: "Handle one hook event of a host",
-		Long:  hookUsage,
+		Long:  hookUsage(),
 		Run:   func(_ *cobra.Command, args []string) { runHook(args) },
 	}}
 }

@@ -15,6 +15,9 @@ import (
 // Host describes one coding agent.
 type Host = adapter.Host
 
+// RunCommand is the hidden command of bedsit that calls [Host.Run].
+const RunCommand = adapter.RunCommand
+
 // All returns every host. To add one, add its descriptor here.
 func All() []Host {
 	return []Host{
@@ -49,4 +52,13 @@ func Launchers(binary string) (launchers []frame.Launcher) {
 		launchers = append(launchers, h.Launcher(binary))
 	}
 	return launchers
+}
+
+// Refresh updates the files that an earlier release installed for the running binary.
+func Refresh(env []string, running string) {
+	for _, h := range All() {
+		if h.Refresh != nil {
+			_ = h.Refresh(env, running) // doctor reports a file that stays out of date
+		}
+	}
 }

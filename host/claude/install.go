@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
@@ -16,7 +17,7 @@ func Setup(env []string) setup.Host {
 	settings := filepath.Join(dir, "settings.json")
 	return setup.Host{
 		Name:      Name,
-		Title:     "Claude Code",
+		Title:     title,
 		Dir:       dir,
 		Files:     []setup.File{settingsFile(settings), serversFile(statePath(env))},
 		Obstacles: func(string) []setup.Problem { return obstacles(settings) },
@@ -31,7 +32,7 @@ func settingsFile(path string) setup.File {
 	allow := setup.Path{"permissions", "allow"}
 	var rules []string
 	for _, tool := range frame.MailTools() {
-		rules = append(rules, hook.ToolPrefix+tool)
+		rules = append(rules, dialect.ToolPrefix+tool)
 	}
 	return setup.File{
 		Path:  path,

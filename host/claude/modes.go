@@ -3,12 +3,14 @@ package claude
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
@@ -33,13 +35,23 @@ func permissions(mode string) frame.Permissions {
 	return frame.Permissions{Modes: modes}
 }
 
+// declared is [permissions] for a mode that Claude Code is known to be in.
+func (a *Adapter) declared(mode string) frame.Permissions {
+	p := permissions(mode)
+	if p.AtMost != nil {
+		return hook.Unreadable(a.Describe(hook.SeatState{}), fmt.Sprintf("it reports the unknown mode %q", frame.Cut(mode, 40)))
+	}
+	return p
+}
+
 // broadest returns the modes that cover all of these permission modes.
 func broadest(modes []string) *frame.Modes {
 	bound := frame.Narrowest()
 	for _, mode := range modes {
 		p := permissions(mode)
 		// Claude Code's modes form a single line, so one that is not within the bound covers it.
-		if most := *cmp.Or(p.AtMost, &p.Modes); most.Escalation(bound) != "" {
+		most := *cmp.Or(p.AtMost, &p.Modes)
+		if most.Escalation(bound) != "" {
 			bound = most
 		}
 	}
@@ -49,12 +61,12 @@ func broadest(modes []string) *frame.Modes {
 // startingPermissions stand in for the mode, which no hook tells before the
 // first prompt. Unless the command line names it, they only bound it: a mode
 // that the settings ask for may be unavailable.
-func (a *Adapter) startingPermissions(e hook.Event) frame.Permissions {
+func (a *Adapter) startingPermissions(e dialect.Event) frame.Permissions {
 	if a.process.Has("--dangerously-skip-permissions") {
 		return permissions("bypassPermissions")
 	}
 	if mode := a.process.Option("--permission-mode"); mode != "" {
-		return permissions(mode)
+		return a.declared(mode)
 	}
 	levels := a.settings(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
 	if a.process.Option("--agent") != "" || levels.lookup("agent") != nil {
@@ -100,7 +112,7 @@ func (levels settingLevels) lookup(path ...string) (values []string) {
 }
 
 func (a *Adapter) settings(project string) settingLevels {
-	config := configDir(os.Getenv)
+	config := a.configDir
 	managed := []string{filepath.Join(config, "remote-settings.json")}
 	for _, dir := range []string{"/etc/claude-code", "/Library/Application Support/ClaudeCode"} {
 		parts, _ := filepath.Glob(dir + "/managed-settings.d/*.json") // the pattern is sound

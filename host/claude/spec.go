@@ -2,18 +2,20 @@
 // mail and vouch for tool calls, and its inbox socket wakes an idle session.
 package claude
 
-import "github.com/bedsit-dev/bedsit/host/internal/hook"
+import "github.com/bedsit-dev/bedsit/host/internal/dialect"
 
 // Name is how bedsit's commands and listings call this host.
 const Name = "claude"
 
+const title = "Claude Code"
+
 // Hooks lists what settings.json must hold for the bedsit binary at an absolute path.
-func Hooks(binary string) []hook.Spec {
-	run := []hook.Handler{{Type: "command", Command: binary, Args: []string{"hook", Name}, Timeout: 10}}
-	return []hook.Spec{
+func Hooks(binary string) []dialect.Spec {
+	run := []dialect.Handler{{Type: "command", Command: binary, Args: []string{"hook", Name}, Timeout: 10}}
+	return []dialect.Spec{
 		{Event: "SessionStart", Handlers: run},
 		{Event: "UserPromptSubmit", Handlers: run},
-		{Event: "PreToolUse", Matcher: hook.ToolPrefix + ".*", Handlers: run},
+		{Event: "PreToolUse", Matcher: dialect.ToolPrefix + ".*", Handlers: run},
 		{Event: "PermissionRequest", Handlers: run},
 		{Event: "PostToolBatch", Handlers: run},
 		{Event: "Stop", Handlers: run},

@@ -18,6 +18,7 @@ import (
 // status is what Claude Code publishes about a process for `claude agents`.
 type status struct {
 	Session string `json:"sessionId"`
+	Version string `json:"version"`
 	Status  string `json:"status"`
 	Since   int64  `json:"statusUpdatedAt"`
 	// ParkedJob is set once the conversation has moved to a background process.
@@ -26,7 +27,7 @@ type status struct {
 
 // status returns the zero value if Claude Code publishes none, or is just writing it.
 func (a *Adapter) status() (s status) {
-	data, err := os.ReadFile(filepath.Join(configDir(os.Getenv), "sessions", strconv.Itoa(a.process.PID)+".json"))
+	data, err := os.ReadFile(filepath.Join(a.configDir, "sessions", strconv.Itoa(a.process.PID)+".json"))
 	if err != nil || json.Unmarshal(data, &s) != nil {
 		return status{}
 	}
@@ -35,16 +36,20 @@ func (a *Adapter) status() (s status) {
 
 // Observe implements [hook.Adapter]. Claude Code runs no hook when a person
 // presses Escape or answers a permission prompt.
-func (a *Adapter) Observe(m hook.Memory) hook.Moment {
-	switch s := a.status(); {
-	case s.Session != m.Session || s.Since <= m.Heard:
-		return hook.Unknown
-	case s.Status == "idle":
-		return hook.Halt
-	case s.Status == "busy" && m.State == frame.Blocked:
+func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.EventKind {
+	if s.State == frame.Idle {
+		return hook.NoEvent
+	}
+	published := a.status()
+	switch {
+	case published.Session != s.Session || published.Since <= s.Heard:
+		return hook.NoEvent
+	case published.Status == "idle":
+		return hook.Halted
+	case published.Status == "busy" && s.State == frame.Blocked:
 		return hook.ToolsDone
 	}
-	return hook.Unknown
+	return hook.NoEvent
 }
 
 // inboxLine is one line of what a sender writes to Claude Code's inbox socket.
@@ -60,27 +65,26 @@ type inboxLine struct {
 }
 
 // Wake implements [hook.Adapter].
-func (a *Adapter) Wake(ctx context.Context, m hook.Memory, prompt string) error {
+func (a *Adapter) Wake(ctx context.Context, s hook.SeatState, prompt string) error {
 	switch {
 	case a.oneShot():
 		return hook.ErrOneShot
 	case a.status().ParkedJob != "":
 		return errors.New("its conversation went to the background, where it has another role")
 	}
-	conn, err := a.dialInbox(ctx)
+	conn, err := a.dialInbox(ctx, s.Inbox.Path)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	line := inboxLine{Type: "user", Session: m.Session}
+	line := inboxLine{Type: "user", Session: s.Session}
 	line.Message.Role, line.Message.Content = "user", prompt
 	lines := json.NewEncoder(conn)
-	return errors.Join(lines.Encode(inboxLine{Type: "auth", Token: os.Getenv("CLAUDE_CODE_MESSAGING_TOKEN")}), lines.Encode(line))
+	return errors.Join(lines.Encode(inboxLine{Type: "auth", Token: s.Inbox.Token}), lines.Encode(line))
 }
 
-func (a *Adapter) dialInbox(ctx context.Context) (net.Conn, error) {
+func (a *Adapter) dialInbox(ctx context.Context, path string) (net.Conn, error) {
 	errNoInbox := errors.New("this Claude Code process has no inbox socket")
-	path := os.Getenv("CLAUDE_CODE_MESSAGING_SOCKET")
 	if path == "" {
 		return nil, errNoInbox
 	}

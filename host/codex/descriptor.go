@@ -9,7 +9,7 @@ func Descriptor() adapter.Host {
 		firstPrompt = "at the first prompt"
 	)
 	return adapter.Host{
-		Name: Name, Title: "Codex", Needed: "0.169.0", Tested: "0.177.4",
+		Name: Name, Title: title, Needed: "0.169.0", Tested: "0.177.4",
 		Cannot: adapter.Limits{adapter.ScratchTemp: tempStays},
 		OtherRoutes: []adapter.Route{{
 			Name: "alone", Title: "Codex without a server",
@@ -30,5 +30,7 @@ func Descriptor() adapter.Host {
 		}},
 		Setup:    Setup,
 		Launcher: Launcher,
+		Run:      run,
+		Hooks:    &adapter.Hooks{ForHook: newAdapter, ForMCP: newAdapter, Sent: sent, ClientName: "codex-mcp-client"},
 	}
 }

@@ -15,7 +15,7 @@ func Setup(env []string) setup.Host {
 	hooks, config := filepath.Join(dir, "hooks.json"), filepath.Join(dir, "config.toml")
 	return setup.Host{
 		Name:      Name,
-		Title:     "Codex",
+		Title:     title,
 		Dir:       dir,
 		Files:     []setup.File{hooksFile(hooks), configFile(config)},
 		Obstacles: func(running string) []setup.Problem { return obstacles(hooks, config, running) },

@@ -1,6 +1,9 @@
 package codex
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
+)
 
 // Launcher starts Codex. binary is the path of the running bedsit.
 func Launcher(binary string) frame.Launcher {
@@ -16,9 +19,9 @@ func Launcher(binary string) frame.Launcher {
 }
 
 func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
-	args := []string{Name}
+	var args []string
 	if spec.Headless {
-		args = append(args, "exec", "--skip-git-repo-check")
+		args = []string{noDaemon, "exec", "--skip-git-repo-check"}
 	}
 	// The person's own settings could hand approvals to a model, which is the mode auto.
 	personApproves := []string{"--config", `approvals_reviewer="user"`}
@@ -39,7 +42,9 @@ func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 	if spec.Model != "" {
 		args = append(args, "--model", spec.Model)
 	}
-	// No hook runs before the first prompt, so it needs one even to mount.
-	args = append(args, frame.LaunchPrompt)
-	return frame.LaunchCommand{Args: Private(args)[1:], Modes: modes}
+	if spec.Headless {
+		return frame.LaunchCommand{Args: append(args, frame.LaunchPrompt), Modes: modes}
+	}
+	// In a terminal, its mail wakes it.
+	return frame.LaunchCommand{Wrapper: []string{adapter.RunCommand, Name}, Args: args, Modes: modes}
 }

@@ -23,7 +23,13 @@ func TestLaunchCommand(t *testing.T) {
 	} {
 		c.spec.Session = "S"
 		got := launchCommand(c.spec)
-		if strings.Join(got.Args, " ") != "--no-daemon "+c.args+" "+frame.LaunchPrompt || got.Modes.String() != c.modes || got.Session != "" {
+		want := "run-host codex " + c.args
+		if c.spec.Headless {
+			want = "--no-daemon " + c.args + " " + frame.LaunchPrompt
+		} else if _, served := parseCommandLine(got.Args); !served {
+			t.Errorf("no private server can run %q", got.Args)
+		}
+		if strings.Join(append(got.Wrapper, got.Args...), " ") != want || got.Modes.String() != c.modes || got.Session != "" {
 			t.Errorf("%v: got %q", c.spec, got)
 		}
 	}

@@ -1,27 +1,28 @@
 // Package codex adapts Codex: its hooks declare the lifecycle and carry mail,
-// each tool call names its thread, and its queue wakes an idle thread.
+// each tool call names its thread, and its app-server wakes an idle thread.
 package codex
 
 import (
-	"path/filepath"
-	"slices"
+	"strings"
 
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 )
 
 // Name is how bedsit's commands and listings call this host.
 const Name = "codex"
 
+const title = "Codex"
+
 // Hooks lists what hooks.json must hold for the bedsit binary at an absolute
 // path. Any change to it costs every user another trust prompt.
-func Hooks(binary string) []hook.Spec {
-	run := func(timeout int) []hook.Handler {
-		return []hook.Handler{{Type: "command", Command: hook.Quote(binary) + " hook " + Name, Timeout: timeout}}
+func Hooks(binary string) []dialect.Spec {
+	run := func(timeout int) []dialect.Handler {
+		return []dialect.Handler{{Type: "command", Command: quote(binary) + " hook " + Name, Timeout: timeout}}
 	}
-	return []hook.Spec{
+	return []dialect.Spec{
 		{Event: "SessionStart", Handlers: run(10)},
 		{Event: "UserPromptSubmit", Handlers: run(10)},
-		{Event: "PreToolUse", Matcher: hook.ToolPrefix + ".*", Handlers: run(10)},
+		{Event: "PreToolUse", Matcher: dialect.ToolPrefix + ".*", Handlers: run(10)},
 		{Event: "PermissionRequest", Handlers: run(10)},
 		{Event: "PostToolUse", Handlers: run(10)},
 		{Event: "Stop", Handlers: run(10)},
@@ -31,6 +32,10 @@ func Hooks(binary string) []hook.Spec {
 	}
 }
 
+// quote always uses single quotes, where a library leaves plain words bare:
+// Codex's trust in a hook covers the exact text of its command.
+func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+
 // serverEntry is a table under mcp_servers in config.toml.
 type serverEntry struct {
 	Command string   `toml:"command"`
@@ -39,6 +44,9 @@ type serverEntry struct {
 	EnvVars []string `toml:"env_vars"`
 	// ToolTimeoutSec replaces a default of one minute, too short for a wait or a test run.
 	ToolTimeoutSec int `toml:"tool_timeout_sec"`
+	// OmitToolsFrom has the model call the tools directly. A script that calls
+	// them may outlive its turn, and need not show the model what they return.
+	OmitToolsFrom []string `toml:"omit_tools_from"`
 }
 
 // server is the entry to install under hook.ServerName.
@@ -48,16 +56,6 @@ func server(binary string) serverEntry {
 		Args:           []string{"mcp"},
 		EnvVars:        []string{"BEDSIT_HOME", "BEDSIT_SOCKET", "BEDSIT_ROLE", "BEDSIT_TICKET", "CODEX_HOME"},
 		ToolTimeoutSec: 24 * 60 * 60,
+		OmitToolsFrom:  []string{"code_mode", "deferred"},
 	}
-}
-
-// Private changes a command line that runs Codex so that it gets a process of
-// its own instead of joining the shared daemon, which would never see our
-// variables. Any other command line comes back as it is.
-func Private(argv []string) []string {
-	const flag = "--no-daemon"
-	if len(argv) == 0 || filepath.Base(argv[0]) != Name || slices.Contains(argv, flag) {
-		return argv
-	}
-	return slices.Concat(argv[:1], []string{flag}, argv[1:])
 }

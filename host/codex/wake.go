@@ -7,54 +7,72 @@ import (
 	"os/exec"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
 // errLeft keeps a thread from running a turn that nobody would see.
 var errLeft = errors.New("its terminal has left the thread; the mail comes with the next prompt")
 
-// Wake implements [hook.Adapter].
-func (a *Adapter) Wake(ctx context.Context, m hook.Memory, prompt string) error {
+// Observe implements [hook.Adapter]. Codex runs no hook when a turn fails, and
+// its daemon none for a minute after a terminal has closed.
+func (a *Adapter) Observe(ctx context.Context, s hook.SeatState) hook.EventKind {
 	switch {
-	case a.process.Has("exec", "e"):
+	case s.State != frame.Idle && a.TurnIsOver(s, s.Turn):
+		return hook.Halted
+	case s.State == frame.Idle && a.route == shared && a.terminalHasClosed(ctx, s):
+		return hook.Unloaded
+	}
+	return hook.NoEvent
+}
+
+// Wake implements [hook.Adapter].
+func (a *Adapter) Wake(ctx context.Context, s hook.SeatState, prompt string) error {
+	switch {
+	case a.oneShot():
 		return hook.ErrOneShot
-	case m.Left:
+	case s.Left:
 		return errLeft
-	case a.shared:
-		return wakeSeat(ctx, m, prompt)
-	case m.Interrupted:
+	case !s.Hooked && a.route != private: // nothing tells whether it is idle
+		return hook.ErrNoHooks
+	case a.route == alone:
+		return a.queue(ctx, s, prompt)
+	}
+	server, err := dialServer(ctx, a.socket)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+	if a.route == shared {
+		if err := checkAttached(ctx, server, s); err != nil {
+			return err
+		}
+	}
+	return server.startTurn(ctx, s.Session, prompt)
+}
+
+// queue wakes a Codex that has no socket. It looks in its queue every ten seconds.
+func (a *Adapter) queue(ctx context.Context, s hook.SeatState, prompt string) error {
+	if s.Interrupted {
 		return errors.New("its turn was interrupted, and Codex holds its queue until the next prompt")
 	}
-	// A private process has no socket. It looks in the queue every ten seconds.
-	queue := exec.CommandContext(ctx, a.process.Executable(), "queue", "--thread", m.Session, "--message", prompt)
-	queue.Env = a.process.Environ()
+	queue := exec.CommandContext(ctx, a.program, "queue", "--thread", s.Session, "--message", prompt)
+	queue.Env = peer.Environ(a.codex.PID)
 	if out, err := queue.CombinedOutput(); err != nil {
 		return fmt.Errorf("codex queue failed: %w: %s", err, frame.Excerpt(string(out), 300))
 	}
 	return nil
 }
 
-func wakeSeat(ctx context.Context, m hook.Memory, prompt string) error {
-	d, err := dialDaemon(ctx)
-	if err != nil {
-		return fmt.Errorf("no Codex daemon shows who is attached: %w", err)
-	}
-	defer d.close()
-	if err := d.checkAttached(ctx, m); err != nil {
-		return err
-	}
-	return d.startTurn(ctx, m.Session, prompt)
-}
+// CanInterrupt implements [hook.Interrupter].
+func (a *Adapter) CanInterrupt() bool { return a.socket != "" }
 
 // Interrupt implements [hook.Interrupter].
-func (a *Adapter) Interrupt(ctx context.Context, m hook.Memory) error {
-	d, err := dialDaemon(ctx)
+func (a *Adapter) Interrupt(ctx context.Context, s hook.SeatState) error {
+	server, err := dialServer(ctx, a.socket)
 	if err != nil {
 		return err
 	}
-	defer d.close()
-	return d.call(ctx, "turn/interrupt", threadParams{Thread: m.Session, Turn: m.Turn}, new(struct{}))
+	defer server.close()
+	return server.call(ctx, "turn/interrupt", threadParams{Thread: s.Session, Turn: s.Turn}, new(struct{}))
 }
-
-// CanInterrupt implements [hook.Interrupter]. Only the shared daemon has a socket to ask on.
-func (a *Adapter) CanInterrupt() bool { return a.process.Option("--listen") == "unix://" }

@@ -11,10 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/host/claude"
-	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
-	"github.com/bedsit-dev/bedsit/host/pi"
 )
 
 type (
@@ -32,12 +30,12 @@ func All() ([]Host, error) {
 	if _, err := os.UserHomeDir(); err != nil {
 		return nil, fmt.Errorf("%w, so the agents' settings cannot be found", err)
 	}
-	env := os.Environ()
-	return []Host{pi.Pi.Setup(env), pi.Omp.Setup(env), claude.Setup(env), codex.Setup(env)}, nil
+	var hosts []Host
+	for _, h := range adapters.All() {
+		hosts = append(hosts, h.Setup(os.Environ()))
+	}
+	return hosts, nil
 }
-
-// Names returns the hosts' names.
-func Names() []string { return []string{string(pi.Pi), string(pi.Omp), claude.Name, codex.Name} }
 
 // Select returns the hosts of these names or, given none, those that are [Present].
 func Select(names []string) ([]Host, error) {

@@ -1,29 +1,45 @@
 package mcp
 
 import (
-	"context"
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"os"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
-// otherClient adapts a client that we know nothing of. It declares no
-// sessions, so its process is one, and any subagent in it counts as that session.
-type otherClient struct{ session string }
+// otherClient is a client that we know nothing of. It declares no sessions,
+// so its process is one, and any subagent in it counts as that session.
+type otherClient struct{ process hook.Process }
 
-// newOtherClient names the session after the process, so that a restarted server is the same holder.
-func newOtherClient(process hook.Process) otherClient {
-	return otherClient{fmt.Sprintf("mcp-%d-%d-%.8s", process.PID, process.Start, process.Boot)}
+// session is named after the process, so that a restarted server is the same holder.
+func (c otherClient) session() string {
+	return fmt.Sprintf("mcp-%d-%d-%.8s", c.process.PID, c.process.Start, c.process.Boot)
 }
+
+func (c otherClient) Process() hook.Process { return c.process }
 
 func (otherClient) Origin(string) frame.Origin { return frame.Origin{Host: "mcp"} }
 
 func (c otherClient) Caller(json.RawMessage) (hook.Declaration, error) {
-	return hook.Declaration{Session: c.session}, nil
+	return hook.Declaration{Session: c.session()}, nil
 }
 
-func (otherClient) Observe(hook.Memory) hook.Moment { return hook.Unknown }
+func (otherClient) Environ() []string { return os.Environ() }
 
-func (otherClient) Wake(context.Context, hook.Memory, string) error { return hook.ErrNoHooks }
+// clientArg is an argument that Gemini CLI adds to every call, for its own scheduler.
+const clientArg = "wait_for_previous"
+
+// withoutClientArgs drops what the client added to a call's arguments. Any other
+// unknown argument is still refused, since it is most likely the model's slip.
+func withoutClientArgs(args json.RawMessage) json.RawMessage {
+	var fields map[string]json.RawMessage
+	if !bytes.Contains(args, []byte(clientArg)) || json.Unmarshal(args, &fields) != nil {
+		return args
+	}
+	delete(fields, clientArg)
+	kept, _ := json.Marshal(fields) // it has just been decoded
+	return kept
+}

@@ -1,6 +1,6 @@
-// Package mcp serves bedsit's tools over the Model Context Protocol: to Claude
-// Code and Codex as the session that makes each call, and to any other client
-// as one resident for its whole process.
+// Package mcp serves bedsit's tools over the Model Context Protocol: to a
+// known host as the session that makes each call, and to any other client as
+// one resident for its whole process.
 package mcp
 
 import (
@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -16,9 +17,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/host/claude"
-	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
 
 const instructions = "bedsit connects you with the other coding agents on this machine. " +
@@ -26,13 +29,16 @@ const instructions = "bedsit connects you with the other coding agents on this m
 
 // server serves one client.
 type server struct {
-	ctx context.Context
+	ctx    context.Context
+	cancel context.CancelFunc
 	// input lasts until the client has sent its last request.
 	input   context.Context
 	log     zerolog.Logger
 	process hook.Process
 
-	joined   sync.Once
+	joined sync.Once
+	// readOnly are the tools that this client is told are read-only.
+	readOnly []string
 	link     *hook.Link
 	linkErr  error
 	watching sync.WaitGroup
@@ -48,15 +54,10 @@ func Serve(ctx context.Context, tools []frame.Tool, in io.ReadCloser, out io.Wri
 	ctx, cancel := context.WithCancel(ctx)
 	input, inputEnded := context.WithCancel(ctx)
 	defer inputEnded()
-	s := &server{ctx: ctx, input: input, log: log, process: process}
+	s := &server{ctx: ctx, input: input, log: log, process: process, cancel: cancel}
 	defer s.watching.Wait()
 	defer cancel()
-	// A child of the host may keep our input open, and we must not carry on in its name.
-	s.watching.Go(func() {
-		if process.Wait(ctx) == nil {
-			cancel()
-		}
-	})
+	s.endWith(process)
 
 	protocol := sdk.NewServer(&sdk.Implementation{Name: hook.ServerName, Version: frame.Version}, &sdk.ServerOptions{
 		Instructions: instructions,
@@ -73,55 +74,96 @@ func Serve(ctx context.Context, tools []frame.Tool, in io.ReadCloser, out io.Wri
 	return err
 }
 
+// endWith stops the server when a process ends. A child of the host may keep
+// our input open, and we must not carry on in the host's name.
+func (s *server) endWith(process hook.Process) {
+	s.watching.Go(func() {
+		if process.Wait(s.ctx) == nil {
+			s.cancel()
+		}
+	})
+}
+
 func describe(tool frame.Tool) *sdk.Tool {
 	described := &sdk.Tool{Name: tool.Name, Description: tool.Description, InputSchema: tool.InputSchema}
 	if tool.Mail {
-		// Claude Code otherwise hides a tool until the model searches for it.
+		// Some clients otherwise hide a tool until the model searches for it.
 		described.Meta = sdk.Meta{"anthropic/alwaysLoad": true}
-	}
-	switch tool.Name {
-	// Claude Code's plan mode runs only tools with this hint, and an agent that
-	// was asked for a plan must be able to hand it in.
-	case frame.ToolWho, frame.ToolRead, frame.ToolWait, frame.ToolComplete:
-		described.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true}
 	}
 	return described
 }
 
-// meet joins the sidecar at the first request that tells who the client is.
+// meet joins the sidecar at the first request that tells who the client is, and fits the list of tools to it.
 func (s *server) meet(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		if named, ok := request.(interface{ ClientInfo() *sdk.Implementation }); ok && named.ClientInfo() != nil {
 			s.joined.Do(func() { s.join(named.ClientInfo().Name) })
 		}
-		return next(ctx, method, request)
+		result, err := next(ctx, method, request)
+		if list, ok := result.(*sdk.ListToolsResult); ok && list != nil {
+			s.joined.Do(func() { s.join("") })
+			s.markReadOnly(list.Tools)
+		}
+		return result, err
 	}
 }
 
-func (s *server) join(client string) {
-	cwd, _ := os.Getwd() // without it, the sidecar asks the kernel
-	switch client {
-	case claude.ClientName:
-		s.link, s.linkErr = hook.NewLink(s.process, claude.New(s.process))
-	case codex.ClientName:
-		// Codex starts one of us for each thread, and announces a new thread in no other way.
-		if s.link, s.linkErr = hook.NewLink(s.process, codex.New(s.process)); s.linkErr == nil {
-			s.linkErr = s.link.ThreadOpened(s.ctx)
+func (s *server) markReadOnly(tools []*sdk.Tool) {
+	for i, tool := range tools {
+		if slices.Contains(s.readOnly, tool.Name) {
+			marked := *tool
+			marked.Annotations = &sdk.ToolAnnotations{ReadOnlyHint: true}
+			tools[i] = &marked
 		}
-	default:
-		other := newOtherClient(s.process)
-		if s.link, s.linkErr = hook.NewLink(s.process, other); s.linkErr == nil {
-			s.linkErr = s.link.Announce(s.ctx, hook.Declaration{Moment: hook.Start, Session: other.session, Cwd: cwd})
-		}
+	}
+}
+
+func (s *server) join(clientName string) {
+	s.readOnly = []string{frame.ToolWho, frame.ToolRead, frame.ToolWait}
+	if host, ok := adapters.ByMCPClient(clientName); ok {
+		s.readOnly = append(s.readOnly, host.Hooks.MarkReadOnly...)
+		s.link, s.linkErr = s.joinHost(host.Hooks.ForMCP(s.process))
+	} else {
+		s.link, s.linkErr = s.joinOther()
 	}
 	if s.linkErr != nil {
 		return
 	}
 	s.watching.Go(func() {
+		defer s.link.ReportReceipts()
 		if err := s.link.Watch(s.ctx); s.ctx.Err() == nil {
 			s.log.Error().Err(err).Msg("idle sessions will not be woken")
 		}
 	})
+}
+
+func (s *server) joinHost(adapter hook.Adapter) (*hook.Link, error) {
+	process := adapter.Process()
+	if process.Process != s.process.Process {
+		s.endWith(process)
+	}
+	// A host may filter its servers' environment, and its hooks and its server must reach the same sidecar.
+	hostEnv := setup.Getenv(peer.Environ(process.PID))
+	for _, name := range []string{socket.EnvHome, socket.EnvSocket} {
+		if os.Getenv(name) == "" && hostEnv(name) != "" {
+			_ = os.Setenv(name, hostEnv(name)) // the name is valid
+		}
+	}
+	link, err := hook.NewLink(adapter)
+	if err != nil {
+		return nil, err
+	}
+	return link, link.ServerStarted(s.ctx)
+}
+
+func (s *server) joinOther() (*hook.Link, error) {
+	other := otherClient{s.process}
+	link, err := hook.NewLink(other)
+	if err != nil {
+		return nil, err
+	}
+	cwd, _ := os.Getwd() // without it, the sidecar asks the kernel
+	return link, link.Announce(s.ctx, hook.Declaration{Kind: hook.Start, Session: other.session(), Cwd: cwd})
 }
 
 func (s *server) call(ctx context.Context, request *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -149,7 +191,7 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest) (string,
 	}
 	defer context.AfterFunc(lasts, cancel)()
 	return s.link.Call(ctx, hook.ToolRequest{
-		Tool: request.Params.Name, Args: request.Params.Arguments, Meta: meta, Progress: progress(ctx, request),
+		Tool: request.Params.Name, Args: withoutClientArgs(request.Params.Arguments), Meta: meta, Progress: progress(ctx, request),
 	})
 }
 

@@ -15,7 +15,8 @@ func (h Host) Launcher(binary string) frame.Launcher {
 		Command: piCommand,
 	}
 	if h == Omp {
-		launcher.Marks, launcher.Command = []string{"OMPCODE", "AGENT", "CLAUDECODE"}, ompCommand
+		launcher.Marks, launcher.Unmarked = []string{"OMPCODE", "CLAUDECODE"}, []string{"AGENT"}
+		launcher.Command = ompCommand
 	}
 	return launcher
 }

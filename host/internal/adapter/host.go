@@ -4,6 +4,7 @@ package adapter
 
 import (
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
 
@@ -22,8 +23,30 @@ type Host struct {
 
 	// Setup describes its settings files, as a process with this environment finds them.
 	Setup func(env []string) setup.Host
+	// Refresh, if set, updates the files that an earlier release installed for the running binary.
+	Refresh func(env []string, running string) error
 	// Launcher says how to start it. binary is the path of the running bedsit.
 	Launcher func(binary string) frame.Launcher
+	// Run, if set, runs it in a terminal in place of a plain exec, and returns its exit code.
+	Run func(program string, args []string) (int, error)
+	// Hooks is set if it runs hooks and an MCP server. Otherwise its extension talks to the sidecar itself.
+	Hooks *Hooks
+}
+
+// RunCommand is the hidden command of bedsit that calls [Host.Run]: bedsit run-host NAME PROGRAM ARG...
+const RunCommand = "run-host"
+
+// Hooks says how a host's hooks and MCP server are served.
+type Hooks struct {
+	// ForHook and ForMCP return the adapter for the host, from the process that started this one.
+	ForHook, ForMCP func(parent hook.Process) hook.Adapter
+	// Sent reports whether an event comes from this host, for a hook that names
+	// none. If no host claims the event, it goes to the first without a Sent.
+	Sent func(parent hook.Process, event []byte) bool
+	// ClientName is how it introduces itself to an MCP server.
+	ClientName string
+	// MarkReadOnly are tools that change something, but that it must be told are read-only.
+	MarkReadOnly []string
 }
 
 // Route is one way to start a host.
@@ -45,6 +68,7 @@ const (
 	NamedRole       Ability = "Takes the role in `BEDSIT_ROLE`"
 	RefuseSubagents Ability = "Subagents are refused"
 	KeepRole        Ability = "New, resume and fork keep the role"
+	Evidence        Ability = "Mail is delivered only once it is seen in the conversation"
 	MailInTurn      Ability = "Mail comes between tool calls and at a turn's end"
 	Wake            Ability = "Mail wakes it at once when idle"
 	ShowMail        Ability = "Its terminal shows sender and subject"
@@ -55,5 +79,5 @@ const (
 
 // Abilities returns every ability.
 func Abilities() []Ability {
-	return []Ability{RoleAtStart, NamedRole, RefuseSubagents, KeepRole, MailInTurn, Wake, ShowMail, Interrupt, ReadModes, ScratchTemp}
+	return []Ability{RoleAtStart, NamedRole, RefuseSubagents, KeepRole, Evidence, MailInTurn, Wake, ShowMail, Interrupt, ReadModes, ScratchTemp}
 }

@@ -1,3 +1,6 @@
+// Package hook serves the hosts that run a short-lived command for each event
+// and reach bedsit's tools over MCP. An [Adapter] translates between one host
+// and [Declaration] and [Answer]; this package does the rest, and knows no host.
 package hook
 
 import (
@@ -8,34 +11,78 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
+// ServerName is the key of bedsit's entry among a host's MCP servers.
+const ServerName = "bedsit"
+
 // ErrOneShot is why a host in print mode cannot be woken.
 var ErrOneShot = errors.New("it runs one prompt and exits")
 
 // ErrNoHooks is why a host that runs only our MCP server cannot be woken.
 var ErrNoHooks = errors.New("its host runs no hooks of ours; it gets mail by calling read or wait")
 
-// Adapter is what differs from host to host.
-type Adapter interface {
+// Client is all that bedsit needs from any MCP client.
+type Client interface {
+	// Process returns the process that holds the claim.
+	Process() Process
 	// Origin names the host and, for a session in it, the seat or side process.
 	Origin(session string) frame.Origin
 	// Caller says who makes a tool call, from the call's _meta. It names the
 	// session, or else the tool use that a hook must have vouched for.
 	Caller(meta json.RawMessage) (Declaration, error)
-	// Observe returns a change in mid-turn for which the host runs no hook, or [Unknown].
-	Observe(Memory) Moment
+	// Environ returns the environment that the host gives its own shell.
+	Environ() []string
+}
+
+// Adapter is a [Client] with hooks and a transcript.
+type Adapter interface {
+	Client
+	// Declare translates what the host wrote to a hook's standard input.
+	Declare(event []byte) (Declaration, error)
+	// Encode returns what a hook writes for the host, as a value that encodes to JSON.
+	Encode(Declaration, Answer) any
+	// Limits returns how much the host takes from hooks.
+	Limits() Limits
+	// Defuse keeps another agent's text from passing as the host's own. It keeps the length.
+	Defuse(text string) string
+	// Describe names the host with its version, for messages.
+	Describe(SeatState) string
+
+	// ReadEntry translates one line of a transcript.
+	ReadEntry(line []byte) Entry
+	// TurnIsOver reports whether the host has ended a turn for good.
+	TurnIsOver(s SeatState, turn string) bool
+	// Observe returns a change for which the host runs no hook, or [NoEvent].
+	Observe(context.Context, SeatState) EventKind
 	// Wake submits a prompt to an idle session, or says why it cannot.
-	Wake(ctx context.Context, m Memory, prompt string) error
+	Wake(ctx context.Context, s SeatState, prompt string) error
 }
 
 // Interrupter is an [Adapter] for a host in which some processes can stop a turn.
 type Interrupter interface {
 	CanInterrupt() bool
-	Interrupt(ctx context.Context, m Memory) error
+	Interrupt(context.Context, SeatState) error
 }
 
-// Hooked is an [Adapter] for a host with hooks.
-type Hooked interface {
-	Adapter
-	// Declare translates an event.
-	Declare(Event) Declaration
+// ServerPerThread is an [Adapter] for a host that starts an MCP server for each conversation that it opens.
+type ServerPerThread interface {
+	// OpensUnannounced reports whether a new server is the only sign that the terminal has moved on.
+	OpensUnannounced() bool
+}
+
+// Limits say how much a host takes from hooks.
+type Limits struct {
+	// Text is the most bytes that a hook can give the model uncut.
+	Text int
+	// Continued is how often in a row a hook may put off the end of a turn.
+	Continued int
+}
+
+// Answer is what a hook has to say.
+type Answer struct {
+	// Text is for the model. At a [TurnEnd] it continues the turn.
+	Text string
+	// Notice is shown to the person, and not to the model.
+	Notice string
+	// DropPrompt, if set, is why the model must not run for this prompt.
+	DropPrompt string
 }

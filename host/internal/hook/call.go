@@ -33,31 +33,34 @@ type ToolRequest struct {
 
 // Call runs a tool as the session that makes the call, and returns the text for the model.
 func (l *Link) Call(ctx context.Context, r ToolRequest) (string, error) {
-	d, err := l.adapter.Caller(r.Meta)
+	d, err := l.client.Caller(r.Meta)
 	if err != nil {
 		return "", err
 	}
 	call := host.ToolCall{Tool: r.Tool, Args: frame.Raw(r.Args), OpID: host.NewOpID(), Progress: r.Progress}
 	repeatable := slices.Contains(frame.MailTools(), r.Tool)
 	if !repeatable {
-		call.Env = l.process.Environ() // Codex shows its MCP servers only a few variables
+		call.Env = l.client.Environ()
 	}
 	for attempt := 1; ; attempt++ {
 		text, err := l.attempt(ctx, &d, call)
 		switch {
-		case !errors.Is(err, host.ErrLost):
-			return defuse(text), err
-		case !repeatable || attempt == maxAttempts:
+		case errors.Is(err, host.ErrLost) && repeatable && attempt < maxAttempts:
+		case errors.Is(err, host.ErrLost):
 			return "", fmt.Errorf("%w, so %s may or may not have run; check before you repeat it", err, r.Tool)
+		case l.adapter != nil:
+			return l.adapter.Defuse(text), err
+		default:
+			return text, err
 		}
 	}
 }
 
 func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall) (string, error) {
-	seat := l.adapter.Origin(d.Session).Seat
+	seat := l.client.Origin(d.Session).Seat
 	var conn *host.Conn
-	err := l.store.update(ctx, seat, func(m *Memory) (err error) {
-		conn, err = l.mountCaller(ctx, m, d)
+	err := l.store.update(ctx, seat, func(s *SeatState) (err error) {
+		conn, err = l.mountCaller(ctx, s, d, call.Tool)
 		return err
 	})
 	if conn != nil {
@@ -73,51 +76,60 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall) 
 		return result.Text, err
 	}
 	// If this fails the mail is delivered again, which beats withholding the result.
-	_ = l.store.update(ctx, seat, func(m *Memory) error {
-		switch {
-		case ctx.Err() != nil || m.Session != d.Session:
-		case m.Hooked:
-			m.hand(d.Turn, result.Receipts)
-			m.Heard = time.Now().UnixMilli()
-		default: // nothing better than the result itself will show that it arrived
-			m.Receipts = append(m.Receipts, result.Receipts...)
-			ctx, cancel := context.WithTimeout(ctx, patience)
-			defer cancel()
-			return l.report(ctx, m, m.activity(Unknown))
+	_ = l.store.update(ctx, seat, func(s *SeatState) error {
+		if ctx.Err() != nil || s.Session != d.Session {
+			return nil
 		}
-		return nil
+		if l.adapter != nil {
+			handOver(s, result.Receipts, true)
+			return nil
+		}
+		// An unknown client has no transcript, so the result itself is the only receipt.
+		s.Receipts = append(s.Receipts, result.Receipts...)
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
+		return l.report(ctx, s, s.activity())
 	})
 	return result.Text, nil
 }
 
 // mountCaller says hello as whoever makes a call, and leaves the verdict to the sidecar.
-func (l *Link) mountCaller(ctx context.Context, m *Memory, d *Declaration) (*host.Conn, error) {
+func (l *Link) mountCaller(ctx context.Context, s *SeatState, d *Declaration, tool string) (*host.Conn, error) {
 	if d.Session == "" {
-		vouched, ok := m.redeem(d.ToolUse)
+		vouched, ok := s.redeem(d.ToolUse)
 		if !ok {
 			return nil, frame.Errorf(frame.NotResident, "no hook vouched for this call, so it cannot be told from a subagent's. "+
 				"bedsit's hooks are off (--bare, disableAllHooks) or not installed; ask your user to run `bedsit doctor`")
 		}
 		*d = vouched
 	}
-	if d.Session == m.Aside {
+	if d.Kind == SideStart || d.Session == s.Side {
 		return nil, frame.Errorf(frame.NotResident,
 			"session %s is a side conversation, and is not the resident session; staying inert. Go back to the main thread", d.Session)
 	}
-	if !m.Hooked || m.Permissions.AtMost != nil {
-		d.Permissions = d.Assumed
+	if !d.Agent.IsSub() && l.leftBehind(s, *d) {
+		if tool == frame.ToolWait || tool == frame.ToolRead {
+			return nil, frame.Errorf(frame.Forbidden, "the turn that made this call is over, so it takes no mail; mail wakes you by itself, or call %s again", tool)
+		}
+		*d = Declaration{Session: d.Session} // it says nothing of the present turn
+	}
+	if !s.Hooked || s.Permissions.AtMost != nil {
+		d.Permissions = cmp.Or(d.Permissions, d.Assumed)
 	}
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	if m.Take(*d, time.Now(), m.recorder()) {
-		conn, _, err := l.inJSON().tell(ctx, m, m.activity(Unknown))
+	if l.take(s, *d) {
+		activity := s.activity()
+		activity.Holding = s.holding()
+		conn, _, err := l.inJSON().sync(ctx, s, activity)
 		return conn, err
 	}
-	origin := l.adapter.Origin(d.Session)
-	if origin.Agent = d.Agent; !d.Agent.IsSub() && m.Reason != "" {
+	if !d.Agent.IsSub() && s.Reason != "" {
 		// The sidecar would not know yet that this session has been replaced.
-		return nil, frame.Errorf(frame.NotResident, "session %s is not the resident session %s of this process; staying inert", d.Session, m.Session)
+		return nil, frame.Errorf(frame.NotResident, "session %s is not the resident session %s of this process; staying inert", d.Session, s.Session)
 	}
+	origin := l.client.Origin(d.Session)
+	origin.Agent = d.Agent
 	return l.inJSON().dial(ctx, d.Session, origin)
 }
 

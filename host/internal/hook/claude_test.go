@@ -13,7 +13,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/kballard/go-shellquote"
 )
 
 func TestClaudeCallsNeedAFreshVouch(t *testing.T) {
@@ -89,7 +89,7 @@ func TestClaudeShellGetsTheScratchFolder(t *testing.T) {
 	rig.Must(t, os.WriteFile(script, []byte("export OTHER=kept"), 0o600))
 	p := newPuppet(rig.Serving(t), claude.Name, []string{"CLAUDE_ENV_FILE=" + script})
 	p.start("S1", "startup")
-	got := strings.Fields(p.run(". " + hook.Quote(script) + "; echo $OTHER $TMPDIR $TMP $TEMP"))
+	got := strings.Fields(p.run(". " + shellquote.Join(script) + "; echo $OTHER $TMPDIR $TMP $TEMP"))
 	if len(got) != 4 || got[0] != "kept" || !strings.HasPrefix(got[1], p.Place.Home) || got[1] != got[2] || got[1] != got[3] {
 		t.Fatalf("got %q", got)
 	}
@@ -138,4 +138,34 @@ func TestClaudeNestedInABackgroundSessionIsRefused(t *testing.T) {
 	}
 	_, a := back.child(claude.Name, nil, "-p").start("S3", "startup")
 	wantIn(t, a.SystemMessage, "nested")
+}
+
+func TestClaudeIsFoundBehindAWrapper(t *testing.T) {
+	t.Parallel()
+	p := newPuppet(rig.Serving(t), claude.Name, asWorker)
+	wrapper := p.child(claude.Name, []string{fmt.Sprint("CLAUDE_PID=", p.pid)})
+	s, _ := wrapper.start("S1", "startup")
+	want(t, "the holder", p.Role(role).PID, p.pid)
+
+	script := filepath.Join(p.dir, "wrap")
+	rig.Must(t, os.WriteFile(script, []byte("#!/bin/sh\n/bin/sh -c \"$1\"\ntrue\n"), 0o700))
+	p.serveBy("/bin/sh", script, shellquote.Join(p.Binary, "mcp"))
+	text, _ := p.try(p.Context(), frame.ToolWho, `{}`, s.announce())
+	wantIn(t, text, "You are "+role)
+}
+
+func TestOnlyClaudeIsToldThatCompleteIsReadOnly(t *testing.T) {
+	t.Parallel()
+	r := rig.Serving(t)
+	for _, host := range []string{claude.Name, "codex", "some-editor"} {
+		listed, err := newPuppet(r, host, nil).serve().ListTools(r.Context(), nil)
+		rig.Must(t, err)
+		var readOnly []string
+		for _, tool := range listed.Tools {
+			if tool.Annotations != nil && tool.Annotations.ReadOnlyHint {
+				readOnly = append(readOnly, tool.Name)
+			}
+		}
+		want(t, host, strings.Join(readOnly, " "), map[bool]string{true: "complete read wait who", false: "read wait who"}[host == claude.Name])
+	}
 }

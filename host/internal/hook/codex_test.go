@@ -13,8 +13,9 @@ import (
 
 // nextTurn writes the context that Codex records before a turn's first hook.
 func (s *session) nextTurn(sandbox, reviewer, collaboration string) {
+	s.record(fmt.Sprintf(`{"type":"event_msg","payload":{"type":"task_started","turn_id":"%s-turn-%d","collaboration_mode_kind":%q}}`, s.id, s.turn+1, collaboration))
 	s.record(fmt.Sprintf(`{"type":"turn_context","payload":{"turn_id":"%s-turn-%d","approvals_reviewer":%q,`+
-		`"sandbox_policy":{"type":%q},"collaboration_mode":{"mode":%q}}}`, s.id, s.turn+1, reviewer, sandbox, collaboration))
+		`"sandbox_policy":{"type":%q}}}`, s.id, s.turn+1, reviewer, sandbox))
 }
 
 func TestCodexModesComeFromTheTranscript(t *testing.T) {
@@ -34,6 +35,9 @@ func TestCodexModesComeFromTheTranscript(t *testing.T) {
 		s.prompt("work")
 		want(t, fmt.Sprint(c[:3]), s.Role(role).String(), c[3])
 	}
+	s.record(fmt.Sprintf(`{"type":"turn_context","payload":{"turn_id":"S1-turn-%d","sandbox_policy":{"type":"read-only"},"collaboration_mode":{"mode":"default"}}}`, s.turn+1))
+	s.prompt("a turn of Codex 0.169")
+	want(t, "the older format", s.Role(role).String(), "approval-required")
 	s.prompt("a turn with no context of its own")
 	want(t, "an earlier turn's modes", s.Role(role).Modes, frame.Narrowest())
 }
@@ -85,4 +89,59 @@ func TestAFailedCodexTurnIsSeenInTheTranscript(t *testing.T) {
 	s.serve()
 	s.record(fmt.Sprintf(`{"type":"event_msg","payload":{"type":"task_complete","turn_id":%q}}`, s.turnID()))
 	s.AwaitState(role, frame.Idle)
+}
+
+func TestAModeThatCannotBeReadIsNamedAsThat(t *testing.T) {
+	t.Parallel()
+	s := inTurn(t, codex.Name)
+	s.Resident("broad")
+	s.nextTurn("some-new-sandbox", "user", "default")
+	s.prompt("work")
+	const why = "bedsit cannot read the permission mode of Codex"
+	wantIn(t, s.OK("ls"), why)
+	wantIn(t, s.Run("doctor").Stdout, `unknown sandbox "some-new-sandbox"`)
+	for tool, args := range map[string]string{frame.ToolRunTests: `{}`, frame.ToolSend: `{"to":"broad","kind":"task","text":"do it"}`} {
+		text, _ := s.use(tool, args)
+		wantIn(t, text, why)
+	}
+	s.nextTurn("read-only", "user", "default")
+	s.prompt("work")
+	want(t, "once it can be read", s.Role(role).Unreadable, "")
+}
+
+func TestASideChatWithATranscriptTakesNoRole(t *testing.T) {
+	t.Parallel()
+	s := inTurn(t, codex.Name)
+	side := &session{puppet: s.puppet, id: "S2", transcript: s.dir + "/S2.jsonl"}
+	side.record(`{"type":"session_meta","payload":{"thread_source":"tui_side_chat"}}`)
+	s.start("S2", "fork")
+	text, _ := side.use(frame.ToolWho, `{}`)
+	wantIn(t, text, "side conversation")
+	want(t, "the holder", s.Role(role).Session, "S1")
+}
+
+func TestAScriptThatOutlivesItsTurnTakesNoMail(t *testing.T) {
+	t.Parallel()
+	s := inTurn(t, codex.Name)
+	s.use(frame.ToolWho, `{}`)
+	s.on("Stop")
+	s.record(fmt.Sprintf(`{"type":"event_msg","payload":{"type":"task_complete","turn_id":%q}}`, s.turnID()))
+	post(s.Rig, frame.SendArgs{Text: "for the next turn"})
+	text, _ := s.use(frame.ToolWait, `{}`)
+	wantIn(t, text, "is over")
+	want(t, "the hook after it", s.on("PostToolUse"), answer{})
+	want(t, "state", s.Role(role).State, frame.Idle)
+	wantIn(t, s.prompt(doorbell).text(), "for the next turn")
+}
+
+func TestAResultThatAScriptDidNotPrintComesOnceTheModelGoesOn(t *testing.T) {
+	t.Parallel()
+	s := inTurn(t, codex.Name)
+	post(s.Rig, frame.SendArgs{Text: "unprinted"})
+	s.drops = true
+	s.use(frame.ToolWait, `{}`)
+	text, _ := s.use(frame.ToolWait, `{"timeout":0.05}`)
+	wantIn(t, text, "Nothing") // the same script waits again
+	s.record(`{"type":"response_item","payload":{"type":"custom_tool_call"}}`)
+	wantIn(t, s.on("PostToolUse").text(), "unprinted")
 }

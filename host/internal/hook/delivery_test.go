@@ -68,12 +68,13 @@ func want[T comparable](t *testing.T, what string, got, want T) {
 	}
 }
 
-func TestMailComesBetweenToolsAndIsConfirmedWhenTheTurnGoesOn(t *testing.T) {
+func TestMailComesBetweenToolsAndIsConfirmedByTheTranscript(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, s *session) {
 		want(t, "the answer with no mail", s.on("PostToolUse"), answer{})
 		id := post(s.Rig, frame.SendArgs{Text: "look at the parser"})
 		a := s.on("PostToolUse")
 		wantIn(t, a.HookSpecificOutput.AdditionalContext, "look at the parser")
+		want(t, "shown to the person", a.SystemMessage, "bedsit: note from operator: look at the parser")
 		want(t, "the event named", a.HookSpecificOutput.HookEventName, "PostToolUse")
 		want(t, "before the host goes on", delivery(s.Rig, id), frame.Queued)
 		want(t, "the next answer", s.on("PostToolUse"), answer{})
@@ -140,11 +141,9 @@ func TestAHostsTagsInMailAreDefused(t *testing.T) {
 func TestAfterAnInterruptionTheTranscriptDecides(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, s *session) {
 		id := post(s.Rig, frame.SendArgs{Text: "do not lose me"})
-		s.record("an earlier mention of " + id)
-		s.on("PostToolUse")
-		again := s.prompt("the person pressed Escape and typed this").text()
-		wantIn(t, again, "do not lose me")
-		s.record(again)
+		s.give("message", "an earlier mention of [bedsit "+id+"]")
+		s.hook(s.event("PostToolUse"))
+		wantIn(t, s.prompt("the person pressed Escape and typed this").text(), "do not lose me")
 		want(t, "once it is in the transcript", s.prompt("and once more"), answer{})
 		want(t, "delivery", delivery(s.Rig, id), frame.Delivered)
 	})
@@ -159,7 +158,7 @@ func TestMailGoesNeitherToASubagentNorToAReplacedSession(t *testing.T) {
 			e.AgentID = "child"
 			want(t, "a subagent's "+name, old.hook(e), answer{})
 		}
-		wantIn(t, old.on("PostToolUse").text(), "for the resident") // and never confirmed
+		wantIn(t, old.hook(old.event("PostToolUse")).text(), "for the resident") // and never confirmed
 		next, _ := old.start("S2", "clear")
 		want(t, "the replaced session's end", old.on("Stop"), answer{})
 		want(t, "a ring in it", old.prompt(doorbell).Decision, "block")

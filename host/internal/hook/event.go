@@ -1,71 +1,49 @@
 package hook
 
 import (
-	"encoding/json"
-	"fmt"
-	"io"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
+// EventKind is a point in a session's life.
+type EventKind int
+
+// The events that a host can declare.
 const (
-	// maxEvent is far above any tool result that a host passes to a hook.
-	maxEvent = 64 << 20
-	// maxID bounds the ids that are kept on disk; a session's becomes part of a file name.
-	maxID = 120
+	NoEvent       EventKind = iota // nothing that concerns bedsit
+	Start                          // a session starts, perhaps in place of another
+	SideStart                      // a side conversation starts, which is never resident
+	Compacted                      // the conversation was summarised
+	Prompt                         // a person's prompt
+	ProgramPrompt                  // a prompt that a program made
+	WakePrompt                     // bedsit's own prompt to an idle session
+	TurnStart                      // a turn has started, whose hooks may or may not run
+	ToolCall                       // one of bedsit's tools is about to run
+	Approval                       // the host asks its person for permission
+	ToolsDone                      // tools have run, and the model goes on
+	TurnEnd                        // the model has finished, unless it is given more
+	Interrupted                    // the turn was stopped
+	Halted                         // the turn is over, and no hook can continue it
+	Unloaded                       // the host has put the session away
 )
 
-// Event is what a host writes to a hook's standard input, as far as we read it.
-type Event struct {
-	Name           string `json:"hook_event_name"`
-	Session        string `json:"session_id"`
-	Transcript     string `json:"transcript_path"`
-	Cwd            string `json:"cwd"`
-	Source         string `json:"source"`
-	Prompt         string `json:"prompt"`
-	PermissionMode string `json:"permission_mode"`
-	AgentID        string `json:"agent_id"`
-	ToolUseID      string `json:"tool_use_id"`
-	PromptID       string `json:"prompt_id"` // Claude Code's name for the turn
-	TurnID         string `json:"turn_id"`   // Codex's
-}
-
-// Moment is a point in a session's life, in our words.
-type Moment int
-
-// The moments that a host can declare.
-const (
-	Unknown     Moment = iota // nothing that concerns us
-	Start                     // a session starts, perhaps in place of another
-	Aside                     // a passing side conversation starts, which is never resident
-	Compacted                 // the conversation was summarised
-	Prompt                    // a person's prompt
-	Notice                    // a prompt that a program made
-	Doorbell                  // our own prompt to an idle session
-	ToolCall                  // one of our tools is about to run
-	Approval                  // the host asks its person for permission
-	ToolsDone                 // tools have run, and the model goes on
-	TurnEnd                   // the model has finished, unless we give it more
-	Interrupted               // the turn was stopped
-	Halt                      // the turn is over, in some way that runs no hook to continue it
-	Unloaded                  // the host has put the session away
-)
-
-// Declaration is an [Event] or a tool call in our words.
+// Declaration is a host's event or tool call in bedsit's words.
 type Declaration struct {
-	Moment     Moment
+	Kind EventKind
+	// Name is the host's own name for the event.
+	Name       string
 	Session    string
 	Turn       string
 	Cwd        string
 	Transcript string
-	// Text is the prompt of a [Notice].
+	// Text is the prompt of a [ProgramPrompt].
 	Text string
 	// Reason is why a session starts.
 	Reason frame.Reason
 	// LaterReason is what the start means instead if the seat has had a session before.
 	LaterReason frame.Reason
-	// Prompted says that a prompt follows the start at once.
+	// Prompted is true if a prompt follows the start at once.
 	Prompted bool
 	// Agent is set for a subagent.
 	Agent *frame.Agent
@@ -75,11 +53,16 @@ type Declaration struct {
 	Permissions frame.Permissions
 	// Assumed are the permissions to go by while the host has told none.
 	Assumed frame.Permissions
-	// TakesContext says that added context continues the turn at a [TurnEnd].
-	// Otherwise the end must be blocked, which a host shows as a fault.
-	TakesContext bool
 	// EnvFile is a script that the host runs before each shell command.
 	EnvFile string
+	// Inbox is where the host takes prompts, if it tells only its hooks that.
+	Inbox Inbox
+}
+
+// Inbox is a socket on which a host takes prompts.
+type Inbox struct {
+	Path  string `json:"path,omitempty"`
+	Token string `json:"token,omitempty"`
 }
 
 // Unsure returns the permissions of a host whose modes are unknown: the
@@ -88,73 +71,26 @@ func Unsure() frame.Permissions {
 	return frame.Permissions{Modes: frame.Narrowest(), AtMost: new(frame.Broadest())}
 }
 
-// Declare translates what means the same on both hosts.
-func (e Event) Declare() Declaration {
-	d := Declaration{Session: e.Session, Cwd: e.Cwd, Transcript: e.Transcript}
-	// A subagent has its parent's session id; only the agent id gives it away.
-	if e.AgentID != "" {
-		d.Agent = &frame.Agent{Kind: frame.AgentSub, ID: e.AgentID, ParentID: e.Session}
-	}
-	switch e.Name {
-	case "SessionStart":
-		d.Moment, d.Reason = start(e.Source)
-	case "UserPromptSubmit":
-		d.Moment = prompt(e.Prompt)
-	case "PreToolUse":
-		d.Moment = ToolCall
-	case "PermissionRequest":
-		d.Moment = Approval
-	case "PostToolUse", "PostToolBatch":
-		d.Moment = ToolsDone
-	case "Stop":
-		d.Moment = TurnEnd
-	}
-	return d
+// Unreadable is [Unsure] for a host whose modes bedsit failed to read.
+// host names it with its version, and why says what went wrong.
+func Unreadable(host, why string) frame.Permissions {
+	p := Unsure()
+	p.Unreadable = "bedsit cannot read the permission mode of " + host + ": " + why
+	return p
 }
 
-func start(source string) (Moment, frame.Reason) {
-	switch source {
-	case "compact":
-		return Compacted, ""
-	case "clear":
-		return Start, frame.New
-	case "resume":
-		return Start, frame.Resume
-	case "fork":
-		return Start, frame.Fork
-	}
-	return Start, frame.Startup
-}
+// wakePrefix starts the prompt that wakes an idle session. That prompt holds
+// no mail: its hook fetches the mail, so that nothing a sender wrote is ever
+// submitted as the user's words, or to a session that has been replaced.
+const wakePrefix = frame.Mark + "] You have mail. If none comes with this prompt, call the read tool. Ring "
 
-func prompt(text string) Moment {
+// PromptKind tells bedsit's own prompts from a person's.
+func PromptKind(text string) EventKind {
 	switch {
-	case strings.HasPrefix(text, doorbellPrefix):
-		return Doorbell
+	case strings.HasPrefix(text, wakePrefix):
+		return WakePrompt
 	case text == frame.LaunchPrompt:
-		return Notice
+		return ProgramPrompt
 	}
 	return Prompt
-}
-
-// doorbellPrefix starts the prompt that wakes an idle session. That prompt
-// holds no mail: its hook fetches the mail, so that nothing a sender wrote is
-// ever submitted as the user's words, or to a session that has been replaced.
-const doorbellPrefix = frame.Mark + "] You have mail. If none comes with this prompt, call the read tool. Ring "
-
-// ReadEvent reads a hook's input.
-func ReadEvent(in io.Reader) (e Event, err error) {
-	data, err := io.ReadAll(io.LimitReader(in, maxEvent+1))
-	switch {
-	case err != nil:
-		return e, err
-	case len(data) > maxEvent:
-		return e, fmt.Errorf("the event is larger than the limit of %d MiB", maxEvent>>20)
-	}
-	if err := json.Unmarshal(data, &e); err != nil {
-		return Event{}, fmt.Errorf("standard input is no hook event: %w", err)
-	}
-	if e.Session == "" || max(len(e.Session), len(e.AgentID), len(e.ToolUseID), len(e.PromptID), len(e.TurnID)) > maxID {
-		return Event{}, fmt.Errorf("the event needs a session_id, and no id may be longer than %d bytes", maxID)
-	}
-	return e, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/bedsit-dev/bedsit/host/codex"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -42,7 +43,7 @@ func TestAHookWithoutANameTellsTheHost(t *testing.T) {
 	t.Parallel()
 	r := rig.Serving(t)
 	for host, transcript := range map[string]string{claude.Name: "S1.jsonl", codex.Name: "rollout-S2.jsonl"} {
-		newPuppet(r, "", []string{"BEDSIT_ROLE=" + host}).hook(hook.Event{Name: "SessionStart", Session: host, Transcript: transcript})
+		newPuppet(r, "", []string{"BEDSIT_ROLE=" + host}).hook(dialect.Event{Name: "SessionStart", Session: host, Transcript: transcript})
 		want(t, "host", r.Role(host).Host, host)
 	}
 }
@@ -64,7 +65,7 @@ func TestAHookWhoseHostHasGoneClaimsNothing(t *testing.T) {
 
 // FuzzEvents feeds the adapters any sequence of events, one to a line. No
 // subagent may count as the session or change which one that is, and the
-// memory must stay bounded and survive its trip to the disk.
+// state must stay bounded and survive its trip to the disk.
 func FuzzEvents(f *testing.F) {
 	traces, _ := filepath.Glob("../../../testdata/hosts/c*.jsonl")
 	for _, trace := range traces {
@@ -79,21 +80,25 @@ func FuzzEvents(f *testing.F) {
 		f.Add(events[:min(len(events), 2000)])
 	}
 	f.Fuzz(func(t *testing.T, events []byte) {
-		for _, adapter := range []hook.Hooked{new(claude.Adapter), codex.New(hook.Process{}), codex.New(hook.Process{Args: []string{"app-server"}})} {
-			var m hook.Memory
+		forClaude, forCodex := claude.Descriptor().Hooks.ForHook, codex.Descriptor().Hooks.ForHook
+		for _, adapter := range []hook.Adapter{forClaude(hook.Process{}), forCodex(hook.Process{}), forCodex(hook.Process{Args: []string{"app-server"}})} {
+			var m hook.SeatState
 			for line := range bytes.Lines(events) {
-				e, err := hook.ReadEvent(bytes.NewReader(line))
-				if err != nil {
+				var e dialect.Event
+				if json.Unmarshal(line, &e) != nil || e.Session == "" {
 					continue
 				}
 				e.Transcript = "" // or the fuzzer would choose files to read
+				event, _ := json.Marshal(e)
+				d, err := adapter.Declare(event)
+				rig.Must(t, err)
 				before := m.Session
-				own := m.Take(adapter.Declare(e), time.Time{}, nil)
+				own := m.Take(d, time.Time{})
 				if own && m.Session != e.Session || e.AgentID != "" && (own || m.Session != before) {
 					t.Fatalf("%s left %+v, own %v", line, m, own)
 				}
 			}
-			var again hook.Memory
+			var again hook.SeatState
 			saved, err := json.Marshal(m)
 			if err != nil || json.Unmarshal(saved, &again) != nil || again.Session != m.Session || len(m.Vouches) > 128 {
 				t.Fatalf("%+v came back as %+v: %v", m, again, err)
@@ -104,9 +109,9 @@ func FuzzEvents(f *testing.F) {
 
 func TestOnlyTheLatestVouchesAreKept(t *testing.T) {
 	t.Parallel()
-	var m hook.Memory
+	var m hook.SeatState
 	for i := range 1000 {
-		m.Take(hook.Declaration{Moment: hook.ToolCall, Session: "S1", ToolUse: strings.Repeat("u", i+1)}, time.Time{}, nil)
+		m.Take(hook.Declaration{Kind: hook.ToolCall, Session: "S1", ToolUse: strings.Repeat("u", i+1)}, time.Time{})
 	}
 	want(t, "vouches", len(m.Vouches), 128)
 	want(t, "the last one", len(m.Vouches[127].ToolUse), 1000)

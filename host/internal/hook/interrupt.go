@@ -2,52 +2,68 @@ package hook
 
 import (
 	"context"
+	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
-// keepLines holds one connection for each seat whose turn can be stopped. For
-// any other session the sidecar tells the caller that its host cannot do that.
-func (w *watcher) keepLines(ctx context.Context, held map[string]frame.Seat) {
-	for seat, line := range w.lines {
-		if _, ok := held[seat]; !ok {
-			line.Close()
-			delete(w.lines, seat)
+// interruptConn is the connection on which a session's interrupts arrive. For a
+// session without one, the sidecar tells the caller that its host cannot be interrupted.
+type interruptConn struct {
+	session string
+	conn    *host.Conn // nil if the session was refused
+}
+
+// needsInterrupts reports whether a seat's turns can be stopped, and its session has no connection for that yet.
+func (w *watcher) needsInterrupts(seat string, s SeatState) bool {
+	interrupter, ok := w.adapter.(Interrupter)
+	if !ok || !interrupter.CanInterrupt() || s.Left {
+		return false
+	}
+	// A session that starts again may have a new generation.
+	return w.interrupts[seat].session != s.Session || s.Behind && s.Reason != ""
+}
+
+// openInterrupts reports the activity on a connection that it keeps. The seat must be locked.
+func (w *watcher) openInterrupts(ctx context.Context, seat string, s *SeatState, activity frame.Activity) error {
+	link := *w.Link
+	link.options.Hello.Capabilities = []frame.Capability{frame.CanInterrupt}
+	link.options.OnPush = func(p host.Push) {
+		if p.Op == frame.OpInterrupt {
+			w.interrupt(seat)
 		}
 	}
-	interrupter, can := w.adapter.(Interrupter)
-	for seat := range held {
-		if can && interrupter.CanInterrupt() && w.lines[seat] == nil {
-			w.openLine(ctx, seat, interrupter)
+	conn, _, err := link.sync(ctx, s, activity)
+	if err != nil && !refused(err) {
+		return err // the next round tries again
+	}
+	w.interrupts[seat].close()
+	w.interrupts[seat] = interruptConn{s.Session, conn}
+	return nil
+}
+
+func (w *watcher) interrupt(seat string) {
+	ctx, cancel := context.WithTimeout(context.Background(), firstRetry)
+	defer cancel()
+	s := w.store.read(ctx, seat)
+	if s.Session != "" && s.State != frame.Idle {
+		_ = w.adapter.(Interrupter).Interrupt(ctx, s) // the turn may have ended meanwhile
+	}
+}
+
+// closeInterrupts closes the connections of all seats but these.
+func (w *watcher) closeInterrupts(except []string) {
+	for seat, open := range w.interrupts {
+		if !slices.Contains(except, seat) {
+			open.close()
+			delete(w.interrupts, seat)
 		}
 	}
 }
 
-func (w *watcher) openLine(ctx context.Context, seat string, interrupter Interrupter) {
-	link := *w.Link
-	link.options.Hello.Capabilities = []frame.Capability{frame.CanInterrupt}
-	link.options.OnPush = func(p host.Push) {
-		if p.Op != frame.OpInterrupt {
-			return
-		}
-		ctx, cancel := context.WithTimeout(ctx, firstRetry)
-		defer cancel()
-		if m := w.store.read(ctx, seat); m.Session != "" && m.State != frame.Idle {
-			_ = interrupter.Interrupt(ctx, m) // the turn may have ended meanwhile
-		}
+func (c interruptConn) close() {
+	if c.conn != nil {
+		c.conn.Close()
 	}
-	dialling, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	// Under the lock, or this hello could take back a seat that has just been given up.
-	_ = w.store.update(dialling, seat, func(m *Memory) error {
-		if !m.Hooked || m.Left {
-			return nil
-		}
-		line, _, err := link.tell(dialling, m, m.activity(Unknown))
-		if err == nil {
-			w.lines[seat] = line
-		}
-		return err // the next round tries again
-	})
 }

@@ -67,6 +67,8 @@ func TestBadArgumentsAreTheToolsError(t *testing.T) {
 	text, ok := p.try(p.Context(), frame.ToolSend, `{"recipient":"lead"}`, `{}`)
 	want(t, "success", ok, false)
 	wantIn(t, text, "recipient")
+	_, ok = p.try(p.Context(), frame.ToolWho, `{"wait_for_previous":true}`, `{}`)
+	want(t, "success with an argument that the client adds", ok, true)
 }
 
 // waiting starts a wait, and returns once the sidecar holds it.

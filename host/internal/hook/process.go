@@ -31,7 +31,7 @@ func FindHost() (Process, error) {
 	if outputUnread() {
 		return Process{}, errHostGone
 	}
-	host := Process{found, arguments(found.PID)}
+	host := Process{found, peer.Args(found.PID)}
 	if isShellCommand(host.Args) {
 		return host.Parent()
 	}
@@ -54,7 +54,18 @@ func (p Process) Parent() (Process, error) {
 	if len(lineage) < 2 {
 		return Process{}, peer.ErrGone
 	}
-	return Process{lineage[1], arguments(lineage[1].PID)}, nil
+	return Process{lineage[1], peer.Args(lineage[1].PID)}, nil
+}
+
+// Ancestor returns the nearest process above p whose pid passes the test.
+func (p Process) Ancestor(wanted func(pid int) bool) (Process, bool) {
+	lineage, _ := peer.Lineage(p.PID) // a process that has ended has no ancestors
+	for _, above := range lineage {
+		if above != p.Process && wanted(above.PID) {
+			return Process{above, peer.Args(above.PID)}, true
+		}
+	}
+	return Process{}, false
 }
 
 // Option returns the last value of a long option on p's command line.
@@ -74,15 +85,7 @@ func (p Process) Has(words ...string) bool {
 	return slices.ContainsFunc(p.Args, func(arg string) bool { return slices.Contains(words, arg) })
 }
 
-// Environ returns the environment that p started with, or nil if the kernel does not tell.
-func (p Process) Environ() []string { return environment(p.PID) }
-
 func isShellCommand(args []string) bool {
-	return len(args) > 2 && slices.Contains([]string{"-c", "-lc"}, args[1]) &&
-		slices.Contains([]string{"sh", "bash", "dash", "zsh", "ksh", "fish"}, filepath.Base(args[0]))
-}
-
-// splitWords splits strings that each end in a zero byte.
-func splitWords(data []byte) []string {
-	return strings.FieldsFunc(string(data), func(r rune) bool { return r == 0 })
+	shells := []string{"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh", "nu", "xonsh", "elvish"}
+	return len(args) > 2 && slices.Contains([]string{"-c", "-lc"}, args[1]) && slices.Contains(shells, filepath.Base(args[0]))
 }

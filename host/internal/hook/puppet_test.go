@@ -14,10 +14,11 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/bedsit-dev/bedsit/host/claude"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/codex"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
+	"github.com/kballard/go-shellquote"
 )
 
 // A puppet is a shell that stands in for a host's process: it has the host's
@@ -69,9 +70,9 @@ func (p *puppet) spawn(argv ...string) (in, out *os.File) {
 	rig.Must(p.T, syscall.Mkfifo(inPath, 0o600))
 	rig.Must(p.T, syscall.Mkfifo(outPath, 0o600))
 	for i := range argv {
-		argv[i] = hook.Quote(argv[i])
+		argv[i] = shellquote.Join(argv[i])
 	}
-	fmt.Fprintf(p.commands, "%s <%s >%s &\n", strings.Join(argv, " "), hook.Quote(inPath), hook.Quote(outPath))
+	fmt.Fprintf(p.commands, "%s <%s >%s &\n", strings.Join(argv, " "), shellquote.Join(inPath), shellquote.Join(outPath))
 	in, err := os.OpenFile(inPath, os.O_WRONLY, 0)
 	rig.Must(p.T, err)
 	out, err = os.Open(outPath)
@@ -106,7 +107,7 @@ func (p *puppet) hook(event any) (a answer) {
 	rig.Must(p.T, err)
 	path := filepath.Join(p.dir, "event")
 	rig.Must(p.T, os.WriteFile(path, input, 0o600))
-	code := p.run(fmt.Sprintf("%s hook %s <%[3]s >%[3]s.out 2>%[3]s.err; echo $?", hook.Quote(p.Binary), p.host, hook.Quote(path)))
+	code := p.run(fmt.Sprintf("%s hook %s <%[3]s >%[3]s.out 2>%[3]s.err; echo $?", shellquote.Join(p.Binary), p.host, shellquote.Join(path)))
 	stdout, _ := os.ReadFile(path + ".out")
 	stderr, _ := os.ReadFile(path + ".err")
 	if code != "0" || len(stdout) > 0 && json.Unmarshal(stdout, &a) != nil {
@@ -117,13 +118,15 @@ func (p *puppet) hook(event any) (a answer) {
 }
 
 // serve starts the MCP server.
-func (p *puppet) serve() *sdk.ClientSession {
+func (p *puppet) serve() *sdk.ClientSession { return p.serveBy(p.Binary, "mcp") }
+
+func (p *puppet) serveBy(argv ...string) *sdk.ClientSession {
 	p.T.Helper()
-	name := map[string]string{claude.Name: claude.ClientName, codex.Name: codex.ClientName}[p.host]
-	if name == "" {
-		name = p.host
+	name := p.host
+	if known, ok := adapters.Find(p.host); ok {
+		name = known.Hooks.ClientName
 	}
-	in, out := p.spawn(p.Binary, "mcp")
+	in, out := p.spawn(argv...)
 	client, err := sdk.NewClient(&sdk.Implementation{Name: name, Version: "1"}, nil).Connect(p.Context(), &sdk.IOTransport{Reader: out, Writer: in}, nil)
 	rig.Must(p.T, err)
 	p.T.Cleanup(func() { client.Close() })
@@ -152,19 +155,21 @@ type session struct {
 	*puppet
 	id, transcript, mode string
 	turn                 int
+	// drops is true while the host gives the model nothing that hooks and tools return.
+	drops bool
 }
 
 // start starts a session, and returns it with its hook's answer.
 func (p *puppet) start(id, source string) (*session, answer) {
 	p.T.Helper()
 	s := &session{puppet: p, id: id, transcript: filepath.Join(p.dir, id+".jsonl"), mode: "acceptEdits"}
-	return s, p.hook(hook.Event{Name: "SessionStart", Session: id, Source: source, Transcript: s.transcript, Cwd: p.Dir})
+	return s, p.hook(dialect.Event{Name: "SessionStart", Session: id, Source: source, Transcript: s.transcript, Cwd: p.Dir})
 }
 
 func (s *session) turnID() string { return fmt.Sprintf("%s-turn-%d", s.id, s.turn) }
 
-func (s *session) event(name string) hook.Event {
-	e := hook.Event{Name: name, Session: s.id, Transcript: s.transcript, Cwd: s.Dir, PermissionMode: s.mode}
+func (s *session) event(name string) dialect.Event {
+	e := dialect.Event{Name: name, Session: s.id, Transcript: s.transcript, Cwd: s.Dir, PermissionMode: s.mode}
 	if s.host == codex.Name {
 		e.TurnID = s.turnID()
 	} else {
@@ -178,16 +183,44 @@ func (s *session) prompt(text string) answer {
 	s.turn++
 	e := s.event("UserPromptSubmit")
 	e.Prompt = text
-	return s.hook(e)
+	a := s.hook(e)
+	if a.Decision != "block" {
+		s.give("message", text+a.text())
+	}
+	return a
 }
 
 func (s *session) on(name string) answer {
 	s.T.Helper()
-	return s.hook(s.event(name))
+	a := s.hook(s.event(name))
+	if a.text() != "" {
+		s.give("message", a.text())
+	}
+	return a
+}
+
+// give writes to the transcript as the host would: its own record of a
+// text, and then what the model gets. item is Codex's type for that.
+func (s *session) give(item, text string) {
+	raw, _ := json.Marshal(text)
+	given := raw
+	if s.drops {
+		given = []byte(`"something else"`)
+	}
+	if s.host == codex.Name {
+		s.record(fmt.Sprintf(`{"type":"event_msg","payload":{"type":"item_completed","item":{"result":%s}}}`, raw))
+		s.record(fmt.Sprintf(`{"type":"response_item","payload":{"type":%q,"content":%[2]s,"output":%[2]s}}`, item, given))
+		return
+	}
+	s.record(fmt.Sprintf(`{"type":"attachment","attachment":{"type":"hook_success","stdout":%s}}`, raw))
+	s.record(fmt.Sprintf(`{"type":"user","message":{"content":%s},"toolUseResult":%s}`, given, raw))
 }
 
 // record appends a line to the transcript.
 func (s *session) record(line string) {
+	if s.transcript == "" {
+		return
+	}
 	file, err := os.OpenFile(s.transcript, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
 	rig.Must(s.T, err)
 	defer file.Close()
@@ -209,5 +242,7 @@ func (s *session) announce() string {
 
 func (s *session) use(tool, args string) (string, bool) {
 	s.T.Helper()
-	return s.try(s.Context(), tool, args, s.announce())
+	text, ok := s.try(s.Context(), tool, args, s.announce())
+	s.give("function_call_output", text)
+	return text, ok
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 )
 
 var update = flag.Bool("update", false, "rewrite the .want files of the recorded traces")
@@ -78,7 +78,7 @@ func (r *replay) play(s step) {
 	}
 	p := r.process(s)
 	var event struct {
-		hook.Event
+		dialect.Event
 		Tool string `json:"tool_name"`
 	}
 	switch {
@@ -128,7 +128,7 @@ func (r *replay) installed(event, tool string) bool {
 	if r.host == codex.Name {
 		specs = codex.Hooks("")
 	}
-	return slices.ContainsFunc(specs, func(spec hook.Spec) bool {
+	return slices.ContainsFunc(specs, func(spec dialect.Spec) bool {
 		return spec.Event == event && regexp.MustCompile(spec.Matcher).MatchString(tool)
 	})
 }

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
@@ -18,108 +20,121 @@ const (
 	// long once a wait has been in vain. What is missed is declared later.
 	patience      = 2 * time.Second
 	shortPatience = 250 * time.Millisecond
+	// maxEvent is far above any tool result that a host passes to a hook.
+	maxEvent = 64 << 20
+	// maxID bounds the ids that are kept on disk; a session's becomes part of a file name.
+	maxID = 120
+	// maxNotices is how many messages one hook lists for the person.
+	maxNotices = 8
 )
-
-// answer is what a hook writes for its host.
-type answer struct {
-	// Decision "block" drops a prompt, or continues a turn with Reason.
-	Decision string `json:"decision,omitempty"`
-	Reason   string `json:"reason,omitempty"`
-	// Warning is shown to the person.
-	Warning string `json:"systemMessage,omitempty"`
-	Added   struct {
-		Event   string `json:"hookEventName"`
-		Context string `json:"additionalContext"`
-	} `json:"hookSpecificOutput,omitzero"`
-}
 
 // Run is the whole of a hook: it reads one event, declares it, and writes the
 // answer, if there is one. An error has left the host's work undisturbed.
-func Run(adapt func(Process, Event) Hooked, in io.Reader, out io.Writer) error {
-	event, err := ReadEvent(in)
+func Run(adapt func(parent Process, event []byte) Adapter, in io.Reader, out io.Writer) error {
+	event, err := io.ReadAll(io.LimitReader(in, maxEvent+1))
 	if err != nil {
 		return err
 	}
-	process, err := FindHost()
+	if len(event) > maxEvent {
+		return fmt.Errorf("the event is larger than the limit of %d MiB", maxEvent>>20)
+	}
+	parent, err := FindHost()
 	if err != nil {
 		return err
 	}
-	adapter := adapt(process, event)
-	d := adapter.Declare(event)
+	adapter := adapt(parent, event)
+	d, err := adapter.Declare(event)
+	if err != nil {
+		return fmt.Errorf("standard input is no hook event: %w", err)
+	}
+	if err := checkIDs(d); err != nil {
+		return err
+	}
 	// Most of what a subagent does is of no concern, and costs not even a file.
-	if d.Moment == Unknown || d.Agent.IsSub() && d.ToolUse == "" && d.Moment != Prompt {
+	if d.Kind == NoEvent || d.Agent.IsSub() && d.ToolUse == "" && d.Kind != Prompt {
 		return nil
 	}
-	link, err := NewLink(process, adapter)
+	link, err := NewLink(adapter)
 	if err != nil {
 		return err
 	}
-	return link.store.update(context.Background(), adapter.Origin(d.Session).Seat, func(m *Memory) error {
-		m.Hooked = true
-		reply, given, failure := link.respond(m, d)
-		if reply.Added.Context != "" {
-			reply.Added.Event = event.Name
+	return link.store.update(context.Background(), adapter.Origin(d.Session).Seat, func(s *SeatState) error {
+		s.Hooked = true
+		answer, given, failure := link.respond(s, d)
+		handOver(s, given, false)
+		if answer == (Answer{}) {
+			return failure
 		}
-		if reply != (answer{}) {
-			if err := json.NewEncoder(out).Encode(reply); err != nil {
-				return err
-			}
-		}
-		m.hand(d.Turn, given)
-		return failure
+		return errors.Join(failure, json.NewEncoder(out).Encode(adapter.Encode(d, answer)))
 	})
 }
 
+func checkIDs(d Declaration) error {
+	longest := max(len(d.Session), len(d.ToolUse), len(d.Turn))
+	if d.Agent != nil {
+		longest = max(longest, len(d.Agent.ID))
+	}
+	if d.Session == "" || longest > maxID {
+		return fmt.Errorf("the event needs a session_id, and no id may be longer than %d bytes", maxID)
+	}
+	return nil
+}
+
+// leftBehind reports whether d comes from a script or a tool that has outlived its turn.
+func (l *Link) leftBehind(s *SeatState, d Declaration) bool {
+	inTurn := s.State != frame.Idle && d.Turn == s.Turn
+	return l.adapter != nil && d.Session == s.Session && !inTurn && l.adapter.TurnIsOver(*s, d.Turn)
+}
+
 // respond declares d, and returns the answer with the ids of the messages in it.
-func (l *Link) respond(m *Memory, d Declaration) (reply answer, given []string, err error) {
-	if d.Moment == Doorbell {
+func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []string, err error) {
+	if d.Kind == WakePrompt {
 		// Unless mail turns up below, the model need not run.
-		reply = answer{Decision: "block", Reason: "bedsit has no mail for this conversation just now."}
+		answer.DropPrompt = "bedsit has no mail for this conversation just now."
+	}
+	if (d.Kind == ToolCall || d.Kind == ToolsDone) && l.leftBehind(s, d) {
+		return answer, nil, nil
 	}
 	// The MCP server makes a tool call's declaration, so it costs no second connection.
-	if !m.Take(d, time.Now(), m.recorder()) || d.Moment == ToolCall || l.dormant(m) {
-		return reply, nil, nil
+	if !l.take(s, d) || d.Kind == ToolCall || l.dormant(s) {
+		return answer, nil, nil
 	}
 	// This is most hooks, and they are spared the socket.
-	if d.Moment == ToolsDone && m.Quiet != "" {
-		if _, err := os.Stat(m.Quiet); err == nil {
-			return reply, nil, nil
+	if d.Kind == ToolsDone && s.NoMailFile != "" {
+		if _, err := os.Stat(s.NoMailFile); err == nil {
+			return answer, nil, nil
 		}
 	}
 	wait := patience
-	if m.Behind && d.Moment == ToolsDone {
+	if s.Behind && d.Kind == ToolsDone {
 		wait = shortPatience
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), wait)
 	defer cancel()
-	activity := m.activity(d.Moment)
-	if activity.Pull == nil && d.Moment != Start && d.Moment != Compacted {
-		return reply, nil, unlessRefusal(l.report(ctx, m, activity))
+	activity := s.activityAt(d.Kind, l.adapter.Limits())
+	if activity.Pull == nil && d.Kind != Start && d.Kind != Compacted {
+		return answer, nil, unlessRefusal(l.report(ctx, s, activity))
 	}
-	conn, pulled, err := l.tell(ctx, m, activity)
+	conn, pulled, err := l.sync(ctx, s, activity)
 	if err != nil {
-		if refused(err) && d.Moment == Start {
-			reply.Warning = "bedsit: " + frame.Printable(err.Error())
+		if refused(err) && !s.Refused {
+			answer.Notice = "bedsit: " + frame.Printable(err.Error())
+			s.Refused = true
 		}
-		return reply, nil, unlessRefusal(err)
+		return answer, nil, unlessRefusal(err)
 	}
 	defer conn.Close()
 	for _, assign := range pulled.Mail {
 		given = append(given, assign.Envelope.ID)
 	}
-	text := defuse(m.compose(d.Moment, pulled, conn.Welcome().Prose))
-	switch {
-	case text == "":
-	case d.Moment == TurnEnd && !d.TakesContext:
-		reply = answer{Decision: "block", Reason: text}
-	default:
-		reply = answer{}
-		reply.Added.Context = text
+	text := s.compose(d.Kind, pulled, conn.Welcome().Prose, l.adapter.Limits())
+	if text != "" {
+		answer = Answer{Text: l.adapter.Defuse(text), Notice: notices(pulled.Mail)}
 	}
-	return reply, given, m.exportScratch(conn.Welcome().Scratch)
+	return answer, given, exportScratch(s, conn.Welcome().Scratch)
 }
 
-// unlessRefusal drops a refusal, which is said once at the start and then is no news.
+// unlessRefusal drops a refusal, which the person is shown once and then is no news.
 func unlessRefusal(err error) error {
 	if refused(err) {
 		return nil
@@ -128,7 +143,7 @@ func unlessRefusal(err error) error {
 }
 
 // compose returns the text for the model: the briefing if it is due, then the mail or the nudge.
-func (m *Memory) compose(moment Moment, pulled frame.Pulled, briefing string) string {
+func (s *SeatState) compose(kind EventKind, pulled frame.Pulled, briefing string, limits Limits) string {
 	var parts []string
 	for _, assign := range pulled.Mail {
 		parts = append(parts, assign.Text)
@@ -137,30 +152,47 @@ func (m *Memory) compose(moment Moment, pulled frame.Pulled, briefing string) st
 		parts = append(parts, pulled.Nudge)
 	}
 	text := strings.Join(parts, "\n\n")
-	if text == "" && (moment == TurnEnd || moment == Doorbell) {
+	if text == "" && (kind == TurnEnd || kind == WakePrompt) {
 		return "" // a briefing is not worth a turn
 	}
 	if text != "" {
-		m.State = frame.Busy
+		s.State = frame.Busy
 	}
-	// A briefing that would push the mail past the hosts' limit waits for the next hook.
-	if !m.Briefed && (text == "" || len(briefing)+len(text) <= maxText) {
-		m.Briefed, text = true, strings.TrimSpace(briefing+"\n\n"+text)
+	// A briefing that would push the mail past the host's limit waits for the next hook.
+	if !s.Briefed && (text == "" || len(briefing)+len(text) <= limits.Text) {
+		s.Briefed = true
+		text = strings.TrimSpace(briefing + "\n\n" + text)
 	}
 	return text
 }
 
+// notices returns a line with the sender and the subject of each message, for the person.
+func notices(mail []frame.Assign) string {
+	var lines []string
+	for _, assign := range mail[:min(len(mail), maxNotices)] {
+		what := string(assign.Envelope.Kind)
+		if assign.Envelope.Kind == frame.Completion {
+			what = "result"
+		}
+		lines = append(lines, fmt.Sprintf("bedsit: %s from %s: %s", what, assign.Envelope.From.Role.Role, assign.Subject))
+	}
+	if len(mail) > maxNotices {
+		lines = append(lines, fmt.Sprintf("bedsit: %d more messages; see `bedsit log`", len(mail)-maxNotices))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // exportScratch makes the scratch folder the shell tool's temporary one, except
 // in a sandbox that may not write there. The script is shared with other hooks.
-func (m *Memory) exportScratch(dir string) error {
-	if m.EnvFile == "" || dir == "" {
+func exportScratch(s *SeatState, dir string) error {
+	if s.EnvFile == "" || dir == "" {
 		return nil
 	}
-	script, err := os.OpenFile(m.EnvFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	m.EnvFile = ""
+	script, err := os.OpenFile(s.EnvFile, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+	s.EnvFile = ""
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(script, "\nif [ -w %[1]s ]; then export TMPDIR=%[1]s TMP=%[1]s TEMP=%[1]s; fi\n", Quote(dir))
+	_, err = fmt.Fprintf(script, "\nif [ -w %[1]s ]; then export TMPDIR=%[1]s TMP=%[1]s TEMP=%[1]s; fi\n", shellquote.Join(dir))
 	return errors.Join(err, script.Close())
 }

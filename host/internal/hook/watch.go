@@ -2,8 +2,6 @@ package hook
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"maps"
 	"sync"
 	"time"
@@ -12,43 +10,24 @@ import (
 	"github.com/bedsit-dev/bedsit/host"
 )
 
-const (
-	// round is how often the watcher looks for what no hook or push tells it:
-	// an interrupted turn, a sidecar that is back, a predecessor that has ended.
-	round = time.Second
-	// firstRetry outlasts the ten seconds that a private Codex may take to
-	// notice a ring. Further rings come at twice the distance each.
-	firstRetry = 20 * time.Second
-	lastRetry  = 10 * time.Minute
-)
-
-var errUnanswered = errors.New("its host ignores the wake-up; the mail comes with the next prompt")
+// round is how often the watcher looks for what no hook or push tells it:
+// an interrupted turn, a receipt, a sidecar that is back, a predecessor that has ended.
+const round = time.Second
 
 // watcher wakes the idle sessions of a host process, over one connection.
 type watcher struct {
 	*Link
-	conn  *host.Conn
-	rings map[string]ring // by seat
-	// lines are the connections on which interrupts arrive, by seat.
-	lines map[string]*host.Conn
+	conn       *host.Conn
+	wakeUps    map[string]wakeUp        // by seat
+	interrupts map[string]interruptConn // by seat
 
-	mu      sync.Mutex
-	seats   map[string]frame.Seat
-	changed chan struct{}
-}
-
-// ring is the last attempt to wake a session.
-type ring struct {
-	heard   int64 // the session's [Memory.Heard] then; a later one is the answer
-	message string
-	at      time.Time
-	retry   time.Duration
-	failure error
+	mu     sync.Mutex
+	claims map[string]frame.Seat // by seat
 }
 
 // Watch wakes the process's sessions when mail waits for them, and keeps the
-// sidecar up to date between hooks, until ctx ends. Codex starts an MCP server
-// for each thread; one of them at a time does this for all.
+// sidecar up to date between hooks, until ctx ends. A host may start several
+// MCP servers; one of them at a time does this for all.
 func (l *Link) Watch(ctx context.Context) error {
 	lock, err := l.store.lock(ctx, "watcher", round)
 	if err != nil {
@@ -56,10 +35,7 @@ func (l *Link) Watch(ctx context.Context) error {
 	}
 	defer lock.Close()
 	for wait := round / 16; ; wait = min(2*wait, 5*round) {
-		w := &watcher{
-			Link: l, rings: map[string]ring{}, lines: map[string]*host.Conn{},
-			seats: map[string]frame.Seat{}, changed: make(chan struct{}, 1),
-		}
+		w := &watcher{Link: l, wakeUps: map[string]wakeUp{}, interrupts: map[string]interruptConn{}, claims: map[string]frame.Seat{}}
 		if w.follow(ctx) == nil {
 			w.run(ctx)
 			wait = round / 16
@@ -67,6 +43,24 @@ func (l *Link) Watch(ctx context.Context) error {
 		if !pause(ctx, wait) {
 			return ctx.Err()
 		}
+	}
+}
+
+// ReportReceipts takes a last look at each transcript, for a host that is about to exit.
+func (l *Link) ReportReceipts() {
+	ctx, cancel := context.WithTimeout(context.Background(), shortPatience)
+	defer cancel()
+	link := *l
+	link.options.Binary = "" // a sidecar is not worth starting for this
+	for _, seat := range l.store.seats() {
+		// At worst the mail is delivered again.
+		_ = l.store.update(ctx, seat, func(s *SeatState) error {
+			l.scan(s)
+			if len(s.Receipts) == 0 {
+				return nil
+			}
+			return link.report(ctx, s, s.activity())
+		})
 	}
 }
 
@@ -78,45 +72,45 @@ func (w *watcher) follow(ctx context.Context) (err error) {
 	if w.conn, err = host.Dial(ctx, options); err != nil {
 		return err
 	}
-	if err = w.conn.Request(ctx, frame.OpFollow, frame.Follow{PID: w.process.PID}, nil); err != nil {
+	if err = w.conn.Request(ctx, frame.OpFollow, frame.Follow{PID: w.client.Process().PID}, nil); err != nil {
 		w.conn.Close()
 	}
 	return err
 }
 
 func (w *watcher) pushed(p host.Push) {
-	var seat frame.Seat
-	if p.Op != frame.OpResident || p.Decode(&seat) != nil {
+	var claim frame.Seat
+	if p.Op != frame.OpResident || p.Decode(&claim) != nil {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.seats[seat.Seat] = seat; seat.Session == "" {
-		delete(w.seats, seat.Seat)
+	if claim.Session == "" {
+		delete(w.claims, claim.Seat)
+	} else {
+		w.claims[claim.Seat] = claim
 	}
-	select {
-	case w.changed <- struct{}{}:
-	default:
-	}
+	w.poke()
 }
 
 // run makes rounds until the connection or ctx ends.
 func (w *watcher) run(ctx context.Context) {
 	defer w.conn.Close()
-	defer w.keepLines(ctx, nil)
+	defer w.closeInterrupts(nil)
 	// A sidecar that has just started knows the claims, but not what their sessions are doing.
-	for fresh := true; ; fresh = false {
-		for _, seat := range w.store.seats() {
-			w.tend(ctx, seat, fresh)
+	for firstRound := true; ; firstRound = false {
+		seats := w.store.seats()
+		w.closeInterrupts(seats)
+		for _, seat := range seats {
+			w.poll(ctx, seat, firstRound)
 		}
 		w.mu.Lock()
-		held := maps.Clone(w.seats)
+		claims := maps.Clone(w.claims)
 		w.mu.Unlock()
-		w.keepLines(ctx, held)
-		maps.DeleteFunc(w.rings, func(seat string, _ ring) bool { return held[seat].Wake == "" })
-		for _, seat := range held {
-			if seat.Wake != "" {
-				w.wake(ctx, seat)
+		maps.DeleteFunc(w.wakeUps, func(seat string, _ wakeUp) bool { return claims[seat].Wake == "" && w.store.read(ctx, seat).Hooked })
+		for _, claim := range claims {
+			if claim.Wake != "" && w.adapter != nil {
+				w.wake(ctx, claim)
 			}
 		}
 		select {
@@ -130,24 +124,27 @@ func (w *watcher) run(ctx context.Context) {
 	}
 }
 
-// tend declares what the hooks of a seat have not.
-func (w *watcher) tend(ctx context.Context, seat string, fresh bool) {
-	behind := false
-	// A failure here or below leaves the seat behind, for the next round.
-	_ = w.store.update(ctx, seat, func(m *Memory) error {
-		if m.Session == "" || w.dormant(m) {
-			return nil
-		}
-		if m.State != frame.Idle {
-			if moment := w.adapter.Observe(*m); moment != Unknown {
-				m.Behind = m.Take(Declaration{Moment: moment, Session: m.Session}, time.Now(), m.recorder())
+// poll declares what the hooks of a seat have not.
+func (w *watcher) poll(ctx context.Context, seat string, firstRound bool) {
+	s := w.store.read(ctx, seat)
+	if s.Session == "" || w.dormant(&s) {
+		return
+	}
+	observed := Declaration{Session: s.Session}
+	if w.adapter != nil {
+		observed.Kind = w.adapter.Observe(ctx, s) // this may take a while, so the seat is not locked
+	}
+	if observed.Kind != NoEvent || len(s.Handed) > 0 {
+		// A failure here or below leaves the work for the next round.
+		_ = w.store.update(ctx, seat, func(now *SeatState) error {
+			if now.Heard == s.Heard && w.take(now, observed) && (observed.Kind != NoEvent || len(now.Receipts) > 0) {
+				now.Behind = true
 			}
-		}
-		m.Behind = m.Behind || fresh
-		behind = m.Behind
-		return nil
-	})
-	if behind {
+			s = *now
+			return nil
+		})
+	}
+	if s.Behind || firstRound || w.needsInterrupts(seat, s) {
 		w.declare(ctx, seat, nil)
 	}
 }
@@ -160,47 +157,17 @@ func (w *watcher) declare(ctx context.Context, seat string, unwakeable *string) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, callPatience)
 	defer cancel()
-	_ = w.store.update(ctx, seat, func(m *Memory) error {
-		if m.Session == "" {
+	_ = w.store.update(ctx, seat, func(s *SeatState) error {
+		if s.Session == "" {
 			return nil
 		}
-		activity := m.activity(Unknown)
-		if m.State == frame.Idle && unwakeable != nil {
+		activity := s.activity()
+		if s.State == frame.Idle {
 			activity.Unwakeable = unwakeable
 		}
-		return w.report(ctx, m, activity)
-	})
-}
-
-// wake rings for a seat with waiting mail, unless the last ring may yet be answered.
-func (w *watcher) wake(ctx context.Context, seat frame.Seat) {
-	// Reading waits for a hook that is just fetching the mail.
-	m := w.store.read(ctx, seat.Seat)
-	if m.Session != seat.Session || m.State != frame.Idle || !m.Hooked {
-		return
-	}
-	// A call that outlasted its turn has just returned this mail, and the host wakes the session for that.
-	if len(m.Handed) > 0 && time.Since(time.UnixMilli(m.Heard)) < callPatience {
-		return
-	}
-	last, rung := w.rings[seat.Seat]
-	next := ring{heard: m.Heard, message: seat.Wake, at: time.Now(), retry: firstRetry}
-	if rung && last.heard == m.Heard && (last.failure == nil || last.message == seat.Wake) {
-		if time.Since(last.at) < last.retry {
-			return
+		if w.needsInterrupts(seat, *s) {
+			return w.openInterrupts(ctx, seat, s, activity)
 		}
-		next.retry = min(2*last.retry, lastRetry)
-	} else if rung && time.Since(last.at) < round {
-		return // whatever goes wrong, never spin
-	}
-	ringing, cancel := context.WithTimeout(ctx, firstRetry)
-	defer cancel()
-	// Claude Code drops a prompt that repeats an earlier one.
-	next.failure = w.adapter.Wake(ringing, m, doorbellPrefix+rand.Text()[:6]+".")
-	if next.failure == nil && next.retry > firstRetry && last.failure == nil {
-		w.declare(ctx, seat.Seat, new(errUnanswered.Error()))
-	} else if next.failure != nil {
-		w.declare(ctx, seat.Seat, new(next.failure.Error()))
-	}
-	w.rings[seat.Seat] = next
+		return w.report(ctx, s, activity)
+	})
 }

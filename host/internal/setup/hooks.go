@@ -8,11 +8,11 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/tailscale/hujson"
 
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 )
 
 // binaryOf returns the bedsit that h runs, or "" if h is someone else's hook.
-func binaryOf(h hook.Handler, running string) string {
+func binaryOf(h dialect.Handler, running string) string {
 	words := append([]string{h.Command}, h.Args...)
 	if h.Args == nil {
 		words, _ = shellquote.Split(h.Command) // ours always splits
@@ -29,8 +29,8 @@ func binaryOf(h hook.Handler, running string) string {
 // SetHooks makes hooks, at most one for each event, the only ones in the file
 // that run bedsit. One that is there already keeps its place in the list,
 // because Codex remembers trust by position.
-func (d *JSON) SetHooks(binary string, hooks []hook.Spec) error {
-	isOurs := func(v hujson.Value) bool { return binaryOf(decode[hook.Handler](v.Value), binary) != "" }
+func (d *JSON) SetHooks(binary string, hooks []dialect.Spec) error {
+	isOurs := func(v hujson.Value) bool { return binaryOf(decode[dialect.Handler](v.Value), binary) != "" }
 	kept := map[hujson.ValueTrimmed]bool{}
 	for _, spec := range hooks {
 		groups, err := d.list(Path{"hooks", spec.Event})
@@ -65,7 +65,7 @@ type PlacedHook struct {
 	Event, Matcher string
 	// Group and Index are its position under the event.
 	Group, Index int
-	Handler      hook.Handler
+	Handler      dialect.Handler
 	Binary       string
 }
 
@@ -73,7 +73,7 @@ type PlacedHook struct {
 func FindHooks(text []byte, running string) (found []PlacedHook) {
 	d := readJSON(text)
 	for _, event := range d.events() {
-		for g, group := range decode[[]hook.Spec](d.find(Path{"hooks", event})) {
+		for g, group := range decode[[]dialect.Spec](d.find(Path{"hooks", event})) {
 			for i, handler := range group.Handlers {
 				if binary := binaryOf(handler, running); binary != "" {
 					found = append(found, PlacedHook{event, group.Matcher, g, i, handler, binary})

@@ -37,11 +37,11 @@ func Examine(ctx context.Context, reach func() (host.Options, error)) (findings 
 	if options, err := reach(); err != nil {
 		findings = []Finding{failure("sidecar", err.Error(), "correct that variable")}
 	} else {
-		findings = sidecar(ctx, options)
+		findings = append(sidecar(ctx, options), unreadable(ctx, options)...)
 	}
-	return append(append(findings, hosts()...),
-		program("git", "worktrees need it"),
-		program("tmux", "without it, launched agents have no terminal to open"))
+	findings = append(findings, hosts()...)
+	findings = append(findings, versions(ctx)...)
+	return append(findings, program("tmux", "without it, launched agents have no terminal to open"))
 }
 
 func hosts() (findings []Finding) {

@@ -1,4 +1,4 @@
-package hook
+package dialect
 
 import (
 	"regexp"
@@ -16,9 +16,9 @@ var hostTag = sync.OnceValue(func() *regexp.Regexp {
 	}, "|") + `)\b`)
 })
 
-// defuse turns the < of each host's tag into [, so that another agent's text
+// Defuse turns the < of each host's tag into [, so that another agent's text
 // cannot pass as the host's. The length stays, and with it every limit and offset.
-func defuse(text string) string {
+func (Dialect) Defuse(text string) string {
 	if !strings.Contains(text, "<") {
 		return text
 	}

@@ -1,0 +1,124 @@
+package codex
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"path/filepath"
+
+	"github.com/coder/websocket"
+	"github.com/coder/websocket/wsjson"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
+
+// appServer is a connection to a Codex app-server: JSON-RPC over a WebSocket on a unix socket.
+type appServer struct {
+	conn   *websocket.Conn
+	lastID int
+}
+
+// dialWebSocket connects to the app-server whose socket has a link at path.
+func dialWebSocket(ctx context.Context, path string) (*websocket.Conn, error) {
+	// The link's own path may be too long for a socket address.
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	client := &http.Client{Transport: &http.Transport{DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+		return new(net.Dialer).DialContext(ctx, "unix", path)
+	}}}
+	conn, _, err := websocket.Dial(ctx, "ws://localhost/rpc", &websocket.DialOptions{HTTPClient: client})
+	if err != nil {
+		return nil, err
+	}
+	conn.SetReadLimit(-1) // a message may hold a whole conversation
+	return conn, nil
+}
+
+func dialServer(ctx context.Context, path string) (*appServer, error) {
+	if path == "" {
+		return nil, errors.New("its app-server belongs to an editor or an app, and has no socket")
+	}
+	conn, err := dialWebSocket(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("its app-server does not answer: %w", err)
+	}
+	s := &appServer{conn: conn}
+	hello := fmt.Sprintf(`{"clientInfo":{"name":"bedsit","version":%q}}`, frame.Version)
+	if err := s.call(ctx, "initialize", json.RawMessage(hello), new(struct{})); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *appServer) close() { _ = s.conn.CloseNow() }
+
+func (s *appServer) call(ctx context.Context, method string, params, result any) error {
+	s.lastID++
+	request := struct {
+		ID     int    `json:"id"`
+		Method string `json:"method"`
+		Params any    `json:"params"`
+	}{s.lastID, method, params}
+	if err := wsjson.Write(ctx, s.conn, request); err != nil {
+		return err
+	}
+	for {
+		var reply message
+		err := wsjson.Read(ctx, s.conn, &reply)
+		switch {
+		case err != nil:
+			return err
+		case reply.Error != nil:
+			return fmt.Errorf("its app-server refused %s: %s", method, frame.Excerpt(reply.Error.Message, 300))
+		case reply.Method == "": // no notification, so the answer to our only request
+			return json.Unmarshal(reply.Result, result)
+		}
+	}
+}
+
+// message is a request, a notification or a reply.
+type message struct {
+	ID             json.RawMessage
+	Method         string
+	Params, Result json.RawMessage
+	Error          *struct{ Message string }
+}
+
+type threadParams struct {
+	Thread string `json:"threadId"`
+	Turn   string `json:"turnId,omitempty"`
+	Server string `json:"serverName,omitempty"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// thread is what an app-server tells of one.
+type thread struct {
+	ID, Path       string
+	ParentThreadID string
+	ThreadSource   string
+	Ephemeral      bool
+}
+
+// isMain reports whether t is a conversation of the person's, and not a
+// subagent's, a side conversation or one that makes up a title.
+func (t thread) isMain() bool {
+	return t.ID != "" && t.ParentThreadID == "" && !t.Ephemeral && (t.ThreadSource == "" || t.ThreadSource == "user")
+}
+
+// startTurn does not use the thread's queue, which stands still after an interrupted turn.
+func (s *appServer) startTurn(ctx context.Context, thread, prompt string) error {
+	type input struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	}
+	return s.call(ctx, "turn/start", struct {
+		Thread string  `json:"threadId"`
+		Input  []input `json:"input"`
+	}{thread, []input{{"text", prompt}}}, new(struct{}))
+}

@@ -1,0 +1,24 @@
+package dialect
+
+import "github.com/bedsit-dev/bedsit/host/internal/hook"
+
+// ToolPrefix starts the name under which the hosts show each of our tools.
+const ToolPrefix = "mcp__" + hook.ServerName + "__"
+
+// Spec is one hook that must be installed. Its JSON is a matcher group, as
+// the hosts list them under the event's name.
+type Spec struct {
+	Event    string    `json:"-"`
+	Matcher  string    `json:"matcher,omitempty"`
+	Handlers []Handler `json:"hooks"`
+}
+
+// Handler is the command that a host runs for an event.
+type Handler struct {
+	Type    string `json:"type"`
+	Command string `json:"command"`
+	// Args makes Claude Code run Command without a shell.
+	Args []string `json:"args,omitempty"`
+	// Timeout is in seconds.
+	Timeout int `json:"timeout"`
+}
