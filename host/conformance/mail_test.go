@@ -60,12 +60,13 @@ func TestAnAgentGivesATaskAndGetsItsResultOnce(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		a := newStage(t, r).start()
 		helper := a.rig.Mounted(fake.Command{Role: "helper", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Narrowest()}}})
-		a.begin(r.use(frame.ToolSend, fields{"to": "helper", "kind": string(frame.Task), "text": "A job."}), r.use(frame.ToolWait, fields{}))
+		give := r.use(frame.ToolSend, fields{"to": "helper", "kind": string(frame.Task), "text": "A job."})
+		wantIn(t, a.resultAfter(a.begin(give, r.use(frame.ToolWait, fields{}))), "is sent to helper")
 		wantIn(t, helper.Mail().Text, "A job.")
 		a.term.WaitFor(r.calling)
 		rig.Call[struct{}](helper, frame.ToolComplete, fields{"outcome": string(frame.Done), "summary": "The job's result."})
 
-		wantIn(t, a.model.WaitFor("The job's result.").News().Text(realhost.Tool), "The job's result.")
+		a.model.WaitFor("The job's result.")
 		a.await("the result's receipt", func() bool { return a.info().Unread == 0 })
 		a.wantOnce(mail{text: "The job's result."})
 	})
