@@ -92,6 +92,7 @@ func TestAWaitWhoseResultIsLostLosesNoMail(t *testing.T) {
 		for _, lost := range r.lostCalls {
 			for _, release := range append(r.earlierInstalls(t), "today") {
 				t.Run(r.name+"/"+lost.name+"/"+release, func(t *testing.T) {
+					r.require(t, adapter.Evidence)
 					t.Parallel()
 					s := newBareStage(t, r)
 					if release == "today" {

@@ -26,7 +26,7 @@ func (p Prefix) Modules() string { return filepath.Join(string(p), "node_modules
 // Bin returns the folder of the installed commands.
 func (p Prefix) Bin() string { return filepath.Join(p.Modules(), ".bin") }
 
-// EnvVersions, set to "newest", runs the newest hosts on npm in place of the tested ones.
+// EnvVersions is the variable that, set to "newest", puts the newest hosts on npm in place of the tested ones.
 const EnvVersions = "BEDSIT_TEST_HOSTS"
 
 // newest remembers npm's answer for each package, so that one run uses one version.
