@@ -2,11 +2,10 @@ package host
 
 import (
 	"context"
-	"os/exec"
 	"slices"
-	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 )
 
 // Caller is a [*Conn] or a [*Session].
@@ -33,7 +32,7 @@ type ToolCall struct {
 // Whoever shows the result to a model then acknowledges its receipts.
 func Call[Data any](ctx context.Context, c Caller, t ToolCall) (result frame.Result[Data], err error) {
 	if len(t.Env) > 0 && !slices.Contains(frame.MailTools(), t.Tool) {
-		t.Env = append(slices.Clip(t.Env), frame.EnvLimits+"="+ownLimits())
+		t.Env = append(slices.Clip(t.Env), frame.EnvLimits+"="+peer.OwnLimits())
 	}
 	args, err := c.Codec().Marshal(t.Args)
 	if err == nil {
@@ -41,10 +40,3 @@ func Call[Data any](ctx context.Context, c Caller, t ToolCall) (result frame.Res
 	}
 	return result, err
 }
-
-var ownLimits = sync.OnceValue(func() string {
-	ask := exec.Command("/bin/sh", "-c", frame.LimitsScript)
-	ask.Dir, ask.Env = "/", []string{}
-	printed, _ := ask.Output() // without them, the sidecar's own apply
-	return string(printed)
-})

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strconv"
@@ -12,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 )
 
 // limits are what [frame.LimitsScript] printed. Only digits and "unlimited" get in, so they are safe in a script.
@@ -40,12 +40,7 @@ func parseLimits(text string) limits {
 }
 
 // inherited is what this process's children get by themselves.
-var inherited = sync.OnceValue(func() limits {
-	ask := exec.Command("/bin/sh", "-c", frame.LimitsScript)
-	ask.Dir, ask.Env = "/", []string{}
-	printed, _ := ask.Output() // with none known, all of a caller's are set
-	return parseLimits(string(printed))
-})
+var inherited = sync.OnceValue(func() limits { return parseLimits(peer.OwnLimits()) })
 
 // Umask returns the caller's umask, or the usual 022 if it sent none.
 func (e Env) Umask() fs.FileMode {
