@@ -1,11 +1,14 @@
 package resident_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/ncruces/go-sqlite3"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake"
@@ -158,4 +161,20 @@ func TestCleanUpTakesAttachmentsAndStaleContacts(t *testing.T) {
 	_, err = os.Stat(pulled.Attachments[0])
 	wantEqual(t, "the attachment is gone", os.IsNotExist(err), true)
 	wantRefusal(t, trySend(r.Mounted(withModes("narrow", frame.Narrowest())), frame.Note, "broad", "x"), frame.RuntimeEscalationDenied)
+}
+
+func TestAWrongTimestampDoesNotStopCleanUp(t *testing.T) {
+	r := serving(t)
+	r.Resident("bob").Kill()
+	for range 5 {
+		r.OK("send", "bob", "x")
+	}
+	r.OK("cancel", "--role", "bob")
+	r.Signal(syscall.SIGTERM)
+	db, err := sqlite3.Open(r.Place.Ledger())
+	rig.Must(t, err)
+	rig.Must(t, errors.Join(db.Exec(`UPDATE messages SET ts = ts + 86400000 * iif(seq = 2, 365, -90)`), db.Close()))
+	r.Serve()
+	r.OK("gc")
+	wantEqual(t, "messages left", len(logged(r, frame.LogQuery{})), 1)
 }

@@ -136,12 +136,6 @@ func deadlineAfter(timeout time.Duration) (never time.Time) {
 	return never
 }
 
-// await is awaitThen for a caller that shows the answer later.
-func (a *app) await(ctx context.Context, args frame.WaitArgs, deadline time.Time) (waited frame.Waited, err error) {
-	err = a.awaitThen(ctx, args, deadline, func(w frame.Waited) error { waited = w; return nil })
-	return waited, err
-}
-
 // awaitThen waits across restarts of the sidecar, and calls show once. The
 // message counts as read only after that. That an agent has stalled is only passed on.
 func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.Time, show func(frame.Waited) error) error {

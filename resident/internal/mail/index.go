@@ -8,6 +8,10 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
+// The history table stands in for SQL indexes on sender and recipient. Those
+// make every commit write a page for each role in it, which with 20 busy roles
+// costs five times the CPU and four times the bytes of a send.
+
 // indexEvery is how many messages the history table may lag by. Until then their seqs are kept in memory.
 const indexEvery = 4096
 
@@ -62,7 +66,8 @@ func (t *trail) beyond(cursor int64) int64 {
 	if t.forward {
 		from++
 	}
-	if t.chunk = t.stored(`SELECT seqs FROM history WHERE party = ? AND last >= ? ORDER BY last LIMIT 1`, from); t.chunk == nil {
+	t.chunk = t.stored(`SELECT seqs FROM history WHERE party = ? AND last >= ? ORDER BY last LIMIT 1`, from)
+	if t.chunk == nil {
 		t.chunk = t.o.unindexed[t.key]
 	}
 	if !t.forward && t.pick(t.chunk, cursor) == 0 { // that chunk starts at the cursor, or later
@@ -112,7 +117,8 @@ func (o *Office) scan(tx *ledger.Tx, keys []string, cursor int64, forward bool) 
 				}
 				return seq == 0
 			})
-			if cursor = next; next == 0 {
+			cursor = next
+			if next == 0 {
 				return
 			}
 			if m, found := header(tx, next); found && !yield(m) {

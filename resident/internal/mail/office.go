@@ -1,7 +1,7 @@
 // Package mail keeps messages and tasks: who is owed what, and when they get it.
 //
-// An [Office] mirrors the ledger in memory and runs only on the ledger's
-// writer. Every method refuses before it changes anything. It knows no
+// An [Office] mirrors the ledger in memory and runs on the ledger's writer,
+// except for the methods that say they touch files. Every method refuses before it changes anything. It knows no
 // connections, only the [Carrier] that has taken a message.
 package mail
 
