@@ -117,6 +117,8 @@ type Launcher struct {
 	Name string
 	// Usual is its mode when the operator, who has none to pass on, names none.
 	Usual RuntimeMode
+	// AsksPerson is true if, in approval-required, the person approves each call of a tool that runs or changes something.
+	AsksPerson bool
 	// Marks are the variables by which it tells its child processes who it is. A
 	// launched agent inherits none, and a command that has one is taken for an agent's.
 	Marks []string

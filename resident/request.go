@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
@@ -39,6 +40,7 @@ type caller struct {
 	Host    string
 	// Unreadable says why its host's modes could not be read, if they could not.
 	Unreadable string
+	asksPerson bool
 }
 
 // mailbox returns the role whose mail the caller may take, or "" for none.
@@ -53,8 +55,11 @@ func (c caller) mailbox() string {
 // checkout. Approval-required counts as read-only, except on the hosts where
 // it means that the person approved this very call.
 func (c caller) readOnly() bool {
-	asked := c.Host == "claude" || c.Host == "omp"
-	return c.Modes.Interaction == frame.Plan || c.Modes.Runtime == frame.ApprovalRequired && !asked
+	return c.Modes.Interaction == frame.Plan || c.Modes.Runtime == frame.ApprovalRequired && (!c.asksPerson || c.Unreadable != "")
+}
+
+func (s *sidecar) asksPerson(host string) bool {
+	return host == "claude" || host == "omp" || slices.ContainsFunc(s.Launch.Hosts, func(h frame.Launcher) bool { return h.Name == host && h.AsksPerson })
 }
 
 // refuseReadOnly returns nil unless the caller is read-only. action completes
@@ -81,7 +86,7 @@ func (c *conn) identify(allowed access) (caller, error) {
 			return caller{}, frame.Errorf(frame.NotAdmin, "only the operator may do this; ask your person to run it in a terminal of their own")
 		}
 		role := c.s.claims.Role(c.grant.Role)
-		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host, role.Declared.Unreadable}, nil
+		return caller{residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host, role.Declared.Unreadable, c.s.asksPerson(role.Host)}, nil
 	}
 	who := caller{is: operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.cwd, Project: c.project}
 	role, modes, found := c.s.claims.Above(c.lineage)
@@ -92,7 +97,7 @@ func (c *conn) identify(allowed access) (caller, error) {
 	}
 	if role != nil {
 		who.Role, who.Session, who.Project, who.Host = role.Name, role.Session, role.Project, role.Host
-		who.Unreadable = role.Declared.Unreadable
+		who.Unreadable, who.asksPerson = role.Declared.Unreadable, c.s.asksPerson(role.Host)
 	}
 	switch {
 	case allowed&who.is != 0:

@@ -15,9 +15,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
-	"github.com/bedsit-dev/bedsit/host/claude"
-	"github.com/bedsit-dev/bedsit/host/codex"
-	"github.com/bedsit-dev/bedsit/host/pi"
+	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/resident"
 )
 
@@ -33,7 +31,7 @@ func launchCommands(a *app) []*cobra.Command {
 func launching() frame.Launching {
 	binary, _ := os.Executable() // without it, each launch says that it cannot start a keeper
 	return frame.Launching{
-		Hosts:  []frame.Launcher{pi.Pi.Launcher(binary), pi.Omp.Launcher(binary), claude.Launcher(binary), codex.Launcher(binary)},
+		Hosts:  adapters.Launchers(binary),
 		Keeper: []string{binary, "keep"},
 	}
 }
@@ -52,8 +50,8 @@ func launchCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "launch HOST [TASK...]",
 		Short: "Start an agent, with a first task if you like",
-		Long: "Start pi, omp, claude or codex in this checkout or another. It runs in a tmux server of its\n" +
-			"own, or headless if there is no tmux. A TASK of - is read from standard input.",
+		Long: "Start a host (" + strings.Join(adapters.Names(), ", ") + ") in this checkout or another. It runs in a tmux\n" +
+			"server of its own, or headless if there is no tmux. A TASK of - is read from standard input.",
 		Example: "  bedsit launch claude --role fixer --new-worktree 'Fix the flaky login test.'\n" +
 			"  git diff | bedsit launch codex --plan --headless --wait -",
 		Args: cobra.MinimumNArgs(1),
@@ -80,7 +78,7 @@ func launchCommand(a *app) *cobra.Command {
 	flags.StringVar(&f.agent.Branch, "branch", "", "the new worktree's `branch`; elsewhere, refuse unless it is checked out")
 	flags.StringVar(&f.agent.Base, "base", "", "start the new worktree at this `ref`")
 	flags.BoolVar(&f.agent.FromOrigin, "from-origin", false, "fetch the base from origin first")
-	flags.StringVar((*string)(&f.agent.Runtime), "mode", "", "the `mode`: approval-required, auto-accept-edits (default for claude and codex), auto or full-access (default for pi and omp)")
+	flags.StringVar((*string)(&f.agent.Runtime), "mode", "", "the `mode`: approval-required, auto-accept-edits, auto or full-access (default: "+usualModes()+")")
 	flags.BoolVar(&f.plan, "plan", false, "let it only read and plan")
 	flags.BoolVar(&f.agent.Headless, "headless", false, "run the task without a terminal, into a log")
 	flags.StringVar(&f.requestID, "request-id", "", "a `key` that makes repeating this command harmless")
@@ -89,6 +87,14 @@ func launchCommand(a *app) *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("role", "count")
 	cmd.MarkFlagsMutuallyExclusive("root", "worktree", "new-worktree")
 	return cmd
+}
+
+func usualModes() string {
+	var modes []string
+	for _, host := range adapters.Launchers("") {
+		modes = append(modes, string(host.Usual)+" for "+host.Name)
+	}
+	return strings.Join(modes, ", ")
 }
 
 func (f launchFlags) args() (frame.LaunchArgs, error) {
