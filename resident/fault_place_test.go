@@ -79,7 +79,8 @@ func TestRestoreTurnsBackTheMailAndNotWhoHoldsARole(t *testing.T) {
 		t.Errorf("the log after restoring:\n%s", log)
 	}
 	wantEqual(t, "the role that was removed", r.Role("removed").Role, "removed")
-	r.AwaitState("late", frame.Idle)
+	r.OK("send", "late", "fresh")
+	wantText(t, late.Mail().Text, "fresh")
 
 	kept, err := filepath.Glob(filepath.Join(r.Place.Home, "replaced-*", "ledger.db"))
 	rig.Must(t, err)

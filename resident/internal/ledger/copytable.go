@@ -178,6 +178,8 @@ func (c column) accepts(value any) bool {
 		return !c.required
 	case int64, float64:
 		return c.declared != "TEXT" && c.declared != "BLOB"
+	case string:
+		return c.declared != "INTEGER" && c.declared != "BLOB"
 	default:
 		return c.declared != "INTEGER"
 	}

@@ -126,6 +126,36 @@ func TestSalvageReadsWhatIsLeftOfACutLedger(t *testing.T) {
 	}
 }
 
+func TestSalvageFindsRowsWhoseTableIsLost(t *testing.T) {
+	t.Parallel()
+	for name, query := range map[string]string{
+		"the list of tables": `SELECT 1`, "the top of a table": `SELECT rootpage FROM sqlite_schema WHERE name = 'messages'`,
+	} {
+		for _, compacted := range []bool{false, true} {
+			t.Run(fmt.Sprint(name, ", compacted ", compacted), func(t *testing.T) {
+				path := filepath.Join(t.TempDir(), "l.db")
+				l, page := opened(t, path), int64(0)
+				must(t, l.Do(addMessages(300)))
+				if compacted {
+					must(t, l.Compact())
+				}
+				must(t, errors.Join(l.Do(func(tx *Tx) error {
+					tx.Exec(`INSERT INTO roles VALUES ('b', '{"name":"b"}')`)
+					page = tx.Int(query)
+					return nil
+				}), l.Close()))
+				data, err := os.ReadFile(path)
+				must(t, err)
+				clear(data[(page-1)*pageSize:][:pageSize])
+				must(t, os.WriteFile(path, data, 0o600))
+				if rows := salvaged(t, path).Rows; rows["messages"] != 300 || rows["owed"] != 300 || rows["roles"] != 1 {
+					t.Errorf("saved %v", rows)
+				}
+			})
+		}
+	}
+}
+
 func TestDamageInALargeLedgerNamesTheCure(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "l.db")
