@@ -162,11 +162,11 @@ func (l *Ledger) Close() error {
 	}
 	close(l.jobs)
 	<-l.stopped
-	lost := l.verify(false)
+	intact := l.verify(false) == nil // if not, the owner has been told
 	l.tx.closeStatements()
-	if lost != nil {
+	if !intact {
 		abandon(l.tx.conn)
-		return nil // the owner has been told
+		return nil
 	}
 	return l.tx.conn.Close()
 }
