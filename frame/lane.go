@@ -12,13 +12,24 @@ type LaneStatus struct {
 
 // RunTestsArgs are the arguments of the run_tests tool, whose result is a [TestRun].
 type RunTestsArgs struct {
-	Root    string   `json:"root,omitempty" desc:"Folder in this repository; default: your worktree"`
-	Files   []string `json:"files,omitempty" desc:"Test files or folders"`
-	Name    string   `json:"name,omitempty" desc:"Regexp, or pytest -k expression"`
-	Project string   `json:"project,omitempty" desc:"Vitest project, or subfolder"`
-	Tags    []string `json:"tags,omitempty" desc:"All must hold: a, !a or a|b"`
-	Timeout float64  `json:"timeout,omitempty" desc:"Seconds, default 120"`
+	Root    string      `json:"root,omitempty" desc:"Folder; default: your worktree"`
+	Files   []string    `json:"files,omitempty" desc:"Test files or folders"`
+	Name    string      `json:"name,omitempty" desc:"Regexp, or pytest -k expression"`
+	Project string      `json:"project,omitempty" desc:"Subfolder or project"`
+	Tags    []string    `json:"tags,omitempty" desc:"All must hold: a, !a or a|b"`
+	Timeout float64     `json:"timeout,omitempty" desc:"Seconds, default 120"`
+	History TestHistory `json:"history,omitempty" enum:"failed,last,flaky" desc:"failed reruns"`
 }
+
+// TestHistory asks about earlier runs.
+type TestHistory string
+
+// The uses of history. Only the first runs tests.
+const (
+	HistoryFailed TestHistory = "failed" // run again what has failed in this worktree and not passed since
+	HistoryLast   TestHistory = "last"   // give this worktree's last result
+	HistoryFlaky  TestHistory = "flaky"  // list the repository's flaky tests
+)
 
 // WaitingForLane starts the text of each [Progress] that a test run sends before its turn.
 const WaitingForLane = "waiting for the test lane"
@@ -59,7 +70,7 @@ const (
 // TestRun is the result of a test run. Text that came from the project has been through [Printable].
 type TestRun struct {
 	Kind TestRunKind `json:"kind"`
-	// Passed means that the run finished, a test passed and none failed.
+	// Passed is true if every project ran, a test passed, none failed and no coverage threshold was missed.
 	Passed bool   `json:"passed"`
 	Root   string `json:"root"`
 	// Commit is empty outside git and before the first commit.
@@ -67,6 +78,9 @@ type TestRun struct {
 	Dirty   bool        `json:"dirty"`
 	Runners []string    `json:"runners,omitempty"`
 	Summary TestSummary `json:"summary"`
+	// Projects has one entry for each runner that was started, in the order of the run.
+	Projects []TestProject  `json:"projects,omitempty"`
+	Coverage []TestCoverage `json:"coverage,omitempty"`
 	// Tests has the failures, the passes that are not stable, and the skips, in
 	// that order. Omitted counts those that did not fit the frame.
 	Tests   []TestResult `json:"tests"`
@@ -80,6 +94,35 @@ type TestRun struct {
 	Notes []string `json:"notes,omitempty"`
 	Next  []string `json:"next,omitempty"`
 	Log   string   `json:"log,omitempty"`
+	// ChangedWorktrees are the other worktrees that have changed since the caller's last run, and have no other agent in them.
+	ChangedWorktrees []string `json:"changed_worktrees,omitempty"`
+	// Ended is when the run ended.
+	Ended string `json:"ended,omitempty"`
+	// History is set if the answer comes from earlier runs, and nothing ran.
+	History TestHistory `json:"history,omitempty"`
+	// Stale is true if the answer is an earlier result, and the files are no longer the ones that it tested.
+	Stale bool `json:"stale,omitempty"`
+}
+
+// TestProject is one runner's part of a run.
+type TestProject struct {
+	// Folder is its path from the root.
+	Folder  string      `json:"folder"`
+	Runner  string      `json:"runner"`
+	Kind    TestRunKind `json:"kind"`
+	Summary TestSummary `json:"summary"`
+}
+
+// TestCoverage holds the percentages that a project's runner measured.
+type TestCoverage struct {
+	// Of is the project's path from the root, or a Go package.
+	Of         string   `json:"of"`
+	Lines      *float64 `json:"lines,omitempty"`
+	Statements *float64 `json:"statements,omitempty"`
+	Branches   *float64 `json:"branches,omitempty"`
+	Functions  *float64 `json:"functions,omitempty"`
+	// Missed describes each of the project's thresholds that was not met.
+	Missed []string `json:"missed,omitempty"`
 }
 
 // TestSummary counts a run's tests.
@@ -93,13 +136,16 @@ type TestSummary struct {
 type TestResult struct {
 	Name string `json:"name"`
 	// Suite is its file, package or class.
-	Suite  string     `json:"suite"`
-	Status TestStatus `json:"status"`
+	Suite string `json:"suite"`
+	// Project is the path from the root to its project, unless that is the root.
+	Project string     `json:"project,omitempty"`
+	Status  TestStatus `json:"status"`
 	// Label is empty for a skipped test.
 	Label TestLabel `json:"label"`
-	// Place (file:line) and Message are given for the first failures.
+	// Place (file:line), Message and Output (what the test printed) are given for the first failures.
 	Place   string `json:"place,omitempty"`
 	Message string `json:"message,omitempty"`
+	Output  string `json:"output,omitempty"`
 }
 
 // TestError is a build error, a crash, a timeout or a runner that could not start.

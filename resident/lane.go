@@ -31,23 +31,27 @@ func runTests(s *sidecar, ctx context.Context, c *call, args frame.RunTestsArgs)
 		Role: cmp.Or(c.Role, c.Host, "agent"), Session: c.Session, Cwd: c.Cwd, Env: c.Env,
 		Permit: func() error { return c.do(mayRunTests) }, Progress: c.progress,
 	}
-	if c.is != operators && c.Role != "" {
-		if err := s.findWorktrees(c, &who); err != nil {
-			return frame.Result[frame.TestRun]{}, err
-		}
+	if err := s.findAgents(c, &who); err != nil {
+		return frame.Result[frame.TestRun]{}, err
 	}
 	run, err := s.lane.Run(ctx, who, args)
 	return frame.Result[frame.TestRun]{Text: lane.Text(run), Data: run}, err
 }
 
-// findWorktrees tells the lane where else than in the call's folder the agent may be working.
-func (s *sidecar) findWorktrees(c *call, who *lane.Caller) (err error) {
-	if who.Added, err = s.worktrees.Own(c.Role); err != nil || c.is != shells {
-		return err
+// findAgents tells the lane where else the caller may be working, and where the other agents are.
+func (s *sidecar) findAgents(c *call, who *lane.Caller) (err error) {
+	if c.is != operators && c.Role != "" {
+		if who.Added, err = s.worktrees.Own(c.Role); err != nil {
+			return err
+		}
 	}
 	return s.ledger.Do(func(*ledger.Tx) error {
-		if role := s.claims.Role(c.Role); role != nil {
-			who.AgentCwd = role.Cwd
+		for role := range s.claims.Roles() {
+			if role.Name != c.Role && !role.Free() {
+				who.Others = append(who.Others, role.Cwd)
+			} else if role.Name == c.Role && c.is == shells {
+				who.AgentCwd = role.Cwd
+			}
 		}
 		return nil
 	})

@@ -25,18 +25,25 @@ func laneCommands(a *app) []*cobra.Command {
 		Use:   "test [FILE...]",
 		Short: "Run the tests in this worktree, taking turns with other runs",
 		Long: "Run the tests in this worktree, taking turns with other runs in its repository.\n" +
-			"Go, Vitest and pytest need no settings; .bedsit.toml names any other command.\n" +
+			"Every project below the root runs, from its own folder. Go, Vitest, Jest, node --test,\n" +
+			"bun test, pytest, cargo test, a test script and make test need no settings;\n" +
+			".bedsit.toml names any other command.\n" +
 			"Exits 0 only if the tests passed.",
-		Example: "  bedsit test\n  bedsit test ./api --name TestLogin\n  bedsit test --tag '!slow' --timeout 10m",
+		Example: "  bedsit test\n  bedsit test ./api --name TestLogin\n  bedsit test --tag '!slow' --timeout 10m\n  bedsit test --failed",
 		RunE: func(cmd *cobra.Command, files []string) error {
 			args.Files = files
+			for _, history := range []frame.TestHistory{frame.HistoryFailed, frame.HistoryLast, frame.HistoryFlaky} {
+				if on, _ := cmd.Flags().GetBool(string(history)); on { // the flags are declared below
+					args.History = history
+				}
+			}
 			var progress progressLine
 			result, err := callTool[frame.TestRun](cmd.Context(), a, frame.ToolRunTests, args, progress.show)
 			progress.clear()
 			if err != nil {
 				return explainTestFailure(err)
 			}
-			if err := a.print(result.Data, result.Text); err != nil || result.Data.Passed {
+			if err := a.print(result.Data, result.Text); err != nil || result.Data.Passed || args.History == frame.HistoryFlaky {
 				return err
 			}
 			return errReported
@@ -45,12 +52,16 @@ func laneCommands(a *app) []*cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&args.Root, "root", "", "run in this `folder` of the repository, such as another worktree")
 	flags.StringVar(&args.Name, "name", "", "only tests whose name matches this `pattern` (for pytest, a -k expression)")
-	flags.StringVar(&args.Project, "project", "", "only this Vitest project, or subfolder")
+	flags.StringVar(&args.Project, "project", "", "only this subfolder, or Vitest or Jest project")
 	flags.StringSliceVar(&args.Tags, "tag", nil, "only tests with this `tag`: a, !a or a|b (may be repeated)")
 	flags.Func("timeout", "end the run after this `duration`, such as 90 or 10m (default 120 seconds)", func(text string) (err error) {
 		args.Timeout, err = parseSeconds(text)
 		return err
 	})
+	flags.Bool("failed", false, "run again what has failed in this worktree and not passed since")
+	flags.Bool("last", false, "show this worktree's last result, without running")
+	flags.Bool("flaky", false, "list the repository's flaky tests, without running")
+	cmd.MarkFlagsMutuallyExclusive("failed", "last", "flaky")
 	return []*cobra.Command{cmd}
 }
 
@@ -84,7 +95,8 @@ type progressLine struct {
 func (p *progressLine) show(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if text = frame.Excerpt(text, 1000); text == p.shown || p.done {
+	text = frame.Excerpt(text, 1000)
+	if text == p.shown || p.done {
 		return
 	}
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil {
@@ -98,7 +110,8 @@ func (p *progressLine) show(text string) {
 func (p *progressLine) clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.done = true; p.shown != "" && term.IsTerminal(int(os.Stderr.Fd())) {
+	p.done = true
+	if p.shown != "" && term.IsTerminal(int(os.Stderr.Fd())) {
 		fmt.Fprint(os.Stderr, eraseLine)
 	}
 }

@@ -34,6 +34,8 @@ type Caller struct {
 	AgentCwd string
 	// Added are the worktrees that the agent added for itself.
 	Added []string
+	// Others are the folders of the other live agents.
+	Others []string
 	// Permit refuses a caller that may not run project code. It is asked again after a wait.
 	Permit func() error
 	// Progress is told of the wait and then of the run.

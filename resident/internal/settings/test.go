@@ -13,6 +13,8 @@ type Test struct {
 	JUnit string `toml:"junit"`
 	// Filters tell how Command takes each filter.
 	Filters Filters `toml:"filters"`
+	// Exclude holds patterns for the folders whose projects are not run.
+	Exclude []string `toml:"exclude"`
 	// Timeout is in seconds, for a call that gives none.
 	Timeout float64 `toml:"timeout"`
 	// Width is how many runs the lane admits at once.
@@ -47,7 +49,8 @@ type Scope struct{ Machine bool }
 
 // UnmarshalText takes "repository" or "machine".
 func (s *Scope) UnmarshalText(text []byte) error {
-	if s.Machine = string(text) == "machine"; !s.Machine && string(text) != "repository" {
+	s.Machine = string(text) == "machine"
+	if !s.Machine && string(text) != "repository" {
 		return fmt.Errorf(`%q is no scope; use "repository" or "machine"`, text)
 	}
 	return nil
