@@ -78,9 +78,6 @@ type TestRun struct {
 	Dirty   bool        `json:"dirty"`
 	Runners []string    `json:"runners,omitempty"`
 	Summary TestSummary `json:"summary"`
-	// Projects has one entry for each runner that was started, in the order of the run.
-	Projects []TestProject  `json:"projects,omitempty"`
-	Coverage []TestCoverage `json:"coverage,omitempty"`
 	// Tests has the failures, the passes that are not stable, and the skips, in
 	// that order. Omitted counts those that did not fit the frame.
 	Tests   []TestResult `json:"tests"`
@@ -94,6 +91,9 @@ type TestRun struct {
 	Notes []string `json:"notes,omitempty"`
 	Next  []string `json:"next,omitempty"`
 	Log   string   `json:"log,omitempty"`
+	// Projects has one entry for each runner that was started, in the order of the run.
+	Projects []TestProject  `json:"projects,omitempty"`
+	Coverage []TestCoverage `json:"coverage,omitempty"`
 	// ChangedWorktrees are the other worktrees that have changed since the caller's last run, and have no other agent in them.
 	ChangedWorktrees []string `json:"changed_worktrees,omitempty"`
 	// Ended is when the run ended.

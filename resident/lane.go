@@ -58,8 +58,5 @@ func (s *sidecar) findAgents(c *call, who *lane.Caller) (err error) {
 }
 
 func mayRunTests(_ *ledger.Tx, who caller) error {
-	if !who.readOnly() {
-		return nil
-	}
-	return frame.Errorf(frame.Forbidden, "tests run the project's code, which an agent in plan or read-only mode may not (yours is: %s); ask your person to change the mode, or to run `bedsit test` in a terminal of their own", who.Modes)
+	return who.refuseReadOnly("run tests", "ask your person to run `bedsit test` in a terminal of their own")
 }

@@ -67,7 +67,7 @@ func TestAGoFileSelectsItsOwnTests(t *testing.T) {
 	r.run(args{Files: []string{more + "::TestGood"}}, "NO-MATCH", "declares no test TestGood")
 	r.run(args{Files: []string{"calc/slow_test.go"}}, "NO-MATCH", "No test of calc/slow_test.go ran")
 	r.run(args{Files: []string{more, "calc/calc.go"}, Name: "Good"}, "PASSED: 2 passed", "whole package")
-	r.run(args{Name: "Good"}, "PASSED: 2 passed", "did not run; give one as the root to test it: tools\n")
+	r.run(args{Name: "Good"}, "PASSED: 2 passed", "project: tools (go): no tests")
 }
 
 func TestANestedWorktreeIgnoresTheGoWorkAboveIt(t *testing.T) {

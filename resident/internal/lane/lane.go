@@ -36,6 +36,8 @@ type Caller struct {
 	Added []string
 	// Others are the folders of the other live agents.
 	Others []string
+	// SettingsFrom, if set, is a checkout whose settings files count in place of those in the tree under test.
+	SettingsFrom string
 	// Permit refuses a caller that may not run project code. It is asked again after a wait.
 	Permit func() error
 	// Progress is told of the wait and then of the run.
@@ -46,34 +48,45 @@ type Caller struct {
 type Lanes struct {
 	config   string // the path of config.toml
 	settings *settings.Cache
-	queue    *queue.Queue[ticket]
-	fence    *guard.Fence
+	queue    *queue.Queue[entry]
+	runLock  *guard.RunLock
 	history  *history.History
 	logs     *logFolder
 	folders  folders
+	builds   *buildFolders
 }
 
-// A ticket is what others see of a run.
-type ticket struct{ id, role, root string }
+// An entry is what others see of a run in the queue.
+type entry struct{ id, role, root string }
 
 // New returns the lanes of the sidecar that serves place. It calls changed whenever Status may have.
 func New(place socket.Place, l *ledger.Ledger, cache *settings.Cache, changed func()) *Lanes {
 	return &Lanes{
 		config:   place.Config(),
 		settings: cache,
-		queue:    queue.New[ticket](changed),
-		fence:    guard.NewFence(filepath.Join(place.Home, "lane.lock")),
+		queue:    queue.New[entry](changed),
+		runLock:  guard.NewRunLock(filepath.Join(place.Home, "lane.lock")),
 		history:  history.New(l),
+		builds:   &buildFolders{dir: filepath.Join(place.Home, "test-builds")},
 		logs:     &logFolder{dir: filepath.Join(place.Home, "test-logs"), open: map[string]bool{}},
 	}
 }
 
 // Close lets the next sidecar run tests, once the runs in progress have ended.
-func (l *Lanes) Close() { l.fence.Close() }
+func (l *Lanes) Close() {
+	l.runLock.Close()
+	l.builds.cleaning.Wait()
+}
 
 // Run waits for the caller's turn and runs its tests. An error means that the
 // call was refused or cancelled; what befalls the run itself is in the result.
 func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (frame.TestRun, error) {
+	if err := checkHistory(args); err != nil {
+		return frame.TestRun{}, err
+	}
+	if args.History == frame.HistoryLast || args.History == frame.HistoryFlaky {
+		return l.recall(ctx, c, args)
+	}
 	if l.isRunning(c.Env.Get(runVariable)) {
 		return frame.TestRun{}, frame.Errorf(frame.Conflict, "this call comes from inside a test run, and could wait for itself; have the test command start the runner directly")
 	}
@@ -82,7 +95,7 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 		return frame.TestRun{}, err
 	}
 	if r.plan == nil {
-		return r.withoutRunner(ctx), nil
+		return r.withoutPlan(), nil
 	}
 	leaveFolder, err := l.folders.enter(r.site.root, c.Role)
 	if err != nil {
@@ -90,7 +103,7 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 	}
 	defer leaveFolder()
 	id, arrived, waited := rand.Text(), time.Now(), false
-	leave, err := l.queue.Enter(ctx, r.lane, ticket{id, c.Role, r.site.root}, func(place int, holders []ticket) {
+	leave, err := l.queue.Enter(ctx, r.lane, entry{id, c.Role, r.site.root}, func(place int, holders []entry) {
 		waited = true
 		c.Progress(waitingText(place, holders))
 	})
@@ -106,7 +119,7 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 			return frame.TestRun{}, err
 		}
 		if r.plan == nil {
-			return r.withoutRunner(ctx), nil
+			return r.withoutPlan(), nil
 		}
 		r.waited = time.Since(arrived)
 	}
@@ -114,10 +127,10 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 }
 
 func (l *Lanes) isRunning(id string) bool {
-	return slices.ContainsFunc(l.queue.Entries(), func(e queue.Entry[ticket]) bool { return e.Value.id == id })
+	return slices.ContainsFunc(l.queue.Entries(), func(e queue.Entry[entry]) bool { return e.Value.id == id })
 }
 
-func waitingText(place int, holders []ticket) string {
+func waitingText(place int, holders []entry) string {
 	text := fmt.Sprintf("%s: place %d in line", frame.WaitingForLane, place)
 	var names []string
 	for _, holder := range holders {

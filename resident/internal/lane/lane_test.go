@@ -154,8 +154,8 @@ func TestTheRoot(t *testing.T) {
 }
 
 func TestProjectsWithoutGitOrRunner(t *testing.T) {
-	r := newRig(t, "api/go.mod", "module api\n")
-	r.run(args{}, "ERROR", "root: "+r.repo, "as the root: api")
+	r := newRig(t, "api/go.mod", "module api\n", "api/sub/a.txt", "")
+	r.run(args{Root: "api/sub"}, "ERROR", "The project is at "+r.repo+"/api.")
 	r.in(r.outside).run(args{}, "ERROR", "Name the project's command")
 	gittest.Write(t, r.outside, ".bedsit.toml", "test.command = ['true']")
 	r.in(r.outside).run(args{}, "PASSED", "no commit")

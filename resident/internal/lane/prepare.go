@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"path"
 	"path/filepath"
 	"slices"
 	"time"
@@ -26,74 +27,115 @@ func (l *Lanes) prepare(ctx context.Context, c Caller, args frame.RunTestsArgs) 
 	if err := cmp.Or(c.Permit(), filter.Check(), checkTimeout("timeout", args.Timeout)); err != nil {
 		return nil, err
 	}
-	if len(c.Env) == 0 {
-		return nil, frame.Invalidf("env", "the call brings no environment for the tests; the client must send its own with the call")
-	}
-	own, at, err := l.sites(ctx, c, args.Root)
+	r, own, err := l.newRun(ctx, c, args.Root)
 	if err != nil {
 		return nil, err
 	}
-	trees, err := worktreesOf(ctx, c, at)
-	if err == nil && args.Root == "" {
-		err = checkDefault(ctx, c, at, trees)
+	if args.Root == "" {
+		if err := checkDefault(ctx, c, r.site, r.job.Worktrees); err != nil {
+			return nil, err
+		}
 	}
+	if filter.Files, err = filesIn(own, r.site, r.job.Worktrees, args.Files); err != nil {
+		return nil, err
+	}
+	test, err := l.settingsAt(c, r.site)
 	if err != nil {
 		return nil, err
 	}
-	if filter.Files, err = filesIn(own, at, trees, args.Files); err != nil {
-		return nil, err
-	}
-	test, err := l.settingsAt(at)
-	if err != nil {
-		return nil, err
-	}
-	r := &run{lanes: l, caller: c, site: at, lane: queue.Lane{Key: at.repo(), Width: test.Width}}
+	r.lane = queue.Lane{Key: r.site.repo(), Width: test.Width}
 	if test.Scope.Machine {
 		r.lane.Key = ""
 	}
-	timeout := time.Duration(cmp.Or(args.Timeout, test.Timeout) * float64(time.Second))
-	plan, err := runner.Job{Root: at.root, Top: at.top(), Worktrees: trees, Settings: test, Filter: filter, Timeout: timeout}.Plan()
+	r.job.Filter, r.job.Exclude = filter, test.Exclude
+	r.job.Timeout = time.Duration(cmp.Or(args.Timeout, test.Timeout) * float64(time.Second))
+	if args.History == frame.HistoryFailed {
+		r.job.Failures, err = r.failuresInRoot()
+		if err != nil || len(r.job.Failures) == 0 {
+			r.nothingFailed = true
+			return r, err
+		}
+	}
+	if len(r.job.Below(r.site.root)) == 0 { // outside git, or in a folder that it ignores
+		if r.job.Index, err = runner.Walk(r.site.top(), r.site.root, isShared); err != nil {
+			return nil, err
+		}
+	}
+	r.plan, err = r.job.Plan()
 	if errors.Is(err, runner.ErrNoRunner) {
 		return r, nil
 	}
-	r.plan = &plan
 	return r, err
 }
 
-// sites returns where the caller is, if that is known, and where its tests are to run.
-func (l *Lanes) sites(ctx context.Context, c Caller, root string) (own, at site, err error) {
+// newRun finds where the caller is, if that is known, and where its tests are to run. It reads that tree.
+func (l *Lanes) newRun(ctx context.Context, c Caller, root string) (r *run, own site, err error) {
+	if len(c.Env) == 0 {
+		return nil, own, frame.Invalidf("env", "the call brings no environment for the tests; the client must send its own with the call")
+	}
+	r = &run{lanes: l, caller: c}
 	own, err = locate(ctx, c, c.Cwd)
 	switch {
 	case root != "":
-		at, err = namedSite(ctx, c, own, root)
+		r.site, err = namedSite(ctx, c, own, root)
 	case errors.Is(err, errNoFolder):
 		err = frame.Invalidf("root", "your folder %q is unknown or gone, so there is no worktree to default to; give root", c.Cwd)
-	case err == nil:
-		at = own
-		at.root, err = l.defaultRoot(own)
+	default:
+		r.site = own
 	}
-	return own, at, err
+	if err != nil {
+		return nil, own, err
+	}
+	r.job = &runner.Job{
+		BuildFolder: l.builds.folderFor,
+		Settings:    func(dir string) (settings.Test, error) { return l.read(settingsFile(c, r.site, dir)) },
+	}
+	if r.checkouts, r.job.Worktrees, err = worktreesOf(ctx, c, r.site); err != nil {
+		return nil, own, err
+	}
+	r.before, r.known = r.readTree(ctx)
+	r.job.Index = runner.Index{Top: r.site.top(), Files: r.before.Files, Links: r.before.Links}
+	if root == "" {
+		r.site.root, err = r.defaultRoot()
+	}
+	r.job.Root, r.job.Top, r.report.Root = r.site.root, r.site.top(), r.site.root
+	return r, own, err
 }
 
 // defaultRoot is the top of the caller's worktree, unless the caller is inside
 // a project of its own there. A named command outranks the runners found below it.
-func (l *Lanes) defaultRoot(own site) (string, error) {
-	dirs := own.upwards()
+func (r *run) defaultRoot() (string, error) {
+	dirs := r.site.upwards()
 	for _, dir := range dirs {
-		if test, err := l.read(filepath.Join(dir, settings.ProjectFile)); err != nil || len(test.Command) > 0 {
+		if test, err := r.job.Settings(dir); err != nil || len(test.Command) > 0 {
 			return dir, err
 		}
 	}
-	if i := slices.IndexFunc(dirs, runner.IsProject); i >= 0 {
+	if i := slices.IndexFunc(dirs, r.isProject); i >= 0 {
 		return dirs[i], nil
 	}
-	return own.top(), nil
+	return r.site.top(), nil
+}
+
+func (r *run) isProject(dir string) bool {
+	if r.site.inGit() {
+		return runner.IsProject(r.job.Index, dir)
+	}
+	return runner.IsProject(runner.Glance(dir), dir)
+}
+
+// settingsFile returns the path of the settings that count for a folder of the tree.
+func settingsFile(c Caller, at site, dir string) string {
+	if inside, err := filepath.Rel(at.top(), dir); err == nil && c.SettingsFrom != "" {
+		dir = filepath.Join(c.SettingsFrom, inside)
+	}
+	return filepath.Join(dir, settings.ProjectFile)
 }
 
 // settingsAt combines the root's settings with the worktree's and the user's, and fills in the defaults.
-func (l *Lanes) settingsAt(at site) (settings.Test, error) {
-	test, rootErr := l.read(filepath.Join(at.root, settings.ProjectFile))
-	top, topErr := l.read(filepath.Join(at.top(), settings.ProjectFile))
+func (l *Lanes) settingsAt(c Caller, at site) (settings.Test, error) {
+	test, rootErr := l.read(settingsFile(c, at, at.root))
+	top, topErr := l.read(settingsFile(c, at, at.top()))
 	user, userErr := l.read(l.config)
 	if err := cmp.Or(rootErr, topErr, userErr); err != nil {
 		return test, err
@@ -103,10 +145,28 @@ func (l *Lanes) settingsAt(at site) (settings.Test, error) {
 	}
 	test.Timeout = cmp.Or(test.Timeout, top.Timeout, user.Timeout, defaultTimeout)
 	test.Width = cmp.Or(test.Width, top.Width, user.Width, 1)
-	if test.Scope.Machine = test.Scope.Machine || top.Scope.Machine || user.Scope.Machine; user.Scope.Machine {
+	test.Exclude = excludedFolders(at, top, test)
+	test.Scope.Machine = test.Scope.Machine || top.Scope.Machine || user.Scope.Machine
+	if user.Scope.Machine {
 		test.Width = min(test.Width, cmp.Or(user.Width, 1)) // the machine is not one project's to share out
 	}
 	return test, nil
+}
+
+// excludedFolders joins the patterns of the top and of the root, as paths from the top.
+func excludedFolders(at site, top, root settings.Test) (patterns []string) {
+	for _, pattern := range top.Exclude {
+		patterns = append(patterns, path.Clean(pattern))
+	}
+	for _, pattern := range root.Exclude {
+		patterns = append(patterns, path.Join(at.folder(), pattern))
+	}
+	return patterns
+}
+
+func isBadPattern(pattern string) bool {
+	_, err := path.Match(pattern, "")
+	return err != nil || !filepath.IsLocal(pattern)
 }
 
 func (l *Lanes) read(path string) (settings.Test, error) {
@@ -118,6 +178,8 @@ func (l *Lanes) read(path string) (settings.Test, error) {
 	switch {
 	case test.Width < 0:
 		return test, frame.Errorf(frame.Invalid, "settings %s: test.width is %d; it must be at least 1", path, test.Width)
+	case slices.ContainsFunc(test.Exclude, isBadPattern):
+		return test, frame.Errorf(frame.Invalid, `settings %s: test.exclude takes folders inside the project, or patterns such as "examples/*"`, path)
 	case test.JUnit != "" && len(test.Command) == 0:
 		return test, frame.Errorf(frame.Invalid, "settings %s: test.junit needs a test.command that writes the report", path)
 	}

@@ -1,50 +1,75 @@
 package lane
 
 import (
-	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
-	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
 )
 
 // These leave room in a frame for a result's errors, notes and text.
 const (
-	maxListed      = 25_000 // each is 9 of the frame's MaxElements
+	maxListed      = 25_000 // each is up to 11 of the frame's MaxElements
 	maxListedBytes = frame.MaxFrame - 1<<20
 )
 
-func (r *run) withoutRunner(ctx context.Context) frame.TestRun {
-	state, _ := r.readTree(ctx)
-	result := r.heading(state)
+// withoutPlan is the result when there is nothing to run.
+func (r *run) withoutPlan() frame.TestRun {
+	result := r.heading()
+	if r.nothingFailed {
+		result.Kind, result.Notes = frame.TestsNoMatch, []string{"No failure is on record for this root, so nothing ran."}
+		result.Next = []string{"Run the whole suite."}
+		return result
+	}
 	result.Kind = frame.TestsError
-	result.Errors = []frame.TestError{{Message: "The root is no Go, Vitest or pytest project, and names no test command."}}
-	result.Next = []string{frame.Printable(noRunnerAdvice(r.site))}
+	result.Errors = []frame.TestError{{Message: "The root holds no project with a known runner, a test script or a Makefile target, and names no test command."}}
+	result.Next = []string{frame.Printable(r.noRunnerAdvice())}
 	return result
 }
 
-func (r *run) heading(state tree.State) frame.TestRun {
+func (r *run) heading() frame.TestRun {
 	return frame.TestRun{
-		Root: r.site.root, Commit: r.site.checkout.Head, Dirty: state.Dirty,
+		Root: r.site.root, Commit: r.site.checkout.Head, Dirty: r.before.Dirty,
 		Tests: []frame.TestResult{}, WaitedSeconds: seconds(r.waited),
 	}
 }
 
-func (r *run) result(state tree.State, labels []frame.TestLabel) frame.TestRun {
-	result := r.heading(state)
+func (r *run) result(labels []frame.TestLabel, changedWorktrees []string) frame.TestRun {
+	result := r.heading()
 	result.Kind, result.Runners, result.Summary = r.kind(), r.plan.Names(), r.report.Summary()
-	result.Passed = result.Kind == frame.TestsFinished && result.Summary.Failed == 0 && result.Summary.Passed > 0
+	result.Projects, result.Coverage, result.ChangedWorktrees = r.outcome.Projects, r.report.Coverage, changedWorktrees
+	result.Passed = result.Kind == frame.TestsFinished && result.Summary.Failed == 0 && result.Summary.Passed > 0 && !missedCoverage(result)
 	result.Tests, result.Omitted = r.listed(labels)
-	if result.Errors = r.report.Errors; result.Kind == frame.TestsTimedOut {
+	result.Errors = r.report.Errors
+	if result.Kind == frame.TestsTimedOut {
 		result.Errors = slices.Insert(result.Errors, 0, r.timeoutError())
 	}
 	result.Notes = slices.Concat(r.notes(result), r.report.Notes)
 	result.Next = r.next(result)
 	return result
+}
+
+func missedCoverage(result frame.TestRun) bool {
+	return slices.ContainsFunc(result.Coverage, func(c frame.TestCoverage) bool { return len(c.Missed) > 0 })
+}
+
+// testResult describes a test with paths from the root.
+func testResult(c report.Case, label frame.TestLabel) frame.TestResult {
+	test := frame.TestResult{Name: oneLine(c.Name), Suite: oneLine(c.Suite), Status: c.Status, Label: label}
+	if c.Source.Folder != "." {
+		test.Project = oneLine(c.Source.Folder)
+	}
+	if c.Source.FileSuites {
+		test.Suite = path.Join(test.Project, test.Suite)
+	}
+	if c.Detail != nil {
+		test.Place, test.Message, test.Output = c.Detail.Place, c.Detail.Message, c.Detail.Output
+	}
+	return test
 }
 
 func (r *run) kind() frame.TestRunKind {
@@ -53,7 +78,7 @@ func (r *run) kind() frame.TestRunKind {
 		return frame.TestsTimedOut
 	case r.report.ErrorCount > 0:
 		return frame.TestsError
-	case !r.outcome.Matched && !r.plan.Filter.Empty():
+	case !r.outcome.Matched && r.plan.Partial():
 		return frame.TestsNoMatch
 	}
 	return frame.TestsFinished
@@ -65,10 +90,7 @@ func (r *run) listed(labels []frame.TestLabel) (tests []frame.TestResult, omitte
 	room := maxListedBytes
 	add := func(c report.Case, label frame.TestLabel) {
 		if room > 0 && len(tests) < maxListed {
-			test := frame.TestResult{Name: oneLine(c.Name), Suite: oneLine(c.Suite), Status: c.Status, Label: label}
-			if c.Detail != nil {
-				test.Place, test.Message = c.Detail.Place, c.Detail.Message
-			}
+			test := testResult(c, label)
 			encoded, _ := frame.JSON.Marshal(test) // the longer of the two codecs; strings cannot fail
 			tests, room = append(tests, test), room-len(encoded)-len(",")
 		} else {
@@ -95,6 +117,10 @@ func oneLine(text string) string { return strings.ReplaceAll(frame.Printable(tex
 
 func (r *run) timeoutError() frame.TestError {
 	message := fmt.Sprintf("The run was ended after %v seconds.", r.plan.Timeout.Seconds())
+	if n := len(r.outcome.Projects); n > 1 {
+		last := r.outcome.Projects[n-1]
+		message += fmt.Sprintf(" It had got as far as %s in %s.", last.Runner, last.Folder)
+	}
 	if len(r.outcome.Unfinished) > 0 {
 		message += " Unfinished: " + strings.Join(r.outcome.Unfinished, "; ")
 	}
@@ -108,6 +134,12 @@ func (r *run) notes(result frame.TestRun) []string {
 	}
 	if !r.plan.Filter.Empty() {
 		notes = append(notes, "This run was filtered ("+describe(r.plan.Filter)+"), so it says nothing about the whole suite.")
+	}
+	if len(r.plan.Failures) > 0 {
+		notes = append(notes, "This run was of the last failures, so it says nothing about the whole suite.")
+	}
+	if changed := result.ChangedWorktrees; len(changed) > 0 {
+		notes = append(notes, frame.Excerpt("This result is not of these worktrees, which have changed and have no other agent in them; if your work is in one, give it as root: "+strings.Join(changed, ", "), 2000))
 	}
 	if r.site.root != r.site.top() {
 		notes = append(notes, "The root is only a part of the working tree "+oneLine(r.site.top())+".")
@@ -130,7 +162,9 @@ func (r *run) next(result frame.TestRun) []string {
 		next = append(next, "Check the spelling of the filters, or run without them.")
 	case result.Kind == frame.TestsError:
 		next = append(next, "Fix the errors first: the tests behind them did not run.")
-	case result.Passed && !r.plan.Filter.Empty():
+	case missedCoverage(result):
+		next = append(next, "Add tests until the coverage thresholds are met.")
+	case result.Passed && r.plan.Partial():
 		next = append(next, "Run without filters before you call the work done.")
 	}
 	if has(frame.LabelNewFailure) && has(frame.LabelPersistent) {

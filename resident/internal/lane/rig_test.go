@@ -103,6 +103,16 @@ func (r rig) run(a args, want ...string) frame.TestRun {
 	return run
 }
 
+// wroteNothing checks that runs have left no file in the tree, ignored or not.
+func (r rig) wroteNothing() {
+	r.Helper()
+	for line := range strings.Lines(gittest.Run(r, r.caller.Cwd, "status", "--porcelain", "--ignored")) {
+		if strings.TrimSpace(line) != "!! node_modules/" {
+			r.Fatalf("a run left %s", line)
+		}
+	}
+}
+
 func (r rig) refused(a args, want ...string) {
 	r.Helper()
 	run, err := r.lanes.Run(r.Context(), r.caller, a)

@@ -33,8 +33,16 @@ type run struct {
 	caller Caller
 	site   site
 	lane   queue.Lane
-	plan   *runner.Plan // nil if the root has no runner
-	waited time.Duration
+	// checkouts are the repository's other worktrees.
+	checkouts []git.Worktree
+	job       *runner.Job
+	plan      *runner.Plan // nil if there is nothing to run
+	waited    time.Duration
+	// before is the tree as the run found it. Known is false outside git, or if git failed.
+	before tree.State
+	known  bool
+	// nothingFailed is true if the call asks for the last failures, and there are none.
+	nothingFailed bool
 
 	report  report.Report
 	outcome runner.Outcome
@@ -42,17 +50,16 @@ type run struct {
 
 // perform runs the tests. The caller holds the lane.
 func (r *run) perform(ctx context.Context, id string) (frame.TestRun, error) {
-	r.report.Root = r.site.root
 	temp := r.caller.Env.Get("TMPDIR")
 	if !filepath.IsAbs(temp) {
 		temp = "/tmp"
 	}
-	g, err := guard.New(ctx, r.lanes.fence, temp)
+	g, err := guard.New(ctx, r.lanes.runLock, temp)
 	if err != nil {
 		return frame.TestRun{}, err
 	}
-	closeGuard := sync.OnceFunc(g.Close)
-	defer closeGuard()
+	closeGuard := sync.OnceValue(g.Close)
+	defer closeGuard() //nolint:errcheck // a run that gets as far as a result reports it
 	log, err := r.lanes.logs.create(r.caller.Role)
 	if err != nil {
 		return frame.TestRun{}, err
@@ -61,21 +68,28 @@ func (r *run) perform(ctx context.Context, id string) (frame.TestRun, error) {
 		socket.EnvRole+"="+r.caller.Role, "BEDSIT_SESSION="+r.caller.Session, runVariable+"="+id,
 		"TMPDIR="+g.Temp, "TMP="+g.Temp, "TEMP="+g.Temp)
 
-	before, known := r.readTree(ctx)
+	var meanwhile sync.WaitGroup
+	var siblings []sibling
+	meanwhile.Go(func() { siblings = r.readSiblings(ctx) })
 	took := r.execute(ctx, g, log)
-	closeGuard()
+	if err := closeGuard(); err != nil {
+		r.report.Fail("The run has not ended: "+err.Error(), "")
+	}
+	meanwhile.Wait()
 	if err := log.close(); err != nil {
 		r.report.Note("The log is incomplete: " + err.Error())
 	}
 	if ctx.Err() != nil {
 		return frame.TestRun{}, ctx.Err()
 	}
-	var contents string
-	if known {
-		contents = r.testedContents(ctx, before)
+	contents := r.testedContents(ctx)
+	labels := r.label(contents)
+	result := r.result(labels, changedPaths(siblings))
+	result.Seconds, result.Log, result.Ended = seconds(took), log.path, frame.Timestamp(time.Now())
+	if err := r.remember(result, labels, contents, siblings); err != nil {
+		result.Notes = append(result.Notes, frame.Excerpt("The result cannot be saved: "+err.Error(), 1000))
 	}
-	result := r.result(before, r.label(contents))
-	result.Seconds, result.Log = seconds(took), log.path
+	r.lanes.builds.removeUnused()
 	return result, nil
 }
 
@@ -124,39 +138,62 @@ func isCache(file string) bool {
 	return slices.ContainsFunc(strings.Split(file, "/"), func(name string) bool { return name == "__pycache__" || name == "node_modules" })
 }
 
-// isByproduct picks out the untracked files that runs leave even where git does not ignore them.
+// isByproduct picks out the untracked files that are no part of the tree, even where git
+// does not ignore them: caches, other worktrees and the reports of configured commands.
 func (r *run) isByproduct(file string) bool {
-	if isCache(file) {
+	if isCache(file) || slices.Contains(r.job.Worktrees, filepath.Join(r.site.top(), file)) {
 		return true
 	}
-	if r.plan == nil || r.plan.Settings.JUnit == "" {
+	if path.Ext(file) != ".xml" {
 		return false
 	}
-	pattern := path.Join(r.site.folder(), r.plan.Settings.JUnit)
-	isReport, _ := path.Match(pattern, file) // the pattern was checked with the plan
-	inFolder, _ := path.Match(pattern+"/*.xml", file)
-	return isReport || inFolder
+	for _, dir := range runner.Upwards(filepath.Join(r.site.top(), path.Dir(file)), r.site.top()) {
+		test, err := r.job.Settings(dir)
+		if err != nil || test.JUnit == "" {
+			continue
+		}
+		inside, _ := filepath.Rel(dir, filepath.Join(r.site.top(), file)) // both are absolute
+		isReport, _ := path.Match(path.Clean(test.JUnit), inside)         // the plan refuses a broken pattern
+		inFolder, _ := path.Match(path.Join(test.JUnit, "*.xml"), inside)
+		return isReport || inFolder
+	}
+	return false
 }
 
-// testedContents names what the run tested, or gives "" if the tree changed under it.
-// A project or tag can select other code or settings under the same test names.
-func (r *run) testedContents(ctx context.Context, before tree.State) string {
+// testedContents returns the fingerprint of what the run tested, or "" if that is unknown or changed under it.
+func (r *run) testedContents(ctx context.Context) string {
+	if !r.known {
+		return ""
+	}
 	after, known := r.readTree(ctx)
 	if !known {
 		return ""
 	}
-	if after.Fingerprint != before.Fingerprint {
+	if after.Fingerprint != r.before.Fingerprint {
 		r.report.Note("Files in the working tree changed during the run.")
 		return ""
 	}
-	return fmt.Sprintf("%x %s %s", before.Fingerprint, r.plan.Filter.Project, r.plan.Filter.Tags)
+	return contentsOf(after)
 }
+
+func contentsOf(state tree.State) string { return fmt.Sprintf("%x", state.Fingerprint) }
+
+// folderOf returns the path from the top of the tree to a test's project.
+func (r *run) folderOf(c report.Case) string { return path.Join(r.site.folder(), c.Source.Folder) }
 
 // label returns a label for each of the report's cases. A ledger that fails does not cost the result.
 func (r *run) label(contents string) []frame.TestLabel {
-	results, folder := make([]history.Result, len(r.report.Cases)), r.site.folder()
+	if contents != "" { // a project or tag can select other code or settings under the same test names
+		contents = fmt.Sprintf("%s %s %s", contents, r.plan.Filter.Project, r.plan.Filter.Tags)
+	}
+	results := make([]history.Result, len(r.report.Cases))
+	var source *report.Source
+	var folder string
 	for i, c := range r.report.Cases {
-		results[i] = history.Result{Key: history.KeyOf(folder, c.Suite, c.Name), Failed: c.Status == frame.TestFailed}
+		if c.Source != source {
+			source, folder = c.Source, r.folderOf(c)
+		}
+		results[i] = history.Result{Key: history.KeyOf(folder, c.Suite, c.Name), Failed: c.Status == frame.TestFailed, Retried: c.Retried}
 	}
 	labels, err := r.lanes.history.Label(history.Run{Repo: r.site.repo(), Tree: contents, Results: results, Interrupted: r.outcome.Interrupted})
 	if err != nil {

@@ -20,15 +20,32 @@ describe('sum', () => {
 })
 `
 
+// tools are the JavaScript runners and package managers, on Node 22.
+func tools(t *testing.T, vitest string) realhost.Prefix {
+	if vitest != "5.1.2" {
+		return realhost.Install(t, "vitest@"+vitest, "vite@7.3.1", "node@22.24.0")
+	}
+	return realhost.Install(t, "vitest@5.1.2", "@vitest/coverage-v8@5.1.2", "vite@7.3.1", "node@22.24.0", "jest@30.5.2", "bun@1.5.0", "pnpm@12.31.0")
+}
+
+// install gives a checkout a node_modules of its own, and puts the tools on the PATH.
+func (r rig) install(dir string, from realhost.Prefix) rig {
+	r.must(os.Mkdir(dir+"/node_modules", 0o755))
+	for _, name := range []string{".bin", "vitest", "@vitest", "jest"} {
+		r.must(os.Symlink(filepath.Join(from.Modules(), name), filepath.Join(dir, "node_modules", name)))
+	}
+	return r.with("PATH=" + from.Bin() + ":" + os.Getenv("PATH"))
+}
+
+func jsProject(t *testing.T, files ...string) rig {
+	r := newRig(t, append(files, ".gitignore", "node_modules\n")...)
+	return r.install(r.repo, tools(t, "5.1.2"))
+}
+
 func vitestProject(t *testing.T, version string, files ...string) rig {
 	r := newRig(t, append(files, "package.json", `{"type": "module", "devDependencies": {"vitest": "*"}}`, ".gitignore", "node_modules\n",
 		"vitest.config.js", "export default { test: { name: 'unit', tags: [{ name: 'fast' }] } }")...)
-	install := realhost.Install(t, "vitest@"+version, "vite@7.3.1", "node@22.24.0")
-	r.must(os.Mkdir(r.repo+"/node_modules", 0o755))
-	for _, name := range []string{".bin", "vitest"} {
-		r.must(os.Symlink(filepath.Join(install.Modules(), name), filepath.Join(r.repo, "node_modules", name)))
-	}
-	return r.with("PATH=" + install.Bin() + ":" + os.Getenv("PATH"))
+	return r.install(r.repo, tools(t, version))
 }
 
 func TestVitest(t *testing.T) {
@@ -40,7 +57,8 @@ func TestVitest(t *testing.T) {
 	for _, a := range []args{{Name: "nothing"}, {Files: []string{"true"}}, {Project: "nothing"}} {
 		r.run(a, "NO-MATCH")
 	}
-	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{}, "ERROR", "not installed in this working tree", "npm install")
+	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{}, "ERROR", "needs a node_modules of its own", "npm install")
+	r.in(r.worktree(r.outside+"/side")).run(args{}, "ERROR", "not installed in this working tree", "npm install")
 }
 
 func TestVitestKeepsToItsWorktree(t *testing.T) {
@@ -54,8 +72,7 @@ func TestVitestKeepsToItsWorktree(t *testing.T) {
 	r.must(os.Symlink(r.repo+"/node_modules", side+"/node_modules"))
 	r.in(side).run(args{}, "ERROR", side+"/node_modules/lib leads to "+r.repo+"/lib")
 	r.must(os.Remove(side + "/node_modules"))
-	r.must(os.Mkdir(side+"/node_modules", 0o755))
-	r.must(os.Symlink(r.repo+"/node_modules/.bin", side+"/node_modules/.bin"))
+	r.install(side, tools(t, "5.1.2"))
 	r.in(side).run(args{}, "ERROR", r.repo+"/node_modules/lib leads to "+r.repo+"/lib")
 	r.must(os.Symlink("../lib", side+"/node_modules/lib"))
 	r.in(side).run(args{}, "FAILED: 0 passed, 1 failed")

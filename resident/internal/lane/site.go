@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -115,10 +114,6 @@ func filesIn(own, at site, trees runner.Worktrees, files []string) ([]string, er
 	var relative []string
 	for _, file := range files {
 		path := runner.PathOf(file)
-		rest := file[len(path):]
-		if rest == "..." {
-			rest = "/..."
-		}
 		if !filepath.IsAbs(path) {
 			near := filepath.Join(own.root, path)
 			if _, err := os.Stat(near); err == nil && own.checkout.Root == at.checkout.Root && runner.Within(at.root, near) {
@@ -132,28 +127,15 @@ func filesIn(own, at site, trees runner.Worktrees, files []string) ([]string, er
 			return nil, err
 		}
 		path, _ = filepath.Rel(at.root, path) // it is inside
-		relative = append(relative, path+rest)
+		relative = append(relative, runner.Rebase(file, path))
 	}
 	return relative, nil
 }
 
-// noRunnerAdvice points to projects near a root that is none itself.
-func noRunnerAdvice(at site) string {
-	const command = `Name the project's command in .bedsit.toml: under [test], command = ["make", "test"].`
-	for _, dir := range at.upwards() {
-		if runner.IsProject(dir) {
-			return fmt.Sprintf("The project is at %s. Use that root, and narrow the run with files.", dir)
-		}
+// noRunnerAdvice points to the project around a root that has none itself.
+func (r *run) noRunnerAdvice() string {
+	if i := slices.IndexFunc(r.site.upwards()[1:], r.isProject); i >= 0 {
+		return fmt.Sprintf("The project is at %s. Use that root, and narrow the run with files.", r.site.upwards()[1+i])
 	}
-	var below []string
-	entries, _ := os.ReadDir(at.root) // only for a hint
-	for _, entry := range entries[:min(len(entries), 200)] {
-		if entry.IsDir() && len(below) < 5 && runner.IsProject(filepath.Join(at.root, entry.Name())) {
-			below = append(below, entry.Name())
-		}
-	}
-	if len(below) > 0 {
-		return "Give one of these folders as the root: " + strings.Join(below, ", ") + "."
-	}
-	return command
+	return `Name the project's command in .bedsit.toml: under [test], command = ["./run-tests.sh"].`
 }

@@ -19,14 +19,16 @@ const (
 func Text(run frame.TestRun) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "%s\nroot: %s (%s)\n", headline(run), oneLine(run.Root), treeState(run))
+	writeProjects(&b, run)
 	left := max(0, run.Omitted-run.Summary.Skipped) // skips are the first to be omitted, and the text only counts them
 	item := func(line, detail string) {
 		if b.Len() > listBudget {
 			left++
 			return
 		}
-		if b.WriteString(line + "\n"); detail != "" && b.Len() <= detailBudget {
-			b.WriteString("    " + strings.ReplaceAll(frame.Cut(detail, detailBudget/2), "\n", "\n    ") + "\n")
+		b.WriteString(line + "\n")
+		if detail != "" && b.Len() <= detailBudget {
+			b.WriteString("    " + strings.ReplaceAll(frame.Cut(detail, detailBudget*3/4), "\n", "\n    ") + "\n")
 		}
 	}
 	for _, e := range run.Errors {
@@ -34,7 +36,7 @@ func Text(run frame.TestRun) string {
 	}
 	for _, t := range run.Tests {
 		if t.Status != frame.TestSkipped {
-			item(fmt.Sprintf("%s [%s] %s (%s)", t.Status, t.Label, t.Name, cmp.Or(t.Place, t.Suite)), t.Message)
+			item(fmt.Sprintf("%s [%s] %s (%s)", t.Status, t.Label, t.Name, placeOf(t)), detailOf(t))
 		}
 	}
 	if left > 0 {
@@ -52,13 +54,82 @@ func Text(run frame.TestRun) string {
 	return strings.TrimSuffix(b.String(), "\n")
 }
 
+// writeProjects lists the projects if there are several, and the coverage. Those that need attention are never left out for others.
+func writeProjects(b *strings.Builder, run frame.TestRun) {
+	const most = 12
+	listed := 0
+	for _, p := range run.Projects {
+		isFine := p.Kind == frame.TestsFinished && p.Summary.Failed == 0 || p.Kind == frame.TestsNoMatch
+		if len(run.Projects) > 1 && listed < most && (!isFine || len(run.Projects) <= most) {
+			outcome := counts(p.Summary)
+			if p.Kind == frame.TestsNoMatch {
+				outcome = "no tests"
+			} else if p.Kind != frame.TestsFinished {
+				outcome = string(p.Kind) + ", " + outcome
+			}
+			fmt.Fprintf(b, "project: %s (%s): %s\n", oneLine(p.Folder), oneLine(p.Runner), outcome)
+			listed++
+		}
+	}
+	if listed < len(run.Projects) && len(run.Projects) > 1 {
+		fmt.Fprintf(b, "projects: %d in all\n", len(run.Projects))
+	}
+	for i, c := range run.Coverage {
+		if i < most || len(c.Missed) > 0 && b.Len() < detailBudget {
+			fmt.Fprintf(b, "coverage of %s: %s\n", c.Of, figures(c))
+			for _, missed := range c.Missed {
+				b.WriteString("    " + missed + "\n")
+			}
+		}
+	}
+}
+
+func figures(c frame.TestCoverage) string {
+	var parts []string
+	for i, percent := range []*float64{c.Lines, c.Statements, c.Branches, c.Functions} {
+		if percent != nil {
+			parts = append(parts, fmt.Sprintf("%.4g%% of %s", *percent, []string{"lines", "statements", "branches", "functions"}[i]))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func placeOf(t frame.TestResult) string {
+	place := cmp.Or(t.Place, t.Suite)
+	if !strings.HasPrefix(place, t.Project) {
+		return place + " in " + t.Project
+	}
+	return place
+}
+
+func detailOf(t frame.TestResult) string {
+	if t.Output == "" {
+		return t.Message
+	}
+	return t.Message + "\nIt printed:\n" + t.Output
+}
+
 func headline(run frame.TestRun) string {
+	switch {
+	case run.History == frame.HistoryFlaky:
+		return fmt.Sprintf("FLAKY TESTS: %d", len(run.Tests))
+	case run.History == "" || run.Ended == "":
+		return verdict(run)
+	case run.Stale:
+		return verdict(run) + ", at " + run.Ended + ", BEFORE THE FILES CHANGED"
+	}
+	return verdict(run) + ", at " + run.Ended
+}
+
+func verdict(run frame.TestRun) string {
 	line := strings.ToUpper(string(run.Kind))
 	switch {
 	case run.Passed:
 		line = "PASSED"
 	case run.Kind == frame.TestsFinished && run.Summary.Failed > 0:
 		line = "FAILED"
+	case run.Kind == frame.TestsFinished && missedCoverage(run):
+		line = "COVERAGE THRESHOLD MISSED"
 	case run.Kind == frame.TestsFinished:
 		line = "NO TESTS RAN"
 	}

@@ -13,22 +13,23 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
 )
 
-// worktreesOf lists the repository's checkouts, or none if there is only one.
-func worktreesOf(ctx context.Context, c Caller, at site) (runner.Worktrees, error) {
+// worktreesOf lists the repository's other checkouts, and the paths of all. Both are empty if there is only one.
+func worktreesOf(ctx context.Context, c Caller, at site) (others []git.Worktree, paths runner.Worktrees, err error) {
 	if _, err := os.Stat(filepath.Join(at.repo(), "worktrees")); err != nil || !at.inGit() {
-		return nil, nil //nolint:nilerr // git makes the folder with the first linked worktree
+		return nil, nil, nil //nolint:nilerr // git makes the folder with the first linked worktree
 	}
 	list, err := git.New(c.Env, at.top()).Worktrees(ctx)
 	if err != nil {
-		return nil, frame.Errorf(frame.Invalid, "cannot list the worktrees of %s: %v", at.top(), err)
+		return nil, nil, frame.Errorf(frame.Invalid, "cannot list the worktrees of %s: %v", at.top(), err)
 	}
-	paths := runner.Worktrees{at.top()}
+	paths = runner.Worktrees{at.top()}
 	for _, w := range list {
-		if path := socket.Canonical(w.Path); !w.Bare && !w.Prunable && path != at.top() {
-			paths = append(paths, path)
+		w.Path = socket.Canonical(w.Path)
+		if !w.Bare && !w.Prunable && w.Path != at.top() {
+			others, paths = append(others, w), append(paths, w.Path)
 		}
 	}
-	return paths, nil
+	return others, paths, nil
 }
 
 // checkDefault refuses a root that nobody named if the agent works in a sibling of it.
@@ -58,8 +59,8 @@ func holdsWork(ctx context.Context, c Caller, path string, at site) bool {
 	if merged, err := g.Contains(ctx, at.checkout.Head, "HEAD"); err != nil || !merged {
 		return true
 	}
-	state, err := tree.Read(ctx, g, path, isCache)
-	return err != nil || state.Dirty
+	edits, err := tree.Edits(ctx, g, path, isCache)
+	return err != nil || edits != ""
 }
 
 func wrongDefault(at site, other, reason string) error {

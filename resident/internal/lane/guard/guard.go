@@ -19,13 +19,16 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
 // The anchor leads the run's process group. That gives the group an id before
 // any project code starts, and keeps the id from being reused.
 const anchorScript = `trap '' HUP INT TERM; echo; read -r _; kill -s KILL 0`
 
-// The janitor stands outside the group, $1, and holds the fence as descriptor
+// The janitor stands outside the group, $1, and holds the RunLock as descriptor
 // 3. A line tells it that the sidecar has ended the group itself. Its wait is
 // bounded because a process that nobody reaps stays in its group for ever.
 const janitorScript = `trap '' HUP INT TERM
@@ -37,31 +40,40 @@ exec 3<&-
 command -p rm -rf -- "$2" || { command -p chmod -R u+rwx "$2"; command -p rm -rf -- "$2"; }`
 
 const (
-	grace     = 2 * time.Second // from the interrupt to the kill, for a runner's own teardown
-	reapLimit = time.Second
+	grace      = 2 * time.Second // from the interrupt to the kill, for a runner's own teardown
+	watchEvery = time.Second     // how often the run's processes are listed
 )
 
-// A Guard is one run's process group and temporary folder.
+// A Guard is one run's processes and temporary folder.
 type Guard struct {
 	// Temp is private to the run, and gone after Close.
 	Temp string
 
 	anchor, janitor *shell
+	mark            string
+	family          *program.Family
+	forgetMark      func()
 }
 
 // New starts the watchers and makes a temporary folder below tempParent. It
-// first waits until no run of an earlier sidecar is left behind the fence.
-func New(ctx context.Context, fence *Fence, tempParent string) (*Guard, error) {
-	lock, err := fence.share(ctx)
+// first waits until no run of an earlier sidecar is left.
+func New(ctx context.Context, runLock *RunLock, tempParent string) (*Guard, error) {
+	lock, err := runLock.share(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer lock.Close()
 	// Short, because tests make sockets in it. Named first and made last, so it is never unwatched.
 	g := &Guard{Temp: filepath.Join(tempParent, "bedsit-"+strings.ToLower(rand.Text()[:10]))}
+	g.mark = "test:" + rand.Text()
+	g.family = program.NewFamily(g.mark)
+	if g.forgetMark, err = runLock.record(g.mark); err != nil {
+		return nil, err
+	}
 	if g.anchor, err = startAnchor(); err != nil {
 		return nil, err
 	}
+	g.add(g.group())
 	janitor := shellCommand(janitorScript, strconv.Itoa(g.group()), g.Temp)
 	janitor.ExtraFiles = []*os.File{lock}
 	if g.janitor, err = startShell(janitor); err != nil {
@@ -69,14 +81,14 @@ func New(ctx context.Context, fence *Fence, tempParent string) (*Guard, error) {
 		return nil, err
 	}
 	if err := os.Mkdir(g.Temp, 0o700); err != nil {
-		g.Close()
+		_ = g.Close() // nothing has run
 		return nil, fmt.Errorf("cannot make the run's temporary folder: %w; set TMPDIR to a folder you can write to", err)
 	}
 	return g, nil
 }
 
 // Run runs cmd in the group, with both its output streams going to out, and
-// returns how it ended. When cmd's context ends, the group is interrupted and
+// returns how it ended. When cmd's context ends, the run is interrupted and
 // the program is killed if it lingers. What it leaves running lasts until Close.
 func (g *Guard) Run(cmd *exec.Cmd, out io.Writer) (*os.ProcessState, error) {
 	pipe, inlet, err := os.Pipe()
@@ -86,13 +98,16 @@ func (g *Guard) Run(cmd *exec.Cmd, out io.Writer) (*os.ProcessState, error) {
 	defer pipe.Close()
 	cmd.Stdout, cmd.Stderr = inlet, inlet
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true, Pgid: g.group()}
-	cmd.Cancel = func() error { return syscall.Kill(-g.group(), syscall.SIGINT) }
+	cmd.Env = program.Env(cmd.Environ()).Marked(g.mark)
+	cmd.Cancel = g.interrupt
 	cmd.WaitDelay = grace
 	err = cmd.Start()
 	inlet.Close()
 	if err != nil {
 		return nil, err
 	}
+	g.add(cmd.Process.Pid)
+	defer g.watch()()
 	copied := make(chan error, 1)
 	go func() { copied <- copyOutput(out, pipe) }()
 	if err := cmd.Wait(); cmd.ProcessState == nil {
@@ -102,16 +117,51 @@ func (g *Guard) Run(cmd *exec.Cmd, out io.Writer) (*os.ProcessState, error) {
 	return cmd.ProcessState, errors.Join(pipe.SetReadDeadline(time.Now()), <-copied)
 }
 
-// Close kills the group, waits until it is gone and removes the folder.
-func (g *Guard) Close() {
-	_ = syscall.Kill(-g.group(), syscall.SIGKILL) // fails only if the run killed its own group
-	g.anchor.end()
-	for limit := time.Now().Add(reapLimit); syscall.Kill(-g.group(), 0) == nil && time.Now().Before(limit); {
-		time.Sleep(2 * time.Millisecond)
+func (g *Guard) add(pid int) {
+	if process, err := peer.Find(pid); err == nil { // one that is gone needs no ending
+		g.family.Add(process)
 	}
-	_, _ = io.WriteString(g.janitor.input, "\n") // a janitor that was killed needs no telling
+}
+
+// watch lists the run's processes until stop is called, so that one which hides its mark is known before its parent ends.
+func (g *Guard) watch() (stop func()) {
+	done := make(chan struct{})
+	go func() {
+		for ticks := time.Tick(watchEvery); ; {
+			select {
+			case <-ticks:
+				_, _ = g.family.Members() // Close reports a listing that fails
+			case <-done:
+				return
+			}
+		}
+	}()
+	return func() { close(done) }
+}
+
+// interrupt sends SIGINT to the group, and to the processes that have left it, as timeout and setsid do.
+func (g *Guard) interrupt() error {
+	members, _ := g.family.Members() // Close reports a listing that fails
+	for _, member := range members {
+		if member.Group != g.group() {
+			_ = syscall.Kill(member.PID, syscall.SIGINT) // it may have ended
+		}
+	}
+	return syscall.Kill(-g.group(), syscall.SIGINT)
+}
+
+// Close kills whatever the run started, waits until it is gone and removes the folder. Its error names what lives on.
+func (g *Guard) Close() error {
+	err := g.family.End(0)
+	g.anchor.end()
+	g.forgetMark()
+	if err != nil || os.RemoveAll(g.Temp) != nil {
+		_, _ = io.WriteString(g.janitor.input, "\n") // it can remove read-only folders too
+	} else {
+		_ = g.janitor.cmd.Process.Kill() // it has nothing left to do
+	}
 	g.janitor.end()
-	_ = os.RemoveAll(g.Temp) // in case it was
+	return err
 }
 
 func (g *Guard) group() int { return g.anchor.cmd.Process.Pid }

@@ -24,9 +24,9 @@ import (
 func TestMain(m *testing.M) {
 	switch dir := os.Getenv("GUARD_TEST_DIR"); os.Getenv("GUARD_TEST_AS") {
 	case "sidecar":
-		g, err := guard.New(context.Background(), guard.NewFence(filepath.Join(dir, "lock")), dir)
+		g, err := guard.New(context.Background(), guard.NewRunLock(filepath.Join(dir, "lock")), dir)
 		if err == nil {
-			_, err = g.Run(shell(context.Background(), g, stubborn), os.Stdout)
+			_, err = g.Run(shell(context.Background(), g, startDaemon+stubborn, os.Args[0], dir), os.Stdout)
 		}
 		fmt.Println(err)
 	case "daemon":
@@ -42,6 +42,9 @@ func TestMain(m *testing.M) {
 // stubborn ignores signals, leaves a folder that cannot be written to, and prints a child's pid and the folder.
 const stubborn = `trap '' INT TERM HUP; mkdir -p locked/in; chmod 500 locked; sleep 600 & echo $! "$PWD"; wait`
 
+// startDaemon starts $1 in a session of its own, and waits for its pid in the folder $2.
+const startDaemon = `(GUARD_TEST_AS=daemon GUARD_TEST_DIR=$2 "$1" &); until test -s "$2/pid"; do sleep 0.01; done; `
+
 func shell(ctx context.Context, g *guard.Guard, script string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", append([]string{"-c", script, "sh"}, args...)...)
 	cmd.Dir = g.Temp
@@ -50,9 +53,9 @@ func shell(ctx context.Context, g *guard.Guard, script string, args ...string) *
 
 func start(t *testing.T, dir string) *guard.Guard {
 	t.Helper()
-	fence := guard.NewFence(filepath.Join(dir, "lock"))
-	t.Cleanup(fence.Close)
-	g, err := guard.New(t.Context(), fence, dir)
+	runLock := guard.NewRunLock(filepath.Join(dir, "lock"))
+	t.Cleanup(runLock.Close)
+	g, err := guard.New(t.Context(), runLock, dir)
 	must(t, err)
 	return g
 }
@@ -101,7 +104,8 @@ func TestCancellingEndsARunThatIgnoresSignals(t *testing.T) {
 	pid, temp := readStubborn(t, output)
 	cancel()
 	must(t, <-ended)
-	if g.Close(); alive(pid) || !gone(temp) {
+	must(t, g.Close())
+	if alive(pid) || !gone(temp) {
 		t.Fatalf("child alive: %v, folder gone: %v", alive(pid), gone(temp))
 	}
 }
@@ -118,13 +122,15 @@ func TestAKilledSidecarsRunEndsBeforeTheNextStarts(t *testing.T) {
 
 	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
 	defer cancel()
-	if _, err := guard.New(ctx, guard.NewFence(filepath.Join(dir, "lock")), dir); !errors.Is(err, context.DeadlineExceeded) {
-		t.Fatalf("a second sidecar got past the fence: %v", err)
+	if _, err := guard.New(ctx, guard.NewRunLock(filepath.Join(dir, "lock")), dir); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("a second sidecar got past the lock: %v", err)
 	}
 	must(t, sidecar.Process.Kill())
 	_ = sidecar.Wait()
 	defer start(t, dir).Close()
-	if alive(pid) {
+	daemon, err := os.ReadFile(filepath.Join(dir, "pid"))
+	must(t, err)
+	if alive(pid) || alive(string(daemon)) {
 		t.Fatal("the old run is still alive")
 	}
 	for limit := time.Now().Add(time.Minute); !gone(temp); time.Sleep(10 * time.Millisecond) {
@@ -142,27 +148,24 @@ func (w *slowWriter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func TestADaemonHoldsNeitherTheRunNorTheFence(t *testing.T) {
+func TestADaemonEndsWithItsRun(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	fence := guard.NewFence(filepath.Join(dir, "lock"))
-	g, err := guard.New(t.Context(), fence, dir)
+	runLock := guard.NewRunLock(filepath.Join(dir, "lock"))
+	g, err := guard.New(t.Context(), runLock, dir)
 	must(t, err)
 	self, err := os.Executable()
 	must(t, err)
 	var output slowWriter // so the pipe is still full when the program ends
-	_, err = g.Run(shell(t.Context(), g, `GUARD_TEST_AS=daemon GUARD_TEST_DIR=$2 "$1" &
-		until test -s "$2/pid"; do sleep 0.01; done; head -c 150000 /dev/zero`, self, dir), &output)
+	_, err = g.Run(shell(t.Context(), g, startDaemon+"head -c 150000 /dev/zero", self, dir), &output)
 	must(t, err)
-	g.Close()
-	fence.Close()
-	start(t, dir).Close()
+	must(t, g.Close())
+	runLock.Close()
+	must(t, start(t, dir).Close())
 
 	pid, err := os.ReadFile(filepath.Join(dir, "pid"))
 	must(t, err)
-	if !alive(string(pid)) || output.n != 150000 {
+	if alive(string(pid)) || output.n != 150000 {
 		t.Fatalf("daemon alive: %v, output: %d bytes", alive(string(pid)), output.n)
 	}
-	number, _ := strconv.Atoi(string(pid))
-	must(t, syscall.Kill(number, syscall.SIGKILL))
 }

@@ -1,6 +1,6 @@
-// Package history labels test results by what happened before.
+// Package history labels test results by what happened before, and keeps the latest runs.
 //
-// It stores only what labels need: sets of 8-byte keys. Each set is cut into
+// For labels it stores only sets of 8-byte keys. Each set is cut into
 // shards, so that half a million results never keep the ledger's one writer
 // for long, and a run that teaches nothing new writes no set at all.
 package history
@@ -30,6 +30,8 @@ func KeyOf(folder, suite, name string) Key {
 type Result struct {
 	Key    Key
 	Failed bool
+	// Retried is true if it failed, and passed when it was tried again in the same run.
+	Retried bool
 }
 
 // A Run is what one run found.
@@ -72,6 +74,11 @@ func (h *History) Label(run Run) ([]frame.TestLabel, error) {
 		passed, failed := split(run.Results, members)
 		after := before.with(passed, failed, run.Tree != "")
 		for _, i := range members {
+			if run.Results[i].Retried && run.Tree != "" {
+				after.failed = union(after.failed, set{run.Results[i].Key})
+			}
+		}
+		for _, i := range members {
 			labels[i] = label(run.Results[i], before, after)
 		}
 		if run.Interrupted {
@@ -112,8 +119,9 @@ func (m memory) with(passed, failed set, treeKnown bool) memory {
 }
 
 func label(r Result, before, after memory) frame.TestLabel {
-	switch failedLast := before.failedLast.has(r.Key); {
-	case after.failed.has(r.Key) && after.passed.has(r.Key):
+	failedLast := before.failedLast.has(r.Key)
+	switch {
+	case r.Retried || after.failed.has(r.Key) && after.passed.has(r.Key):
 		return frame.LabelFlaky
 	case r.Failed && failedLast:
 		return frame.LabelPersistent

@@ -53,7 +53,7 @@ func TestLabels(t *testing.T) {
 		var got []string
 		for step := range strings.FieldsSeq(steps) {
 			run := Run{Repo: steps, Tree: strings.TrimRight(step, "+-!"), Interrupted: strings.Contains(step, "!")}
-			run.Results = []Result{{KeyOf(".", "suite", "name"), strings.Contains(step, "-")}}
+			run.Results = []Result{{Key: KeyOf(".", "suite", "name"), Failed: strings.Contains(step, "-")}}
 			got = append(got, string(mustLabel(t, h, run)[0]))
 		}
 		if strings.Join(got, " ") != want {
@@ -65,7 +65,7 @@ func TestLabels(t *testing.T) {
 func TestNamesakesAreNotFlaky(t *testing.T) {
 	h := open(t)
 	run := Run{Repo: "r", Tree: "a", Results: []Result{
-		{KeyOf(".", "one", "name"), true}, {KeyOf(".", "one", "name"), false}, {KeyOf(".", "two", "name"), false},
+		{Key: KeyOf(".", "one", "name"), Failed: true}, {Key: KeyOf(".", "one", "name"), Failed: false}, {Key: KeyOf(".", "two", "name"), Failed: false},
 	}}
 	mustLabel(t, h, run)
 	want := []frame.TestLabel{frame.LabelPersistent, frame.LabelStable, frame.LabelStable}
@@ -94,7 +94,7 @@ func TestALargeRunIsStoredInSmallPieces(t *testing.T) {
 func TestTheOldestTreesAreForgotten(t *testing.T) {
 	h := open(t)
 	run := func(tree string, failed bool) frame.TestLabel {
-		return mustLabel(t, h, Run{Repo: "r", Tree: tree, Results: []Result{{1, failed}}})[0]
+		return mustLabel(t, h, Run{Repo: "r", Tree: tree, Results: []Result{{Key: 1, Failed: failed}}})[0]
 	}
 	run("old", false)
 	err := h.ledger.Do(func(tx *ledger.Tx) error {

@@ -82,6 +82,7 @@ func (g *GoTest) line(line []byte) {
 		g.report.Fail("Build failed: "+e.ImportPath, textOf(g.builds[e.ImportPath]))
 		delete(g.builds, e.ImportPath)
 	case e.Action == "output":
+		g.noteCoverage(e)
 		g.pkg(e.Package).print(e.Test, e.Output)
 	case e.Test != "":
 		g.testEvent(e)
@@ -89,6 +90,16 @@ func (g *GoTest) line(line []byte) {
 		g.pkg(e.Package)
 	case e.Action == "pass" || e.Action == "fail" || e.Action == "skip":
 		g.endPackage(e)
+	}
+}
+
+// noteCoverage reads the figure that a package prints under -cover.
+func (g *GoTest) noteCoverage(e goEvent) {
+	if rest, ok := strings.CutPrefix(e.Output, "coverage: "); ok && e.Test == "" {
+		figure, _, _ := strings.Cut(rest, "% of statements")
+		if percent := parsePercent(figure); percent != nil {
+			g.report.AddCoverage(frame.TestCoverage{Of: e.Package, Statements: percent})
+		}
 	}
 }
 

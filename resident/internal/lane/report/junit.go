@@ -13,9 +13,6 @@ import (
 	"sync"
 
 	"github.com/charmbracelet/x/ansi"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -37,17 +34,23 @@ type Testcase struct {
 	Failures  []Fault `xml:"failure"`
 	Errors    []Fault `xml:"error"`
 	Skipped   []Fault `xml:"skipped"`
+	Flaky     []Fault `xml:"flakyFailure"` // Surefire's and nextest's failed tries of a test that passed
+	Stdout    string  `xml:"system-out"`
+	Stderr    string  `xml:"system-err"`
 }
 
 // A Fault is a failure, error or skipped element.
 type Fault struct {
+	Type    string `xml:"type,attr"`
 	Message string `xml:"message,attr"`
 	Text    string `xml:",chardata"`
 }
 
-// Status says how the test ended. A failure outranks whatever else the element says.
+// Status says how the test ended. A failure outranks whatever else the element says, unless the test is still to do.
 func (t *Testcase) Status() frame.TestStatus {
 	switch {
+	case slices.ContainsFunc(t.Skipped, func(f Fault) bool { return strings.EqualFold(f.Type, "todo") }):
+		return frame.TestSkipped
 	case len(t.Failures)+len(t.Errors) > 0 || slices.Contains([]string{"fail", "failed", "error"}, t.State):
 		return frame.TestFailed
 	case len(t.Skipped) > 0 || slices.Contains([]string{"notrun", "disabled", "skipped"}, t.State):
@@ -70,6 +73,7 @@ func (t *Testcase) Detail() Detail {
 		texts = append(texts, strings.TrimSpace(f.Text))
 	}
 	d := Detail{Message: ansi.Strip(strings.ReplaceAll(strings.Join(texts, "\n"), "\x7f", "\x1b"))}
+	d.Output = strings.ReplaceAll(t.Stdout+t.Stderr, "\x7f", "\x1b")
 	places := junitPlace().FindAllStringSubmatch(d.Message, 200)
 	own := slices.IndexFunc(places, func(match []string) bool { return t.isIn(match[1]) })
 	switch {
@@ -105,18 +109,63 @@ func (r *Report) AddTestcase(t *Testcase) {
 		suite = r.relative(t.Suite) + " " + class
 	}
 	r.Add(suite, name, t.Status(), t.Detail)
+	if len(t.Flaky) > 0 {
+		r.markRetried(t.Status())
+	}
+}
+
+// AddJUnit records the tests of a report. pytest lists each try of a test, and its
+// teardown, as a test of the same name, so those are held back and joined.
+func (r *Report) AddJUnit(file io.Reader) error {
+	var held []*Testcase
+	byName := map[[2]string]*Testcase{}
+	err := ReadJUnit(file, func(t *Testcase) {
+		if t.Suite != "pytest" || len(held) == maxCases {
+			r.AddTestcase(t)
+			return
+		}
+		t.shorten(r)
+		key := [2]string{t.Classname, t.Name}
+		switch first := byName[key]; {
+		case first == nil:
+			byName[key], held = t, append(held, t)
+		case first.Status() == frame.TestFailed:
+			first.Errors = append(first.Errors, t.Errors...)
+		default:
+			*first = *t
+			first.Flaky = []Fault{{}}
+		}
+	})
+	for _, t := range held {
+		r.AddTestcase(t)
+	}
+	return err
+}
+
+// shorten drops the text that a result has no room for.
+func (t *Testcase) shorten(r *Report) {
+	if t.Status() != frame.TestFailed {
+		t.Stdout, t.Stderr = "", ""
+	}
+	t.Stdout, t.Stderr = r.clean(t.Stdout), r.clean(t.Stderr)
+	for _, faults := range [][]Fault{t.Failures, t.Errors, t.Skipped} {
+		for i, f := range faults {
+			faults[i].Message, faults[i].Text = r.clean(f.Message), r.clean(f.Text)
+		}
+	}
 }
 
 // ReadJUnit calls each for every test of a JUnit report, holding one in memory
 // at a time. A report that is cut short, or that admits to a failure which no
 // test carries, is an error.
 func ReadJUnit(file io.Reader, each func(*Testcase)) error {
-	limit := &io.LimitedReader{R: withoutControls{transform.NewReader(file, unicode.BOMOverride(transform.Nop))}}
+	limit := &io.LimitedReader{R: legalXML(file)}
 	j := junitReader{decoder: xml.NewDecoder(limit), each: each}
-	j.decoder.CharsetReader = decodeCharset
+	j.decoder.CharsetReader = func(_ string, input io.Reader) (io.Reader, error) { return input, nil } // it is UTF-8 by now
 	for {
 		limit.N = maxElement
-		switch err := j.next(); {
+		err := j.next()
+		switch {
 		case limit.N == 0:
 			return fmt.Errorf("it holds a test or text of more than %d MiB, which is the limit", maxElement>>20)
 		case errors.Is(err, io.EOF):
@@ -125,33 +174,6 @@ func ReadJUnit(file io.Reader, each func(*Testcase)) error {
 			return err
 		}
 	}
-}
-
-// withoutControls lets through reports that quote coloured or binary output as
-// it was printed, which XML forbids. An escape becomes DEL, which XML allows.
-type withoutControls struct{ io.Reader }
-
-func (w withoutControls) Read(p []byte) (int, error) {
-	n, err := w.Reader.Read(p)
-	for i, c := range p[:n] {
-		if c == '\x1b' {
-			p[i] = '\x7f'
-		} else if c < ' ' && c != '\t' && c != '\n' && c != '\r' {
-			p[i] = '?'
-		}
-	}
-	return n, err
-}
-
-func decodeCharset(label string, input io.Reader) (io.Reader, error) {
-	if strings.HasPrefix(strings.ToLower(label), "utf-16") {
-		return input, nil // its byte order mark has been acted on, or the label could not be read
-	}
-	encoding, err := htmlindex.Get(label)
-	if err != nil {
-		return nil, err
-	}
-	return encoding.NewDecoder().Reader(input), nil
 }
 
 type junitReader struct {
@@ -185,7 +207,7 @@ func (j *junitReader) element(start xml.StartElement) error {
 		if err := j.decoder.DecodeElement(&t, &start); err != nil {
 			return err
 		}
-		j.failed = j.failed || t.Status() == frame.TestFailed
+		j.failed = j.failed || t.Status() == frame.TestFailed || len(t.Failures) > 0
 		j.each(&t)
 		return nil
 	case "failure", "error":
@@ -201,7 +223,8 @@ func (j *junitReader) element(start xml.StartElement) error {
 			}
 		}
 	}
-	if j.suites = append(j.suites, suite); len(j.suites) > maxDepth {
+	j.suites = append(j.suites, suite)
+	if len(j.suites) > maxDepth {
 		return fmt.Errorf("its elements nest more than %d deep", maxDepth)
 	}
 	return nil

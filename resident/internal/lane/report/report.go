@@ -5,6 +5,7 @@ package report
 import (
 	"fmt"
 	"hash/crc64"
+	"slices"
 	"strings"
 	"sync"
 
@@ -28,15 +29,28 @@ type Case struct {
 	Suite, Name string
 	Status      frame.TestStatus
 	Detail      *Detail // of the first failures only
+	Source      *Source
+	// Retried is true if it passed only when its runner tried it again.
+	Retried bool
 }
 
-// Detail says where and why a test failed.
-type Detail struct{ Place, Message string }
+// A Source is the project that a test belongs to.
+type Source struct {
+	Folder string // from the root
+	Runner string
+	// FileSuites is true if its suites are paths from Folder.
+	FileSuites bool
+}
+
+// Detail says where and why a test failed, and what it printed.
+type Detail struct{ Place, Message, Output string }
 
 // A Report gathers the results of a run. Only Summary may be called while it is being written.
 type Report struct {
 	// Root is left out of the paths in places and messages.
 	Root string
+	// Source is the project that is running.
+	Source *Source
 
 	Cases  []Case // without skipped tests
 	Skips  []Case // the first of those
@@ -44,6 +58,7 @@ type Report struct {
 	// ErrorCount includes the errors that did not fit.
 	ErrorCount int
 	Notes      []string
+	Coverage   []frame.TestCoverage
 
 	mu      sync.Mutex
 	summary frame.TestSummary
@@ -60,19 +75,21 @@ func (r *Report) Summary() frame.TestSummary {
 func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() Detail) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c := Case{Suite: shortName(suite), Name: shortName(name), Status: status}
+	c := Case{Suite: shortName(suite), Name: shortName(name), Status: status, Source: r.Source}
 	switch status {
 	case frame.TestSkipped:
-		if r.summary.Skipped++; len(r.Skips) < maxSkips {
+		r.summary.Skipped++
+		if len(r.Skips) < maxSkips {
 			r.Skips = append(r.Skips, c)
 		}
 		return
 	case frame.TestPassed:
 		r.summary.Passed++
 	case frame.TestFailed:
-		if r.summary.Failed++; r.summary.Failed <= maxDetails {
+		r.summary.Failed++
+		if r.summary.Failed <= maxDetails {
 			d := detail()
-			c.Detail = &Detail{Place: frame.Excerpt(r.relative(d.Place), maxName), Message: r.clean(d.Message)}
+			c.Detail = &Detail{Place: frame.Excerpt(r.relative(d.Place), maxName), Message: r.clean(d.Message), Output: r.clean(d.Output)}
 		}
 	}
 	if n := len(r.Cases); n > 0 && r.Cases[n-1].Suite == c.Suite {
@@ -85,9 +102,32 @@ func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() 
 	}
 }
 
+// markRetried notes that the test which was added last has needed more than one try.
+func (r *Report) markRetried(status frame.TestStatus) {
+	if status == frame.TestPassed && len(r.Cases) < maxCases {
+		r.Cases[len(r.Cases)-1].Retried = true
+	}
+}
+
+// AddCoverage records the figures of a project or package.
+func (r *Report) AddCoverage(c frame.TestCoverage) {
+	const maxCoverage = 1000
+	c.Of, c.Missed = frame.Excerpt(c.Of, maxName), c.Missed[:min(len(c.Missed), maxErrors)]
+	for i, text := range c.Missed {
+		c.Missed[i] = frame.Excerpt(text, maxName)
+	}
+	if len(r.Coverage) < maxCoverage || len(c.Missed) > 0 {
+		r.Coverage = append(r.Coverage, c)
+	}
+}
+
 // Fail records what went wrong outside any one test, with the output that shows it.
 func (r *Report) Fail(message, output string) {
-	if r.ErrorCount++; r.ErrorCount <= maxErrors {
+	if s := r.Source; s != nil && s.Folder != "." {
+		message = s.Folder + ": " + message
+	}
+	r.ErrorCount++
+	if r.ErrorCount <= maxErrors {
 		r.Errors = append(r.Errors, r.Error(message, output))
 	}
 }
@@ -99,8 +139,9 @@ func (r *Report) Error(message, output string) frame.TestError {
 
 // Note records a remark on what the results do not show.
 func (r *Report) Note(text string) {
-	if len(r.Notes) < maxErrors {
-		r.Notes = append(r.Notes, frame.Excerpt(text, messageHead))
+	text = frame.Excerpt(text, messageHead)
+	if len(r.Notes) < maxErrors && !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
 	}
 }
 

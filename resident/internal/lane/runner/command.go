@@ -20,17 +20,15 @@ const (
 	reportMark = "{junit}" // in the command
 )
 
-// commandRunner runs the command that a project's settings name.
-func commandRunner(t settings.Test, f Filter) (runner, error) {
-	filters, err := filterArgs(t.Filters, f)
-	if err != nil {
-		return runner{}, err
+// commandRunner runs the command that a project's settings name. It outranks the registered runners.
+var commandRunner = &runner{name: "command", run: runCommand, hasTags: true, hasNames: true}
+
+func checkReportPath(pattern string) error {
+	if _, err := filepath.Match(pattern, ""); err != nil || pattern != "" && !filepath.IsLocal(pattern) {
+		return frame.Errorf(frame.Invalid, "test.junit in %s must be a path or pattern inside the project, not %q; for a report outside it, put %s in test.command",
+			settings.ProjectFile, pattern, reportMark)
 	}
-	if _, err := filepath.Match(t.JUnit, ""); err != nil || t.JUnit != "" && !filepath.IsLocal(t.JUnit) {
-		return runner{}, frame.Errorf(frame.Invalid, "test.junit in %s must be a path or pattern inside the project, not %q; for a report outside it, put %s in test.command",
-			settings.ProjectFile, t.JUnit, reportMark)
-	}
-	return runner{name: filepath.Base(t.Command[0]), run: func(s *session) (int, error) { return runCommand(s, filters) }}, nil
+	return nil
 }
 
 func filterArgs(forms settings.Filters, f Filter) ([]string, error) {
@@ -78,43 +76,60 @@ func fillIn(words []string, mark, value string) []string {
 	return filled
 }
 
-func runCommand(s *session, filters []string) (int, error) {
-	dir, pattern, source := s.Root, filepath.Clean(s.Settings.JUnit), s.Settings.JUnit
-	if hasMark(s.Settings.Command, reportMark) {
-		dir, pattern, source = s.guard.Temp, filepath.Base(s.reportPath("command")), reportMark
-	}
-	before := snapshot{taken: time.Now()}
-	if source != "" {
-		before.reports = findReports(dir, pattern)
-	}
-	argv := append(fillIn(s.Settings.Command, reportMark, s.reportPath("command")), filters...)
-	status, err := s.exec(argv, s.log, "Install it, or correct test.command in "+settings.ProjectFile+".")
-	switch {
-	case err != nil:
+func runCommand(s *session) (int, error) {
+	const (
+		ownReport = "report.xml"
+		advice    = "Install it, or correct test.command in " + settings.ProjectFile + "."
+	)
+	test := s.project.settings
+	filters, err := filterArgs(test.Filters, s.filter)
+	if err != nil {
 		return 0, err
-	case status == 126 || status == 127: // as shells and env report it
-		return 0, fmt.Errorf("%s exited with status %d: a program that it needs is missing or cannot be run. Install it, then run again", argv[0], status)
-	case source == "":
-		addWholeCommand(s, argv, status)
-		return status, nil
+	}
+	argv := append(fillIn(test.Command, reportMark, s.path(ownReport)), filters...)
+	dir, pattern, source := s.dir, filepath.Clean(test.JUnit), test.JUnit
+	if hasMark(test.Command, reportMark) {
+		dir, pattern, source = s.scratch, ownReport, reportMark
+	}
+	if source == "" {
+		return runAsOneTest(s, settings.ProjectFile, argv, advice)
+	}
+	before := snapshot{taken: time.Now(), reports: findReports(dir, pattern)}
+	status, err := execCommand(s, argv, advice)
+	if err != nil {
+		return 0, err
 	}
 	return status, readFreshReports(s, source, before, findReports(dir, pattern), status)
 }
 
-// addWholeCommand counts a command without a report as one test.
-func addWholeCommand(s *session, argv []string, status int) {
+// execCommand runs a program that may start others.
+func execCommand(s *session, argv []string, advice string) (int, error) {
+	status, err := s.exec(argv, s.log, advice)
+	if err == nil && (status == 126 || status == 127) { // as shells and env report it
+		err = s.missing(fmt.Sprintf("%s exited with status %d: a program that it needs is missing or cannot be run.", argv[0], status), "Install it, then run again.")
+	}
+	return status, err
+}
+
+// runAsOneTest runs a command without a report. Its suite is the file that names it.
+func runAsOneTest(s *session, suite string, argv []string, advice string) (int, error) {
+	status, err := execCommand(s, argv, advice)
+	if err != nil {
+		return 0, err
+	}
 	if status > 128 && status <= 128+31 { // a shell's way to tell of a signal
-		s.report.Fail(fmt.Sprintf("%s crashed with status %d.", argv[0], status), s.tail.String())
-		return
+		return 0, fmt.Errorf("%s crashed with status %d", argv[0], status)
 	}
 	result := frame.TestPassed
 	if status != 0 {
 		result = frame.TestFailed
 	}
-	s.report.Add(settings.ProjectFile, strings.Join(argv, " "), result, func() report.Detail {
+	command := strings.Join(argv, " ")
+	s.report.Add(suite, command, result, func() report.Detail {
 		return report.Detail{Message: fmt.Sprintf("%s\nexit status %d", strings.TrimRight(s.tail.String(), "\n"), status)}
 	})
-	s.report.Note("The command writes no JUnit report, so it counts as one test.")
+	s.report.Note("`" + command + "` writes no JUnit report, so it counts as one test.")
+	return status, nil
 }
 
 // findReports takes a folder to mean the XML files in it.
@@ -150,7 +165,7 @@ func readFreshReports(s *session, source string, before snapshot, after map[stri
 	for _, path := range slices.Sorted(maps.Keys(after)) {
 		if before.covers(path, after[path]) {
 			stale++
-		} else if err := readJUnit(path, s.report.AddTestcase); err != nil {
+		} else if err := readReport(path, s.report.AddJUnit); err != nil {
 			return err
 		}
 	}
@@ -162,7 +177,7 @@ func readFreshReports(s *session, source string, before snapshot, after map[stri
 	case stale > 0:
 		s.report.Note(fmt.Sprintf("%d report files at %s are from an earlier run and were not counted.", stale, source))
 	}
-	if status == 0 && s.report.Summary() == (frame.TestSummary{}) {
+	if status == 0 && s.summary() == (frame.TestSummary{}) {
 		return errNoMatch
 	}
 	return nil

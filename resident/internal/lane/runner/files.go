@@ -12,6 +12,11 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // textOf returns a project's source file or manifest, or "" if it cannot be one.
 func textOf(dir, name string) string {
 	path := filepath.Join(dir, name)

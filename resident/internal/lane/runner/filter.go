@@ -49,7 +49,8 @@ func (f Filter) Check() error {
 	}
 	for _, tag := range f.Tags {
 		for choice := range strings.SplitSeq(tag, "|") {
-			if name := strings.TrimPrefix(choice, "!"); name == "" || strings.ContainsFunc(name, outsideTag) {
+			name := strings.TrimPrefix(choice, "!")
+			if name == "" || strings.ContainsFunc(name, outsideTag) {
 				return frame.Invalidf("tags", "%q is no tag; write a, !a or a|b, with letters, digits and _-.:/* in a name", frame.Cut(tag, 80))
 			}
 		}
@@ -66,6 +67,23 @@ func (f Filter) tagExpression() string {
 	words := strings.NewReplacer("|", " or ", "!", "not ")
 	return "(" + words.Replace(strings.Join(f.Tags, ") and (")) + ")"
 }
+
+// allowsUntagged reports whether a test without tags meets every condition.
+func (f Filter) allowsUntagged() bool {
+	return !slices.ContainsFunc(f.Tags, func(tag string) bool { return !strings.Contains(tag, "!") })
+}
+
+// suffixOf returns what follows the path in a files value.
+func suffixOf(file string) string {
+	rest := file[len(PathOf(file)):]
+	if rest == "..." {
+		return "/..."
+	}
+	return rest
+}
+
+// Rebase returns a files value with another path in it.
+func Rebase(file, path string) string { return path + suffixOf(file) }
 
 // PathOf returns the path in a files value, without a test's id (a.py::test_b) or Go's "/...".
 func PathOf(file string) string {

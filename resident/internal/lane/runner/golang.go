@@ -5,23 +5,54 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"golang.org/x/mod/modfile"
+
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
-func goRunner() runner {
-	return runner{
-		name:       "go",
-		marks:      func(dir string) bool { return exists(dir, "go.mod") || exists(dir, "go.work") },
-		extensions: []string{".go"},
-		run:        runGo,
-		alone:      goAlone,
+var _ = register(&runner{
+	name: "go", language: []string{".go"}, markers: []string{"go.mod", "go.work"},
+	find: findGo, run: runGo, only: goOnly, hasTags: true,
+})
+
+// findGo leaves a module to the workspace that uses it.
+func findGo(f folder) []Project {
+	if !exists(f.dir, "go.mod") && !exists(f.dir, "go.work") {
+		return nil
 	}
+	for _, outer := range f.outer {
+		if outer.runner.name == "go" && slices.Contains(workspaceModules(outer.dir), f.dir) {
+			return nil
+		}
+	}
+	return []Project{{}}
+}
+
+// workspaceModules lists the folders of the modules that dir's go.work uses.
+func workspaceModules(dir string) (modules []string) {
+	work, err := modfile.ParseWork("go.work", []byte(textOf(dir, "go.work")), nil)
+	if err != nil {
+		return nil // go reports it
+	}
+	for _, use := range work.Use {
+		modules = append(modules, absolute(dir, use.Path))
+	}
+	return modules
+}
+
+// outsideWorkspace reports whether go would find a go.work above the module that does not use it.
+func outsideWorkspace(s *session) bool {
+	for _, dir := range Upwards(s.dir, "/") {
+		if exists(dir, "go.work") {
+			return dir != s.dir && !slices.Contains(workspaceModules(dir), s.dir)
+		}
+	}
+	return false
 }
 
 func runGo(s *session) (int, error) {
@@ -29,14 +60,13 @@ func runGo(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	// Above a nested worktree lies the main checkout, whose go.work is not for this tree.
-	nested := s.Worktrees.Holding(filepath.Dir(s.Top)) != ""
-	if nested && s.Env.Get("GOWORK") == "" && !slices.ContainsFunc(Upwards(s.Root, s.Top), func(dir string) bool { return exists(dir, "go.work") }) {
-		s.Env = s.Env.With("GOWORK=off")
+	if s.env.Get("GOWORK") == "" && outsideWorkspace(s) {
+		s.env = s.env.With("GOWORK=off")
 	}
 	worst, verdict := 0, errNoMatch
 	for _, batch := range batches {
-		switch status, err := runGoBatch(s, batch); {
+		status, err := runGoBatch(s, batch)
+		switch {
 		case err == nil:
 			worst, verdict = max(worst, status), nil
 		case !errors.Is(err, errNoMatch):
@@ -50,12 +80,12 @@ func runGo(s *session) (int, error) {
 func runGoBatch(s *session, batch goBatch) (int, error) {
 	// A cached pass says nothing about a test that depends on more than go can see.
 	// Go's own timeout is moved out of the way of ours.
-	argv := []string{"go", "test", "-json", "-count=1", "-fullpath", "-timeout=" + (s.Timeout + time.Minute).String()}
-	if tags := buildTags(s.Filter.Tags); tags != "" {
+	argv := []string{"go", "test", "-json", "-count=1", "-fullpath", "-outputdir=" + s.scratch, "-timeout=" + (s.Timeout + time.Minute).String()}
+	if tags := buildTags(s.filter.Tags); tags != "" {
 		argv = append(argv, "-tags="+tags)
 	}
 	stream := report.NewGoTest(s.report, s.log)
-	stream.Depth = subtestDepth(s.Filter.Name)
+	stream.Depth = subtestDepth(s.filter.Name)
 	before, errorCount := s.report.Summary(), s.report.ErrorCount
 	status, err := s.exec(slices.Concat(argv, batch.flags, batch.packages), untilDone{s.ctx, stream}, "Install Go 1.21 or newer.")
 	stream.Flush()
@@ -66,7 +96,7 @@ func runGoBatch(s *session, batch goBatch) (int, error) {
 	case len(s.unfinished) > 0:
 		return 0, fmt.Errorf("go test ended in the middle of %s", strings.Join(s.unfinished, "; "))
 	case s.report.Summary() != before || s.report.ErrorCount > errorCount:
-	case status == 0 || strings.HasSuffix(s.tail.String(), "\nno packages to test\n"):
+	case status == 0 || strings.HasSuffix(s.tail.String(), "no packages to test\n"):
 		return 0, errNoMatch
 	}
 	return status, nil
@@ -98,8 +128,15 @@ func buildTags(tags []string) string {
 	return strings.Join(slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, "!") }), ",")
 }
 
-func goAlone(c report.Case) Filter {
-	return Filter{Name: "^" + strings.ReplaceAll(regexp.QuoteMeta(c.Name), "/", "$/^") + "$"}
+// goOnly names a subtest only if it is alone, since go test matches each level by itself.
+func goOnly(failures []Failure) Filter {
+	if len(failures) == 1 {
+		return Filter{Name: "^" + strings.ReplaceAll(regexp.QuoteMeta(failures[0].Name), "/", "$/^") + "$"}
+	}
+	return Filter{Name: anyOf(distinct(failures, func(f Failure) string {
+		test, _, _ := strings.Cut(f.Name, "/")
+		return test
+	}))}
 }
 
 // untilDone stops reading events at the interrupt, so that tests which it ends

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-
-	"golang.org/x/mod/modfile"
 )
 
 // A goBatch is one go test command: its packages, and the flags that select tests in them.
@@ -22,18 +20,22 @@ func goBatches(s *session) ([]goBatch, error) {
 		return nil, err
 	}
 	var whole goBatch
-	if s.Filter.Name != "" {
-		whole.flags = []string{"-run=" + s.Filter.Name}
+	if s.filter.Name != "" {
+		whole.flags = []string{"-run=" + s.filter.Name}
 	}
 	if len(targets) == 0 {
-		whole.packages, err = goModules(s)
-		return []goBatch{whole}, err
+		whole.packages = goModules(s.dir)
+		if len(whole.packages) == 0 {
+			whole.packages = []string{"./..."}
+		}
+		return []goBatch{whole}, nil
 	}
 	chosen := map[string][]string{} // tests by package
 	for _, target := range targets {
 		path := PathOf(target)
-		tests, pkg := goTestsIn(s.Root, path), "./"+filepath.Dir(path)
-		switch _, id, hasID := strings.Cut(target, "::"); {
+		tests, pkg := goTestsIn(s.dir, path), "./"+filepath.Dir(path)
+		_, id, hasID := strings.Cut(target, "::")
+		switch {
 		case hasID && !slices.Contains(tests, id):
 			s.report.Note(path + " declares no test " + id + ".")
 			return nil, errNoMatch
@@ -45,7 +47,7 @@ func goBatches(s *session) ([]goBatch, error) {
 			s.report.Note(path + " declares no tests, so its whole package ran.")
 			whole.packages = append(whole.packages, pkg)
 		default:
-			whole.packages = append(whole.packages, "./"+filepath.Join(path, "..."))
+			whole.packages = append(whole.packages, goPackagesBelow(s.dir, path)...)
 		}
 	}
 	batches := []goBatch{whole, narrowBatch(s, whole, chosen)}
@@ -61,14 +63,14 @@ func narrowBatch(s *session, whole goBatch, chosen map[string][]string) (narrow 
 		}
 	}
 	slices.Sort(narrow.packages)
-	if s.Filter.Name == "" {
+	if s.filter.Name == "" {
 		narrow.flags = []string{"-run=" + anyOf(tests)}
 		return narrow
 	}
 	var others []string // two patterns cannot be joined with "and", so the rest is skipped
 	for _, pkg := range narrow.packages {
-		for _, file := range glob(filepath.Join(s.Root, pkg), "*_test.go") {
-			others = append(others, goTestsIn(s.Root, filepath.Join(pkg, file))...)
+		for _, file := range glob(filepath.Join(s.dir, pkg), "*_test.go") {
+			others = append(others, goTestsIn(s.dir, filepath.Join(pkg, file))...)
 		}
 	}
 	others = slices.DeleteFunc(others, func(name string) bool { return slices.Contains(tests, name) })
@@ -78,15 +80,16 @@ func narrowBatch(s *session, whole goBatch, chosen map[string][]string) (narrow 
 
 // noteUnbuiltFiles names the chosen files that go test passed over without a word.
 func noteUnbuiltFiles(s *session) {
-	if s.Filter.Name != "" || len(s.Filter.Files) == 0 || s.report.ErrorCount > 0 {
+	if s.filter.Name != "" || len(s.filter.Files) == 0 || s.hasErrors() {
 		return
 	}
 	seen := map[string]bool{}
 	for _, c := range slices.Concat(s.report.Cases, s.report.Skips) {
 		seen[c.Name] = true
 	}
-	for _, file := range s.Filter.Files {
-		if tests := goTestsIn(s.Root, PathOf(file)); len(tests) > 0 && !slices.ContainsFunc(tests, func(name string) bool { return seen[name] }) {
+	for _, file := range s.filter.Files {
+		tests := goTestsIn(s.dir, PathOf(file))
+		if len(tests) > 0 && !slices.ContainsFunc(tests, func(name string) bool { return seen[name] }) {
 			s.report.Note("No test of " + file + " ran. If it has a build constraint, give its tags.")
 		}
 	}
@@ -117,34 +120,21 @@ func goTestsIn(root, file string) (names []string) {
 }
 
 // goModules names each module of a workspace, because ./... stops at a module's edge.
-func goModules(s *session) ([]string, error) {
-	patterns := []string{"./..."}
-	if mentions(s.Root, "go.work", "use") {
-		work, err := modfile.ParseWork("go.work", []byte(textOf(s.Root, "go.work")), nil)
-		if err != nil {
-			return nil, err
-		}
-		patterns = nil
-		for _, use := range work.Use {
-			if filepath.IsLocal(use.Path) {
-				patterns = append(patterns, "./"+filepath.Join(use.Path, "..."))
-			}
+func goModules(dir string) (patterns []string) {
+	for _, module := range workspaceModules(dir) {
+		if Within(dir, module) {
+			patterns = append(patterns, "./"+filepath.Join(relative(dir, module), "..."))
 		}
 	}
-	noteOtherModules(s, patterns)
-	return patterns, nil
+	return patterns
 }
 
-// noteOtherModules names the modules near the root that the patterns leave out.
-func noteOtherModules(s *session, patterns []string) {
-	var others []string
-	for _, file := range slices.Concat(glob(s.Root, "[^._]*/go.mod"), glob(s.Root, "[^._]*/[^._]*/go.mod")) {
-		dir := filepath.Dir(file)
-		if !slices.Contains(patterns, "./"+dir+"/...") && !strings.Contains(dir, "testdata") && !exists(s.Root, dir+"/.git") {
-			others = append(others, dir)
-		}
+// goPackagesBelow returns the patterns for a folder, which in a workspace may hold several modules and be in none.
+func goPackagesBelow(dir, folder string) []string {
+	patterns := slices.DeleteFunc(goModules(dir), func(module string) bool { return !Within(folder, PathOf(module)) })
+	inModule := slices.ContainsFunc(Upwards(filepath.Join(dir, folder), dir), func(above string) bool { return exists(above, "go.mod") })
+	if own := "./" + filepath.Join(folder, "..."); inModule && !slices.Contains(patterns, own) || len(patterns) == 0 {
+		patterns = append(patterns, own)
 	}
-	if len(others) > 0 {
-		s.report.Note("These are Go modules of their own and did not run; give one as the root to test it: " + strings.Join(others, ", "))
-	}
+	return patterns
 }

@@ -4,71 +4,113 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/bedsit-dev/bedsit/frame/socket"
-	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
 // pytestNoTests is its exit status when it collects nothing. Others above 1 mean that it stopped early.
 const pytestNoTests = 5
 
-func pytestRunner() runner {
-	return runner{
-		name: "pytest",
-		marks: func(dir string) bool {
-			return exists(dir, "pytest.ini") || exists(dir, "pytest.toml") ||
-				mentions(dir, "pyproject.toml", "[tool.pytest") || mentions(dir, "tox.ini", "[pytest]") || mentions(dir, "setup.cfg", "[tool:pytest]") ||
-				(exists(dir, "pyproject.toml") || exists(dir, "setup.py")) && hasPythonTests(dir)
-		},
-		extensions: []string{".py"},
-		run:        runPytest,
-		alone: func(c report.Case) Filter {
-			if filepath.Ext(c.Suite) != ".py" {
-				return Filter{}
-			}
-			return Filter{Files: []string{c.Suite + "::" + c.Name}}
-		},
+var pythonManifests = []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "Pipfile"}
+
+var pytestRunner = register(&runner{
+	name: "pytest", language: []string{".py"}, markers: append([]string{"pytest.", "tox.ini"}, pythonManifests...),
+	find: findPytest, run: runPytest, only: pytestOnly, hasTags: true, fileSuites: true,
+})
+
+func findPytest(f folder) []Project {
+	configured := exists(f.dir, "pytest.ini") || exists(f.dir, "pytest.toml") ||
+		mentions(f.dir, "pyproject.toml", "[tool.pytest") || mentions(f.dir, "tox.ini", "[pytest]") || mentions(f.dir, "setup.cfg", "[tool:pytest]")
+	if configured {
+		return []Project{{}}
 	}
+	// A folder of tests may have requirements of its own, and is no project for that.
+	if f.dir != f.Root && strings.HasPrefix(filepath.Base(f.dir), "test") {
+		return nil
+	}
+	if slices.ContainsFunc(pythonManifests, func(name string) bool { return exists(f.dir, name) }) && len(f.find(f.dir, isPythonTest)) > 0 {
+		return []Project{{}}
+	}
+	return nil
 }
 
-func hasPythonTests(dir string) bool {
-	return slices.ContainsFunc([]string{"", "test*/", "test*/*/", "*/tests/", "src/*/tests/"}, func(folder string) bool {
-		return matches(dir, folder+"test_*.py") || matches(dir, folder+"*_test.py")
-	})
+func isPythonTest(file string) bool {
+	return strings.HasSuffix(file, "_test.py") || strings.HasSuffix(file, ".py") && strings.HasPrefix(path.Base(file), "test_")
 }
+
+// addLoosePython makes projects for the Python tests that lie in none. Each runs from above its folder of tests or its package.
+func (j *Job) addLoosePython(projects []*Project) []*Project {
+	for _, file := range j.find(j.Root, isPythonTest) {
+		dir := filepath.Join(j.Root, path.Dir(file))
+		isOwner := func(p *Project) bool {
+			return Within(p.dir, dir) && (p.runner == pytestRunner || p.runner == commandRunner)
+		}
+		if slices.ContainsFunc(projects, isOwner) || hasFolder(file, holdsSamples) || j.isLeftOut(dir) || !mentions(j.Root, file, "def test") {
+			continue
+		}
+		for _, above := range Upwards(dir, j.Root) {
+			if above != j.Root && (strings.HasPrefix(filepath.Base(above), "test") || exists(above, "__init__.py")) {
+				dir = filepath.Dir(above)
+			}
+		}
+		projects = slices.DeleteFunc(projects, func(p *Project) bool { return p.dir == dir && p.runner.lastResort && p.delegates })
+		projects = append(projects, &Project{dir: dir, runner: pytestRunner})
+	}
+	return projects
+}
+
+func pytestOnly(failures []Failure) Filter {
+	return Filter{Files: distinct(failures, func(f Failure) string { return f.Suite + "::" + f.Name })}
+}
+
+// pytestChoice is what plugins/bedsit_lane.py reads.
+type pytestChoice struct {
+	Pattern string `json:"pattern"`
+	Partial bool   `json:"partial"`
+}
+
+// keywordExpression matches what pytest's -k can take. Any other name filter is a regular expression, as for the other runners.
+var keywordExpression = lazyRegexp(`^[\pL\pN_\s()\[\]:+./-]*$`)
 
 func runPytest(s *session) (int, error) {
 	paths, err := s.targets()
 	if err != nil {
 		return 0, err
 	}
-	advice := "Install pytest in a .venv in " + s.Root + ", or on your PATH, then run again."
-	argv, venv := findPytest(s)
-	if paths := ownImports(s, venv); len(paths) > 0 {
-		s.Env = s.Env.With("PYTHONPATH=" + strings.TrimSuffix(strings.Join(paths, ":")+":"+s.Env.Get("PYTHONPATH"), ":"))
-	}
-	for _, dir := range s.Worktrees.below(s.Root) {
+	// With an empty cache, a project's --last-failed cannot shrink the suite.
+	argv := append(s.pytestProgram(), "-p", "bedsit_lane", "-o", "cache_dir="+s.path("cache"), "--tb=short", "--color=no")
+	for _, dir := range s.foreign() {
 		argv = append(argv, "--ignore="+dir)
 	}
+	choice := pytestChoice{Partial: s.Partial()}
+	if name := s.filter.Name; !keywordExpression().MatchString(name) {
+		choice.Pattern = name
+	} else if name != "" {
+		argv = append(argv, "-k="+name)
+	}
+	if len(s.filter.Tags) > 0 {
+		argv = append(argv, "-m="+s.filter.tagExpression())
+	}
+	if err := cmp.Or(s.addPlugins("bedsit_lane.py"), s.writeJSON("choice.json", choice)); err != nil {
+		return 0, err
+	}
+	s.importFirst(s.scratch)
 	// Python reuses bytecode if a file has the same size and second, as after a quick edit.
-	s.Env = s.Env.With("PYTHONDONTWRITEBYTECODE=1")
-	path := s.reportPath("pytest")
-	status, err := s.exec(slices.Concat(argv, pytestArgs(path, s.Filter), paths), s.log, advice)
+	s.env = s.env.With("PYTHONDONTWRITEBYTECODE=1", "COVERAGE_FILE="+s.path("coverage"), "HYPOTHESIS_STORAGE_DIRECTORY="+s.path("hypothesis"))
+	advice := "Install pytest in a .venv in " + s.dir + ", or on your PATH, then run again."
+	status, err := s.exec(append(argv, paths...), s.log, advice)
 	if err != nil {
 		return 0, err
 	}
-	errorCount := s.report.ErrorCount
-	err = readJUnit(path, func(t *report.Testcase) { addPytestCase(s, t) })
-	switch tail := s.tail.String(); {
-	case errors.Is(err, fs.ErrNotExist) && strings.Contains(tail, "No module named pytest"):
-		return 0, errors.New("pytest is not installed for " + argv[0] + ". " + advice)
-	case errors.Is(err, fs.ErrNotExist):
-		return 0, fmt.Errorf("pytest exited with status %d and no report", status)
-	case err != nil || s.report.ErrorCount > errorCount:
+	tail := s.tail.String()
+	if !exists(s.scratch, "events.jsonl") && strings.Contains(tail, "No module named pytest") {
+		return 0, s.missing("pytest is not installed for "+argv[0]+".", advice)
+	}
+	err = s.readEvents(status, nil)
+	switch {
+	case err != nil && !errors.Is(err, errNoMatch) || s.hasErrors():
 	case status == pytestNoTests || status > 1 && strings.Contains(tail, "ERROR: not found: "):
 		return 0, errNoMatch
 	case status > 1:
@@ -77,75 +119,12 @@ func runPytest(s *session) (int, error) {
 	return status, err
 }
 
-// findPytest prefers the tree's own virtual environment, and returns the one it chose, if any.
-func findPytest(s *session) (argv []string, venv string) {
-	venv = s.Env.Get("VIRTUAL_ENV")
-	for _, dir := range []string{s.Root + "/.venv", s.Root + "/venv", s.Top + "/.venv", s.Top + "/venv"} {
-		if exists(dir, "pyvenv.cfg") {
-			venv = dir
-			break
-		}
+func (s *session) pytestProgram() []string {
+	if venv := s.venv(); venv != "" {
+		return []string{filepath.Join(venv, "bin", "python"), "-m", "pytest"}
 	}
-	if venv != "" {
-		return []string{filepath.Join(venv, "bin", "python"), "-m", "pytest"}, venv
+	if _, err := s.env.Find(s.dir, "pytest"); err == nil {
+		return []string{"pytest"}
 	}
-	if _, err := s.Env.Find(s.Root, "pytest"); err == nil {
-		return []string{"pytest"}, ""
-	}
-	return []string{"python3", "-m", "pytest"}, ""
-}
-
-// ownImports lists the folders to import from first, because an environment that
-// is shared, linked or copied can hold an editable install of another worktree.
-func ownImports(s *session, venv string) []string {
-	if len(s.Worktrees) == 0 {
-		return nil
-	}
-	entries := filepath.SplitList(s.Env.Get("PYTHONPATH"))
-	for _, file := range glob(venv, "lib/*/site-packages/*.pth") {
-		entries = append(entries, strings.Split(textOf(venv, file), "\n")...)
-	}
-	var paths []string
-	for _, entry := range entries {
-		if own := s.counterpart(socket.Canonical(entry)); own != "" {
-			paths = append(paths, own)
-		}
-	}
-	// An import hook does not tell its folders. The activate script tells where an environment was made.
-	if s.Worktrees.Holding(venv) != s.Top || !mentions(venv, "bin/activate", venv) {
-		paths = append(paths, s.Root, filepath.Join(s.Root, "src"))
-	}
-	return paths
-}
-
-func pytestArgs(reportPath string, f Filter) []string {
-	// With an empty cache, a project's --last-failed cannot shrink the suite. Only xunit1 names each test's file.
-	args := []string{"--junitxml=" + reportPath, "-o", "junit_family=xunit1", "-o", "junit_logging=no",
-		"-o", "cache_dir=" + filepath.Join(filepath.Dir(reportPath), "pytest-cache"), "--tb=short", "--color=no"}
-	if f.Name != "" {
-		args = append(args, "-k="+f.Name)
-	}
-	if len(f.Tags) > 0 {
-		args = append(args, "-m="+f.tagExpression())
-	}
-	return args
-}
-
-func addPytestCase(s *session, t *report.Testcase) {
-	t.Line = "" // it counts from 0
-	switch {
-	case t.Name == "":
-		s.report.Fail("pytest was stopped in the middle of a test.", s.tail.String())
-	case t.Classname == "" && len(t.Errors) > 0:
-		s.report.Fail("Cannot be collected: "+cmp.Or(t.File, t.Name), t.Errors[0].Text)
-	default:
-		// The classname is the module and then any classes. A test that is inherited
-		// from another file has that file's path, and goes by its classname.
-		module := strings.ReplaceAll(strings.TrimSuffix(t.File, ".py"), "/", ".")
-		if classes, ok := strings.CutPrefix(t.Classname+".", module+"."); ok {
-			s.report.Add(t.File, strings.ReplaceAll(classes, ".", "::")+t.Name, t.Status(), t.Detail)
-		} else {
-			s.report.Add(t.Classname, t.Name, t.Status(), t.Detail)
-		}
-	}
+	return []string{"python3", "-m", "pytest"}
 }

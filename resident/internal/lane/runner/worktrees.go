@@ -1,6 +1,10 @@
 package runner
 
-import "path/filepath"
+import (
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/frame/socket"
+)
 
 // Worktrees are the top folders of a repository's checkouts, with links resolved. One may lie inside another.
 type Worktrees []string
@@ -20,25 +24,23 @@ func (w Worktrees) below(root string) []string {
 	var paths []string
 	for _, dir := range w {
 		if dir != root && Within(root, dir) {
-			path, _ := filepath.Rel(root, dir) // it is inside
-			paths = append(paths, path)
+			paths = append(paths, relative(root, dir))
 		}
 	}
 	return paths
 }
 
-// counterpart returns what stands in the job's tree for a path of another
-// worktree. It gives "" for any other path, or if the job's tree has nothing there.
-func (j Job) counterpart(path string) string {
+// counterpart returns the place in the job's tree of a path that leads into another worktree, or else "".
+func (j *Job) counterpart(path string) string {
+	if len(j.Worktrees) == 0 || !filepath.IsAbs(path) {
+		return ""
+	}
+	path = socket.Canonical(path)
 	other := j.Worktrees.Holding(path)
 	if other == "" || other == j.Top {
 		return ""
 	}
-	inside, _ := filepath.Rel(other, path) // it is inside
-	if !exists(j.Top, inside) {
-		return ""
-	}
-	return filepath.Join(j.Top, inside)
+	return filepath.Join(j.Top, relative(other, path))
 }
 
 // Within reports whether path is dir or lies below it, going by their text.

@@ -36,37 +36,70 @@ type State struct {
 	// Staging or committing them does not change it.
 	Fingerprint [sha256.Size]byte
 	Dirty       bool // it differs from its commit
+	// Edits is what the function of that name returns.
+	Edits string
+	// Files are the sorted paths that the fingerprint covers, and Links the committed symbolic links among them.
+	Files, Links []string
+}
+
+// Edits returns a digest of the names, sizes and times of the files that differ
+// from the commit, or "" if none does. It is cheaper than Read.
+func Edits(ctx context.Context, g git.Git, root string, skip func(path string) bool) (string, error) {
+	paths, err := changedPaths(ctx, g.In(root), skip)
+	return digest(root, paths), err
+}
+
+func changedPaths(ctx context.Context, g git.Git, skip func(path string) bool) (paths []string, err error) {
+	status, err := g.Fields(ctx, "status", "-z", "--porcelain=v1", "--no-renames", "--untracked-files=all", "--ignore-submodules=none")
+	for _, line := range status {
+		code, path := line[:2], strings.TrimSuffix(line[3:], "/")
+		if code != "??" || !skip(path) {
+			paths = append(paths, path)
+		}
+	}
+	return paths, err
+}
+
+func digest(root string, paths []string) string {
+	if len(paths) == 0 {
+		return ""
+	}
+	hash := sha256.New()
+	for _, path := range paths {
+		fmt.Fprintf(hash, "%s\x00", path)
+		if info, err := os.Lstat(filepath.Join(root, path)); err == nil {
+			fmt.Fprintln(hash, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil))
 }
 
 // Read returns the state of the checkout at root. Untracked files for which
 // skip is true, given their path from root, do not count.
 func Read(ctx context.Context, g git.Git, root string, skip func(path string) bool) (State, error) {
-	var index, status []string
+	var index, changed []string
 	var both errgroup.Group
 	both.Go(func() (err error) {
 		index, err = g.In(root).Fields(ctx, "ls-files", "-z", "-v", "--stage")
 		return err
 	})
 	both.Go(func() (err error) {
-		status, err = g.In(root).Fields(ctx, "status", "-z", "--porcelain=v1", "--no-renames",
-			"--untracked-files=all", "--ignore-submodules=none")
+		changed, err = changedPaths(ctx, g.In(root), skip)
 		return err
 	})
 	if err := both.Wait(); err != nil {
 		return State{}, err
 	}
 	r := reader{git: g, root: root, budget: maxReadBytes, onDisk: map[string]bool{}}
-	for _, line := range status {
-		code, path := line[:2], strings.TrimSuffix(line[3:], "/")
-		if code != "??" || !skip(path) {
-			r.state.Dirty = true
-			r.onDisk[path] = true
-		}
+	r.state.Dirty, r.state.Edits = len(changed) > 0, digest(root, changed)
+	for _, path := range changed {
+		r.onDisk[path] = true
 	}
 	for _, line := range index {
 		r.addIndexed(line)
 	}
 	err := r.addFromDisk(ctx)
+	slices.Sort(r.state.Files)
 	return r.state, err
 }
 
@@ -91,6 +124,9 @@ func (r *reader) addIndexed(line string) {
 		r.hidden = append(r.hidden, line)
 	default:
 		r.add(path, content)
+		if strings.HasPrefix(content, "120000") {
+			r.state.Links = append(r.state.Links, path)
+		}
 	}
 }
 
@@ -120,6 +156,7 @@ func (r *reader) add(path, content string) {
 	if content == "" {
 		return
 	}
+	r.state.Files = append(r.state.Files, path)
 	sum := sha256.Sum256([]byte(content + "\x00" + path))
 	subtle.XORBytes(r.state.Fingerprint[:], r.state.Fingerprint[:], sum[:])
 }

@@ -62,7 +62,7 @@ func TestChangesThatGitHidesShow(t *testing.T) {
 	root := gittest.Repo(t)
 	gittest.Run(t, root, "config", "status.showUntrackedFiles", "no")
 	gittest.Run(t, root, "update-index", "--assume-unchanged", "a.txt")
-	seen := map[tree.State]bool{read(t, root): true}
+	seen := map[[32]byte]bool{read(t, root).Fingerprint: true}
 	inner := filepath.Join(root, "inner")
 	for i, change := range []func(){
 		func() { gittest.Write(t, root, "a.txt", "two\n") },
@@ -72,10 +72,10 @@ func TestChangesThatGitHidesShow(t *testing.T) {
 	} {
 		change()
 		state := read(t, root)
-		if !state.Dirty || seen[state] {
+		if !state.Dirty || seen[state.Fingerprint] {
 			t.Fatalf("change %d went unseen", i)
 		}
-		seen[state] = true
+		seen[state.Fingerprint] = true
 	}
 }
 
@@ -85,7 +85,7 @@ func TestIgnoredAndSkippedFilesDoNotCount(t *testing.T) {
 	before := read(t, root)
 	gittest.Write(t, root, "build/out", "x")
 	gittest.Write(t, root, "report.xml", "x")
-	if read(t, root) != before {
+	if after := read(t, root); after.Dirty || after.Fingerprint != before.Fingerprint {
 		t.Fatal("the state changed")
 	}
 }

@@ -1,0 +1,84 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
+)
+
+// readEvents adds what a plugin wrote to the report. Missed lists the coverage thresholds that the runner's output told of.
+func (s *session) readEvents(status int, missed []string) error {
+	var coverage *frame.TestCoverage
+	if len(missed) > 0 {
+		coverage = &frame.TestCoverage{}
+	}
+	suites := map[string]string{}
+	err := readReport(s.path("events.jsonl"), func(file io.Reader) error {
+		return report.ReadEvents(file, func(e *report.Event) {
+			if suites[e.File] == "" && e.File != "" {
+				suites[e.File] = relative(s.dir, absolute(s.dir, e.File))
+			}
+			if e.Coverage != nil {
+				coverage = e.Coverage
+			} else {
+				s.report.AddEvent(suites[e.File], e)
+			}
+		})
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s exited with status %d and no report. If the output shows a missing module, its install is broken or was replaced", s.project.name(), status)
+	}
+	if coverage != nil {
+		coverage.Missed = append(coverage.Missed, missed...)
+		s.addCoverage(*coverage, status)
+	}
+	for file := range suites {
+		if s.counterpart(file) != "" {
+			return fmt.Errorf("%s ran %s, which is in another worktree; leave that folder out in its configuration", s.project.name(), socket.Canonical(file))
+		}
+	}
+	if err == nil && s.ranNothing(status) {
+		return errNoMatch
+	}
+	return err
+}
+
+// checkPartialPaths reports the files values that selected nothing. Vitest and Jest take a part of a path too, and pass over such a value.
+func (s *session) checkPartialPaths() {
+	suites := s.suites()
+	for _, c := range s.report.Skips {
+		if c.Source == s.source {
+			suites = append(suites, c.Suite)
+		}
+	}
+	for _, file := range s.filter.Files {
+		name, _, _ := strings.Cut(strings.ToLower(filepath.Base(file)), ":") // a line number may follow
+		ran := slices.ContainsFunc(suites, func(suite string) bool { return strings.Contains(strings.ToLower(suite), name) })
+		if !ran && !exists(s.dir, file) && !s.hasErrors() {
+			s.report.Fail("No test file matches "+file+".", "")
+		}
+	}
+}
+
+// A thresholdWatch collects the lines in which a runner tells of a missed coverage threshold.
+type thresholdWatch struct {
+	prefix string
+	missed []string
+}
+
+func (w *thresholdWatch) line(line []byte) {
+	const enough = 20
+	if text, ok := strings.CutPrefix(string(line[:min(len(line), 500)]), w.prefix); ok && len(w.missed) < enough && tellsOfThreshold().MatchString(text) {
+		w.missed = append(w.missed, strings.TrimSpace(text))
+	}
+}
+
+var tellsOfThreshold = lazyRegexp(`(?i)(coverage|uncovered).* threshold`)

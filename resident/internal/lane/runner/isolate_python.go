@@ -1,0 +1,69 @@
+package runner
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/socket"
+)
+
+// venv returns the nearest virtual environment in the tree, or else the caller's, or "".
+func (s *session) venv() string {
+	for _, dir := range Upwards(s.dir, s.Top) {
+		for _, name := range []string{".venv", "venv"} {
+			if exists(dir, name+"/pyvenv.cfg") {
+				return filepath.Join(dir, name)
+			}
+		}
+	}
+	return s.env.Get("VIRTUAL_ENV")
+}
+
+// pythonTrees is what plugins/sitecustomize.py reads.
+type pythonTrees struct {
+	Own string   `json:"own"`
+	All []string `json:"all"`
+}
+
+// isolatePython redirects editable installs of other worktrees, which an environment
+// that is shared, linked or copied can hold. It refuses another worktree's
+// environment unless that tree asks for the same dependencies.
+func (s *session) isolatePython() error {
+	if !s.mayUse(".py") || !slices.ContainsFunc(s.Files, func(file string) bool { return strings.HasSuffix(file, ".py") }) {
+		return nil
+	}
+	venv := s.venv()
+	if s.counterpart(venv) != "" {
+		other := s.Worktrees.Holding(socket.Canonical(venv))
+		if file := s.differentDependencies(other); file != "" {
+			return wrongTree("The Python environment", venv, "That tree's "+file+" differs from this one's. Make a .venv in "+s.dir+", then run again.")
+		}
+	}
+	// An environment that was made elsewhere may hold a plain copy of the project. Its activate script tells where it was made.
+	isOwn := s.Worktrees.Holding(socket.Canonical(venv)) == s.Top && mentions(venv, "bin/activate", venv)
+	if !isOwn && (venv != "" || s.project.runner.owns(".py")) {
+		s.importFirst(s.dir, filepath.Join(s.dir, "src"))
+	}
+	s.importFirst(s.scratch)
+	return cmp.Or(s.addPlugins("sitecustomize.py"), s.writeJSON("trees.json", pythonTrees{Own: s.Top, All: s.Worktrees}))
+}
+
+// differentDependencies returns a file that lists the project's dependencies and differs in the other worktree, or "".
+func (s *session) differentDependencies(other string) string {
+	for _, dir := range Upwards(s.dir, s.Top) {
+		for _, name := range slices.Concat(pythonManifests, []string{"uv.lock", "poetry.lock", "Pipfile.lock"}, glob(dir, "requirements*.txt")) {
+			if file := relative(s.Top, filepath.Join(dir, name)); textOf(s.Top, file) != textOf(other, file) {
+				return file
+			}
+		}
+	}
+	return ""
+}
+
+// importFirst puts folders at the start of PYTHONPATH.
+func (s *session) importFirst(dirs ...string) {
+	rest := slices.DeleteFunc(filepath.SplitList(s.env.Get("PYTHONPATH")), func(dir string) bool { return slices.Contains(dirs, dir) })
+	s.env = s.env.With("PYTHONPATH=" + strings.Join(append(dirs, rest...), ":"))
+}

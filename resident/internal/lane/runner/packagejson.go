@@ -1,0 +1,164 @@
+package runner
+
+import (
+	"encoding/json"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+var javaScript = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
+
+// jsMarks say how a JavaScript runner shows in a project.
+type jsMarks struct {
+	// argsAt returns where the runner's own arguments start in a command that runs it, or else 0.
+	argsAt func(words []string) int
+	// config is a pattern for its configuration file, and dependency its npm package. Either may be empty.
+	config, dependency string
+	// module is what its test files import.
+	module string
+}
+
+// manifest is what matters here of a package.json.
+type manifest struct {
+	Scripts         map[string]string `json:"scripts"`
+	Dependencies    map[string]string `json:"dependencies"`
+	DevDependencies map[string]string `json:"devDependencies"`
+	Jest            json.RawMessage   `json:"jest"`
+
+	broken bool
+}
+
+func readManifest(dir string) manifest {
+	var m manifest
+	if text := textOf(dir, "package.json"); text != "" {
+		text = strings.TrimPrefix(text, "\uFEFF")
+		_ = json.Unmarshal([]byte(text), &m) // a field of another type is passed over, as npm does
+		m.broken = !json.Valid([]byte(text))
+	}
+	return m
+}
+
+func (m manifest) needs(name string) bool { return m.Dependencies[name]+m.DevDependencies[name] != "" }
+
+// findJS goes by the test script first, then by a configuration, and last by dependencies and imports.
+func (marks *jsMarks) findJS(f folder) (projects []Project) {
+	m := readManifest(f.dir)
+	script := readScript(m)
+	for _, c := range script.calls {
+		if c.marks == marks {
+			projects = append(projects, Project{call: c})
+		}
+	}
+	switch {
+	case len(script.calls) > 0:
+		return projects
+	case marks.isConfigured(f.dir) && (script.delegates || !strings.Contains(script.text, marks.dependency)):
+		return []Project{{}}
+	case script.runsWhole() || marks != guessJS(f, m):
+		return nil
+	}
+	return []Project{{guessed: m.Jest == nil}}
+}
+
+func (marks *jsMarks) isConfigured(dir string) bool {
+	return marks.config != "" && matches(dir, marks.config)
+}
+
+// guessJS picks one runner for a package that has no test script and no configuration file.
+func guessJS(f folder, m manifest) *jsMarks {
+	var installed, imported *jsMarks
+	for _, r := range runners {
+		switch {
+		case r.js == nil:
+		case r.js.isConfigured(f.dir):
+			return nil
+		case r.js.dependency == "jest" && m.Jest != nil:
+			return r.js
+		case m.needs(r.js.dependency):
+			installed = r.js
+		case r.js.dependency == "" && (f.dir == f.Root || exists(f.dir, "package.json")) && f.testsImport(r.js.module):
+			imported = r.js
+		}
+	}
+	if installed != nil {
+		return installed
+	}
+	return imported
+}
+
+// testsImport reports whether one of the package's first test files imports the module.
+func (f folder) testsImport(module string) bool {
+	const enough = 20
+	inner := f.find(f.dir, named("package.json"))
+	for i, file := range inner {
+		inner[i] = path.Dir(file)
+	}
+	inner = slices.DeleteFunc(inner, func(dir string) bool { return dir == "." })
+	files := f.find(f.dir, func(file string) bool {
+		return isJSTest(file) && !hasFolder(file, holdsSamples) && !withinAny(inner, file)
+	})
+	return slices.ContainsFunc(files[:min(len(files), enough)], func(file string) bool {
+		text := textOf(f.dir, file)
+		return strings.Contains(text, `"`+module+`"`) || strings.Contains(text, `'`+module+`'`)
+	})
+}
+
+var jsTestName = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^|/)test(-[^/]*)?\.[^./]+$`)
+})
+
+// isJSTest is true for a file that some runner takes for a test by default.
+func isJSTest(file string) bool {
+	return slices.Contains(javaScript, path.Ext(file)) && (strings.Contains(file, "test") || strings.Contains(file, "spec")) && jsTestName().MatchString(file)
+}
+
+// hasSubProjects reports whether a Vitest or Jest configuration lists projects of its own.
+func (p *Project) hasSubProjects() bool {
+	return matches(p.dir, "vitest.workspace.*") || p.configMatches(listsProjects())
+}
+
+var listsProjects = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(projects|workspace)["']?\s*:`) })
+
+// configMatches searches the files that may configure the project's runner.
+func (p *Project) configMatches(pattern *regexp.Regexp) bool {
+	if p.runner.js == nil || p.runner.js.config == "" {
+		return false
+	}
+	files := slices.Concat(glob(p.dir, p.runner.js.config), glob(p.dir, "vite.config.*"), p.call.args)
+	return pattern.Match(readManifest(p.dir).Jest) || slices.ContainsFunc(files, func(file string) bool {
+		return pattern.MatchString(textOf(p.dir, strings.TrimPrefix(file, "--config=")))
+	})
+}
+
+func (s *session) installAdvice() string {
+	return "Install the dependencies of " + s.dir + " (npm install, or your package manager's command), then run again."
+}
+
+// binFolders stop at the top of the tree. Above a nested worktree lies the main
+// checkout, whose node_modules links to that checkout's own packages.
+func (s *session) binFolders() (dirs []string) {
+	for _, dir := range Upwards(s.dir, s.Top) {
+		dirs = append(dirs, filepath.Join(dir, "node_modules", ".bin"))
+	}
+	return dirs
+}
+
+// onlyJS selects tests by their files and the last part of their names, since runners differ in how they join suites.
+func onlyJS(failures []Failure) Filter {
+	names := distinct(failures, func(f Failure) string {
+		return regexp.QuoteMeta(f.Name[strings.LastIndex(" > "+f.Name, " > "):])
+	})
+	filter := Filter{Files: suitesOf(failures), Name: names[0] + "$"}
+	if len(names) > 1 || strings.HasPrefix(filter.Name, "-") {
+		filter.Name = "(" + strings.Join(names, "|") + ")$"
+	}
+	return filter
+}
+
+func suitesOf(failures []Failure) []string {
+	return distinct(failures, func(f Failure) string { return f.Suite })
+}

@@ -1,0 +1,115 @@
+package runner
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// scriptRunner runs a package's test script that starts no known runner.
+var scriptRunner = register(&runner{
+	name: "script", language: javaScript, markers: []string{"package.json"}, find: findScript, run: runScript,
+})
+
+// preparation runs what a workspace's test script does besides starting its packages' tests, such as a build.
+var preparation = &runner{name: "script", run: func(*session) (int, error) { return 0, errNoMatch }}
+
+func findScript(f folder) []Project {
+	m := readManifest(f.dir)
+	p := Project{label: packageManager(f.dir, f.Top) + " test"}
+	switch script := readScript(m); {
+	case m.broken || script.runsWhole(): // the package manager says what is wrong with a broken one
+		return []Project{p}
+	case script.delegates && len(script.calls) == 0:
+		p.delegates, p.call.before = true, script.steps
+		return []Project{p}
+	}
+	return nil
+}
+
+func packageManager(dir, top string) string {
+	for _, dir := range Upwards(dir, top) {
+		for _, manager := range [][2]string{{"pnpm", "pnpm-*.yaml"}, {"yarn", "yarn.lock"}, {"bun", "bun.lock*"}, {"npm", "package-lock.json"}} {
+			if matches(dir, manager[1]) {
+				return manager[0]
+			}
+		}
+	}
+	return "npm"
+}
+
+func runScript(s *session) (int, error) {
+	manager := packageManager(s.dir, s.Top)
+	s.noteWholeRun()
+	// pnpm would otherwise install into the tree first.
+	s.env = s.env.With("pnpm_config_verify_deps_before_run=false", "npm_config_update_notifier=false")
+	return runAsOneTest(s, "package.json", []string{manager, "run", "test"}, "Install "+manager+", then run again.")
+}
+
+func (s *session) noteWholeRun() {
+	if len(s.filter.Files) > 0 {
+		s.report.Note(fmt.Sprintf("%s in %s cannot select files, so all of it ran.", s.project.name(), s.source.Folder))
+	}
+}
+
+// usePackagePrograms gives the session the PATH that a package manager gives a script.
+func (s *session) usePackagePrograms() {
+	if bins := strings.Join(s.binFolders(), ":") + ":"; !strings.HasPrefix(s.env.Get("PATH"), bins) {
+		s.env = s.env.With("PATH="+bins+s.env.Get("PATH"), "npm_lifecycle_event=test")
+	}
+}
+
+// runSteps runs commands of the test script, as far as they succeed.
+func (s *session) runSteps(steps []string) error {
+	for _, step := range steps {
+		s.usePackagePrograms()
+		status, err := s.exec([]string{"/bin/sh", "-c", step}, s.log, "")
+		if err != nil {
+			return err
+		}
+		if status != 0 {
+			return fmt.Errorf("`%s`, a step of the test script, exited with status %d", step, status)
+		}
+	}
+	return nil
+}
+
+// command returns the start of the command for a JavaScript runner: as the
+// project's script has it, or else the given one. It sets the script's variables.
+func (s *session) command(usual ...string) ([]string, error) {
+	c, name := s.project.call, s.project.runner.js.dependency
+	s.usePackagePrograms()
+	for _, pair := range c.env {
+		s.env = s.env.With(os.Expand(pair, s.env.Get))
+	}
+	argv := slices.Clone(c.program)
+	if len(argv) == 0 {
+		argv = usual
+	}
+	if argv[0] != name {
+		return argv, nil
+	}
+	for _, dir := range s.binFolders() {
+		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
+			return []string{filepath.Join(dir, name)}, nil
+		}
+	}
+	return nil, s.missing(name+" is not installed in this working tree.", s.installAdvice())
+}
+
+// expand does for the script's paths what its shell would: it replaces the patterns that are not quoted.
+func (s *session) expand(paths []string) (expanded []string) {
+	for _, path := range paths {
+		names := glob(s.dir, filepath.Clean(path))
+		if len(names) == 0 || !strings.ContainsAny(path, "*?[") || !strings.Contains(s.project.call.text, " "+path) {
+			expanded = append(expanded, path)
+			continue
+		}
+		for _, name := range names {
+			expanded = append(expanded, "./"+name)
+		}
+	}
+	return expanded
+}
