@@ -125,7 +125,7 @@ func whoText(w *frame.Who) string {
 }
 
 func rosterLine(r frame.RoleInfo) string {
-	parts := []string{r.Role + ": " + string(r.State), r.Host, r.Modes.String(), frame.Excerpt(r.Cwd, 300)}
+	parts := []string{r.Role + ": " + string(r.State), r.Host, fmt.Sprint(r.Modes), frame.Excerpt(r.Cwd, 300)}
 	if r.Branch != "" {
 		parts = append(parts, "on "+frame.Excerpt(r.Branch, 100))
 	}
