@@ -114,3 +114,11 @@ func TestALaunchedAgentThatAPersonBroadensIsWrittenToAsWhatItIs(t *testing.T) {
 	_, err := rig.Try[frame.SendResult](lead, frame.ToolSend, frame.SendArgs{To: "worker", Kind: frame.Task, Text: "Deploy."})
 	wantRefusal(t, err, frame.RuntimeEscalationDenied, "full-access")
 }
+
+func TestALaunchHonoursItsTimeoutAgainstAStoppedSidecar(t *testing.T) {
+	s := newStage(t)
+	defer s.Freeze(s.SidecarPID())()
+	if ran := s.Run("launch", "pi", "--wait", "--timeout", "10ms", "Work."); ran.Code != 1 || !strings.Contains(ran.Stderr, "timed out") {
+		t.Errorf("got %+v", ran)
+	}
+}

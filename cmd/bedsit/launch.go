@@ -127,7 +127,7 @@ type launchedAndWaited struct {
 }
 
 func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, timeout time.Duration) error {
-	result, err := a.launchTool(ctx, args)
+	result, err := a.launchUnlessHung(ctx, args, timeout)
 	if err != nil {
 		return err
 	}
@@ -159,6 +159,30 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		}
 	}
 	return failure
+}
+
+// launchUnlessHung lets a launch outlast its timeout, which cancels nothing, for as long as the sidecar answers.
+func (a *app) launchUnlessHung(ctx context.Context, args frame.LaunchArgs, timeout time.Duration) (frame.Result[frame.Launches], error) {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	go func() {
+		for pause := timeout; pause > 0; pause = time.Second {
+			select {
+			case <-time.After(pause):
+			case <-ctx.Done():
+				return
+			}
+			greet := func(ctx context.Context) error { return a.persist(ctx, func(*host.Conn) error { return nil }) }
+			if err := honouring(ctx, time.Now(), greet); err != nil {
+				cancel(err)
+			}
+		}
+	}()
+	result, err := a.launchTool(ctx, args)
+	if err != nil {
+		err = cmp.Or(context.Cause(ctx), err)
+	}
+	return result, err
 }
 
 // launchTool calls the launch tool, across restarts of the sidecar.

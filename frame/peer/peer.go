@@ -85,7 +85,9 @@ func Lineage(pid int) ([]Process, error) {
 // Wait returns nil once p has ended, or ctx's error if that ends first. p need
 // not be a child. Wait polls only if the kernel cannot report the exit.
 func (p Process) Wait(ctx context.Context) error {
-	awaitExit(ctx, p)
+	if awaitExit(ctx, p) {
+		return nil
+	}
 	for pause := time.Millisecond; p.Alive(); pause = min(2*pause, 500*time.Millisecond) {
 		select {
 		case <-time.After(pause):

@@ -112,21 +112,31 @@ func List() ([]Info, error) {
 	return live, err
 }
 
-// awaitExit returns at once where there are no pidfds, as in some containers.
-func awaitExit(ctx context.Context, p Process) {
+// awaitExit reports whether it saw p end. It returns at once where there are no pidfds, as in some containers.
+func awaitExit(ctx context.Context, p Process) bool {
 	fd, err := openPidfd(p.PID)
 	if err != nil {
-		return
+		return false
 	}
 	_ = unix.SetNonblock(fd, true) // without it the read below fails, and Wait polls
 	pidfd := os.NewFile(uintptr(fd), "pidfd")
 	defer pidfd.Close()
 	raw, err := pidfd.SyscallConn()
-	if err != nil {
-		return
+	if err != nil || !p.Alive() { // the pid may have gone to another process
+		return false
 	}
 	defer context.AfterFunc(ctx, func() { pidfd.Close() })()
-	_ = raw.Read(func(uintptr) bool { return !p.Alive() })
+	return raw.Read(hasExited) == nil
+}
+
+// hasExited asks the pidfd, since reading /proc needs a free descriptor.
+func hasExited(pidfd uintptr) bool {
+	for {
+		n, err := unix.Poll([]unix.PollFd{{Fd: int32(pidfd), Events: unix.POLLIN}}, 0)
+		if !errors.Is(err, unix.EINTR) {
+			return n > 0
+		}
+	}
 }
 
 func credentials(fd int) (Credentials, error) {
