@@ -5,8 +5,9 @@ import "github.com/bedsit-dev/bedsit/frame"
 // Launcher starts Claude Code. binary is the path of the running bedsit.
 func Launcher(binary string) frame.Launcher {
 	return frame.Launcher{
-		Name:  Name,
-		Usual: frame.AutoAcceptEdits,
+		Name:       Name,
+		AsksPerson: true,
+		Usual:      frame.AutoAcceptEdits,
 		Marks: []string{
 			"CLAUDECODE", "AI_AGENT", "CLAUDE_PID",
 			"CLAUDE_PLUGIN_ROOT", "CLAUDE_PLUGIN_DATA", "CLAUDE_CODE_CHILD_SESSION", "CLAUDE_CODE_SESSION_ID",

@@ -11,8 +11,9 @@ const noDaemon = "--no-daemon"
 type commandLine struct {
 	// serverArgs are the settings that the server needs too.
 	serverArgs []string
-	hasFolder  bool
-	hasPrompt  bool
+	// folder is the value of --cd, if that is given.
+	folder    string
+	hasPrompt bool
 	// setsPermissions is true if a flag or a setting may choose the sandbox or the approvals.
 	setsPermissions bool
 }
@@ -63,7 +64,9 @@ func parseCommandLine(args []string) (line commandLine, served bool) {
 		if f.forServer {
 			line.serverArgs = append(line.serverArgs, name, value)
 		}
-		line.hasFolder = line.hasFolder || f.isFolder
+		if f.isFolder {
+			line.folder = value
+		}
 		line.setsPermissions = line.setsPermissions || f.setsPermissions
 	}
 	if len(words) > 0 && (words[0] == "resume" || words[0] == "fork") {

@@ -19,6 +19,9 @@ type userSettings struct {
 	Features struct {
 		Hooks *bool `toml:"hooks"`
 	} `toml:"features"`
+	Projects map[string]struct {
+		TrustLevel string `toml:"trust_level"`
+	} `toml:"projects"`
 	Servers map[string]struct {
 		Command string `toml:"command"`
 		Enabled *bool  `toml:"enabled"`

@@ -2,6 +2,8 @@ package codex
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -75,6 +77,27 @@ func TestCommandsGetTheEnvironmentOfCodexsShell(t *testing.T) {
 	} {
 		if got := strings.Join(policy.apply([]string{"PATH=/bin", "API_KEY=k", "aws_region=r"}), " "); got != want {
 			t.Errorf("%+v: got %q", policy, got)
+		}
+	}
+}
+
+func TestOnlyARepositorysOwnFoldersInheritItsTrust(t *testing.T) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("CODEX_HOME", dir)
+	script := exec.Command("sh", "-ec", `git init -q app; git init -q other; mkdir app/sub impostor
+		git -C app -c user.name=t -c user.email=t@example.com commit -q --allow-empty -m start
+		git -C app worktree add -q ../tree; cp tree/.git impostor
+		printf '[projects."%s/app"]\ntrust_level = "trusted"\n' "$PWD" >config.toml`)
+	script.Dir = dir
+	if output, err := script.CombinedOutput(); err != nil {
+		t.Fatal(err, string(output))
+	}
+	for folder, want := range map[string]bool{"app/sub": true, "tree": true, "other": false, "impostor": false, ".": false} {
+		if got := inheritedTrust(filepath.Join(dir, folder)); (got != nil) != want {
+			t.Errorf("%s: got %q", folder, got)
 		}
 	}
 }

@@ -41,10 +41,19 @@ type session struct {
 	server   *privateServer
 	relay    *relay
 	listener *net.UnixListener
+	// folder is where Codex works.
+	folder string
 }
 
 func startSession(program string, line commandLine) (*session, error) {
 	self, err := peer.Find(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
+	folder, err := filepath.Abs(line.folder)
+	if err == nil {
+		folder, err = peer.TruePath(folder)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -53,12 +62,12 @@ func startSession(program string, line commandLine) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	folder, err := link.Folder()
+	state, err := link.Folder()
 	if err != nil {
 		return nil, err
 	}
-	adapter.socket = socket.Path(folder, serverSocketName(self.PID))
-	relaySocket := socket.Path(folder, "terminal.sock")
+	adapter.socket = socket.Path(state, serverSocketName(self.PID))
+	relaySocket := socket.Path(state, "terminal.sock")
 	for _, path := range []string{adapter.socket, relaySocket} {
 		if err := socket.Prepare(path); err != nil {
 			return nil, err
@@ -68,12 +77,12 @@ func startSession(program string, line commandLine) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	server, err := startServer(program, line.serverArgs, adapter.socket, filepath.Join(folder, "app-server.log"))
+	server, err := startServer(program, append(inheritedTrust(folder), line.serverArgs...), adapter.socket, filepath.Join(state, "app-server.log"))
 	if err != nil {
 		listener.Close()
 		return nil, err
 	}
-	return &session{server, &relay{link: link, serverSocket: adapter.socket, terminal: newTerminal(adapter, line)}, listener}, nil
+	return &session{server, &relay{link: link, serverSocket: adapter.socket, terminal: newTerminal(adapter, line)}, listener, folder}, nil
 }
 
 func (s *session) close() {
@@ -86,8 +95,8 @@ func (s *session) close() {
 func (s *session) runTerminal(program string, args []string) (int, error) {
 	route := []string{"--remote", "unix://" + s.listener.Addr().String()}
 	// Without a folder, a remote terminal does not ask whether to trust it.
-	if cwd, err := os.Getwd(); err == nil && !s.relay.terminal.line.hasFolder {
-		route = append(route, "--cd", cwd)
+	if s.relay.terminal.line.folder == "" {
+		route = append(route, "--cd", s.folder)
 	}
 	terminal := exec.Command(program, append(route, args...)...)
 	terminal.Stdin, terminal.Stdout, terminal.Stderr = os.Stdin, os.Stdout, os.Stderr

@@ -16,7 +16,7 @@ func (h Host) Launcher(binary string) frame.Launcher {
 	}
 	if h == Omp {
 		launcher.Marks, launcher.Unmarked = []string{"OMPCODE", "CLAUDECODE"}, []string{"AGENT"}
-		launcher.Command = ompCommand
+		launcher.Command, launcher.AsksPerson = ompCommand, true
 	}
 	return launcher
 }
