@@ -59,7 +59,7 @@ func (c caller) readOnly() bool {
 }
 
 func (s *sidecar) asksPerson(host string) bool {
-	return host == "claude" || host == "omp" || slices.ContainsFunc(s.Launch.Hosts, func(h frame.Launcher) bool { return h.Name == host && h.AsksPerson })
+	return slices.ContainsFunc(s.Launch.Hosts, func(h frame.Launcher) bool { return h.Name == host && h.AsksPerson })
 }
 
 // refuseReadOnly returns nil unless the caller is read-only. action completes
