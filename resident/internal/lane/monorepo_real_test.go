@@ -74,10 +74,13 @@ func TestAnOuterConfigurationLeavesInnerProjectsTheirFiles(t *testing.T) {
 	const outer = "import { test } from 'vitest'\ntest('outer', () => {})"
 	r := jsProject(t, "package.json", `{"type": "module"}`, "vitest.config.js", "export default {}", "a.test.js", outer,
 		"plain/package.json", `{"type": "module", "devDependencies": {"vitest": "*"}}`, "plain/b.test.js", outer,
-		"own/vitest.config.js", "export default { test: { globals: true } }", "own/c.test.js", "test('inner', () => {})")
+		"own/vite.config.js", "export default { test: { globals: true } }", "own/c.test.js", "test('inner', () => {})")
 	r.run(args{}, "PASSED: 3 passed", "project: . (vitest): 2 passed", "project: own (vitest): 1 passed")
+	r.run(args{Files: []string{"plain/b.test.js"}}, "PASSED: 1 passed")
+	r.write("vitest.config.js", "export default { test: { include: ['*.test.js'] } }")
+	r.run(args{Name: "outer"}, "PASSED: 2 passed", "project: plain (vitest): 1 passed")
 	r.write("vitest.config.js", "export default { test: { projects: ['own', 'plain'] } }")
-	r.run(args{}, "PASSED: 2 passed")
+	r.run(args{Name: "er"}, "PASSED: 2 passed")
 }
 
 // jsSuite has a pass and a failure that both print, and a test that is still to do.
@@ -201,7 +204,7 @@ def test_bad():
 	r.with("FIXED=1").run(args{}, "COVERAGE THRESHOLD MISSED: 2 passed", "coverage of py: 50% of lines", "threshold of 90%")
 	r.wroteNothing()
 	r.write(".bedsit.toml", "test.command = 'pytest py --no-cov --junitxml={junit}'")
-	r.run(args{}, "FAILED: 1 passed, 1 failed", "passed [flaky]")
+	r.run(args{}, "FAILED: 1 passed, 1 failed")
 }
 
 func TestACommandImportsNoPythonOfAnotherWorktree(t *testing.T) {

@@ -57,7 +57,8 @@ func (l *Lanes) prepare(ctx context.Context, c Caller, args frame.RunTestsArgs) 
 		}
 	}
 	if len(r.job.Below(r.site.root)) == 0 { // outside git, or in a folder that it ignores
-		if r.job.Index, err = runner.Walk(r.site.top(), r.site.root, isShared); err != nil {
+		r.job.Index, err = runner.Walk(r.site.top(), r.site.root, isShared)
+		if err != nil && len(test.Command) == 0 {
 			return nil, err
 		}
 	}
@@ -73,7 +74,7 @@ func (l *Lanes) newRun(ctx context.Context, c Caller, root string) (r *run, own 
 	if len(c.Env) == 0 {
 		return nil, own, frame.Invalidf("env", "the call brings no environment for the tests; the client must send its own with the call")
 	}
-	r = &run{lanes: l, caller: c}
+	r = &run{lanes: l, caller: c, reportPatterns: map[string]string{}}
 	own, err = locate(ctx, c, c.Cwd)
 	switch {
 	case root != "":
@@ -94,7 +95,7 @@ func (l *Lanes) newRun(ctx context.Context, c Caller, root string) (r *run, own 
 		return nil, own, err
 	}
 	r.before, r.known = r.readTree(ctx)
-	r.job.Index = runner.Index{Top: r.site.top(), Files: r.before.Files, Links: r.before.Links}
+	r.job.Index = runner.Index{Top: r.site.top(), Files: r.before.Files, Links: r.before.Links, Submodules: r.before.Submodules}
 	if root == "" {
 		r.site.root, err = r.defaultRoot()
 	}

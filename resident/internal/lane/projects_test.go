@@ -42,8 +42,10 @@ func TestEveryProjectBelowTheRootRuns(t *testing.T) {
 
 	r.write("web/package.json", `{"scripts": {"test": "jest"}}`)
 	r.run(args{}, "ERROR: 3 passed", "web: jest is not installed", `add "web" to test.exclude`)
+	r.write("web/package.json", "{}", "web/a.test.js", "", "war/pom.xml", "", "war/src/test/java/ATest.java", "")
+	r.run(args{}, "ERROR: 3 passed", "web: This project (package.json) has tests, and no known runner", "war: This project (pom.xml) has tests")
 	r.write(".bedsit.toml", "test.exclude = ['w*', 'go']")
-	r.run(args{}, "PASSED: 1 passed", "did not run: go, go/unused, go/used, vendor/theirs, web")
+	r.run(args{}, "PASSED: 1 passed", "did not run: go, go/unused, go/used, vendor/theirs, war, web")
 }
 
 func TestGoCoverage(t *testing.T) {

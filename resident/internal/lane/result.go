@@ -13,8 +13,8 @@ import (
 
 // These leave room in a frame for a result's errors, notes and text.
 const (
-	maxListed      = 25_000 // each is up to 11 of the frame's MaxElements
-	maxListedBytes = frame.MaxFrame - 1<<20
+	maxListedValues = 225_000 // of the frame's MaxElements: 25,000 tests, or fewer with their projects
+	maxListedBytes  = frame.MaxFrame - 1<<20
 )
 
 // withoutPlan is the result when there is nothing to run.
@@ -87,12 +87,16 @@ func (r *run) kind() frame.TestRunKind {
 // listed gives the failures, the passes that are not stable and the skips, as far as they fit.
 func (r *run) listed(labels []frame.TestLabel) (tests []frame.TestResult, omitted int) {
 	tests, omitted = []frame.TestResult{}, r.report.Summary().Skipped-len(r.report.Skips)
-	room := maxListedBytes
+	room, values := maxListedBytes, maxListedValues
 	add := func(c report.Case, label frame.TestLabel) {
-		if room > 0 && len(tests) < maxListed {
+		if room > 0 && values > 0 {
 			test := testResult(c, label)
 			encoded, _ := frame.JSON.Marshal(test) // the longer of the two codecs; strings cannot fail
 			tests, room = append(tests, test), room-len(encoded)-len(",")
+			values -= 9 // the test, and the names and values of its four fields
+			if test.Project != "" {
+				values -= 2
+			}
 		} else {
 			omitted++
 		}

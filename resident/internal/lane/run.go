@@ -39,8 +39,9 @@ type run struct {
 	plan      *runner.Plan // nil if there is nothing to run
 	waited    time.Duration
 	// before is the tree as the run found it. Known is false outside git, or if git failed.
-	before tree.State
-	known  bool
+	before         tree.State
+	known          bool
+	reportPatterns map[string]string
 	// nothingFailed is true if the call asks for the last failures, and there are none.
 	nothingFailed bool
 
@@ -144,20 +145,26 @@ func (r *run) isByproduct(file string) bool {
 	if isCache(file) || slices.Contains(r.job.Worktrees, filepath.Join(r.site.top(), file)) {
 		return true
 	}
-	if path.Ext(file) != ".xml" {
-		return false
-	}
 	for _, dir := range runner.Upwards(filepath.Join(r.site.top(), path.Dir(file)), r.site.top()) {
-		test, err := r.job.Settings(dir)
-		if err != nil || test.JUnit == "" {
+		pattern := r.reportPattern(dir)
+		if pattern == "" {
 			continue
 		}
 		inside, _ := filepath.Rel(dir, filepath.Join(r.site.top(), file)) // both are absolute
-		isReport, _ := path.Match(path.Clean(test.JUnit), inside)         // the plan refuses a broken pattern
-		inFolder, _ := path.Match(path.Join(test.JUnit, "*.xml"), inside)
+		isReport, _ := path.Match(path.Clean(pattern), inside)            // the plan refuses a broken pattern
+		inFolder, _ := path.Match(path.Join(pattern, "*.xml"), inside)
 		return isReport || inFolder
 	}
 	return false
+}
+
+// reportPattern returns a folder's test.junit. It is asked for every untracked file.
+func (r *run) reportPattern(dir string) string {
+	if _, known := r.reportPatterns[dir]; !known {
+		test, _ := r.job.Settings(dir) // the plan refuses broken settings
+		r.reportPatterns[dir] = test.JUnit
+	}
+	return r.reportPatterns[dir]
 }
 
 // testedContents returns the fingerprint of what the run tested, or "" if that is unknown or changed under it.

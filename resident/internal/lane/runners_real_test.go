@@ -3,6 +3,7 @@
 package lane_test
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,19 +22,25 @@ describe('sum', () => {
 `
 
 // tools are the JavaScript runners and package managers, on Node 22.
-func tools(t *testing.T, vitest string) realhost.Prefix {
+func tools(t testing.TB, vitest string) realhost.Prefix {
 	if vitest != "5.1.2" {
 		return realhost.Install(t, "vitest@"+vitest, "vite@7.3.1", "node@22.24.0")
 	}
 	return realhost.Install(t, "vitest@5.1.2", "@vitest/coverage-v8@5.1.2", "vite@7.3.1", "node@22.24.0", "jest@30.5.2", "bun@1.5.0", "pnpm@12.31.0")
 }
 
-// install gives a checkout a node_modules of its own, and puts the tools on the PATH.
-func (r rig) install(dir string, from realhost.Prefix) rig {
-	r.must(os.Mkdir(dir+"/node_modules", 0o755))
+// linkTools gives a checkout a node_modules of its own.
+func linkTools(t testing.TB, dir string, from realhost.Prefix) {
 	for _, name := range []string{".bin", "vitest", "@vitest", "jest"} {
-		r.must(os.Symlink(filepath.Join(from.Modules(), name), filepath.Join(dir, "node_modules", name)))
+		if err := cmp.Or(os.MkdirAll(dir+"/node_modules", 0o755), os.Symlink(filepath.Join(from.Modules(), name), filepath.Join(dir, "node_modules", name))); err != nil {
+			t.Fatal(err)
+		}
 	}
+}
+
+// install also puts the tools on the PATH.
+func (r rig) install(dir string, from realhost.Prefix) rig {
+	linkTools(r, dir, from)
 	return r.with("PATH=" + from.Bin() + ":" + os.Getenv("PATH"))
 }
 
@@ -57,8 +64,7 @@ func TestVitest(t *testing.T) {
 	for _, a := range []args{{Name: "nothing"}, {Files: []string{"true"}}, {Project: "nothing"}} {
 		r.run(a, "NO-MATCH")
 	}
-	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{}, "ERROR", "needs a node_modules of its own", "npm install")
-	r.in(r.worktree(r.outside+"/side")).run(args{}, "ERROR", "not installed in this working tree", "npm install")
+	r.in(r.worktree(r.repo+"/.claude/worktrees/x")).run(args{}, "ERROR", "not installed in this working tree", "npm install")
 }
 
 func TestVitestKeepsToItsWorktree(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	keptRuns = 500
+	keptRuns = 200
 	keptTime = 30 * 24 * time.Hour // for flaky tests and the states of worktrees
 	// MaxFlaky is how many flaky tests a run adds, and how many are listed.
 	MaxFlaky = 200
@@ -44,6 +44,7 @@ func (h *History) Save(r Record, seen Seen) error {
 		flaky[key] = toJSON(test)
 	}
 	return h.ledger.Do(func(tx *ledger.Tx) error {
+		tx.Exec(`DELETE FROM test_runs WHERE top = ? AND (NOT whole OR contents = '')`, r.Top) // those are no verdicts
 		tx.Exec(`UPDATE test_runs SET failing = 'null' WHERE id = (SELECT max(id) FROM test_runs WHERE top = ?)`, r.Top)
 		tx.Exec(`INSERT INTO test_runs VALUES (NULL, ?, ?, ?, ?, ?, ?)`, r.Repo, r.Top, r.Contents, r.Whole, result, failing)
 		// A worktree's last run stays ten times as long, so that a busy one does not push out a quiet one's.

@@ -91,6 +91,9 @@ func (b *BunOutput) End() {
 
 // Add records a test of the JUnit report. Its classname lists the suites from the inside out.
 func (b *BunOutput) Add(t *Testcase) {
+	if t.Name == "(unhandled error)" && b.report.ErrorCount > 0 {
+		return // no test, and the output has told of it
+	}
 	names := []string{t.Name}
 	if t.Classname != "" {
 		names = append(names, strings.Split(strings.ReplaceAll(t.Classname, " &gt; ", " > "), " > ")...)

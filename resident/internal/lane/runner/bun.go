@@ -15,7 +15,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
-var bunMarks = &jsMarks{argsAt: bunArgsAt, module: "bun:test"}
+var bunMarks = &jsMarks{argsAt: bunArgsAt, module: "bun:test", lockFile: "bun.lock*"}
 
 var _ = register(&runner{
 	name: "bun", language: javaScript, js: bunMarks, find: bunMarks.findJS, run: runBun, only: onlyJS, fileSuites: true,

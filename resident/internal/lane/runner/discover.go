@@ -148,7 +148,6 @@ func (j *Job) withoutOverlap(all []*Project) []*Project {
 			if len(p.call.before) > 0 {
 				kept = append(kept, &Project{dir: p.dir, runner: preparation, call: p.call})
 			}
-		case p.guessed && slices.ContainsFunc(kept, func(outer *Project) bool { return outer.runner == p.runner && outer.encloses(p) }):
 		default:
 			kept = append(kept, p)
 		}
@@ -171,6 +170,9 @@ func (j *Job) withoutOverlap(all []*Project) []*Project {
 
 // takesFiles reports whether the test files in inner's folder are inner's to run, and not outer's.
 func (j *Job) takesFiles(inner, outer *Project) bool {
+	if inner.guessed && inner.runner == outer.runner && !outer.guessed {
+		return false // it has no configuration, so it runs only if the outer one's leaves it out
+	}
 	if inner.runner == scriptRunner && outer.runner.js != nil && (folder{Job: j, dir: inner.dir}).testsImport(outer.runner.js.module) {
 		return false // its script does something else, such as check types
 	}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
@@ -76,7 +78,7 @@ type thresholdWatch struct {
 
 func (w *thresholdWatch) line(line []byte) {
 	const enough = 20
-	if text, ok := strings.CutPrefix(string(line[:min(len(line), 500)]), w.prefix); ok && len(w.missed) < enough && tellsOfThreshold().MatchString(text) {
+	if text, ok := strings.CutPrefix(ansi.Strip(string(line[:min(len(line), 500)])), w.prefix); ok && len(w.missed) < enough && tellsOfThreshold().MatchString(text) {
 		w.missed = append(w.missed, strings.TrimSpace(text))
 	}
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"errors"
 	"io/fs"
 	"path"
 	"path/filepath"
@@ -18,6 +19,8 @@ type Index struct {
 	Top   string
 	Files []string // sorted paths from the top
 	Links []string // the committed symbolic links among them
+	// Submodules are not searched.
+	Submodules []string
 }
 
 // Walk lists the files below root, for a folder that git does not list. It leaves
@@ -29,6 +32,7 @@ func Walk(top, root string, skip func(dir string) bool) (Index, error) {
 		switch {
 		case seen > maxWalk:
 			return frame.Invalidf("root", "%s is not tracked by git and holds more than %d files, too many to search for projects; give the project's own folder as root", root, maxWalk)
+		case errors.Is(err, fs.ErrPermission) && file != root: // such as a container's data
 		case err != nil:
 			return frame.Invalidf("root", "cannot search %s for projects: %v", root, err)
 		case file == root:

@@ -70,7 +70,7 @@ func runJest(s *session) (int, error) {
 
 func jestArgs(s *session) ([]string, error) {
 	// Unless it is verbose, Jest keeps each file's console output for the reporters.
-	args := []string{"--reporters=default", "--reporters=" + s.path("jest.cjs"), "--verbose=false", "--colors=false", "--watchAll=false",
+	args := []string{"--reporters=default", "--reporters=" + s.path("jest.cjs"), "--verbose=false", "--silent=false", "--colors=false", "--watchAll=false",
 		"--passWithNoTests", "--testLocationInResults", "--coverageDirectory=" + s.path("coverage")}
 	if s.Partial() {
 		args = append(args, "--coverage=false")

@@ -5,6 +5,8 @@ import (
 	"strings"
 )
 
+const makeLabel = "make test"
+
 var makefiles = []string{"GNUmakefile", "makefile", "Makefile"} // in make's own order
 
 var _ = register(&runner{name: "make", markers: makefiles, find: findMake, lastResort: true, run: runMake})
@@ -14,7 +16,7 @@ func findMake(f folder) []Project {
 	if rules["test"] == nil {
 		return nil
 	}
-	return []Project{{label: "make test", delegates: onlyDelegates(rules, "test")}}
+	return []Project{{label: makeLabel, delegates: onlyDelegates(rules, "test")}}
 }
 
 func makefileIn(dir string) string {

@@ -1,13 +1,13 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 )
 
 var javaScript = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
@@ -18,6 +18,10 @@ type jsMarks struct {
 	argsAt func(words []string) int
 	// config is a pattern for its configuration file, and dependency its npm package. Either may be empty.
 	config, dependency string
+	// sharedConfig is a pattern for another tool's file, which configures it if it has a section "test".
+	sharedConfig string
+	// lockFile is a pattern for a file that points to it if nothing else does.
+	lockFile string
 	// module is what its test files import.
 	module string
 }
@@ -65,12 +69,15 @@ func (marks *jsMarks) findJS(f folder) (projects []Project) {
 }
 
 func (marks *jsMarks) isConfigured(dir string) bool {
-	return marks.config != "" && matches(dir, marks.config)
+	return marks.config != "" && matches(dir, marks.config) ||
+		marks.sharedConfig != "" && slices.ContainsFunc(glob(dir, marks.sharedConfig), func(file string) bool { return testSection().MatchString(textOf(dir, file)) })
 }
+
+var testSection = lazyRegexp(`\btest["']?\s*:\s*\{`)
 
 // guessJS picks one runner for a package that has no test script and no configuration file.
 func guessJS(f folder, m manifest) *jsMarks {
-	var installed, imported *jsMarks
+	var installed, imported, locked *jsMarks
 	for _, r := range runners {
 		switch {
 		case r.js == nil:
@@ -82,34 +89,36 @@ func guessJS(f folder, m manifest) *jsMarks {
 			installed = r.js
 		case r.js.dependency == "" && (f.dir == f.Root || exists(f.dir, "package.json")) && f.testsImport(r.js.module):
 			imported = r.js
+		case r.js.lockFile != "" && matches(f.dir, r.js.lockFile) && len(f.find(f.dir, isJSTest)) > 0:
+			locked = r.js
 		}
 	}
-	if installed != nil {
-		return installed
-	}
-	return imported
+	return cmp.Or(installed, imported, locked)
 }
 
-// testsImport reports whether one of the package's first test files imports the module.
-func (f folder) testsImport(module string) bool {
-	const enough = 20
+// ownJSTests lists the folder's test files that lie in no package below it.
+func (f folder) ownJSTests() []string {
 	inner := f.find(f.dir, named("package.json"))
 	for i, file := range inner {
 		inner[i] = path.Dir(file)
 	}
 	inner = slices.DeleteFunc(inner, func(dir string) bool { return dir == "." })
-	files := f.find(f.dir, func(file string) bool {
+	return f.find(f.dir, func(file string) bool {
 		return isJSTest(file) && !hasFolder(file, holdsSamples) && !withinAny(inner, file)
 	})
+}
+
+// testsImport reports whether one of the package's first test files imports the module.
+func (f folder) testsImport(module string) bool {
+	const enough = 20
+	files := f.ownJSTests()
 	return slices.ContainsFunc(files[:min(len(files), enough)], func(file string) bool {
 		text := textOf(f.dir, file)
 		return strings.Contains(text, `"`+module+`"`) || strings.Contains(text, `'`+module+`'`)
 	})
 }
 
-var jsTestName = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^|/)test(-[^/]*)?\.[^./]+$`)
-})
+var jsTestName = lazyRegexp(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^|/)test(-[^/]*)?\.[^./]+$`)
 
 // isJSTest is true for a file that some runner takes for a test by default.
 func isJSTest(file string) bool {
@@ -121,16 +130,20 @@ func (p *Project) hasSubProjects() bool {
 	return matches(p.dir, "vitest.workspace.*") || p.configMatches(listsProjects())
 }
 
-var listsProjects = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b(projects|workspace)["']?\s*:`) })
+var (
+	listsProjects = lazyRegexp(`\b(projects|workspace)["']?\s*:`)
+	// pathsPlugin matches the options of vite-tsconfig-paths, which has "projects" too.
+	pathsPlugin = lazyRegexp(`(?i)paths\(\s*\{[^}]*`)
+)
 
 // configMatches searches the files that may configure the project's runner.
 func (p *Project) configMatches(pattern *regexp.Regexp) bool {
 	if p.runner.js == nil || p.runner.js.config == "" {
 		return false
 	}
-	files := slices.Concat(glob(p.dir, p.runner.js.config), glob(p.dir, "vite.config.*"), p.call.args)
+	files := slices.Concat(glob(p.dir, p.runner.js.config), glob(p.dir, p.runner.js.sharedConfig), p.call.args)
 	return pattern.Match(readManifest(p.dir).Jest) || slices.ContainsFunc(files, func(file string) bool {
-		return pattern.MatchString(textOf(p.dir, strings.TrimPrefix(file, "--config=")))
+		return pattern.MatchString(pathsPlugin().ReplaceAllString(textOf(p.dir, strings.TrimPrefix(file, "--config=")), ""))
 	})
 }
 

@@ -60,6 +60,9 @@ func (j *Job) Plan() (*Plan, error) {
 	if len(skipped) > 0 && !j.Partial() {
 		plan.notes = append(plan.notes, "These projects are samples, vendored or excluded, and did not run: "+strings.Join(skipped, ", "))
 	}
+	if inside := j.submodulesInRoot(); len(inside) > 0 && !j.Partial() {
+		plan.notes = append(plan.notes, "These submodules are repositories of their own, and were not searched for projects: "+strings.Join(inside, ", "))
+	}
 	var refusal error
 	for _, p := range all {
 		if !j.share(p, all) {
@@ -80,6 +83,10 @@ func (j *Job) Plan() (*Plan, error) {
 		return nil, refusal
 	}
 	return plan, nil
+}
+
+func (j *Job) submodulesInRoot() []string {
+	return slices.DeleteFunc(slices.Clone(j.Submodules), func(dir string) bool { return !Within(j.Root, filepath.Join(j.Top, dir)) })
 }
 
 func withoutIdlePreparations(projects []*Project) []*Project {

@@ -110,8 +110,11 @@ func (s *session) runWithSteps() (int, error) {
 
 // ranTestsOf reports whether this session has run an inner project already, as a workspace's runner does.
 func (s *session) ranTestsOf(inner *Project) bool {
-	if s.project.runner != inner.runner || !s.project.encloses(inner) || !inner.runner.fileSuites || s.Partial() {
+	if s.project.runner != inner.runner || !s.project.encloses(inner) || !inner.runner.fileSuites {
 		return false
+	}
+	if len(inner.filter.Files) > 0 && slices.Contains(s.project.inner, relative(s.dir, inner.dir)) {
+		return false // those files were given to the inner one alone
 	}
 	return slices.ContainsFunc(s.suites(), func(suite string) bool { return Within(inner.dir, filepath.Join(s.dir, suite)) })
 }

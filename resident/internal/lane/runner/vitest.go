@@ -9,10 +9,10 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
-var vitestMarks = &jsMarks{argsAt: afterProgram("vitest"), config: "vitest.config.*", dependency: "vitest", module: "vitest"}
+var vitestMarks = &jsMarks{argsAt: afterProgram("vitest"), config: "vitest.config.*", sharedConfig: "vite.config.*", dependency: "vitest", module: "vitest"}
 
 var _ = register(&runner{
-	name: "vitest", language: javaScript, markers: []string{"vitest.config."}, js: vitestMarks,
+	name: "vitest", language: javaScript, markers: []string{"vitest.config.", "vite.config."}, js: vitestMarks,
 	find: vitestMarks.findJS, run: runVitest, only: onlyJS, hasTags: true, hasNames: true, fileSuites: true,
 })
 

@@ -40,6 +40,7 @@ type State struct {
 	Edits string
 	// Files are the sorted paths that the fingerprint covers, and Links the committed symbolic links among them.
 	Files, Links []string
+	Submodules   []string
 }
 
 // Edits returns a digest of the names, sizes and times of the files that differ
@@ -118,6 +119,9 @@ func (r *reader) addIndexed(line string) {
 	entry, path, _ := strings.Cut(line, "\t")
 	content := entry[2 : len(entry)-2]
 	r.sha256 = len(content) > 2*sha256.Size
+	if strings.HasPrefix(content, "160000") {
+		r.state.Submodules = append(r.state.Submodules, path)
+	}
 	switch {
 	case r.onDisk[path]:
 	case entry[0] != 'H': // assume-unchanged or skip-worktree
