@@ -11,11 +11,6 @@ import (
 
 func codexDriver() driver {
 	const wait = "await tools.mcp__bedsit__wait({})"
-	inThisFolder := func(a *agent, command string) {
-		a.term.Submit(command)
-		a.term.WaitFor("Use current Git worktree")
-		a.term.Press("Enter")
-	}
 	return driver{
 		otherRoutes: map[string]func(string) []string{
 			"alone":  as("codex", "--no-daemon"),
@@ -47,22 +42,19 @@ func codexDriver() driver {
 		},
 
 		replacements: []replacement{
-			{"new", func(a *agent, _ string) {
-				inThisFolder(a, "/new")
-				a.switched()
-			}},
-			clearing, resumeByID,
-			{"fork", func(a *agent, _ string) {
-				inThisFolder(a, "/fork")
-				a.term.WaitFor("Fork created")
-			}},
+			codexOpens("/new", func(a *agent, screen string) bool { return !strings.Contains(screen, a.lastAnswer) }),
+			clearing,
+			resumeByID,
+			codexOpens("/fork", func(_ *agent, screen string) bool { return strings.Contains(screen, "Fork created") }),
 		},
 		aside: &aside{"/side", realhost.DefaultReply, func(a *agent) {
 			a.awaitGone(a.working)
 			a.term.Press("C-c")
-			a.term.WaitFor("Enter confirm")
-			a.term.Press("Right", "Enter")
-			a.awaitGone("Enter confirm")
+			const question, mainPrompt = "Enter confirm", "Ask Codex to do anything"
+			if a.term.WaitForAny(question, mainPrompt) == question {
+				a.term.Press("Right", "Enter")
+				a.term.WaitFor(mainPrompt)
+			}
 		}},
 		compacted: "compacted",
 
@@ -82,4 +74,19 @@ func codexDriver() driver {
 			"--mode=full-access":       {edit, editOutside, command},
 		},
 	}
+}
+
+// codexOpens is the replacement by a command after which Codex may ask where the thread is to run.
+func codexOpens(command string, opened func(a *agent, screen string) bool) replacement {
+	return replacement{command[1:], func(a *agent, _ string) {
+		const question = "Use current Git worktree"
+		a.term.Submit(command)
+		a.awaitScreen("the thread or a question", func(screen string) bool { return strings.Contains(screen, question) || opened(a, screen) })
+		if strings.Contains(a.term.Screen(), question) {
+			a.term.Press("Enter")
+			a.awaitGone(question)
+		}
+		a.awaitScreen("the thread", func(screen string) bool { return opened(a, screen) })
+		a.ready(a.term)
+	}}
 }

@@ -3,16 +3,19 @@
 package conformance
 
 import (
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
 
 func TestCodexTerminalsOnOneDaemonHaveARoleEach(t *testing.T) {
 	s := only(t, "codex-daemon")
-	s.home.Setenv("BEDSIT_ROLE", "ignored")
+	s.argv = func(string) []string { return []string{"BEDSIT_ROLE=ignored", "codex"} }
 	left, right := s.start(), s.start()
 	if left.info().PID != right.info().PID || left.role == "ignored" {
 		t.Fatalf("want two seats of one process, got %+v and %+v", left.info(), right.info())
@@ -37,6 +40,30 @@ func TestCodexTerminalsOnOneDaemonHaveARoleEach(t *testing.T) {
 			t.Fatal("a thread that nobody watches got the mail")
 		}
 	}
+}
+
+func TestCodexOnAServerAsksBeforeItTrustsAFolder(t *testing.T) {
+	s := only(t, "codex")
+	s.firstRun()
+	s.home.Project = filepath.Join(s.home.Dir, "stranger")
+	s.home.WriteFile("stranger/README", "")
+	s.home.Run("git", "init", "--quiet")
+	a := &agent{stage: s, role: "visitor", term: s.home.Terminal(s.argv("visitor")...)}
+	a.term.WaitFor("Trust this folder")
+	a.term.Press("Enter")
+	s.ready(a.term)
+	a.awaitIdle()
+	a.wakeInTerminal()
+	want(t, "the modes", a.info().Modes, acting(frame.AutoAcceptEdits))
+}
+
+func TestCodexsServerEndsWhenBedsitAsIsKilled(t *testing.T) {
+	a := only(t, "codex").start()
+	a.turn()
+	server := a.info().PID
+	rig.Must(t, syscall.Kill(a.term.Pid(), syscall.SIGKILL))
+	a.await("the server's end", func() bool { return syscall.Kill(server, 0) != nil })
+	a.awaitState(frame.Offline)
 }
 
 // A private app-server cannot serve this flag.
