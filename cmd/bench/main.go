@@ -1,6 +1,6 @@
 // Bench measures the real bedsit binary beside Redis Streams, NATS JetStream and
 // a bare relay, and prints Markdown. It runs on Linux, and needs redis-server,
-// strace, npm and tmux on the PATH:
+// strace, npm, tmux, cargo and pytest on the PATH:
 //
 //	go -C cmd/bench run .
 //
@@ -43,7 +43,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"throughput", throughput}, {"latency", latency}, {"hook", hook}, {"idle", idle},
-		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake},
+		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake}, {"lane", testLane},
 	}
 }
 

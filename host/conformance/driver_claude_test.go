@@ -35,7 +35,7 @@ func claudeDriver() driver {
 
 		// It refuses bypassPermissions to root, as which the tests may run.
 		modes: []mode{
-			{want: acting(frame.Auto)},
+			{want: acting(frame.RuntimeAuto)},
 			in("manual", acting(frame.ApprovalRequired)),
 			in("dontAsk", acting(frame.ApprovalRequired)),
 			in("acceptEdits", acting(frame.AutoAcceptEdits)),

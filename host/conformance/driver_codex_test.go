@@ -61,7 +61,7 @@ func codexDriver() driver {
 		modes: []mode{
 			{want: acting(frame.AutoAcceptEdits)},
 			{args: []string{"--sandbox=read-only"}, want: acting(frame.ApprovalRequired)},
-			{args: []string{"--approve-for-me"}, want: acting(frame.Auto)},
+			{args: []string{"--approve-for-me"}, want: acting(frame.RuntimeAuto)},
 			{args: []string{"--sandbox=danger-full-access"}, want: acting(frame.FullAccess)},
 			{command: "/plan", want: planning(frame.AutoAcceptEdits)},
 		},

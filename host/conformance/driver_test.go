@@ -116,7 +116,7 @@ type mode struct {
 }
 
 func acting(runtime frame.RuntimeMode) frame.Modes {
-	return frame.Modes{Runtime: runtime, Interaction: frame.Default}
+	return frame.Modes{Runtime: runtime, Interaction: frame.InteractionDefault}
 }
 
 func planning(runtime frame.RuntimeMode) frame.Modes {
@@ -215,7 +215,7 @@ func only(t *testing.T, name string) *stage {
 func (d driver) use(tool string, args any) realhost.Step { return call(d.toolPrefix+tool, args) }
 
 func (d driver) complete(summary string) realhost.Step {
-	return d.use(frame.ToolComplete, fields{"outcome": string(frame.Done), "summary": summary})
+	return d.use(frame.ToolComplete, fields{"outcome": string(frame.OutcomeDone), "summary": summary})
 }
 
 // fields are a tool's arguments.

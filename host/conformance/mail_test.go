@@ -64,7 +64,7 @@ func TestAnAgentGivesATaskAndGetsItsResultOnce(t *testing.T) {
 		wantIn(t, a.resultAfter(a.begin(give, r.use(frame.ToolWait, fields{}))), "is sent to helper")
 		wantIn(t, helper.Mail().Text, "A job.")
 		a.term.WaitFor(r.calling)
-		rig.Call[struct{}](helper, frame.ToolComplete, fields{"outcome": string(frame.Done), "summary": "The job's result."})
+		rig.Call[struct{}](helper, frame.ToolComplete, fields{"outcome": string(frame.OutcomeDone), "summary": "The job's result."})
 
 		a.model.WaitFor("The job's result.")
 		a.await("the result's receipt", func() bool { return a.info().Unread == 0 })
