@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func (t *Table) grant(role *Role, session string, effect Effect) Grant {
@@ -106,7 +107,7 @@ func (t *Table) declare(role *Role, p frame.Permissions, cwd string) {
 		declared = frame.Permissions{Modes: p.Or(declared.Modes), AtMost: p.AtMost}
 	}
 	if p.Unreadable != "" {
-		declared.Unreadable = frame.Excerpt(p.Unreadable, maxUnreadable)
+		declared.Unreadable = safetext.Excerpt(p.Unreadable, maxUnreadable)
 	}
 	was, now := role.Declared.AtMost, declared.AtMost
 	sameAtMost := was == now || was != nil && now != nil && *was == *now

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -27,7 +28,7 @@ func CheckRole(name string) error {
 	switch {
 	case len(name) > maxRole || !alphanumeric(first) || strings.ContainsFunc(name, odd):
 		return frame.Invalidf("role", "%q is not a role name: use up to %d bytes of letters, digits, '.', '_' and '-', starting with a letter or digit",
-			frame.Cut(name, 2*maxRole), maxRole)
+			safetext.Cut(name, 2*maxRole), maxRole)
 	case strings.EqualFold(name, frame.Operator) || strings.EqualFold(name, frame.Sidecar):
 		return frame.Invalidf("role", "the name %q is reserved: choose another", name)
 	}
@@ -38,7 +39,7 @@ func CheckRole(name string) error {
 func checkID(field, id string) error {
 	odd := func(r rune) bool { return r == '/' || r == '\\' || r == utf8.RuneError || !unicode.IsPrint(r) }
 	if len(id) > maxID || id == "." || id == ".." || strings.ContainsFunc(id, odd) {
-		return frame.Invalidf(field, "%q is not a valid %s: use up to %d bytes, with no slash or control character", frame.Cut(id, 80), field, maxID)
+		return frame.Invalidf(field, "%q is not a valid %s: use up to %d bytes, with no slash or control character", safetext.Cut(id, 80), field, maxID)
 	}
 	return nil
 }
@@ -88,5 +89,5 @@ func (t *Table) FreshName(folder, host string, taken ...string) string {
 
 func slug(text string) string {
 	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !alphanumeric(r) })
-	return strings.TrimRight(frame.Cut(strings.Join(words, "-"), 20), "-")
+	return strings.TrimRight(safetext.Cut(strings.Join(words, "-"), 20), "-")
 }

@@ -5,10 +5,11 @@ import (
 	"fmt"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // shown makes an id that may not have been checked fit for a message.
-func shown(id string) string { return cmp.Or(frame.Excerpt(id, maxID), "(no id)") }
+func shown(id string) string { return cmp.Or(safetext.Excerpt(id, maxID), "(no id)") }
 
 func refuseSubagent(h Hello) error {
 	return frame.Errorf(frame.Subagent, "session %s is subagent %s of %s; only the main session is resident, so report to your parent instead",

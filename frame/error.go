@@ -24,7 +24,7 @@ const (
 	RecipientOffline Code = "recipient_offline"
 	Duplicate        Code = "duplicate"
 	Conflict         Code = "conflict"
-	Internal         Code = "internal"
+	CodeInternal     Code = "internal"
 )
 
 // Codes that refuse a session its claim.
@@ -79,7 +79,7 @@ func (e *Error) Cause() string { return strings.TrimSuffix(e.Message, "; "+e.Fix
 
 func (e *Error) Error() string { return string(e.Code) + ": " + e.Message }
 
-// Failure is a fault that is no refusal of the request, such as a full disk. It is sent as an [Internal] error.
+// Failure is a fault that is no refusal of the request, such as a full disk. It is sent as an [CodeInternal] error.
 type Failure struct {
 	Cause string
 	// Fix is the next step, if one is known.
@@ -93,12 +93,12 @@ func (f *Failure) Error() string {
 	return f.Cause + "; " + f.Fix
 }
 
-// AsError returns the refusal inside err, or else err as an [Internal] one.
+// AsError returns the refusal inside err, or else err as an [CodeInternal] one.
 func AsError(err error) *Error {
 	if refusal, ok := errors.AsType[*Error](err); ok {
 		return refusal
 	}
-	internal := &Error{Code: Internal, Message: err.Error()}
+	internal := &Error{Code: CodeInternal, Message: err.Error()}
 	if failure, ok := errors.AsType[*Failure](err); ok {
 		internal.Fix = failure.Fix
 	}

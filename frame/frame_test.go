@@ -12,6 +12,8 @@ import (
 	"testing/iotest"
 
 	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func eachCodec(t *testing.T, test func(*testing.T, Codec)) {
@@ -29,7 +31,7 @@ func readBody(body []byte) (Message, error) { return NewReader(bytes.NewReader(f
 func TestMessagesSurviveAnySplitOfTheStream(t *testing.T) {
 	hello := Hello{
 		Protocol: 1, Capabilities: []Capability{CanInject}, Mount: Mount{Role: "réviseur", Session: "S", PID: 5150},
-		Origin: Origin{Reason: Fork, Agent: &Agent{"sub", "a", "p"}, Permissions: Permissions{Modes: Modes{Auto, Plan}, AtMost: &Modes{Runtime: FullAccess}}},
+		Origin: Origin{Reason: Fork, Agent: &Agent{"sub", "a", "p"}, Permissions: Permissions{Modes: Modes{RuntimeAuto, Plan}, AtMost: &Modes{Runtime: FullAccess}}},
 	}
 	eachCodec(t, func(t *testing.T, c Codec) {
 		for _, size := range []int{0, readBuffer - 60, readBuffer, 9 * readBuffer, MaxText} {
@@ -207,11 +209,11 @@ func TestTextCannotControlATerminal(t *testing.T) {
 		"plain\ttext\né": "plain\ttext\né", "a\r\nb\rc": "a\nb\\rc", "\x1b[2J\x07": `\x1b[2J\a`,
 		"\u009b\u202e\u2028\x7f": `\u009b\u202e\u2028\x7f`, "\x9b": "\ufffd",
 	} {
-		if got := Printable(in); got != want {
-			t.Errorf("Printable(%q) = %q, want %q", in, got, want)
+		if got := safetext.Printable(in); got != want {
+			t.Errorf("safetext.Printable(%q) = %q, want %q", in, got, want)
 		}
 	}
-	if got := Excerpt(" two\n lines é", 12); got != "two lines…" {
+	if got := safetext.Excerpt(" two\n lines é", 12); got != "two lines…" {
 		t.Errorf("Excerpt = %q", got)
 	}
 }
@@ -222,9 +224,9 @@ func TestModesOnlyNarrow(t *testing.T) {
 		code                   Code
 	}{
 		{Modes{}, Modes{}, Broadest(), ""},
-		{Modes{}, Modes{Runtime: Auto}, Modes{Auto, Default}, RuntimeEscalationDenied},
-		{Modes{Auto, Plan}, Modes{Runtime: AutoAcceptEdits}, Modes{AutoAcceptEdits, Plan}, RuntimeEscalationDenied},
-		{Modes{ApprovalRequired, Default}, Modes{FullAccess, Plan}, Narrowest(), InteractionEscalationDenied},
+		{Modes{}, Modes{Runtime: RuntimeAuto}, Modes{RuntimeAuto, InteractionDefault}, RuntimeEscalationDenied},
+		{Modes{RuntimeAuto, Plan}, Modes{Runtime: AutoAcceptEdits}, Modes{AutoAcceptEdits, Plan}, RuntimeEscalationDenied},
+		{Modes{ApprovalRequired, InteractionDefault}, Modes{FullAccess, Plan}, Narrowest(), InteractionEscalationDenied},
 		{Narrowest(), Broadest(), Narrowest(), ""},
 	} {
 		if within, code := test.modes.Within(test.ceiling), test.modes.Escalation(test.ceiling); within != test.within || code != test.code {

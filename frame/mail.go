@@ -164,7 +164,7 @@ type Outcome string
 
 // The outcomes.
 const (
-	Done           Outcome = "done"
+	OutcomeDone    Outcome = "done"
 	Failed         Outcome = "failed"
 	Cancelled      Outcome = "cancelled"
 	OutcomeBlocked Outcome = "blocked"
@@ -233,10 +233,10 @@ type Delivery string
 
 // The stages of delivery.
 const (
-	Queued    Delivery = "queued"    // on disk, not confirmed by the recipient's host
-	Held      Delivery = "held"      // queued, and waking nobody: too many hops without a person
-	Delivered Delivery = "delivered" // in the recipient's conversation
-	Withdrawn Delivery = "withdrawn" // cancelled or superseded before it was confirmed
+	Queued       Delivery = "queued"    // on disk, not confirmed by the recipient's host
+	DeliveryHeld Delivery = "held"      // queued, and waking nobody: too many hops without a person
+	Delivered    Delivery = "delivered" // in the recipient's conversation
+	Withdrawn    Delivery = "withdrawn" // cancelled or superseded before it was confirmed
 )
 
 // Entry is a message in the history.

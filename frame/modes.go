@@ -3,6 +3,8 @@ package frame
 import (
 	"cmp"
 	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // RuntimeMode is how much a host lets its model do without asking.
@@ -12,13 +14,13 @@ type RuntimeMode string
 const (
 	ApprovalRequired RuntimeMode = "approval-required"
 	AutoAcceptEdits  RuntimeMode = "auto-accept-edits"
-	Auto             RuntimeMode = "auto"
+	RuntimeAuto      RuntimeMode = "auto"
 	FullAccess       RuntimeMode = "full-access"
 )
 
 // Rank orders the modes from 0, the narrowest. An unknown mode has rank -1.
 func (m RuntimeMode) Rank() int {
-	return slices.Index([]RuntimeMode{ApprovalRequired, AutoAcceptEdits, Auto, FullAccess}, m)
+	return slices.Index([]RuntimeMode{ApprovalRequired, AutoAcceptEdits, RuntimeAuto, FullAccess}, m)
 }
 
 // InteractionMode says whether a host's model may act or only plan.
@@ -26,12 +28,14 @@ type InteractionMode string
 
 // The interaction modes, narrowest first.
 const (
-	Plan    InteractionMode = "plan"
-	Default InteractionMode = "default"
+	Plan               InteractionMode = "plan"
+	InteractionDefault InteractionMode = "default"
 )
 
 // Rank orders the modes from 0, the narrowest. An unknown mode has rank -1.
-func (m InteractionMode) Rank() int { return slices.Index([]InteractionMode{Plan, Default}, m) }
+func (m InteractionMode) Rank() int {
+	return slices.Index([]InteractionMode{Plan, InteractionDefault}, m)
+}
 
 // Modes are a host's permissions. An empty one is undeclared, and limits nothing.
 type Modes struct {
@@ -40,7 +44,7 @@ type Modes struct {
 }
 
 // Broadest returns the modes that allow everything.
-func Broadest() Modes { return Modes{FullAccess, Default} }
+func Broadest() Modes { return Modes{FullAccess, InteractionDefault} }
 
 // Narrowest returns the modes that allow the least.
 func Narrowest() Modes { return Modes{ApprovalRequired, Plan} }
@@ -48,10 +52,10 @@ func Narrowest() Modes { return Modes{ApprovalRequired, Plan} }
 // Check refuses a mode that does not exist.
 func (m Modes) Check() error {
 	if m.Runtime != "" && m.Runtime.Rank() < 0 {
-		return Invalidf("runtime_mode", "%q is no runtime mode; use approval-required, auto-accept-edits, auto or full-access", Cut(string(m.Runtime), 40))
+		return Invalidf("runtime_mode", "%q is no runtime mode; use approval-required, auto-accept-edits, auto or full-access", safetext.Cut(string(m.Runtime), 40))
 	}
 	if m.Interaction != "" && m.Interaction.Rank() < 0 {
-		return Invalidf("interaction_mode", "%q is no interaction mode; use plan or default", Cut(string(m.Interaction), 40))
+		return Invalidf("interaction_mode", "%q is no interaction mode; use plan or default", safetext.Cut(string(m.Interaction), 40))
 	}
 	return nil
 }
@@ -78,7 +82,7 @@ func (m Modes) Escalation(ceiling Modes) Code {
 	switch allowed := m.Within(ceiling); {
 	case allowed.Runtime != cmp.Or(m.Runtime, FullAccess):
 		return RuntimeEscalationDenied
-	case allowed.Interaction != cmp.Or(m.Interaction, Default):
+	case allowed.Interaction != cmp.Or(m.Interaction, InteractionDefault):
 		return InteractionEscalationDenied
 	}
 	return ""

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"io"
 	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -95,7 +97,7 @@ func (r *Reader) Read() (Message, error) {
 		}
 	}
 	if err = r.codec.Unmarshal(body, &m); err != nil && CodeOf(err) == "" {
-		err = Errorf(BadFrame, "the body is not a valid %s message: %s", r.codec, Excerpt(err.Error(), 200))
+		err = Errorf(BadFrame, "the body is not a valid %s message: %s", r.codec, safetext.Excerpt(err.Error(), 200))
 	}
 	return m, err
 }

@@ -145,7 +145,7 @@ func (s *Session) redial() *Conn {
 		if err == nil {
 			return conn
 		}
-		if code := frame.CodeOf(err); code != "" && code != frame.Internal {
+		if code := frame.CodeOf(err); code != "" && code != frame.CodeInternal {
 			s.giveUp(err)
 			return nil
 		}
@@ -266,12 +266,12 @@ func (s *Session) Switch(ctx context.Context, session string, reason frame.Reaso
 	s.mu.Lock()
 	if err == nil {
 		s.welcomed(greeting.Args)
-	} else if code != "" && code != frame.Internal {
+	} else if code != "" && code != frame.CodeInternal {
 		s.hello = before
 	}
 	s.mu.Unlock()
 	s.switching.Unlock()
-	if err == nil || code != "" && code != frame.Internal {
+	if err == nil || code != "" && code != frame.CodeInternal {
 		return err
 	}
 	conn.Close() // the next hello settles it

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -31,7 +32,7 @@ func (g *gate) enter(pid int) error {
 		g.byPeer, g.share = map[int]int{}, int(min(limit.Cur/2, 4096))
 	}
 	if g.byPeer[pid] >= g.share {
-		return frame.Errorf(frame.Internal, "process %d has reached the limit of %d connections; close some", pid, g.share)
+		return frame.Errorf(frame.CodeInternal, "process %d has reached the limit of %d connections; close some", pid, g.share)
 	}
 	g.byPeer[pid]++
 	g.total++
@@ -65,7 +66,7 @@ func (s *sidecar) accept(listener *net.UnixListener) error {
 				s.Log.Warn().Err(err).Msg("cannot accept connections for now")
 			}
 			complained = true
-			pause(s.ctx, 50*time.Millisecond)
+			pause.For(s.ctx, 50*time.Millisecond)
 			continue
 		}
 		complained = false

@@ -144,12 +144,12 @@ func TestASessionWithoutAnIDGetsMailOnlyWhileNoneHoldsTheClaim(t *testing.T) {
 
 func TestAChildProcessInheritsNothing(t *testing.T) {
 	r := serving(t)
-	parent := r.Mounted(fake.Command{Role: "lead", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Modes{Runtime: frame.Auto}}}})
+	parent := r.Mounted(fake.Command{Role: "lead", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Modes{Runtime: frame.RuntimeAuto}}}})
 	child := parent.Below()
 	wantRefusal(t, child.Start(fake.Command{Role: "lead", Session: "C", Reason: frame.Resume}), frame.Nested, "below lead")
 	wantRefusal(t, child.Below().Start(fake.Command{Session: "G"}), frame.Nested)
 	rig.Must(t, child.Start(fake.Command{Role: "helper", Session: "C"}))
-	wantEqual(t, "the child's mode", r.Role("helper").Runtime, frame.Auto)
+	wantEqual(t, "the child's mode", r.Role("helper").Runtime, frame.RuntimeAuto)
 
 	wantEqual(t, "ls from its shell", parent.Shell("ls").Code, 0)
 	wantEqual(t, "log from its shell", parent.Shell("log").Code, 0)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -111,7 +112,7 @@ func (c *conn) dispatch(m frame.Message) {
 	if handle := c.s.ops[m.Op]; handle != nil {
 		err = handle(r)
 	} else {
-		err = frame.Errorf(frame.UnknownOp, "this sidecar (version %s) has no op %q; if the client is newer, run its `bedsit up`", frame.Version, frame.Cut(string(m.Op), 40))
+		err = frame.Errorf(frame.UnknownOp, "this sidecar (version %s) has no op %q; if the client is newer, run its `bedsit up`", frame.Version, safetext.Cut(string(m.Op), 40))
 	}
 	if err != nil {
 		c.reply(m.ID, nil, err)
@@ -139,8 +140,8 @@ func (c *conn) encodeReply(id *int64, data any, err error) (first bool) {
 		}
 	}
 	refusal := *frame.AsError(err)
-	refusal.Message = frame.Cut(refusal.Message, frame.MaxDetails)
-	refusal.Fix = frame.Cut(refusal.Fix, frame.MaxDetails)
+	refusal.Message = safetext.Cut(refusal.Message, frame.MaxDetails)
+	refusal.Fix = safetext.Cut(refusal.Fix, frame.MaxDetails)
 	first, _ = c.encode(&frame.Reply{ReplyTo: *id, Error: &refusal})
 	return first
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
@@ -34,7 +35,7 @@ func refuseForeign() error {
 }
 
 // CheckOperator refuses this process if it has an agent's mark. It is for commands that work without a sidecar.
-func CheckOperator(place socket.Place, hosts []frame.Launcher) error {
+func CheckOperator(place socket.Place, hosts []launcher.Host) error {
 	ancestry, err := peer.Ancestry(os.Getpid())
 	if err != nil {
 		return err
@@ -48,7 +49,7 @@ func CheckOperator(place socket.Place, hosts []frame.Launcher) error {
 // markReader finds the variables that mark a command as an agent's, for the sidecar at place.
 type markReader struct {
 	place socket.Place
-	hosts []frame.Launcher
+	hosts []launcher.Host
 }
 
 // markOf returns a variable that a command has inherited from an agent, or "".
@@ -96,7 +97,7 @@ func (m markReader) setInOwnTerminal(ancestry []peer.Info, name string) bool {
 // isHost goes by name. A host that Node runs has its own only in its command line.
 func (m markReader) isHost(p peer.Info) bool {
 	args := peer.Args(p.PID)
-	return slices.ContainsFunc(m.hosts, func(host frame.Launcher) bool {
+	return slices.ContainsFunc(m.hosts, func(host launcher.Host) bool {
 		return p.Name == host.Name || len(args) > 0 && filepath.Base(args[0]) == host.Name
 	})
 }

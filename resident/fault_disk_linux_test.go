@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
@@ -51,9 +52,9 @@ func outlastBadDisk(r *rig.Rig, spoil func() (mend func())) (stored []string) {
 	refused := untilRefused(t, send)
 	victim.Kill()
 	_, err := tryComplete(worker, task.TaskID)
-	wantRefusal(t, err, frame.Internal, "disk")
+	wantRefusal(t, err, frame.CodeInternal, "disk")
 	newcomer := r.Host()
-	wantRefusal(t, newcomer.Start(fake.Command{Role: "newcomer", Session: "N"}), frame.Internal, "disk")
+	wantRefusal(t, newcomer.Start(fake.Command{Role: "newcomer", Session: "N"}), frame.CodeInternal, "disk")
 	r.Eventually("the roster shows that nothing has changed", func() bool {
 		var now frame.Overview
 		return r.Ask(frame.OpOverview, nil, &now) == nil && len(now.Roles) == 3 && now.Roles[2].Task != nil
@@ -72,7 +73,7 @@ func outlastBadDisk(r *rig.Rig, spoil func() (mend func())) (stored []string) {
 	// A failed batch makes the sidecar push unconfirmed mail again, so there are repeats.
 	for arrived := []string{stored[0]}; len(arrived) < len(stored); {
 		if text := worker.Mail().Envelope.Body.Text; !slices.Contains(arrived, text) {
-			wantEqual(t, "the next note", frame.Cut(text, 40), frame.Cut(stored[len(arrived)], 40))
+			wantEqual(t, "the next note", safetext.Cut(text, 40), safetext.Cut(stored[len(arrived)], 40))
 			arrived = append(arrived, text)
 		}
 	}
@@ -86,7 +87,7 @@ func untilRefused(t *testing.T, send func(text string) error) (refused string) {
 	for n, size := 0, 64<<10; n < tries; n++ {
 		text := fmt.Sprintf("%08d", n) + strings.Repeat(".", size)
 		if err := send(text); err != nil {
-			if wantRefusal(t, err, frame.Internal, "disk"); size == 0 {
+			if wantRefusal(t, err, frame.CodeInternal, "disk"); size == 0 {
 				return text
 			}
 			size /= 16
@@ -99,7 +100,7 @@ func untilRefused(t *testing.T, send func(text string) error) (refused string) {
 func wantHistory(r *rig.Rig, stored []string) {
 	r.T.Helper()
 	entries := slices.DeleteFunc(logged(r, frame.LogQuery{Role: "worker", Limit: frame.MaxPage, MaxText: 40}), func(e frame.Entry) bool { return e.To != "worker" })
-	if got := texts(entries); !slices.EqualFunc(got, stored, func(cut, whole string) bool { return cut == frame.Cut(whole, 40) }) {
+	if got := texts(entries); !slices.EqualFunc(got, stored, func(cut, whole string) bool { return cut == safetext.Cut(whole, 40) }) {
 		r.T.Fatalf("the history has %.40q, and what was acknowledged is %.40q", got, stored)
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
@@ -45,9 +46,9 @@ func TestKillsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.T) {
 		running.Wait()
 		t.Logf("seed %d, %d kills: %s", *killSeed, *killCount, s.history)
 		if broken := s.history.violations(); len(broken) > 0 {
-			t.Errorf("%d broken promises:\n%s", len(broken), frame.Cut(strings.Join(broken, "\n"), 4000))
+			t.Errorf("%d broken promises:\n%s", len(broken), safetext.Cut(strings.Join(broken, "\n"), 4000))
 		} else if missing := s.history.outstanding(); len(missing) > 0 {
-			t.Errorf("%d are lost:\n%s", len(missing), frame.Cut(strings.Join(missing, "\n"), 4000))
+			t.Errorf("%d are lost:\n%s", len(missing), safetext.Cut(strings.Join(missing, "\n"), 4000))
 		}
 	}()
 	var players []*player
@@ -129,7 +130,7 @@ func (s *storm) hello(h *mortal, start fake.Command) error {
 		if err == nil {
 			s.history.welcomed(h, welcome)
 		}
-		if frame.CodeOf(err) != frame.Internal {
+		if frame.CodeOf(err) != frame.CodeInternal {
 			return err
 		}
 	}

@@ -133,7 +133,7 @@ func (p *player) complete() error {
 	} else if p.ended == "" {
 		return nil
 	}
-	args := frame.CompleteArgs{TaskID: p.ended, Outcome: frame.Done, Summary: "verdict " + uuid.NewString()}
+	args := frame.CompleteArgs{TaskID: p.ended, Outcome: frame.OutcomeDone, Summary: "verdict " + uuid.NewString()}
 	var result frame.Result[frame.Completed]
 	err := p.host.Load().Call(p.ctx, frame.ToolComplete, args, &result)
 	if err == nil {

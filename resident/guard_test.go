@@ -31,7 +31,7 @@ func TestRingsStopAfterSixteenHopsUntilAPersonSpeaks(t *testing.T) {
 		wantText(t, held.Remark, "16 times")
 		last.ExpectNo(frame.OpAssign)
 		wantText(t, r.OK("ls"), last.Welcome.Role+": mail is held")
-		wantEqual(t, "delivery", logged(r, frame.LogQuery{ID: held.MsgID})[0].Delivery, frame.Held)
+		wantEqual(t, "delivery", logged(r, frame.LogQuery{ID: held.MsgID})[0].Delivery, frame.DeliveryHeld)
 
 		if size == 2 {
 			last.Declare(frame.Activity{State: frame.Busy, Prompt: new("go on")})
@@ -65,7 +65,7 @@ func withModes(role string, modes frame.Modes) fake.Command {
 func TestANarrowerAgentMayOnlyAnswerABroaderOne(t *testing.T) {
 	r := serving(t)
 	broad := r.Resident("broad")
-	narrow, planner := r.Mounted(withModes("narrow", frame.Modes{Runtime: frame.Auto})), r.Mounted(withModes("planner", frame.Modes{Interaction: frame.Plan}))
+	narrow, planner := r.Mounted(withModes("narrow", frame.Modes{Runtime: frame.RuntimeAuto})), r.Mounted(withModes("planner", frame.Modes{Interaction: frame.Plan}))
 	wantRefusal(t, trySend(narrow, frame.Note, "broad", "first"), frame.RuntimeEscalationDenied, "`bedsit allow narrow broad`", "bedsit allow --project")
 	wantRefusal(t, trySend(planner, frame.Note, "broad", "first"), frame.InteractionEscalationDenied)
 	narrow.Send(frame.Note, frame.Operator, "anyone may write to the operator")
@@ -101,7 +101,7 @@ func TestANarrowerAgentMayOnlyAnswerABroaderOne(t *testing.T) {
 
 func TestMailGoesBackIfItsRecipientIsMadeBroaderFirst(t *testing.T) {
 	r := serving(t)
-	auto := frame.Modes{Runtime: frame.Auto}
+	auto := frame.Modes{Runtime: frame.RuntimeAuto}
 	idle := withModes("idle", auto)
 	idle.Mail = fake.NoPush
 	sender, recipient := r.Mounted(withModes("sender", auto)), r.Mounted(idle)

@@ -33,7 +33,7 @@ func TestATaskIsNotAssignedAgainToABroaderHolder(t *testing.T) {
 
 func TestMailWaitsUntilAHostKnowsItsModes(t *testing.T) {
 	r := serving(t)
-	auto := frame.Modes{Runtime: frame.Auto}
+	auto := frame.Modes{Runtime: frame.RuntimeAuto}
 	start := withModes("b", auto)
 	start.Mail = fake.NoPush
 	a, b := r.Mounted(withModes("a", auto)), r.Mounted(start)

@@ -12,6 +12,7 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -63,11 +64,11 @@ func (c *conn) readHello(op frame.Op, r *request) (claim.Hello, error) {
 	case hello.Kind == "tools":
 		return claim.Hello{}, frame.Errorf(frame.Unauthorized, "this sidecar issues no tokens; say hello as the session, with kind agent")
 	case hello.Kind != "" && hello.Kind != frame.KindAgent && hello.Kind != frame.KindCLI:
-		return claim.Hello{}, frame.Invalidf("kind", "the kind is %q; use agent or cli", frame.Cut(string(hello.Kind), 40))
+		return claim.Hello{}, frame.Invalidf("kind", "the kind is %q; use agent or cli", safetext.Cut(string(hello.Kind), 40))
 	}
 	ancestry, err := peer.Ancestry(c.pid)
 	if err != nil {
-		return claim.Hello{}, frame.Errorf(frame.Internal, "cannot identify the process at the other end (pid %d): %v", c.pid, err)
+		return claim.Hello{}, frame.Errorf(frame.CodeInternal, "cannot identify the process at the other end (pid %d): %v", c.pid, err)
 	}
 	c.isCLI, c.capabilities, c.maxText = hello.Kind == frame.KindCLI, hello.Capabilities, hello.MaxText
 	c.evidence.foreign = isForeign(c.pid)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
@@ -43,7 +44,7 @@ func wantText(t *testing.T, text string, mentions ...string) {
 	t.Helper()
 	for _, mention := range mentions {
 		if !strings.Contains(text, mention) {
-			t.Errorf("%q lacks %q", frame.Cut(text, 2000), mention)
+			t.Errorf("%q lacks %q", safetext.Cut(text, 2000), mention)
 		}
 	}
 }
@@ -69,7 +70,7 @@ func confirmed(r *rig.Rig, a *rig.Agent) frame.Assign {
 }
 
 func finish(a *rig.Agent, summary string) {
-	rig.Call[frame.Completed](a, frame.ToolComplete, frame.CompleteArgs{Outcome: frame.Done, Summary: summary})
+	rig.Call[frame.Completed](a, frame.ToolComplete, frame.CompleteArgs{Outcome: frame.OutcomeDone, Summary: summary})
 }
 
 func trySend(a *rig.Agent, kind frame.MailKind, to, text string) error {

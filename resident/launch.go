@@ -8,6 +8,8 @@ import (
 	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
@@ -142,17 +144,17 @@ func (s *sidecar) launchOf(tx *ledger.Tx, role string) (launch.Record, error) {
 
 // launchable is a host as one caller can start it.
 type launchable struct {
-	frame.Launcher
+	launcher.Host
 	program string
 }
 
 // findHost refuses a host that a caller with this environment could not start, or that would never mount.
 func (s *sidecar) findHost(env program.Env, name string) (host launchable, err error) {
-	at := slices.IndexFunc(s.Launch.Hosts, func(h frame.Launcher) bool { return h.Name == name })
+	at := slices.IndexFunc(s.Launch.Hosts, func(h launcher.Host) bool { return h.Name == name })
 	if at < 0 {
-		return host, frame.Invalidf("host", "bedsit cannot launch the host %q; name one of %s", frame.Cut(name, 40), strings.Join(s.launchableHosts(nil), ", "))
+		return host, frame.Invalidf("host", "bedsit cannot launch the host %q; name one of %s", safetext.Cut(name, 40), strings.Join(s.launchableHosts(nil), ", "))
 	}
-	host.Launcher = s.Launch.Hosts[at]
+	host.Host = s.Launch.Hosts[at]
 	if host.program, err = env.Find("/", name); err == nil {
 		err = host.Ready(env)
 	}

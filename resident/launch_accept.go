@@ -11,6 +11,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -47,7 +48,7 @@ func (b *batch) judge(tx *ledger.Tx, now caller) error {
 		if err != nil {
 			return err
 		}
-		a.command = a.host.Command(frame.LaunchSpec{
+		a.command = a.host.Command(launcher.Spec{
 			Modes: modes, Model: a.Model, Session: uuid.NewString(),
 			Root: cmp.Or(a.site.Checkout.Root, a.site.Dir), Headless: a.Headless, Superuser: os.Geteuid() == 0,
 		})

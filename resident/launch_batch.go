@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
@@ -40,7 +41,7 @@ type newcomer struct {
 	// hasWorktree says that one was added for it.
 	hasWorktree bool
 	keeper      *launch.Keeper
-	command     frame.LaunchCommand
+	command     launcher.Command
 }
 
 // do runs apply on the writer if the session that asked is still resident.

@@ -104,11 +104,11 @@ func (s *stage) child(role string) *fake.Host {
 	return child
 }
 
-type launcher interface {
+type toolCaller interface {
 	Call(ctx context.Context, tool string, args, result any) error
 }
 
-func (s *stage) try(by launcher, args frame.LaunchArgs) (result frame.Result[frame.Launches], err error) {
+func (s *stage) try(by toolCaller, args frame.LaunchArgs) (result frame.Result[frame.Launches], err error) {
 	err = by.Call(s.Context(), frame.ToolLaunch, args, &result)
 	return result, err
 }
@@ -121,7 +121,7 @@ func asking(agents ...frame.LaunchAgent) frame.LaunchArgs {
 	return frame.LaunchArgs{Agents: agents}
 }
 
-func (s *stage) launch(by launcher, agent frame.LaunchAgent) frame.Launched {
+func (s *stage) launch(by toolCaller, agent frame.LaunchAgent) frame.Launched {
 	s.t.Helper()
 	result, err := s.try(by, asking(agent))
 	rig.Must(s.t, err)
@@ -135,7 +135,7 @@ func (s *stage) launch(by launcher, agent frame.LaunchAgent) frame.Launched {
 	return got
 }
 
-func (s *stage) refused(by launcher, args frame.LaunchArgs, code frame.Code, text string) {
+func (s *stage) refused(by toolCaller, args frame.LaunchArgs, code frame.Code, text string) {
 	s.t.Helper()
 	_, err := s.try(by, args)
 	wantRefusal(s.t, err, code, text)
@@ -147,7 +147,7 @@ type launchOutcome struct {
 }
 
 // begin makes a call without waiting for its answer.
-func (s *stage) begin(by launcher, args frame.LaunchArgs) <-chan launchOutcome {
+func (s *stage) begin(by toolCaller, args frame.LaunchArgs) <-chan launchOutcome {
 	outcome := make(chan launchOutcome, 1)
 	go func() {
 		result, err := s.try(by, args)
@@ -170,7 +170,7 @@ func (s *stage) holdUpGit() func(meanwhile func()) {
 
 // race launches two agents, "first" as given and "second" into a new worktree,
 // and runs meanwhile while git checks that out: after every early check, and before acceptance.
-func (s *stage) race(by launcher, first frame.LaunchAgent, meanwhile func()) launchOutcome {
+func (s *stage) race(by toolCaller, first frame.LaunchAgent, meanwhile func()) launchOutcome {
 	whileHeld := s.holdUpGit()
 	first.Role = "first"
 	outcome := s.begin(by, asking(first, frame.LaunchAgent{Role: "second", Workspace: frame.InNewWorktree}))

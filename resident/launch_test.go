@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
@@ -28,7 +29,7 @@ func TestLaunchGivesATaskAndGetsItsResult(t *testing.T) {
 	if role.LaunchedBy != "lead" || role.Project != s.Dir || role.Cwd != s.Dir || role.Runtime != frame.ApprovalRequired {
 		t.Errorf("a host that declares no mode is not capped by its ticket: %+v", role)
 	}
-	want := []string{"--session-id", role.Session, "--no-mcp", "--tools", "read,grep,find,ls,bedsit_*", "--model", "mock/m", "--print", frame.LaunchPrompt}
+	want := []string{"--session-id", role.Session, "--no-mcp", "--tools", "read,grep,find,ls,bedsit_*", "--model", "mock/m", "--print", launcher.Prompt}
 	if args := s.noted(got.Role, "args"); !slices.Equal(args, want) {
 		t.Errorf("it ran with %q", args)
 	}
@@ -40,7 +41,7 @@ func TestLaunchGivesATaskAndGetsItsResult(t *testing.T) {
 		t.Errorf("it got task %s, of %d bytes", assign.TaskID, len(assign.Envelope.Body.Text))
 	}
 	rig.Must(t, child.Call(s.Context(), frame.ToolSend, frame.SendArgs{To: "lead", Text: "A narrower agent may write to its launcher."}, nil))
-	rig.Must(t, child.Call(s.Context(), frame.ToolComplete, frame.CompleteArgs{Outcome: frame.Done, Summary: "Did it."}, nil))
+	rig.Must(t, child.Call(s.Context(), frame.ToolComplete, frame.CompleteArgs{Outcome: frame.OutcomeDone, Summary: "Did it."}, nil))
 	if out := s.OK("wait", got.TaskID); out != "Did it.\n" {
 		t.Errorf("the result is %q", out)
 	}
@@ -131,7 +132,7 @@ func TestLaunchFromOrigin(t *testing.T) {
 func TestLaunchRefusesAllOrNothing(t *testing.T) {
 	s := newStage(t)
 	s.script(filepath.Join(s.files, "codex"), "#!/bin/sh\nexit 1\n")
-	lead := s.lead(frame.Modes{Runtime: frame.Auto})
+	lead := s.lead(frame.Modes{Runtime: frame.RuntimeAuto})
 	type agent = frame.LaunchAgent
 	for _, c := range []struct {
 		agent agent
@@ -161,7 +162,7 @@ func TestLaunchRefusesAllOrNothing(t *testing.T) {
 	s.refused(lead, frame.LaunchArgs{Agents: []agent{{}}}, frame.Invalid, "install tmux")
 
 	lead.Declare(frame.Activity{Permissions: frame.Permissions{Modes: frame.Modes{Interaction: frame.Plan}}})
-	s.refused(lead, asking(agent{Interaction: frame.Default}), frame.InteractionEscalationDenied, "plan")
+	s.refused(lead, asking(agent{Interaction: frame.InteractionDefault}), frame.InteractionEscalationDenied, "plan")
 	s.refused(lead, asking(agent{Workspace: frame.InNewWorktree}), frame.Forbidden, "may not add a worktree")
 	if ran := lead.Shell("launch", "pi", "Work."); ran.Code != 1 || !strings.Contains(ran.Stderr, "runs below lead") {
 		t.Errorf("from an agent's shell: %+v", ran)
@@ -194,7 +195,7 @@ func TestLaunchObeysSettings(t *testing.T) {
 	gittest.Write(t, s.Place.Home, "config.toml", "[launch]\nmax_depth = 2\nmax_runtime_mode = 'auto-accept-edits'\n")
 	gittest.Write(t, s.Dir, ".bedsit.toml", "[launch]\nmax_depth = 9\nmax_live = 3\nmax_runtime_mode = 'full-access'\n[roles.lead]\nmay_write_to = ['one', 'three', 'four']\n")
 	lead := s.lead(frame.Modes{})
-	s.refused(lead, asking(frame.LaunchAgent{Role: "one", Runtime: frame.Auto}), frame.RuntimeEscalationDenied, "at most auto-accept-edits")
+	s.refused(lead, asking(frame.LaunchAgent{Role: "one", Runtime: frame.RuntimeAuto}), frame.RuntimeEscalationDenied, "at most auto-accept-edits")
 	s.refused(lead, asking(frame.LaunchAgent{Role: "two"}), frame.ACLDenied, "may not write to two")
 	if got := s.launch(lead, frame.LaunchAgent{Role: "one"}); got.Runtime != frame.AutoAcceptEdits {
 		t.Errorf("it runs with %s", got.Modes)

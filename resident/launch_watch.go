@@ -9,6 +9,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
@@ -19,7 +20,7 @@ import (
 // its person are told to look. It ends nothing.
 const mountPatience = 10 * time.Second
 
-// Keep is the main function of the process that [frame.Launching.Keeper] names.
+// Keep is the main function of the process that [launcher.Config.Keeper] names.
 // It runs one launched agent, and returns when that has ended.
 func Keep(orders io.Reader) error { return launch.Keep(orders) }
 
@@ -74,7 +75,7 @@ func (s *sidecar) watchLaunch(r launch.Record, collect func()) {
 		return
 	}
 	s.background(func(ctx context.Context) {
-		if !pause(ctx, mountPatience) {
+		if !pause.For(ctx, mountPatience) {
 			return
 		}
 		s.insist(ctx, func(tx *ledger.Tx) {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -144,7 +145,7 @@ func waitTool(s *sidecar, ctx context.Context, c *call, args frame.WaitArgs) (re
 		case <-time.After(time.Duration(seconds * float64(time.Second))):
 			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled, and what comes later is kept for you.", seconds)
 		case <-ctx.Done():
-			err = frame.Errorf(frame.Internal, "the wait was aborted; nothing is cancelled")
+			err = frame.Errorf(frame.CodeInternal, "the wait was aborted; nothing is cancelled")
 		}
 	}
 	s.ledger.Always(func() { s.mail.Abandon(waiter) })
@@ -177,7 +178,7 @@ func interruptTool(s *sidecar, tx *ledger.Tx, who caller, args frame.InterruptAr
 	if c == nil {
 		return result, frame.Errorf(frame.NotInterruptible, "%s's host (%s) cannot be interrupted from outside; send it a note, which it gets between tool calls", role.Name, cmp.Or(role.Host, "unknown"))
 	}
-	c.push(tx, frame.OpInterrupt, frame.Interrupt{From: who.Role, Reason: frame.Excerpt(args.Reason, 2000)})
+	c.push(tx, frame.OpInterrupt, frame.Interrupt{From: who.Role, Reason: safetext.Excerpt(args.Reason, 2000)})
 	result.Text, result.Data.Requested = role.Name+" is asked to stop its turn.", true
 	return result, nil
 }

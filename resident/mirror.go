@@ -7,6 +7,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -76,18 +77,8 @@ func records[T any](tx *ledger.Tx, sql string) (all []T) {
 func (s *sidecar) insist(ctx context.Context, apply func(tx *ledger.Tx)) {
 	for {
 		err := s.ledger.Do(func(tx *ledger.Tx) error { apply(tx); return nil })
-		if err == nil || errors.Is(err, ledger.ErrClosed) || !pause(ctx, time.Second) {
+		if err == nil || errors.Is(err, ledger.ErrClosed) || !pause.For(ctx, time.Second) {
 			return
 		}
-	}
-}
-
-// pause reports whether d passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }

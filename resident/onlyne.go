@@ -11,6 +11,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -178,7 +179,7 @@ func report(r *request) error {
 			return nil, nil
 		})
 	default:
-		return frame.Invalidf("kind", "the kind is %q; use complete, heartbeat, ready or fault", frame.Cut(string(args.Kind), 40))
+		return frame.Invalidf("kind", "the kind is %q; use complete, heartbeat, ready or fault", safetext.Cut(string(args.Kind), 40))
 	}
 	return nil
 }

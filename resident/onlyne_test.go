@@ -70,7 +70,7 @@ func (b *beating) beat(agent string) {
 }
 
 func (b *beating) complete(task, head string) (done frame.Completed) {
-	report := frame.Report{Kind: frame.ReportComplete, Data: frame.ReportData{TaskID: task, Outcome: frame.Done, Head: head}}
+	report := frame.Report{Kind: frame.ReportComplete, Data: frame.ReportData{TaskID: task, Outcome: frame.OutcomeDone, Head: head}}
 	rig.Must(b.r.T, b.Request(b.r.Context(), frame.OpReport, report, &done))
 	return done
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
@@ -99,7 +100,7 @@ func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (fra
 func stop(s *sidecar, _ *ledger.Tx, who caller, args frame.Stop) (frame.Server, error) {
 	switch {
 	case args.ForVersion != "" && semver.Compare("v"+args.ForVersion, "v"+frame.Version) <= 0:
-		return frame.Server{}, frame.Errorf(frame.Forbidden, "version %s is not newer than this sidecar's %s", frame.Cut(args.ForVersion, 40), frame.Version)
+		return frame.Server{}, frame.Errorf(frame.Forbidden, "version %s is not newer than this sidecar's %s", safetext.Cut(args.ForVersion, 40), frame.Version)
 	case args.ForVersion != "":
 		s.stop(fmt.Errorf("version %s takes over", args.ForVersion))
 	case who.is != operators:

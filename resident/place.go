@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -40,7 +41,7 @@ func (s *sidecar) watchPlace(lock *socket.Lock) {
 				s.stop(&frame.Failure{Cause: err.Error(), Fix: "run `bedsit up`"})
 				return
 			}
-			if watch.Wait() != nil || !pause(ctx, changeDelay) {
+			if watch.Wait() != nil || !pause.For(ctx, changeDelay) {
 				return
 			}
 			s.ledger.Always(func() {}) // each batch starts with that check

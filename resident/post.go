@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -103,7 +104,7 @@ func sendOp(r *request) error {
 		causality = *e.Causality
 	}
 	if e.Kind == frame.Completion {
-		completeOp(r, frame.ReportData{TaskID: causality.Task, Outcome: frame.Done, Head: e.Body.Head, Details: e.Body.Text})
+		completeOp(r, frame.ReportData{TaskID: causality.Task, Outcome: frame.OutcomeDone, Head: e.Body.Head, Details: e.Body.Text})
 		return nil
 	}
 	return postOne(r, actors, &parcel{opID: e.OpID, parent: causality.ParentTask, Draft: mail.Draft{
@@ -139,7 +140,7 @@ func activity(r *request) error {
 		return err
 	}
 	if !slices.Contains([]frame.State{"", frame.Idle, frame.Busy, frame.Blocked}, args.State) {
-		return frame.Invalidf("state", "the state is %q; use idle, busy or blocked", frame.Cut(string(args.State), 40))
+		return frame.Invalidf("state", "the state is %q; use idle, busy or blocked", safetext.Cut(string(args.State), 40))
 	}
 	s, c, cwd := r.conn.s, r.conn, folder(args.Cwd)
 	var settings mail.Settings

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -79,9 +80,9 @@ func (s *sidecar) findProject(who caller, name string) (string, error) {
 		return named[0], nil
 	case 0:
 		return "", frame.Errorf(frame.ProjectNotFound, "there is no project %q; a folder becomes one when an agent or a bedsit command runs in it. Projects: %s",
-			frame.Cut(name, 300), frame.Excerpt(strings.Join(known, ", "), 1000))
+			safetext.Cut(name, 300), safetext.Excerpt(strings.Join(known, ", "), 1000))
 	default:
-		return "", frame.Errorf(frame.ProjectNotFound, "several projects are named %q; give the path: %s", name, frame.Excerpt(strings.Join(named, ", "), 1000))
+		return "", frame.Errorf(frame.ProjectNotFound, "several projects are named %q; give the path: %s", name, safetext.Excerpt(strings.Join(named, ", "), 1000))
 	}
 }
 

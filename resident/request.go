@@ -10,7 +10,9 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -59,7 +61,7 @@ func (c caller) readOnly() bool {
 }
 
 func (s *sidecar) asksPerson(host string) bool {
-	return slices.ContainsFunc(s.Launch.Hosts, func(h frame.Launcher) bool { return h.Name == host && h.AsksPerson })
+	return slices.ContainsFunc(s.Launch.Hosts, func(h launcher.Host) bool { return h.Name == host && h.AsksPerson })
 }
 
 // refuseReadOnly returns nil unless the caller is read-only. action completes
@@ -161,7 +163,7 @@ func decode[Args any](r *request) (args Args, err error) {
 		err = r.conn.codec.Unmarshal(r.args, &args)
 	}
 	if err != nil {
-		return args, frame.Invalidf("args", "the arguments do not fit: %s", frame.Excerpt(err.Error(), 300))
+		return args, frame.Invalidf("args", "the arguments do not fit: %s", safetext.Excerpt(err.Error(), 300))
 	}
 	return args, nil
 }
@@ -259,7 +261,7 @@ func (c *call) do(apply func(tx *ledger.Tx, now caller) error) error {
 // progress tells the caller how the call is going, unless it is behind with its reading.
 func (c *call) progress(text string) {
 	if conn := c.request.conn; c.request.id != nil && conn.out.room() > 0 {
-		_, _ = conn.encode(frame.Request{Op: frame.OpProgress, Args: frame.Progress{ID: *c.request.id, Text: frame.Cut(text, 4096)}})
+		_, _ = conn.encode(frame.Request{Op: frame.OpProgress, Args: frame.Progress{ID: *c.request.id, Text: safetext.Cut(text, 4096)}})
 		conn.out.flush()
 	}
 }
@@ -295,7 +297,7 @@ func slow[Args, Data any](allowed access, run func(s *sidecar, ctx context.Conte
 func (r *request) survive() {
 	if fault := recover(); fault != nil {
 		r.conn.s.Log.Error().Interface("panic", fault).Bytes("stack", debug.Stack()).Msg("a call failed")
-		r.conn.reply(r.id, nil, frame.Errorf(frame.Internal, "the call failed: %v; see %s", fault, r.conn.s.Place.Log()))
+		r.conn.reply(r.id, nil, frame.Errorf(frame.CodeInternal, "the call failed: %v; see %s", fault, r.conn.s.Place.Log()))
 	}
 }
 

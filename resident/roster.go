@@ -10,6 +10,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 )
@@ -24,7 +25,7 @@ func (s *sidecar) describe(role *claim.Role) frame.RoleInfo {
 		info.Attention = p.attention
 	}
 	// What an adapter cannot read comes first, since it may be the cause of the rest.
-	causes := slices.Compact([]string{frame.Printable(role.Declared.Unreadable), info.Unreadable})
+	causes := slices.Compact([]string{safetext.Printable(role.Declared.Unreadable), info.Unreadable})
 	if !role.Held() {
 		causes = nil
 	}
@@ -119,15 +120,15 @@ func whoText(w *frame.Who) string {
 	if more := len(others) - listed; more > 0 {
 		fmt.Fprintf(&b, "\n%d more agents; name a project to see its own.", more)
 	}
-	fmt.Fprintf(&b, "\nProjects: %s", frame.Excerpt(strings.Join(w.Projects, ", "), 2000))
+	fmt.Fprintf(&b, "\nProjects: %s", safetext.Excerpt(strings.Join(w.Projects, ", "), 2000))
 	fmt.Fprintf(&b, "\nHosts you can launch: %s", cmp.Or(strings.Join(w.Hosts, ", "), "none"))
 	return b.String()
 }
 
 func rosterLine(r frame.RoleInfo) string {
-	parts := []string{r.Role + ": " + string(r.State), r.Host, fmt.Sprint(r.Modes), frame.Excerpt(r.Cwd, 300)}
+	parts := []string{r.Role + ": " + string(r.State), r.Host, fmt.Sprint(r.Modes), safetext.Excerpt(r.Cwd, 300)}
 	if r.Branch != "" {
-		parts = append(parts, "on "+frame.Excerpt(r.Branch, 100))
+		parts = append(parts, "on "+safetext.Excerpt(r.Branch, 100))
 	}
 	if r.Task != nil {
 		parts = append(parts, fmt.Sprintf("task from %s: %q", r.Task.From, r.Task.Title))

@@ -20,6 +20,8 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
@@ -30,7 +32,7 @@ import (
 type Config struct {
 	Place  socket.Place
 	Log    zerolog.Logger
-	Launch frame.Launching
+	Launch launcher.Config
 	// Ready, if set, is called once the socket takes connections.
 	Ready func()
 }
@@ -99,7 +101,7 @@ func Serve(ctx context.Context, config Config) (err error) {
 		return err
 	}
 	s.watchPlace(lock)
-	s.Log.Info().Str("version", frame.Version).Int("pid", s.pid).Str("socket", frame.Printable(config.Place.Socket)).Msg("serving")
+	s.Log.Info().Str("version", frame.Version).Int("pid", s.pid).Str("socket", safetext.Printable(config.Place.Socket)).Msg("serving")
 	if config.Ready != nil {
 		config.Ready()
 	}

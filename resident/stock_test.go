@@ -68,7 +68,7 @@ func TestPublicVectors(t *testing.T) {
 		}
 		for _, code := range []frame.Code{
 			frame.Invalid, frame.UnknownOp, frame.BadFrame, frame.FrameTooLarge, frame.ProtocolVersion, frame.Unauthorized, frame.Forbidden,
-			frame.NotAdmin, frame.ACLDenied, frame.UnknownRole, frame.RecipientOffline, frame.Duplicate, frame.Conflict, frame.Internal,
+			frame.NotAdmin, frame.ACLDenied, frame.UnknownRole, frame.RecipientOffline, frame.Duplicate, frame.Conflict, frame.CodeInternal,
 		} {
 			wantEqual(t, "a vector spells "+string(code), codes[code], true)
 			delete(codes, code)

@@ -27,7 +27,7 @@ func waiting(t *testing.T, a *rig.Agent, args frame.WaitArgs) func() frame.Resul
 }
 
 func tryComplete(a *rig.Agent, id string) (frame.Completed, error) {
-	result, err := rig.Try[frame.Completed](a, frame.ToolComplete, frame.CompleteArgs{TaskID: id, Outcome: frame.Done, Summary: "late"})
+	result, err := rig.Try[frame.Completed](a, frame.ToolComplete, frame.CompleteArgs{TaskID: id, Outcome: frame.OutcomeDone, Summary: "late"})
 	return result.Data, err
 }
 
@@ -46,8 +46,8 @@ func TestOneTaskAtATimeAndTheFirstVerdictStands(t *testing.T) {
 		_, err = tryComplete(worker, second.TaskID)
 		wantRefusal(t, err, frame.Invalid, "still in line")
 		for field, args := range map[string]frame.CompleteArgs{
-			"outcome": {Outcome: "great"}, "64 KiB": {Outcome: frame.Done, Details: strings.Repeat("x", frame.MaxDetails+1)},
-			"absolute": {Outcome: frame.Done, Files: []string{"a.txt"}},
+			"outcome": {Outcome: "great"}, "64 KiB": {Outcome: frame.OutcomeDone, Details: strings.Repeat("x", frame.MaxDetails+1)},
+			"absolute": {Outcome: frame.OutcomeDone, Files: []string{"a.txt"}},
 		} {
 			_, err = rig.Try[frame.Completed](worker, frame.ToolComplete, args)
 			wantRefusal(t, err, frame.Invalid, field)
@@ -257,7 +257,7 @@ func TestAgentsWaitingOnEachOtherAreToldSo(t *testing.T) {
 func TestSendWaitExitsByOutcomeAcrossACrash(t *testing.T) {
 	r := serving(t)
 	worker := r.Resident("worker")
-	for outcome, code := range map[frame.Outcome]int{frame.Done: 0, frame.Failed: 1} {
+	for outcome, code := range map[frame.Outcome]int{frame.OutcomeDone: 0, frame.Failed: 1} {
 		ended := make(chan fake.Ran)
 		go func() { ran, _ := fake.Capture(r.Command("send", "worker", "--task", "--wait", "work")); ended <- ran }()
 		task := worker.Mail().TaskID

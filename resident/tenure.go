@@ -8,6 +8,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -55,7 +56,7 @@ func (s *sidecar) watch(p claim.Process) {
 // outlive reports whether p ended before ctx did.
 func outlive(ctx context.Context, p peer.Process) bool {
 	for p.Wait(ctx) != nil {
-		if !pause(ctx, time.Second) { // short of descriptors, or stopping
+		if !pause.For(ctx, time.Second) { // short of descriptors, or stopping
 			return false
 		}
 	}
@@ -136,7 +137,7 @@ func (s *sidecar) awaitSuccessor(name string) {
 	p.partings++
 	parting := p.partings
 	s.background(func(ctx context.Context) {
-		if !pause(ctx, successorTime) {
+		if !pause.For(ctx, successorTime) {
 			return
 		}
 		s.insist(ctx, func(tx *ledger.Tx) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
@@ -70,5 +71,5 @@ func callTool(r *request) error {
 		}
 		names = append(names, t.Name)
 	}
-	return frame.Invalidf("tool", "there is no tool %q; there are %s", frame.Cut(args.Tool, 40), strings.Join(names, ", "))
+	return frame.Invalidf("tool", "there is no tool %q; there are %s", safetext.Cut(args.Tool, 40), strings.Join(names, ", "))
 }

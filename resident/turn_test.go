@@ -60,7 +60,7 @@ func TestMailInAToolResultComesAgainUnlessItIsConfirmed(t *testing.T) {
 func TestUnreadableModesAreNamedAsTheCause(t *testing.T) {
 	r := serving(t)
 	const why = "the mode of Host 9.1 cannot be read"
-	a, b := r.Resident("a"), r.Mounted(withModes("b", frame.Modes{Runtime: frame.Auto}))
+	a, b := r.Resident("a"), r.Mounted(withModes("b", frame.Modes{Runtime: frame.RuntimeAuto}))
 	a.Declare(frame.Activity{Permissions: frame.Permissions{Modes: frame.Narrowest(), AtMost: new(frame.Broadest()), Unreadable: why}})
 	wantEqual(t, "the field", r.Role("a").Unreadable, why)
 	wantText(t, r.OK("ls"), "a: "+why)

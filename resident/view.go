@@ -9,6 +9,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -49,7 +50,7 @@ func (s *sidecar) changed() { s.ledger.Always(func() { s.view.changed = true }) 
 // plugin redials every second for ever, so a refusal is told only once.
 func (s *sidecar) event(tx *ledger.Tx, kind frame.EventKind, role, text string) {
 	tx.AfterCommit(func() {
-		e := frame.Event{TS: frame.Timestamp(time.Now()), Kind: kind, Role: role, Text: frame.Printable(text)}
+		e := frame.Event{TS: frame.Timestamp(time.Now()), Kind: kind, Role: role, Text: safetext.Printable(text)}
 		level := zerolog.InfoLevel
 		if kind == frame.EventRefused || kind == frame.EventHeld {
 			if slices.ContainsFunc(s.view.events, func(old frame.Event) bool { return old.Text == e.Text }) {

@@ -13,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 )
@@ -122,7 +123,7 @@ func (a *app) print(data any, text string) error {
 	if text == "" {
 		return nil
 	}
-	_, err := io.WriteString(os.Stdout, frame.Printable(strings.TrimRight(text, "\n"))+"\n")
+	_, err := io.WriteString(os.Stdout, safetext.Printable(strings.TrimRight(text, "\n"))+"\n")
 	return err
 }
 
@@ -157,7 +158,7 @@ func table(rows [][]string) string {
 	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		for i, cell := range row {
-			row[i] = frame.Excerpt(cell, 400)
+			row[i] = safetext.Excerpt(cell, 400)
 		}
 		fmt.Fprintln(w, strings.Join(row, "\t"))
 	}

@@ -19,6 +19,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -82,7 +83,7 @@ func (at *attachment) show(e attachEvent) error {
 	at.printing.Lock()
 	defer at.printing.Unlock()
 	if e.Event == "error" && !at.json {
-		_, err := fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(e.Error.Error()))
+		_, err := fmt.Fprintln(os.Stderr, "bedsit:", safetext.Printable(e.Error.Error()))
 		return err
 	}
 	return at.print(e, e.Text)
@@ -250,7 +251,7 @@ func (at *attachment) trySubagent(ctx context.Context, line attachLine) error {
 	conn, err := host.Dial(ctx, options)
 	if err == nil {
 		conn.Close()
-		return frame.Errorf(frame.Internal, "the sidecar welcomed a subagent")
+		return frame.Errorf(frame.CodeInternal, "the sidecar welcomed a subagent")
 	}
 	if frame.CodeOf(err) != frame.Subagent {
 		return err
@@ -272,7 +273,7 @@ func parseAttachJSON(text []byte) (line attachLine, err error) {
 	case (line.Tool == "") == (line.Do == ""):
 		err = errors.New(`it must have either "tool" or "do"`)
 	case line.Do != "" && line.Do != doSubagent && !frame.Reason(line.Do).IsReplacement():
-		err = fmt.Errorf("it cannot do %q", frame.Cut(line.Do, 40))
+		err = fmt.Errorf("it cannot do %q", safetext.Cut(line.Do, 40))
 	}
 	if err != nil {
 		return line, frame.Errorf(frame.Invalid, `a line must be {"tool":NAME,"args":{…}} or {"do":"new|resume|fork|subagent"}: %v`, err)
@@ -309,7 +310,7 @@ func parseAttachWords(line string) (attachLine, error) {
 	case "help":
 		return attachLine{}, nil
 	}
-	return attachLine{}, frame.Errorf(frame.Invalid, "there is no command %q; there are:\n%s", frame.Cut(verb, 40), attachHelp)
+	return attachLine{}, frame.Errorf(frame.Invalid, "there is no command %q; there are:\n%s", safetext.Cut(verb, 40), attachHelp)
 }
 
 func firstWord(text string) (word, rest string) {

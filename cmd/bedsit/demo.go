@@ -106,7 +106,7 @@ func (d *demo) scenes() []scene {
 			return d.refused(fake.Command{Session: "B1"}, frame.NotResident)
 		}},
 		{"The builder's new session completes the task, and the lead gets the result.", func() error {
-			done := frame.CompleteArgs{Outcome: frame.Done, Summary: "The parser takes empty files now.", TaskID: d.task}
+			done := frame.CompleteArgs{Outcome: frame.OutcomeDone, Summary: "The parser takes empty files now.", TaskID: d.task}
 			if err := d.builder.Call(d.ctx, frame.ToolComplete, done, nil); err != nil {
 				return err
 			}

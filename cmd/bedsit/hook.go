@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 )
 
@@ -36,7 +36,7 @@ func runHook(args []string) (code int) {
 	}
 	// Any other code would put an error on the host's screen at every tool call.
 	if err := adapters.HandleHook(name, os.Stdin, os.Stdout); err != nil {
-		fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(err.Error()))
+		fmt.Fprintln(os.Stderr, "bedsit:", safetext.Printable(err.Error()))
 	}
 	return 0
 }

@@ -10,7 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/install"
@@ -99,7 +99,7 @@ func (a *app) uninstall(ctx context.Context, names []string, dryRun bool) error 
 	}
 	err = a.printSetup(reports, words, dryRun)
 	if running := a.stillLaunched(ctx); running != "" {
-		fmt.Fprintln(os.Stderr, frame.Printable(running))
+		fmt.Fprintln(os.Stderr, safetext.Printable(running))
 	}
 	return err
 }

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -95,7 +96,7 @@ type progressLine struct {
 func (p *progressLine) show(text string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	text = frame.Excerpt(text, 1000)
+	text = safetext.Excerpt(text, 1000)
 	if text == p.shown || p.done {
 		return
 	}

@@ -13,6 +13,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/adapters"
@@ -28,9 +30,9 @@ func launchCommands(a *app) []*cobra.Command {
 }
 
 // launching is what the sidecar needs to know of the hosts, and of this binary.
-func launching() frame.Launching {
+func launching() launcher.Config {
 	binary, _ := os.Executable() // without it, each launch says that it cannot start a keeper
-	return frame.Launching{
+	return launcher.Config{
 		Hosts:  adapters.Launchers(binary),
 		Keeper: []string{binary, "keep"},
 	}
@@ -137,7 +139,7 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		}
 		return cmp.Or(a.print(result.Data, result.Text), err)
 	}
-	fmt.Fprintln(os.Stderr, frame.Printable(result.Text))
+	fmt.Fprintln(os.Stderr, safetext.Printable(result.Text))
 	var failure error
 	deadline := deadlineAfter(timeout)
 	for _, agent := range result.Data.Agents {

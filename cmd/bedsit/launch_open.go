@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident"
 )
 
@@ -82,7 +83,7 @@ func (a *app) followLog(ctx context.Context, agent frame.Launched) error {
 		if !agent.State.Live() || len(pending)-whole > 64<<10 {
 			whole = len(pending)
 		}
-		if _, err := os.Stdout.WriteString(frame.Printable(string(pending[:whole]))); err != nil || !agent.State.Live() {
+		if _, err := os.Stdout.WriteString(safetext.Printable(string(pending[:whole]))); err != nil || !agent.State.Live() {
 			return err
 		}
 		pending = pending[whole:]

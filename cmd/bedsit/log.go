@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -205,7 +206,7 @@ func entryText(e frame.Entry) string {
 		delivery = "unread"
 	}
 	at, _ := time.Parse(time.RFC3339, e.TS) // the sidecar wrote it
-	text := strings.TrimRight(frame.Printable(e.Text), "\n")
+	text := strings.TrimRight(safetext.Printable(e.Text), "\n")
 	if len(e.Text) < e.Size {
 		text += fmt.Sprintf("… (%d bytes; bedsit log %s)", e.Size, e.ID)
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -114,7 +115,7 @@ func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout t
 	var failure error
 	for _, sent := range result.Data.Sent {
 		if wait {
-			fmt.Fprintln(os.Stderr, frame.Printable(sent.String()))
+			fmt.Fprintln(os.Stderr, safetext.Printable(sent.String()))
 			err = a.awaitThen(ctx, frame.WaitArgs{ID: cmp.Or(sent.TaskID, sent.MsgID)}, deadline, func(waited frame.Waited) error {
 				failure = errors.Join(failure, failureOf(waited))
 				return a.print(sentAndWaited{sent, &waited}, answerOf(waited))
@@ -157,7 +158,7 @@ func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.
 				return err
 			}
 			if waited := result.Data; waited.End == frame.WaitStalled {
-				fmt.Fprintln(os.Stderr, frame.Printable(waited.Message.Text))
+				fmt.Fprintln(os.Stderr, safetext.Printable(waited.Message.Text))
 			} else if waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait {
 				if err := show(waited); err != nil {
 					return err
@@ -191,7 +192,7 @@ func answerOf(w frame.Waited) string {
 
 func failureOf(w frame.Waited) error {
 	switch {
-	case w.End == frame.WaitMail, w.Outcome == frame.Done:
+	case w.End == frame.WaitMail, w.Outcome == frame.OutcomeDone:
 		return nil
 	case w.End == frame.WaitSettled:
 		return fmt.Errorf("the task ended as %s", w.Outcome)

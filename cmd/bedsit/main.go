@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 )
 
@@ -59,12 +60,12 @@ func run(args []string) int {
 	case errors.Is(err, errReported):
 		return 1
 	case misused || !a.parsed:
-		fmt.Fprintf(os.Stderr, "bedsit: %s\nSee `%s --help`.\n", frame.Printable(err.Error()), cmd.CommandPath())
+		fmt.Fprintf(os.Stderr, "bedsit: %s\nSee `%s --help`.\n", safetext.Printable(err.Error()), cmd.CommandPath())
 		return 2
 	case ctx.Err() != nil && errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
-	fmt.Fprintln(os.Stderr, "bedsit:", frame.Printable(err.Error()))
+	fmt.Fprintln(os.Stderr, "bedsit:", safetext.Printable(err.Error()))
 	return 1
 }
 

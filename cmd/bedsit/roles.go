@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func roleCommands(a *app) []*cobra.Command {
@@ -52,7 +53,7 @@ func rosterTable(roles []frame.RoleInfo) string {
 			pid = strconv.Itoa(r.PID)
 		}
 		if r.Task != nil {
-			task = frame.Excerpt(r.Task.Title, 40)
+			task = safetext.Excerpt(r.Task.Title, 40)
 		}
 		if r.TasksWaiting > 0 {
 			task += fmt.Sprintf(" (+%d)", r.TasksWaiting)

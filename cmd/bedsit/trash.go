@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func trashCommand(a *app) *cobra.Command {
@@ -103,7 +104,7 @@ func trashTable(t frame.Trash) string {
 	for _, e := range t.Entries {
 		made, _ := time.Parse(time.RFC3339, e.TS) // the sidecar wrote it
 		rows = append(rows, []string{e.ID, made.Local().Format("2006-01-02 15:04"), sizeText(e.Bytes),
-			cmp.Or(e.Kind, "-"), cmp.Or(e.Name, "-"), frame.Excerpt(strings.Join(e.Files, " "), 60)})
+			cmp.Or(e.Kind, "-"), cmp.Or(e.Name, "-"), safetext.Excerpt(strings.Join(e.Files, " "), 60)})
 	}
 	return table(rows)
 }

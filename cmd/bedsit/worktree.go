@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func worktreeCommands(a *app) []*cobra.Command {
@@ -45,7 +46,7 @@ func worktreeAdd(a *app) *cobra.Command {
 				return err
 			}
 			if !a.json {
-				fmt.Fprintln(os.Stderr, frame.Printable(result.Text))
+				fmt.Fprintln(os.Stderr, safetext.Printable(result.Text))
 			}
 			return a.print(result.Data, result.Data.Path)
 		},

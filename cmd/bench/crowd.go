@@ -44,7 +44,7 @@ func runCrowd(arg string) error {
 			if a.Envelope.Kind != frame.Task {
 				return nil
 			}
-			done := frame.ReportData{TaskID: a.TaskID, Outcome: frame.Done, Head: "done"}
+			done := frame.ReportData{TaskID: a.TaskID, Outcome: frame.OutcomeDone, Head: "done"}
 			return self.Load().Request(ctx, frame.OpReport, frame.Report{Kind: frame.ReportComplete, Data: done}, nil)
 		}})
 		self.Store(s)

@@ -82,7 +82,7 @@ func withBody(label string, size int) []use {
 	}
 	if size <= frame.MaxDetails {
 		uses = append(uses, use{name: "complete", prepare: ownTask, request: func(id string) request {
-			return request{tool: frame.ToolComplete, args: frame.CompleteArgs{TaskID: id, Outcome: frame.Done, Summary: "done", Details: text}}
+			return request{tool: frame.ToolComplete, args: frame.CompleteArgs{TaskID: id, Outcome: frame.OutcomeDone, Summary: "done", Details: text}}
 		}})
 	}
 	return each(uses, func(u use) use {

@@ -5,7 +5,7 @@ package adapters
 import (
 	"slices"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
@@ -47,7 +47,7 @@ func Names() (names []string) {
 }
 
 // Launchers returns how to start each host. binary is the path of the running bedsit.
-func Launchers(binary string) (launchers []frame.Launcher) {
+func Launchers(binary string) (launchers []launcher.Host) {
 	for _, h := range All() {
 		launchers = append(launchers, h.Launcher(binary))
 	}

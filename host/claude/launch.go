@@ -1,10 +1,13 @@
 package claude
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+)
 
 // Launcher starts Claude Code. binary is the path of the running bedsit.
-func Launcher(binary string) frame.Launcher {
-	return frame.Launcher{
+func Launcher(binary string) launcher.Host {
+	return launcher.Host{
 		Name:       Name,
 		AsksPerson: true,
 		Usual:      frame.AutoAcceptEdits,
@@ -21,17 +24,17 @@ func Launcher(binary string) frame.Launcher {
 	}
 }
 
-func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+func launchCommand(spec launcher.Spec) launcher.Command {
 	modes, mode := spec.Modes, "manual"
 	if modes.Runtime == frame.FullAccess && spec.Superuser {
-		modes.Runtime = frame.Auto // it refuses to bypass permissions as root
+		modes.Runtime = frame.RuntimeAuto // it refuses to bypass permissions as root
 	}
 	switch {
 	case modes.Interaction == frame.Plan:
 		modes.Runtime, mode = frame.ApprovalRequired, "plan"
 	case modes.Runtime == frame.FullAccess:
 		mode = "bypassPermissions"
-	case modes.Runtime == frame.Auto:
+	case modes.Runtime == frame.RuntimeAuto:
 		mode = "auto"
 	case modes.Runtime == frame.AutoAcceptEdits:
 		mode = "acceptEdits"
@@ -44,7 +47,7 @@ func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 		args = append(args, "--model", spec.Model)
 	}
 	if spec.Headless { // in a terminal, its mail wakes it
-		args = append(args, "--print", frame.LaunchPrompt)
+		args = append(args, "--print", launcher.Prompt)
 	}
-	return frame.LaunchCommand{Args: args, Modes: modes, Session: spec.Session}
+	return launcher.Command{Args: args, Modes: modes, Session: spec.Session}
 }

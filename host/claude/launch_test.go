@@ -8,22 +8,23 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 )
 
 func TestLaunchCommand(t *testing.T) {
 	modes := func(runtime frame.RuntimeMode) frame.Modes {
-		return frame.Modes{Runtime: runtime, Interaction: frame.Default}
+		return frame.Modes{Runtime: runtime, Interaction: frame.InteractionDefault}
 	}
 	for _, c := range []struct {
-		spec        frame.LaunchSpec
+		spec        launcher.Spec
 		args, modes string
 	}{
-		{frame.LaunchSpec{Modes: modes(frame.ApprovalRequired)}, "manual --session-id S", "approval-required"},
-		{frame.LaunchSpec{Modes: modes(frame.AutoAcceptEdits), Model: "opus"}, "acceptEdits --session-id S --model opus", "auto-accept-edits"},
-		{frame.LaunchSpec{Modes: modes(frame.Auto), Headless: true}, "auto --session-id S --print " + frame.LaunchPrompt, "auto"},
-		{frame.LaunchSpec{Modes: frame.Broadest()}, "bypassPermissions --session-id S", "full-access"},
-		{frame.LaunchSpec{Modes: frame.Broadest(), Superuser: true}, "auto --session-id S", "auto"},
-		{frame.LaunchSpec{Modes: frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}}, `plan --session-id S --settings {"useAutoModeDuringPlan":false}`, "approval-required, plan"},
+		{launcher.Spec{Modes: modes(frame.ApprovalRequired)}, "manual --session-id S", "approval-required"},
+		{launcher.Spec{Modes: modes(frame.AutoAcceptEdits), Model: "opus"}, "acceptEdits --session-id S --model opus", "auto-accept-edits"},
+		{launcher.Spec{Modes: modes(frame.RuntimeAuto), Headless: true}, "auto --session-id S --print " + launcher.Prompt, "auto"},
+		{launcher.Spec{Modes: frame.Broadest()}, "bypassPermissions --session-id S", "full-access"},
+		{launcher.Spec{Modes: frame.Broadest(), Superuser: true}, "auto --session-id S", "auto"},
+		{launcher.Spec{Modes: frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}}, `plan --session-id S --settings {"useAutoModeDuringPlan":false}`, "approval-required, plan"},
 	} {
 		c.spec.Session = "S"
 		got := launchCommand(c.spec)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
@@ -17,7 +18,7 @@ import (
 
 // permissions translates one of Claude Code's permission modes.
 func permissions(mode string) frame.Permissions {
-	modes := frame.Modes{Interaction: frame.Default}
+	modes := frame.Modes{Interaction: frame.InteractionDefault}
 	switch mode {
 	case "plan":
 		modes = frame.Narrowest()
@@ -26,7 +27,7 @@ func permissions(mode string) frame.Permissions {
 	case "acceptEdits":
 		modes.Runtime = frame.AutoAcceptEdits
 	case "auto":
-		modes.Runtime = frame.Auto
+		modes.Runtime = frame.RuntimeAuto
 	case "bypassPermissions":
 		modes.Runtime = frame.FullAccess
 	default:
@@ -39,7 +40,7 @@ func permissions(mode string) frame.Permissions {
 func (a *Adapter) declared(mode string) frame.Permissions {
 	p := permissions(mode)
 	if p.AtMost != nil {
-		return hook.Unreadable(a.Describe(hook.SeatState{}), fmt.Sprintf("it reports the unknown mode %q", frame.Cut(mode, 40)))
+		return hook.Unreadable(a.Describe(hook.SeatState{}), fmt.Sprintf("it reports the unknown mode %q", safetext.Cut(mode, 40)))
 	}
 	return p
 }

@@ -2,12 +2,13 @@ package codex
 
 import (
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
 // Launcher starts Codex. binary is the path of the running bedsit.
-func Launcher(binary string) frame.Launcher {
-	return frame.Launcher{
+func Launcher(binary string) launcher.Host {
+	return launcher.Host{
 		Name:  Name,
 		Usual: frame.AutoAcceptEdits,
 		Marks: []string{
@@ -18,7 +19,7 @@ func Launcher(binary string) frame.Launcher {
 	}
 }
 
-func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+func launchCommand(spec launcher.Spec) launcher.Command {
 	var args []string
 	if spec.Headless {
 		args = []string{noDaemon, "exec", "--skip-git-repo-check"}
@@ -32,7 +33,7 @@ func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 		args = append(args, "--sandbox", "read-only", "--config", `approval_policy="never"`)
 	case modes.Runtime == frame.FullAccess:
 		args = append(args, "--sandbox", "danger-full-access")
-	case modes.Runtime == frame.Auto:
+	case modes.Runtime == frame.RuntimeAuto:
 		args = append(args, "--approve-for-me")
 	case modes.Runtime == frame.AutoAcceptEdits:
 		args = append(append(args, "--sandbox", "workspace-write"), personApproves...)
@@ -43,8 +44,8 @@ func launchCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 		args = append(args, "--model", spec.Model)
 	}
 	if spec.Headless {
-		return frame.LaunchCommand{Args: append(args, frame.LaunchPrompt), Modes: modes}
+		return launcher.Command{Args: append(args, launcher.Prompt), Modes: modes}
 	}
 	// In a terminal, its mail wakes it.
-	return frame.LaunchCommand{Wrapper: []string{adapter.RunCommand, Name}, Args: args, Modes: modes}
+	return launcher.Command{Wrapper: []string{adapter.RunCommand, Name}, Args: args, Modes: modes}
 }

@@ -5,27 +5,28 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 )
 
 func TestLaunchCommand(t *testing.T) {
 	modes := func(runtime frame.RuntimeMode) frame.Modes {
-		return frame.Modes{Runtime: runtime, Interaction: frame.Default}
+		return frame.Modes{Runtime: runtime, Interaction: frame.InteractionDefault}
 	}
 	for _, c := range []struct {
-		spec        frame.LaunchSpec
+		spec        launcher.Spec
 		args, modes string
 	}{
-		{frame.LaunchSpec{Modes: modes(frame.ApprovalRequired)}, `--sandbox read-only --config approvals_reviewer="user"`, "approval-required"},
-		{frame.LaunchSpec{Modes: modes(frame.AutoAcceptEdits)}, `--sandbox workspace-write --config approvals_reviewer="user"`, "auto-accept-edits"},
-		{frame.LaunchSpec{Modes: modes(frame.Auto), Model: "gpt"}, "--approve-for-me --model gpt", "auto"},
-		{frame.LaunchSpec{Modes: frame.Broadest(), Headless: true}, "exec --skip-git-repo-check --sandbox danger-full-access", "full-access"},
-		{frame.LaunchSpec{Modes: frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}}, `--sandbox read-only --config approval_policy="never"`, "approval-required, plan"},
+		{launcher.Spec{Modes: modes(frame.ApprovalRequired)}, `--sandbox read-only --config approvals_reviewer="user"`, "approval-required"},
+		{launcher.Spec{Modes: modes(frame.AutoAcceptEdits)}, `--sandbox workspace-write --config approvals_reviewer="user"`, "auto-accept-edits"},
+		{launcher.Spec{Modes: modes(frame.RuntimeAuto), Model: "gpt"}, "--approve-for-me --model gpt", "auto"},
+		{launcher.Spec{Modes: frame.Broadest(), Headless: true}, "exec --skip-git-repo-check --sandbox danger-full-access", "full-access"},
+		{launcher.Spec{Modes: frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}}, `--sandbox read-only --config approval_policy="never"`, "approval-required, plan"},
 	} {
 		c.spec.Session = "S"
 		got := launchCommand(c.spec)
 		want := "run-host codex " + c.args
 		if c.spec.Headless {
-			want = "--no-daemon " + c.args + " " + frame.LaunchPrompt
+			want = "--no-daemon " + c.args + " " + launcher.Prompt
 		} else if _, served := parseCommandLine(got.Args); !served {
 			t.Errorf("no private server can run %q", got.Args)
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -19,7 +20,7 @@ func (a *Adapter) permissions(s settings) frame.Permissions {
 	}
 	switch {
 	case modes.Runtime == "":
-		return a.unreadable(fmt.Sprintf("it reports the unknown sandbox %q", frame.Cut(s.sandbox, 40)))
+		return a.unreadable(fmt.Sprintf("it reports the unknown sandbox %q", safetext.Cut(s.sandbox, 40)))
 	case modes.Interaction.Rank() < 0:
 		return a.unreadable("it does not report whether it is in plan mode")
 	}
@@ -44,7 +45,7 @@ func runtimeMode(sandbox string, reviewed bool) frame.RuntimeMode {
 		mode = frame.ApprovalRequired
 	}
 	if mode != "" && reviewed {
-		return frame.Auto
+		return frame.RuntimeAuto
 	}
 	return mode
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket/wsjson"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // appServer is a connection to a Codex app-server: JSON-RPC over a WebSocket on a unix socket.
@@ -75,7 +76,7 @@ func (s *appServer) call(ctx context.Context, method string, params, result any)
 		case err != nil:
 			return err
 		case reply.Error != nil:
-			return fmt.Errorf("its app-server refused %s: %s", method, frame.Excerpt(reply.Error.Message, 300))
+			return fmt.Errorf("its app-server refused %s: %s", method, safetext.Excerpt(reply.Error.Message, 300))
 		case reply.Method == "": // no notification, so the answer to our only request
 			return json.Unmarshal(reply.Result, result)
 		}

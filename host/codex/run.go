@@ -12,8 +12,9 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
@@ -28,9 +29,9 @@ func run(program string, args []string) (int, error) {
 			defer session.close()
 			return session.runTerminal(program, args)
 		}
-		fmt.Fprintf(os.Stderr, "bedsit: Codex runs without a server, so mail wakes it more slowly: %s\n", frame.Printable(err.Error()))
+		fmt.Fprintf(os.Stderr, "bedsit: Codex runs without a server, so mail wakes it more slowly: %s\n", safetext.Printable(err.Error()))
 		if os.Getenv(socket.EnvTicket) != "" {
-			args = append(args, frame.LaunchPrompt) // without a server, it mounts at its first prompt
+			args = append(args, launcher.Prompt) // without a server, it mounts at its first prompt
 		}
 	}
 	return 1, syscall.Exec(program, append([]string{program}, withoutDaemon(args)...), os.Environ())
@@ -136,7 +137,7 @@ func (s *session) sayHowToResume() {
 	t := s.relay.terminal
 	if _, err := os.Stat(t.transcript); err == nil {
 		fmt.Fprintf(os.Stderr, "bedsit: Codex's server ends with its terminal. To go on with this conversation, run:\n  bedsit as %s -- codex resume %s\n",
-			os.Getenv(socket.EnvRole), frame.Printable(t.shown))
+			os.Getenv(socket.EnvRole), safetext.Printable(t.shown))
 	}
 }
 

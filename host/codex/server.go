@@ -10,7 +10,7 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -86,7 +86,7 @@ func (s *privateServer) awaitSocket(socket string) error {
 // failure is for a server that has ended by itself.
 func (s *privateServer) failure() error {
 	lines := strings.Split(strings.TrimSpace(string(hook.Tail(s.log, 4096))), "\n")
-	return fmt.Errorf("its app-server has ended: %s", frame.Excerpt(lines[len(lines)-1], 300))
+	return fmt.Errorf("its app-server has ended: %s", safetext.Excerpt(lines[len(lines)-1], 300))
 }
 
 func (s *privateServer) stop() {

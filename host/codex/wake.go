@@ -8,6 +8,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -59,7 +60,7 @@ func (a *Adapter) queue(ctx context.Context, s hook.SeatState, prompt string) er
 	queue := exec.CommandContext(ctx, a.program, "queue", "--thread", s.Session, "--message", prompt)
 	queue.Env = peer.Environ(a.codex.PID)
 	if out, err := queue.CombinedOutput(); err != nil {
-		return fmt.Errorf("codex queue failed: %w: %s", err, frame.Excerpt(string(out), 300))
+		return fmt.Errorf("codex queue failed: %w: %s", err, safetext.Excerpt(string(out), 300))
 	}
 	return nil
 }

@@ -1,10 +1,13 @@
 package pi
 
-import "github.com/bedsit-dev/bedsit/frame"
+import (
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+)
 
 // Launcher starts h. binary is the path of the running bedsit.
-func (h Host) Launcher(binary string) frame.Launcher {
-	launcher := frame.Launcher{
+func (h Host) Launcher(binary string) launcher.Host {
+	l := launcher.Host{
 		Name:  string(h),
 		Usual: frame.FullAccess,
 		Marks: []string{
@@ -15,16 +18,16 @@ func (h Host) Launcher(binary string) frame.Launcher {
 		Command: piCommand,
 	}
 	if h == Omp {
-		launcher.Marks, launcher.Unmarked = []string{"OMPCODE", "CLAUDECODE"}, []string{"AGENT"}
-		launcher.Command, launcher.AsksPerson = ompCommand, true
+		l.Marks, l.Unmarked = []string{"OMPCODE", "CLAUDECODE"}, []string{"AGENT"}
+		l.Command, l.AsksPerson = ompCommand, true
 	}
-	return launcher
+	return l
 }
 
 // piCommand withholds the tools that a mode would ask about, since pi cannot ask.
-func piCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+func piCommand(spec launcher.Spec) launcher.Command {
 	const readOnly = "read,grep,find,ls," + ToolPrefix + "*"
-	c := frame.LaunchCommand{Args: []string{"--session-id", spec.Session}, Modes: spec.Modes, Session: spec.Session}
+	c := launcher.Command{Args: []string{"--session-id", spec.Session}, Modes: spec.Modes, Session: spec.Session}
 	// --tools alone would leave it the tools of MCP servers.
 	switch {
 	case spec.Interaction == frame.Plan || spec.Runtime == frame.ApprovalRequired:
@@ -42,9 +45,9 @@ func piCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 // ompCommand has omp ask about everything in any mode but the broadest, because
 // its own mode for edits accepts them anywhere on the machine. With full access
 // it keeps the person's setting, which may be stricter.
-func ompCommand(spec frame.LaunchSpec) frame.LaunchCommand {
+func ompCommand(spec launcher.Spec) launcher.Command {
 	// Without this flag it would leave a project at ~ for a temporary folder.
-	c := frame.LaunchCommand{Args: []string{"--allow-home"}, Modes: spec.Modes}
+	c := launcher.Command{Args: []string{"--allow-home"}, Modes: spec.Modes}
 	if spec.Modes != frame.Broadest() {
 		c.Modes.Runtime = frame.ApprovalRequired
 		c.Args = append(c.Args, "--approval-mode", "always-ask")
@@ -56,12 +59,12 @@ func ompCommand(spec frame.LaunchSpec) frame.LaunchCommand {
 	return c
 }
 
-func modelAndPrompt(spec frame.LaunchSpec) (args []string) {
+func modelAndPrompt(spec launcher.Spec) (args []string) {
 	if spec.Model != "" {
 		args = append(args, "--model", spec.Model)
 	}
 	if spec.Headless { // in a terminal, its mail wakes it
-		args = append(args, "--print", frame.LaunchPrompt)
+		args = append(args, "--print", launcher.Prompt)
 	}
 	return args
 }

@@ -78,7 +78,7 @@ func TestPrintModeDoesItsQueuedTaskAndExits(t *testing.T) {
 
 		w.wantIn(w.home.Run(asRole("worker", host, "-p", "do what your mail says")...), "all done")
 		w.wantIn(w.model.Requests()[0].Text(), "paint the shed")
-		if got := w.entry(sent).Outcome; got != frame.Done {
+		if got := w.entry(sent).Outcome; got != frame.OutcomeDone {
 			w.Errorf("the task is %q", got)
 		}
 		w.awaitState("worker", frame.Offline)
@@ -142,7 +142,7 @@ func TestAgentsStopWakingEachOtherUntilAPersonSpeaks(t *testing.T) {
 		realhost.Eventually(t, "mail that wakes nobody", func() bool {
 			entries := w.history(frame.LogQuery{Limit: 200})
 			count = len(entries)
-			return count > after && entries[count-1].Delivery == frame.Held
+			return count > after && entries[count-1].Delivery == frame.DeliveryHeld
 		})
 		return count
 	}

@@ -3,7 +3,7 @@
 package adapter
 
 import (
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
@@ -26,7 +26,7 @@ type Host struct {
 	// Refresh, if set, updates the files that an earlier release installed for the running binary.
 	Refresh func(env []string, running string) error
 	// Launcher says how to start it. binary is the path of the running bedsit.
-	Launcher func(binary string) frame.Launcher
+	Launcher func(binary string) launcher.Host
 	// Run, if set, runs it in a terminal in place of a plain exec, and returns its exit code.
 	Run func(program string, args []string) (int, error)
 	// Hooks is set if it runs hooks and an MCP server. Otherwise its extension talks to the sidecar itself.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -144,7 +145,7 @@ func callWatched(ctx context.Context, conn *host.Conn, call host.ToolCall) (fram
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	go func() {
-		for pause(ctx, pulse) {
+		for pause.For(ctx, pulse) {
 			if err := ping(ctx, conn, pulse); errors.Is(err, context.DeadlineExceeded) {
 				cancel(fmt.Errorf("%w, so %s may or may not have run. Ask your user to run `bedsit doctor`", err, call.Tool))
 				conn.Close()
@@ -158,14 +159,4 @@ func callWatched(ctx context.Context, conn *host.Conn, call host.ToolCall) (fram
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	return result, err
-}
-
-// pause waits, and reports whether ctx still lasts.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

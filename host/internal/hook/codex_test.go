@@ -46,7 +46,7 @@ func TestAnUnsureCodexIsNarrowestToSendAndBroadestToReceive(t *testing.T) {
 	t.Parallel()
 	s := inTurn(t, codex.Name)
 	middle := s.Mounted(fake.Command{Role: "middle"})
-	middle.Declare(frame.Activity{Permissions: frame.Permissions{Modes: frame.Modes{Runtime: frame.Auto}}})
+	middle.Declare(frame.Activity{Permissions: frame.Permissions{Modes: frame.Modes{Runtime: frame.RuntimeAuto}}})
 	text, _ := s.use(frame.ToolSend, `{"to":"middle","text":"do it","kind":"task"}`)
 	wantIn(t, text, string(frame.RuntimeEscalationDenied))
 	_, err := rig.Try[frame.SendResult](middle, frame.ToolSend, frame.SendArgs{To: role, Text: "do it", Kind: frame.Task})

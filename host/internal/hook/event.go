@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 )
 
 // EventKind is a point in a session's life.
@@ -89,7 +90,7 @@ func PromptKind(text string) EventKind {
 	switch {
 	case strings.HasPrefix(text, wakePrefix):
 		return WakePrompt
-	case text == frame.LaunchPrompt:
+	case text == launcher.Prompt:
 		return ProgramPrompt
 	}
 	return Prompt

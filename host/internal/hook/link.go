@@ -144,7 +144,7 @@ func (l *Link) report(ctx context.Context, s *SeatState, activity frame.Activity
 // refused reports whether the sidecar has answered, and would answer the same again.
 func refused(err error) bool {
 	code := frame.CodeOf(err)
-	return code != "" && code != frame.Internal
+	return code != "" && code != frame.CodeInternal
 }
 
 // ping waits until the sidecar shows that it is at work.

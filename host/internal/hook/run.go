@@ -13,6 +13,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -118,7 +119,7 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	conn, pulled, err := l.sync(ctx, s, activity)
 	if err != nil {
 		if refused(err) && !s.Refused {
-			answer.Notice = "bedsit: " + frame.Printable(err.Error())
+			answer.Notice = "bedsit: " + safetext.Printable(err.Error())
 			s.Refused = true
 		}
 		return answer, nil, unlessRefusal(err)

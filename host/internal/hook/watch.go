@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -40,7 +41,7 @@ func (l *Link) Watch(ctx context.Context) error {
 			w.run(ctx)
 			wait = round / 16
 		}
-		if !pause(ctx, wait) {
+		if !pause.For(ctx, wait) {
 			return ctx.Err()
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 )
 
@@ -91,7 +92,7 @@ func TestAFloodOfFailuresStaysSmall(t *testing.T) {
 	r.must(os.WriteFile(r.outside+"/big", []byte("<testsuite>"+strings.Repeat(failure, 5000)+"</testsuite>"), 0o600))
 	run := r.run(args{}, "FAILED: 0 passed, 5000 failed", " more\n")
 	reply, err := frame.JSON.Marshal(run)
-	if text := lane.Text(run); err != nil || len(reply) > frame.MaxFrame-500_000 || run.Omitted == 0 || run.Omitted+len(run.Tests) != 5000 || len(text) > 10_000 || frame.Printable(text) != text {
+	if text := lane.Text(run); err != nil || len(reply) > frame.MaxFrame-500_000 || run.Omitted == 0 || run.Omitted+len(run.Tests) != 5000 || len(text) > 10_000 || safetext.Printable(text) != text {
 		t.Fatalf("%v: a reply of %d bytes, %d omitted, and the text\n%q", err, len(reply), run.Omitted, text)
 	}
 }

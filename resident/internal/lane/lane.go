@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/history"
@@ -139,7 +140,7 @@ func waitingText(place int, holders []entry) string {
 	if len(names) > 0 {
 		text += ", held by " + strings.Join(names, " and ")
 	}
-	return frame.Excerpt(text, 1000)
+	return safetext.Excerpt(text, 1000)
 }
 
 // Status lists the runs in progress, with those who wait for them.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/history"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 )
@@ -19,7 +20,7 @@ func checkHistory(args frame.RunTestsArgs) error {
 	case args.History == "":
 		return nil
 	case !slices.Contains([]frame.TestHistory{frame.HistoryFailed, frame.HistoryLast, frame.HistoryFlaky}, args.History):
-		return frame.Invalidf("history", "history is %q; give failed, last or flaky", frame.Cut(string(args.History), 80))
+		return frame.Invalidf("history", "history is %q; give failed, last or flaky", safetext.Cut(string(args.History), 80))
 	case len(args.Files)+len(args.Tags) > 0 || args.Name != "" || args.Project != "":
 		return frame.Invalidf("history", "%s takes no files, name, project or tags; leave those out", args.History)
 	}

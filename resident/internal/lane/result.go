@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 )
@@ -27,7 +28,7 @@ func (r *run) withoutPlan() frame.TestRun {
 	}
 	result.Kind = frame.TestsError
 	result.Errors = []frame.TestError{{Message: "The root holds no project with a known runner, a test script or a Makefile target, and names no test command."}}
-	result.Next = []string{frame.Printable(r.noRunnerAdvice())}
+	result.Next = []string{safetext.Printable(r.noRunnerAdvice())}
 	return result
 }
 
@@ -117,7 +118,7 @@ func (r *run) listed(labels []frame.TestLabel) (tests []frame.TestResult, omitte
 	return tests, omitted
 }
 
-func oneLine(text string) string { return strings.ReplaceAll(frame.Printable(text), "\n", `\n`) }
+func oneLine(text string) string { return strings.ReplaceAll(safetext.Printable(text), "\n", `\n`) }
 
 func (r *run) timeoutError() frame.TestError {
 	message := fmt.Sprintf("The run was ended after %v seconds.", r.plan.Timeout.Seconds())
@@ -143,7 +144,7 @@ func (r *run) notes(result frame.TestRun) []string {
 		notes = append(notes, "This run was of the last failures, so it says nothing about the whole suite.")
 	}
 	if changed := result.ChangedWorktrees; len(changed) > 0 {
-		notes = append(notes, frame.Excerpt("This result is not of these worktrees, which have changed and have no other agent in them; if your work is in one, give it as root: "+strings.Join(changed, ", "), 2000))
+		notes = append(notes, safetext.Excerpt("This result is not of these worktrees, which have changed and have no other agent in them; if your work is in one, give it as root: "+strings.Join(changed, ", "), 2000))
 	}
 	if r.site.root != r.site.top() {
 		notes = append(notes, "The root is only a part of the working tree "+oneLine(r.site.top())+".")
@@ -190,7 +191,7 @@ func describe(f runner.Filter) string {
 		{"files", strings.Join(f.Files, " ")}, {"name", f.Name}, {"project", f.Project}, {"tags", strings.Join(f.Tags, " ")},
 	} {
 		if part[1] != "" {
-			parts = append(parts, part[0]+" `"+frame.Excerpt(part[1], 400)+"`")
+			parts = append(parts, part[0]+" `"+safetext.Excerpt(part[1], 400)+"`")
 		}
 	}
 	return strings.Join(parts, ", ")

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
@@ -88,7 +89,7 @@ func (r *run) perform(ctx context.Context, id string) (frame.TestRun, error) {
 	result := r.result(labels, changedPaths(siblings))
 	result.Seconds, result.Log, result.Ended = seconds(took), log.path, frame.Timestamp(time.Now())
 	if err := r.remember(result, labels, contents, siblings); err != nil {
-		result.Notes = append(result.Notes, frame.Excerpt("The result cannot be saved: "+err.Error(), 1000))
+		result.Notes = append(result.Notes, safetext.Excerpt("The result cannot be saved: "+err.Error(), 1000))
 	}
 	r.lanes.builds.removeUnused()
 	return result, nil
@@ -111,7 +112,7 @@ func (r *run) showProgress(ctx context.Context, started time.Time) {
 		if summary := r.report.Summary(); summary != (frame.TestSummary{}) {
 			text += ": " + counts(summary)
 		}
-		r.caller.Progress(frame.Excerpt(text, 200))
+		r.caller.Progress(safetext.Excerpt(text, 200))
 		select {
 		case <-ticks:
 		case <-ctx.Done():

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
@@ -97,7 +98,7 @@ func namedSite(ctx context.Context, c Caller, own site, root string) (site, erro
 	named, err := locate(ctx, c, path)
 	switch {
 	case errors.Is(err, errNoFolder):
-		return site{}, frame.Invalidf("root", "root %s is not an existing folder; name one in the repository of %s, or leave root out", frame.Cut(path, 1000), c.Cwd)
+		return site{}, frame.Invalidf("root", "root %s is not an existing folder; name one in the repository of %s, or leave root out", safetext.Cut(path, 1000), c.Cwd)
 	case err != nil || !own.inGit():
 		return named, err
 	case named.repo() != own.repo():

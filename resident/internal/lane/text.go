@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // Budgets in bytes. Past the first, errors and tests get one line each; past the second, they are only counted.
@@ -28,7 +29,7 @@ func Text(run frame.TestRun) string {
 		}
 		b.WriteString(line + "\n")
 		if detail != "" && b.Len() <= detailBudget {
-			b.WriteString("    " + strings.ReplaceAll(frame.Cut(detail, detailBudget*3/4), "\n", "\n    ") + "\n")
+			b.WriteString("    " + strings.ReplaceAll(safetext.Cut(detail, detailBudget*3/4), "\n", "\n    ") + "\n")
 		}
 	}
 	for _, e := range run.Errors {
@@ -152,7 +153,7 @@ func treeState(run frame.TestRun) string {
 	case run.Commit == "":
 		return "no commit"
 	case run.Dirty:
-		return "commit " + frame.Cut(run.Commit, 12) + ", dirty"
+		return "commit " + safetext.Cut(run.Commit, 12) + ", dirty"
 	}
-	return "commit " + frame.Cut(run.Commit, 12) + ", clean"
+	return "commit " + safetext.Cut(run.Commit, 12) + ", clean"
 }

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
@@ -12,7 +12,7 @@ import (
 
 // Anonymous returns a caller's environment without what says who the caller
 // is or where it sits, and with the way to the sidecar at place.
-func Anonymous(env program.Env, place socket.Place, hosts []frame.Launcher) program.Env {
+func Anonymous(env program.Env, place socket.Place, hosts []launcher.Host) program.Env {
 	env = git.CleanEnv(env).Without(socket.EnvHome, socket.EnvSocket, socket.EnvRole, socket.EnvTicket, "TMUX", "TMUX_PANE", "PWD", "OLDPWD")
 	for _, host := range hosts {
 		env = env.Without(host.Marks...).Without(host.Unmarked...)

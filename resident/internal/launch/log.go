@@ -7,7 +7,7 @@ import (
 	"os"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -122,5 +122,5 @@ func tail(output string) string {
 	if len(text) > maxTail {
 		text = "…" + strings.ToValidUTF8(text[len(text)-maxTail:], "")
 	}
-	return frame.Printable(text)
+	return safetext.Printable(text)
 }

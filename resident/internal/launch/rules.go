@@ -11,6 +11,8 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -23,7 +25,7 @@ const (
 // Check refuses an agent that is badly asked for, and fills in the kind of
 // workspace where its other fields leave no doubt.
 func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
-	if err := cmp.Or(a.Modes().Check(), frame.CheckModel(a.Model)); err != nil {
+	if err := cmp.Or(a.Modes().Check(), launcher.CheckModel(a.Model)); err != nil {
 		return a, err
 	}
 	makes := a.Base != "" || a.FromOrigin
@@ -35,7 +37,7 @@ func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 	}
 	switch {
 	case !slices.Contains([]frame.Workspace{"", frame.InRoot, frame.InExistingWorktree, frame.InNewWorktree}, a.Workspace):
-		return a, frame.Invalidf("workspace", "%q is no workspace; use root, existing_worktree or new_worktree", frame.Cut(string(a.Workspace), 40))
+		return a, frame.Invalidf("workspace", "%q is no workspace; use root, existing_worktree or new_worktree", safetext.Cut(string(a.Workspace), 40))
 	case (a.Path != "") != (a.Workspace == frame.InExistingWorktree):
 		return a, frame.Invalidf("path", "the workspace existing_worktree needs a path, and no other takes one")
 	case makes && a.Workspace != frame.InNewWorktree:

@@ -8,6 +8,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -58,8 +59,8 @@ func TestGrantIsNeverBroaderThanAnyCeiling(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(label string) frame.Modes {
 			return frame.Modes{
-				Runtime:     rapid.SampledFrom([]frame.RuntimeMode{"", frame.ApprovalRequired, frame.AutoAcceptEdits, frame.Auto, frame.FullAccess}).Draw(t, label),
-				Interaction: rapid.SampledFrom([]frame.InteractionMode{"", frame.Plan, frame.Default}).Draw(t, label),
+				Runtime:     rapid.SampledFrom([]frame.RuntimeMode{"", frame.ApprovalRequired, frame.AutoAcceptEdits, frame.RuntimeAuto, frame.FullAccess}).Draw(t, label),
+				Interaction: rapid.SampledFrom([]frame.InteractionMode{"", frame.Plan, frame.InteractionDefault}).Draw(t, label),
 			}
 		}
 		file := func(m frame.Modes) settings.Launch {
@@ -122,7 +123,7 @@ func TestAnonymous(t *testing.T) {
 	got := Anonymous(program.Env{
 		"API_KEY=k", "BEDSIT_ROLE=lead", "BEDSIT_TICKET=t", "BEDSIT_HOME=rel", "BEDSIT_SOCKET=/old", "HOST_SESSION=S1",
 		"TMUX=/s,1,0", "TMUX_PANE=%3", "GIT_DIR=/r/.git", "PWD=/r", "TMPDIR=/state/scratch/ab", "TEMP=/var/tmp",
-	}, place, []frame.Launcher{{Marks: []string{"HOST_SESSION"}}})
+	}, place, []launcher.Host{{Marks: []string{"HOST_SESSION"}}})
 	if want := (program.Env{"API_KEY=k", "TEMP=/var/tmp", "BEDSIT_HOME=/state"}); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
@@ -136,5 +137,5 @@ func describeHead(branch string) string {
 	if branch == "" {
 		return "a detached HEAD"
 	}
-	return "branch " + frame.Cut(branch, 200)
+	return "branch " + safetext.Cut(branch, 200)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -88,7 +89,7 @@ func (o *Office) fit(tx *ledger.Tx, a *frame.Assign, m *message) {
 	}
 	if encoded, err := frame.JSON.Marshal(a); err != nil || len(encoded) > frame.MaxFrame-spare {
 		a.Text = o.render(tx, m, 0, 64<<10, "")
-		a.Envelope.Body.Text = frame.Cut(m.text, 64<<10)
+		a.Envelope.Body.Text = safetext.Cut(m.text, 64<<10)
 	}
 }
 
@@ -189,7 +190,7 @@ func (o *Office) Ack(tx *ledger.Tx, role string, ack frame.Ack) {
 		o.confirm(tx, b, seq)
 		return
 	}
-	b.trouble, b.paused = cmp.Or(frame.Excerpt(ack.Reason, 200), "its host gave no reason"), true
+	b.trouble, b.paused = cmp.Or(safetext.Excerpt(ack.Reason, 200), "its host gave no reason"), true
 	o.recall(b, func(l *letter) bool { return l.seq == seq })
 	o.touch(b)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -63,7 +64,7 @@ func (o *Office) Lookup(name string) (*claim.Role, error) {
 	if role := o.claims.Role(name); role != nil {
 		return role, nil
 	}
-	name = frame.Cut(name, 80)
+	name = safetext.Cut(name, 80)
 	type near struct {
 		name     string
 		distance int

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -106,10 +107,10 @@ func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 		TaskID: m.task, Delivery: frame.Delivered, Text: m.text, Size: m.size, Image: m.mime,
 	}
 	if maxText > 0 {
-		e.Text = frame.Cut(e.Text, maxText)
+		e.Text = safetext.Cut(e.Text, maxText)
 	}
 	if l := o.box(m.to).letter(m.seq); l != nil && l.wake == wakeHeld {
-		e.Delivery = frame.Held
+		e.Delivery = frame.DeliveryHeld
 	} else if l != nil {
 		e.Delivery = frame.Queued
 	} else if isWithdrawn(tx, m.seq) {
@@ -197,9 +198,9 @@ func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Car
 		return result, frame.Invalidf("offset", "the text has %d bytes", m.size)
 	}
 	m = withText(tx, m, args.Offset+toolText)
-	offset := len(frame.Cut(m.text, args.Offset))
+	offset := len(safetext.Cut(m.text, args.Offset))
 	entry := o.entry(tx, &m, 0)
-	entry.Text = frame.Cut(m.text[offset:], toolText)
+	entry.Text = safetext.Cut(m.text[offset:], toolText)
 	text, attachments := o.asText(tx, &m, offset, toolText)
 	result.Text, result.Data.Entries, result.Attachments = caption(entry)+text, []frame.Entry{entry}, attachments
 	b := o.box(m.to)

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // Image is a picture that has been checked. A model's provider rejects a
@@ -34,7 +35,7 @@ func newImage(name string, data []byte) (*Image, error) {
 	if !slices.Contains(imageTypes, mime) {
 		return nil, frame.Invalidf("image", "the image is not PNG, JPEG, GIF or WebP data; it looks like %s", mime)
 	}
-	return &Image{mime, frame.Excerpt(name, 255), data}, nil
+	return &Image{mime, safetext.Excerpt(name, 255), data}, nil
 }
 
 // DecodeImage checks an image from the wire. None gives none.
@@ -43,7 +44,7 @@ func DecodeImage(image *frame.Image) (*Image, error) {
 		return nil, nil
 	}
 	if !slices.Contains(imageTypes, image.MIME) {
-		return nil, frame.Invalidf("image", "the image type %q is not one of %s", frame.Cut(image.MIME, 40), strings.Join(imageTypes, ", "))
+		return nil, frame.Invalidf("image", "the image type %q is not one of %s", safetext.Cut(image.MIME, 40), strings.Join(imageTypes, ", "))
 	}
 	data, err := base64.StdEncoding.DecodeString(image.DataBase64)
 	if err != nil {

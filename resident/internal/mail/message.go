@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -62,7 +63,7 @@ func (m *message) countsAsUnread() bool {
 
 // subject returns up to limit bytes from the start of the message, as one line.
 func (m *message) subject(limit int) string {
-	if line := frame.Excerpt(m.text, limit); line != "" || m.image == nil && m.mime == "" {
+	if line := safetext.Excerpt(m.text, limit); line != "" || m.image == nil && m.mime == "" {
 		return line
 	}
 	return "(an image)"

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -64,7 +65,7 @@ func (o *Office) reportElsewhere(tx *ledger.Tx, b *box) {
 // waitsElsewhere completes a sentence that starts with the holder's name.
 func waitsElsewhere(tasks []*task) string {
 	t := tasks[0]
-	text := fmt.Sprintf("is not given task %s, which waits for a %s in %s; to give it up, a person runs `bedsit cancel %[1]s`", t.id, t.holder, frame.Printable(t.project))
+	text := fmt.Sprintf("is not given task %s, which waits for a %s in %s; to give it up, a person runs `bedsit cancel %[1]s`", t.id, t.holder, safetext.Printable(t.project))
 	if more := len(tasks) - 1; more > 0 {
 		text += fmt.Sprintf(" (%d more tasks wait; see `bedsit log --role %s`)", more, t.holder)
 	}

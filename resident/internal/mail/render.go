@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -31,22 +32,22 @@ func (o *Office) render(tx *ledger.Tx, m *message, offset, limit int, attachment
 	}
 	const readOn = "\n(Cut here: %d more bytes. Call the read tool with id %s and offset %d.)"
 	room := max(limit-len(head)-len(foot)-len(readOn)-len(id)-16, 64)
-	text = frame.Cut(text, room)
+	text = safetext.Cut(text, room)
 	body := quote(text)
 	for len(body) > room { // quoting made it longer
-		text = frame.Cut(text, len(text)*room/len(body))
+		text = safetext.Cut(text, len(text)*room/len(body))
 		body = quote(text)
 	}
 	end := offset + len(text)
 	return head + body + fmt.Sprintf(readOn, m.size-end, id, end) + foot
 }
 
-func imageLine(path string) string { return "\nImage: " + frame.Printable(path) }
+func imageLine(path string) string { return "\nImage: " + safetext.Printable(path) }
 
 func quote(text string) string { return quoted("", text, "") }
 
 func quoted(head, text, foot string) string {
-	text = frame.Printable(text)
+	text = safetext.Printable(text)
 	var b strings.Builder
 	b.Grow(len(head) + len(text) + (strings.Count(text, "\n")+1)*len("\n"+quoteMark) + len(foot))
 	b.WriteString(head)
@@ -106,9 +107,9 @@ func (o *Office) Prose(name, tools string) string {
 	}
 	for _, read := range o.settingsOf(o.claims.Role(name)) {
 		if read.err != nil {
-			fmt.Fprintf(&b, "\nTell your user that bedsit cannot read its settings: %s", frame.Excerpt(frame.AsError(read.err).Message, 500))
+			fmt.Fprintf(&b, "\nTell your user that bedsit cannot read its settings: %s", safetext.Excerpt(frame.AsError(read.err).Message, 500))
 		} else if prose := strings.TrimSpace(read.file.Roles[name].Prose); prose != "" {
-			b.WriteString("\n\n" + frame.Cut(prose, maxProse))
+			b.WriteString("\n\n" + safetext.Cut(prose, maxProse))
 		}
 	}
 	return b.String()

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -37,7 +38,7 @@ type Draft struct {
 func (d *Draft) Check() error {
 	switch {
 	case d.Kind != frame.Note && d.Kind != frame.Task:
-		return frame.Invalidf("kind", "the kind is %q; use note or task", frame.Cut(string(d.Kind), 40))
+		return frame.Invalidf("kind", "the kind is %q; use note or task", safetext.Cut(string(d.Kind), 40))
 	case len(d.Text) > frame.MaxText:
 		return frame.Invalidf("text", "the text has %d bytes, over the limit of %d (1 MiB); save it to a file and send the path", len(d.Text), frame.MaxText)
 	case strings.TrimSpace(d.Text) == "" && d.Image == nil:
@@ -45,7 +46,7 @@ func (d *Draft) Check() error {
 	case !utf8.ValidString(d.Text):
 		return frame.Invalidf("text", "the text is not valid UTF-8; convert it, or save it to a file and send the path")
 	case !slices.Contains([]frame.Deliver{"", frame.DeliverSteer, frame.DeliverQueue, frame.DeliverInterrupt}, d.Deliver):
-		return frame.Invalidf("deliver", "deliver is %q; use steer, queue or interrupt", frame.Cut(string(d.Deliver), 40))
+		return frame.Invalidf("deliver", "deliver is %q; use steer, queue or interrupt", safetext.Cut(string(d.Deliver), 40))
 	case d.HopBudget != nil && (*d.HopBudget < 0 || *d.HopBudget > maxHopBudget):
 		return frame.Invalidf("hop_budget", "the hop budget must be from 0 to %d", maxHopBudget)
 	}
@@ -114,7 +115,7 @@ func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		}
 	}
 	if role := o.claims.Role(to); d.Kind == frame.Task && role.Free() && role.Project != "" {
-		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + frame.Printable(role.Project) + ".")
+		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + safetext.Printable(role.Project) + ".")
 	}
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
 		sent.Queued, sent.Remark = true, b.asleep()

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -91,10 +93,10 @@ func (o *Office) Activity(tx *ledger.Tx, role string, a frame.Activity, by Carri
 		o.prompted(tx, b, *a.Prompt)
 	}
 	if a.Unwakeable != nil {
-		o.cannotWake(tx, b, frame.Excerpt(*a.Unwakeable, 200))
+		o.cannotWake(tx, b, safetext.Excerpt(*a.Unwakeable, 200))
 	}
 	if a.Trouble != nil {
-		b.unconfirmable = frame.Excerpt(*a.Trouble, 1000)
+		b.unconfirmable = safetext.Excerpt(*a.Trouble, 1000)
 		o.touch(b)
 	}
 	turnEnds := wasInTurn && b.state == frame.Idle
@@ -142,7 +144,7 @@ func (b *box) asleep() string {
 
 // prompted takes a prompt as the receipt for the messages it carries, or else as a person's.
 func (o *Office) prompted(tx *ledger.Tx, b *box, prompt string) {
-	ours := strings.Contains(prompt, frame.LaunchPrompt)
+	ours := strings.Contains(prompt, launcher.Prompt)
 	for line := range strings.Lines(prompt) {
 		if rest, marked := strings.CutPrefix(line, frame.Mark); marked {
 			id, _, _ := strings.Cut(strings.TrimSpace(rest), "]")

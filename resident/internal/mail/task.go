@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -87,7 +88,7 @@ func (o *Office) track(t *task) {
 func (o *Office) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 	t := &task{
 		id: d.TaskID, first: o.last + 1, envelope: o.last + 1, created: time.Now().UnixMilli(), sender: d.From, holder: to,
-		title: cmp.Or(frame.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: o.box(d.From).loop.depth,
+		title: cmp.Or(safetext.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: o.box(d.From).loop.depth,
 		project: o.projectOf(to),
 	}
 	if id, err := uuid.Parse(t.id); err != nil || id.String() != t.id || o.ids.seq(t.id) != 0 || o.task(tx, t.id) != nil {
@@ -106,7 +107,7 @@ func (o *Office) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 }
 
 func noSuchTask(id string) error {
-	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q; use the whole id", frame.Cut(id, 80))
+	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q; use the whole id", safetext.Cut(id, 80))
 }
 
 // held returns the task that a role means: the one named, or its open one. It may have ended.
@@ -220,8 +221,8 @@ func (o *Office) PassOnLateResult(tx *ledger.Tx, role string, r frame.ReportData
 
 func checkReport(r frame.ReportData) error {
 	switch {
-	case !slices.Contains([]frame.Outcome{frame.Done, frame.Failed, frame.Cancelled, frame.OutcomeBlocked}, r.Outcome):
-		return frame.Invalidf("outcome", "the outcome is %q; use done, failed, cancelled or blocked", frame.Cut(string(r.Outcome), 40))
+	case !slices.Contains([]frame.Outcome{frame.OutcomeDone, frame.Failed, frame.Cancelled, frame.OutcomeBlocked}, r.Outcome):
+		return frame.Invalidf("outcome", "the outcome is %q; use done, failed, cancelled or blocked", safetext.Cut(string(r.Outcome), 40))
 	case len(r.Details) > frame.MaxDetails:
 		return frame.Invalidf("details", "the details have %d bytes, over the limit of %d (64 KiB); save them to a file and name it in files", len(r.Details), frame.MaxDetails)
 	case len(r.Head) > frame.MaxDetails:
@@ -231,7 +232,7 @@ func checkReport(r frame.ReportData) error {
 	}
 	for _, file := range r.Files {
 		if !filepath.IsAbs(file) {
-			return frame.Invalidf("files", "%q is not an absolute path", frame.Cut(file, 200))
+			return frame.Invalidf("files", "%q is not an absolute path", safetext.Cut(file, 200))
 		}
 	}
 	return nil
@@ -245,7 +246,7 @@ func resultText(r frame.ReportData) string {
 	return strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
 }
 
-func headOf(r frame.ReportData) string { return frame.Excerpt(cmp.Or(r.Head, r.Details), maxHead) }
+func headOf(r frame.ReportData) string { return safetext.Excerpt(cmp.Or(r.Head, r.Details), maxHead) }
 
 func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
 	t.outcome, t.head, t.settled = r.Outcome, headOf(r), time.Now().UnixMilli()
@@ -270,7 +271,7 @@ func without[T comparable](list []T, item T) []T {
 func (o *Office) Fail(tx *ledger.Tx, id, head, details string) {
 	if t := o.open[id]; t != nil {
 		o.withdraw(tx, o.box(t.holder), t.envelope)
-		o.settle(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: frame.Cut(details, frame.MaxDetails)}, Retry{})
+		o.settle(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: safetext.Cut(details, frame.MaxDetails)}, Retry{})
 	}
 }
 
@@ -300,7 +301,7 @@ func (o *Office) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
 	b := o.box(t.holder)
 	// An open task may have been seen although its receipt has not come.
 	mayHaveBegun := t == b.current() && (t.attempt > 0 || b.letter(t.envelope) == nil || o.claims.Role(t.holder).Held())
-	head := strings.TrimSuffix("Cancelled by the operator: "+frame.Excerpt(reason, maxHead), ": ")
+	head := strings.TrimSuffix("Cancelled by the operator: "+safetext.Excerpt(reason, maxHead), ": ")
 	o.withdraw(tx, b, t.envelope)
 	o.settle(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head}, Retry{})
 	if !mayHaveBegun {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
@@ -49,7 +50,7 @@ func unsavedWork(ctx context.Context, g git.Git, dir string, isCheckout bool) (r
 		reason, err = unsavedCommits(ctx, g.With("GIT_DIR="+dir, "GIT_WORK_TREE="+dir))
 	}
 	if err != nil {
-		return "it holds a repository that could not be checked: " + frame.Excerpt(err.Error(), 300)
+		return "it holds a repository that could not be checked: " + safetext.Excerpt(err.Error(), 300)
 	}
 	return reason
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // ProjectFile is the name of a project's settings.
@@ -111,8 +112,8 @@ func explain(path, text string, err error) error {
 		return refuse(path, err)
 	}
 	line, _ := at.Position()
-	key := frame.Excerpt(strings.Join(at.Key(), "."), 200)
-	cause := frame.Excerpt(strings.TrimPrefix(at.Error(), "toml: "), 400)
+	key := safetext.Excerpt(strings.Join(at.Key(), "."), 200)
+	cause := safetext.Excerpt(strings.TrimPrefix(at.Error(), "toml: "), 400)
 	_, unknown := errors.AsType[*toml.StrictMissingError](err)
 	wellFormed := toml.Unmarshal([]byte(text), new(any)) == nil
 	expected, lines := expectedValue(at.Key()), strings.Split(text, "\n")
@@ -123,7 +124,7 @@ func explain(path, text string, err error) error {
 		cause = key + " has the wrong type; it takes " + expected
 	case line >= 1 && line <= len(lines):
 		// In ASCII, so that a curly quote or a no-break space shows.
-		cause += "; correct the line " + strconv.QuoteToASCII(frame.Cut(lines[line-1], 200))
+		cause += "; correct the line " + strconv.QuoteToASCII(safetext.Cut(lines[line-1], 200))
 	}
 	return frame.Errorf(frame.Invalid, "settings %s:%d: %s", path, line, cause)
 }

@@ -21,6 +21,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -200,7 +201,7 @@ func (b *Bin) Warning() string {
 // check refuses an id that names no entry, and so any that would lead out of the trash.
 func (b *Bin) check(id string) error {
 	if strings.HasPrefix(id, ".") || strings.ContainsAny(id, "/\x00") || id == "" || !exists(b.files(id)) {
-		return frame.Invalidf("id", "the trash has no entry %q; list them with `bedsit trash ls`", frame.Cut(id, 80))
+		return frame.Invalidf("id", "the trash has no entry %q; list them with `bedsit trash ls`", safetext.Cut(id, 80))
 	}
 	return nil
 }
@@ -258,7 +259,7 @@ func (b *Bin) Empty(args frame.TrashEmpty) (frame.Trash, error) {
 		b.update(entry.ID, l)
 	}
 	if err != nil {
-		err = frame.Errorf(frame.Conflict, "some files could not be deleted; fix that and run this again: %s", frame.Excerpt(err.Error(), 2000))
+		err = frame.Errorf(frame.Conflict, "some files could not be deleted; fix that and run this again: %s", safetext.Excerpt(err.Error(), 2000))
 	}
 	return deleted, err
 }

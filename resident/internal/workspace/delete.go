@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
@@ -109,7 +110,7 @@ func (r *repository) clearFolder(d *deletion) (err error) {
 	d.setTrashed(d.files.deleteFrom(d.aside()))
 	d.result.TrashID, err = r.Trash.PutFolder(trash.Origin{Kind: "worktree", Name: d.branch, From: d.path}, d.aside())
 	if d.result.TrashID != "" {
-		r.log.Info().Str("worktree", frame.Printable(d.path)).Str("entry", d.result.TrashID).Msg("moved files to the trash")
+		r.log.Info().Str("worktree", safetext.Printable(d.path)).Str("entry", d.result.TrashID).Msg("moved files to the trash")
 	}
 	if err != nil {
 		return unfinished(d.record, err)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
@@ -46,7 +47,7 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 		there, err := git.New(c.Env, path).Locate(ctx)
 		return record{path: there.Root, repository: there.CommonDir}, err
 	}
-	unknown := frame.Errorf(frame.Invalid, "%q is neither the top folder of a worktree nor the branch of one in this repository; list them with ls", frame.Cut(name, 300))
+	unknown := frame.Errorf(frame.Invalid, "%q is neither the top folder of a worktree nor the branch of one in this repository; list them with ls", safetext.Cut(name, 300))
 	g := git.New(c.Env, c.Dir)
 	here, err := g.Locate(ctx)
 	if errors.Is(err, git.ErrNotRepository) {

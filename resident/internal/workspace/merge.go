@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -107,7 +108,7 @@ func (r *repository) mergeTarget(ctx context.Context, w record, branch, target s
 			return to, err
 		}
 	}
-	return to, refusef("%s merges into %s, which is not checked out anywhere; switch to it in the project's folder, or name another branch to merge into", branch, frame.Cut(target, maxBranchName))
+	return to, refusef("%s merges into %s, which is not checked out anywhere; switch to it in the project's folder, or name another branch to merge into", branch, safetext.Cut(target, maxBranchName))
 }
 
 // preview works out the merge without touching anything, and refuses one that cannot go through.

@@ -5,8 +5,8 @@ import (
 	"os"
 	"slices"
 
-	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // Process is a process of this user, and the folder that it works in.
@@ -23,7 +23,7 @@ func Processes(except []int) ([]Process, error) {
 	for _, p := range all {
 		own := p.PID == self || p.Parent == self && p.Name == "git"
 		if !own && !slices.Contains(except, p.PID) {
-			list = append(list, Process{fmt.Sprintf("%s (pid %d)", frame.Printable(p.Name), p.PID), peer.Cwd(p.PID)})
+			list = append(list, Process{fmt.Sprintf("%s (pid %d)", safetext.Printable(p.Name), p.PID), peer.Cwd(p.PID)})
 		}
 	}
 	return list, err

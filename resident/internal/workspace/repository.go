@@ -12,7 +12,7 @@ import (
 	"time"
 	"unicode"
 
-	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -130,7 +130,7 @@ func slug(text string) string {
 	if len(words) == 0 {
 		return "work"
 	}
-	return frame.Cut(strings.Join(words, "-"), 60)
+	return safetext.Cut(strings.Join(words, "-"), 60)
 }
 
 // store is git on a git directory alone, which needs no checkout to exist.

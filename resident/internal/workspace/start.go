@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -28,7 +29,7 @@ type start struct {
 }
 
 func checkBranchName(ctx context.Context, g git.Git, field, name string) error {
-	bad := frame.Invalidf(field, "%q is no valid branch name; use one such as fix/login", frame.Cut(name, maxBranchName))
+	bad := frame.Invalidf(field, "%q is no valid branch name; use one such as fix/login", safetext.Cut(name, maxBranchName))
 	if name == "" || len(name) > maxBranchName || name == "HEAD" || name == "@" || name[0] == '-' ||
 		strings.HasPrefix(name, "refs/") || strings.ContainsRune(name, 0) {
 		return bad
@@ -132,7 +133,7 @@ func startFromBase(ctx context.Context, g git.Git, base, current string) (start,
 	}
 	commit, err := g.Commit(ctx, base)
 	if commit == "" {
-		return start{}, cmp.Or(err, error(frame.Invalidf("base", "%q names no commit in this repository; fetch it, or start from origin", frame.Cut(base, maxBranchName))))
+		return start{}, cmp.Or(err, error(frame.Invalidf("base", "%q names no commit in this repository; fetch it, or start from origin", safetext.Cut(base, maxBranchName))))
 	}
 	if name, ok := strings.CutPrefix(base, "origin/"); ok && checkBranchName(ctx, g, "base", name) == nil {
 		return start{commit: commit, target: name}, nil

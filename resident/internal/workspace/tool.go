@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -62,7 +63,7 @@ func checkCall(c Caller, args frame.WorktreeArgs) error {
 		frame.WorktreePrune:  {"all", "dry_run"},
 	}[args.Action]
 	if !known {
-		return frame.Invalidf("action", "%q is no action; use add, ls, merge, rm or prune", frame.Cut(string(args.Action), 40))
+		return frame.Invalidf("action", "%q is no action; use add, ls, merge, rm or prune", safetext.Cut(string(args.Action), 40))
 	}
 	for field, given := range map[string]bool{
 		"branch": args.Branch != "", "path": args.Path != "", "base": args.Base != "", "from_origin": args.FromOrigin,

@@ -13,6 +13,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // recorder notes the actions that a model asks for.
@@ -215,7 +216,7 @@ func TestAnyTextAndKeysFitAnyScreenAndSendOnlyOurStyles(t *testing.T) {
 			}
 			screen := ours.ReplaceAllString(m.View().Content, "")
 			lines := strings.Split(screen, "\n")
-			if frame.Printable(screen) != screen || strings.Contains(screen, "\t") || len(lines) != height {
+			if safetext.Printable(screen) != screen || strings.Contains(screen, "\t") || len(lines) != height {
 				t.Fatalf("%d lines: %q", len(lines), screen)
 			}
 			for _, line := range lines {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // A row is one line of the roster: a role, or the heading of a group of them.
@@ -30,7 +31,7 @@ func withQuestions(o frame.Overview, seen map[string]int64) []frame.RoleInfo {
 		case e.From == frame.Operator:
 			delete(asked, e.To)
 		case unread(e) && e.Outcome == "" && e.Seq > max(seen[e.From], seen[""]):
-			asked[e.From] = "wrote to you: " + frame.Excerpt(e.Text, 200)
+			asked[e.From] = "wrote to you: " + safetext.Excerpt(e.Text, 200)
 		}
 	}
 	roles := slices.Clone(o.Roles)

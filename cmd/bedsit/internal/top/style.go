@@ -9,6 +9,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // A style is the parameters of a select-graphic-rendition sequence. Only the
@@ -36,7 +37,7 @@ func (s style) of(text string) string {
 			return ' '
 		}
 		return r
-	}, frame.Printable(text))
+	}, safetext.Printable(text))
 	if s == plain || text == "" {
 		return text
 	}
@@ -68,7 +69,7 @@ func rule(title, note string, width int) string {
 
 // wrap breaks text into lines of at most width cells, each after indent.
 func wrap(s style, text, indent string, width int) (lines []string) {
-	text = strings.ReplaceAll(frame.Printable(strings.TrimSpace(text)), "\t", "    ")
+	text = strings.ReplaceAll(safetext.Printable(strings.TrimSpace(text)), "\t", "    ")
 	for line := range strings.SplitSeq(ansi.Wrap(text, max(width-len(indent), 10), ""), "\n") {
 		lines = append(lines, indent+s.of(line))
 	}

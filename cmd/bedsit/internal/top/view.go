@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func (m *model) View() tea.View {
@@ -71,7 +72,7 @@ func (m *model) header() string {
 	}
 	var filter string
 	if len(m.filter.text) > 0 {
-		filter = yellow.of("/" + frame.Excerpt(m.filter.String(), 24))
+		filter = yellow.of("/" + safetext.Excerpt(m.filter.String(), 24))
 	}
 	return spread(title+strings.Join(parts, faint.of(" · ")), filter, m.width)
 }
@@ -145,7 +146,7 @@ func (m *model) agents(height int) []string {
 	if mail > 0 {
 		lines = append(lines, rule(mailTitle, "", m.width))
 		for _, entry := range slices.Backward(o.Mail[len(o.Mail)-mail:]) {
-			lines = append(lines, m.mailHead(entry)+"  "+plain.of(frame.Excerpt(entry.Text, 4*m.width)))
+			lines = append(lines, m.mailHead(entry)+"  "+plain.of(safetext.Excerpt(entry.Text, 4*m.width)))
 		}
 	}
 	if events > 0 {
@@ -218,7 +219,7 @@ func (m *model) mailHead(e frame.Entry) string {
 		line += " " + cyan.of("task")
 	}
 	switch {
-	case e.Outcome == frame.Done:
+	case e.Outcome == frame.OutcomeDone:
 		line += " " + green.of(string(e.Outcome))
 	case e.Outcome != "":
 		line += " " + red.of(string(e.Outcome))

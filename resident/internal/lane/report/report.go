@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -89,7 +90,7 @@ func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() 
 		r.summary.Failed++
 		if r.summary.Failed <= maxDetails {
 			d := detail()
-			c.Detail = &Detail{Place: frame.Excerpt(r.relative(d.Place), maxName), Message: r.clean(d.Message), Output: r.clean(d.Output)}
+			c.Detail = &Detail{Place: safetext.Excerpt(r.relative(d.Place), maxName), Message: r.clean(d.Message), Output: r.clean(d.Output)}
 		}
 	}
 	if n := len(r.Cases); n > 0 && r.Cases[n-1].Suite == c.Suite {
@@ -112,9 +113,9 @@ func (r *Report) markRetried(status frame.TestStatus) {
 // AddCoverage records the figures of a project or package.
 func (r *Report) AddCoverage(c frame.TestCoverage) {
 	const maxCoverage = 1000
-	c.Of, c.Missed = frame.Excerpt(c.Of, maxName), c.Missed[:min(len(c.Missed), maxErrors)]
+	c.Of, c.Missed = safetext.Excerpt(c.Of, maxName), c.Missed[:min(len(c.Missed), maxErrors)]
 	for i, text := range c.Missed {
-		c.Missed[i] = frame.Excerpt(text, maxName)
+		c.Missed[i] = safetext.Excerpt(text, maxName)
 	}
 	if len(r.Coverage) < maxCoverage || len(c.Missed) > 0 {
 		r.Coverage = append(r.Coverage, c)
@@ -134,12 +135,12 @@ func (r *Report) Fail(message, output string) {
 
 // Error makes a message and its output short and safe to print.
 func (r *Report) Error(message, output string) frame.TestError {
-	return frame.TestError{Message: frame.Excerpt(message, messageHead), Output: r.clean(output)}
+	return frame.TestError{Message: safetext.Excerpt(message, messageHead), Output: r.clean(output)}
 }
 
 // Note records a remark on what the results do not show.
 func (r *Report) Note(text string) {
-	text = frame.Excerpt(text, messageHead)
+	text = safetext.Excerpt(text, messageHead)
 	if len(r.Notes) < maxErrors && !slices.Contains(r.Notes, text) {
 		r.Notes = append(r.Notes, text)
 	}
@@ -154,7 +155,7 @@ func (r *Report) clean(text string) string {
 		text = clip.String()
 	}
 	text = strings.TrimRight(ansi.Strip(strings.ToValidUTF8(text, "\uFFFD")), " \t\r\n")
-	return frame.Printable(r.relative(strings.TrimLeft(text, "\r\n")))
+	return safetext.Printable(r.relative(strings.TrimLeft(text, "\r\n")))
 }
 
 func (r *Report) relative(text string) string {
@@ -169,5 +170,5 @@ func shortName(name string) string {
 	if len(name) <= maxName {
 		return name
 	}
-	return fmt.Sprintf("%s…%016x", frame.Cut(name, maxName-20), crc64.Checksum([]byte(name), crc64.MakeTable(crc64.ECMA)))
+	return fmt.Sprintf("%s…%016x", safetext.Cut(name, maxName-20), crc64.Checksum([]byte(name), crc64.MakeTable(crc64.ECMA)))
 }

@@ -15,6 +15,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
@@ -173,7 +174,7 @@ func checkSafe(t *testing.T, r *report.Report) {
 		texts = append(texts, e.Message, e.Output)
 	}
 	for _, text := range texts {
-		if len(text) > 10_000 || frame.Printable(text) != text {
+		if len(text) > 10_000 || safetext.Printable(text) != text {
 			t.Fatalf("unsafe text %q", text)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"unicode"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 const (
@@ -40,7 +41,7 @@ func (f Filter) Check() error {
 		for _, value := range part.values {
 			if strings.HasPrefix(value, "-") || strings.ContainsFunc(value, unicode.IsControl) {
 				return frame.Invalidf(part.field, "%s: %q starts with a dash or holds a control character; a filter cannot add flags, which belong in the runner's own settings",
-					part.field, frame.Cut(value, 80))
+					part.field, safetext.Cut(value, 80))
 			}
 		}
 	}
@@ -51,7 +52,7 @@ func (f Filter) Check() error {
 		for choice := range strings.SplitSeq(tag, "|") {
 			name := strings.TrimPrefix(choice, "!")
 			if name == "" || strings.ContainsFunc(name, outsideTag) {
-				return frame.Invalidf("tags", "%q is no tag; write a, !a or a|b, with letters, digits and _-.:/* in a name", frame.Cut(tag, 80))
+				return frame.Invalidf("tags", "%q is no tag; write a, !a or a|b, with letters, digits and _-.:/* in a name", safetext.Cut(tag, 80))
 			}
 		}
 	}

@@ -1,4 +1,5 @@
-package frame
+// Package safetext shortens text, and keeps it from controlling a terminal.
+package safetext
 
 import (
 	"strconv"
