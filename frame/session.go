@@ -22,6 +22,7 @@ const (
 	CanInject    Capability = "inject"    // takes [Assign] and [Nudge]
 	CanInterrupt Capability = "interrupt" // takes [Interrupt]
 	CanStanding  Capability = "standing"  // takes [Standing]
+	CanConfirm   Capability = "confirm"   // takes [Confirm] and [Dismiss]
 	Lean         Capability = "lean"      // needs no prose in each [Assign]
 )
 
@@ -221,6 +222,11 @@ type Activity struct {
 	State State `json:"state,omitempty"`
 	// Aborted says that the person cut the turn short, so there is no nudge.
 	Aborted bool `json:"aborted,omitempty"`
+	// Failure comes with Idle, and is the provider's message if the turn died, as on a quota.
+	// It is repeated for as long as the session stays idle. Such a turn earns no nudge.
+	Failure string `json:"failure,omitempty"`
+	// Model is the session's model, named as its host takes it on a command line.
+	Model string `json:"model,omitempty"`
 	// Prompt is the prompt that starts a turn. One that carries the ids of
 	// messages is the receipt for them, and one with a line that starts with
 	// [Mark] is bedsit's own. Any other is a person's, and resets the count of
