@@ -27,6 +27,12 @@ var ErrLost = errors.New("lost the connection to the sidecar")
 // ErrSilent is returned when the sidecar holds its socket and does not answer, as when it is suspended.
 var ErrSilent = errors.New("the sidecar does not answer")
 
+// IsFinal reports whether the sidecar has refused a request, and would refuse it again.
+func IsFinal(err error) bool {
+	code := frame.CodeOf(err)
+	return code != "" && code != frame.CodeInternal
+}
+
 // Options say where and as whom to connect.
 type Options struct {
 	Place socket.Place
@@ -252,7 +258,8 @@ func (c *Conn) whileAlive(ctx context.Context) (_ context.Context, stop func()) 
 			case <-ctx.Done():
 				return
 			}
-			if now := c.heard.Load(); now != heard {
+			now := c.heard.Load()
+			if now != heard {
 				heard, silent = now, 0
 			}
 		}

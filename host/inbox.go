@@ -67,7 +67,8 @@ func (s *Session) deliver() {
 			}
 			var refusal error
 			if id, err := uuid.Parse(assign.Envelope.ID); err != nil || !delivered.has(id) {
-				if refusal = s.config.OnMail(assign); refusal == nil {
+				refusal = s.config.OnMail(assign)
+				if refusal == nil {
 					delivered.add(id)
 				}
 			}

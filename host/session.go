@@ -126,7 +126,8 @@ func (s *Session) stayConnected(conn *Conn) {
 			return
 		}
 		s.config.Log.Info().Msg("lost the sidecar; reconnecting")
-		if conn = s.redial(); conn == nil {
+		conn = s.redial()
+		if conn == nil {
 			return
 		}
 	}
@@ -145,7 +146,7 @@ func (s *Session) redial() *Conn {
 		if err == nil {
 			return conn
 		}
-		if code := frame.CodeOf(err); code != "" && code != frame.CodeInternal {
+		if IsFinal(err) {
 			s.giveUp(err)
 			return nil
 		}
@@ -213,7 +214,8 @@ func (s *Session) Declare(ctx context.Context, a frame.Activity) (pulled frame.P
 	}
 	s.mu.Lock()
 	origin := &s.hello.Origin
-	if origin.Cwd = cmp.Or(a.Cwd, origin.Cwd); a.Permissions != (frame.Permissions{}) {
+	origin.Cwd = cmp.Or(a.Cwd, origin.Cwd)
+	if a.Permissions != (frame.Permissions{}) {
 		origin.Permissions = frame.Permissions{Modes: a.Or(origin.Modes), AtMost: a.AtMost}
 	}
 	s.mu.Unlock()
@@ -262,19 +264,18 @@ func (s *Session) Switch(ctx context.Context, session string, reason frame.Reaso
 
 	var greeting frame.Greeting
 	err := conn.Request(ctx, frame.OpSwitch, frame.Switch{Session: session, Reason: reason}, &greeting)
-	code := frame.CodeOf(err)
 	s.mu.Lock()
 	if err == nil {
 		s.welcomed(greeting.Args)
-	} else if code != "" && code != frame.CodeInternal {
+	} else if IsFinal(err) {
 		s.hello = before
 	}
 	s.mu.Unlock()
 	s.switching.Unlock()
-	if err == nil || code != "" && code != frame.CodeInternal {
+	if err == nil || IsFinal(err) {
 		return err
 	}
-	conn.Close() // the next hello settles it
+	conn.Close() // the next hello decides it
 	_, err = s.live(ctx, conn)
 	return err
 }

@@ -26,6 +26,9 @@ var (
 	ErrDown = errors.New("the sidecar was stopped with `bedsit down`; run `bedsit up` to start it again")
 )
 
+// ExitServed is the exit code of `bedsit serve --detached` when another sidecar holds the lock.
+const ExitServed = 3
+
 // startTime bounds starting a sidecar, which may first have to migrate its ledger.
 const startTime = 30 * time.Second
 
@@ -47,7 +50,8 @@ func runUp(ctx context.Context, place socket.Place, binary string) error {
 }
 
 func startFailure(output []byte, err error) error {
-	if said := strings.TrimSpace(string(output)); said != "" {
+	said := strings.TrimSpace(string(output))
+	if said != "" {
 		return errors.New(strings.TrimPrefix(said, "bedsit: "))
 	}
 	return fmt.Errorf("cannot start the sidecar: %w", err)
@@ -131,7 +135,7 @@ func spawn(ctx context.Context, place socket.Place, binary string) error {
 	err := StartSidecar(ctx, place, serve)
 	if err == nil {
 		go func() { _ = serve.Wait() }() // only to reap it
-	} else if strings.Contains(err.Error(), socket.ErrServed.Error()) {
+	} else if serve.ProcessState != nil && serve.ProcessState.ExitCode() == ExitServed {
 		return nil // the winner is starting, or the last one is still stopping
 	}
 	return err
@@ -150,7 +154,8 @@ func StartSidecar(ctx context.Context, place socket.Place, serve *exec.Cmd) erro
 	}
 	defer context.AfterFunc(ctx, func() { stderr.Close() })()
 	// It closes standard error when it is ready, and writes there only to give up.
-	if said, _ := io.ReadAll(stderr); len(said) > 0 {
+	said, _ := io.ReadAll(stderr)
+	if len(said) > 0 {
 		return startFailure(said, serve.Wait())
 	}
 	return nil

@@ -38,7 +38,8 @@ func (w *writer) write(ctx context.Context, body *frame.Request) error {
 	if cap(encoded) <= 64<<10 {
 		w.buffer = encoded
 	}
-	if written := socket.Offer(w.socket, encoded); written < len(encoded) {
+	written := socket.Offer(w.socket, encoded)
+	if written < len(encoded) {
 		return w.finish(ctx, encoded[written:])
 	}
 	return nil

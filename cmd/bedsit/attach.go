@@ -314,7 +314,8 @@ func parseAttachWords(line string) (attachLine, error) {
 }
 
 func firstWord(text string) (word, rest string) {
-	if at := strings.IndexAny(text, " \t"); at >= 0 {
+	at := strings.IndexAny(text, " \t")
+	if at >= 0 {
 		return text[:at], strings.TrimSpace(text[at:])
 	}
 	return text, ""

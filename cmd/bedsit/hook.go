@@ -20,7 +20,8 @@ func hookUsage() string {
 // runHook never exits with 2, which a host takes as an order to block what it was doing.
 func runHook(args []string) (code int) {
 	defer func() {
-		if bug := recover(); bug != nil {
+		bug := recover()
+		if bug != nil {
 			fmt.Fprintln(os.Stderr, "bedsit: internal error:", bug)
 			code = 1
 		}

@@ -98,7 +98,8 @@ func (a *app) uninstall(ctx context.Context, names []string, dryRun bool) error 
 		reports = append(reports, carryOut(h, binary, install.PlanRemoval, dryRun))
 	}
 	err = a.printSetup(reports, words, dryRun)
-	if running := a.stillLaunched(ctx); running != "" {
+	running := a.stillLaunched(ctx)
+	if running != "" {
 		fmt.Fprintln(os.Stderr, safetext.Printable(running))
 	}
 	return err

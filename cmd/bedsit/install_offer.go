@@ -32,7 +32,8 @@ func (a *app) offerAllowance(ctx context.Context, place socket.Place) error {
 		return ctx.Err() // the end of input is no answer, so the offer stands
 	}
 	outcome := "Kept as it is. `bedsit allow --project` allows it in one project later."
-	if word := strings.ToLower(strings.TrimSpace(answer)); word == "y" || word == "yes" {
+	word := strings.ToLower(strings.TrimSpace(answer))
+	if word == "y" || word == "yes" {
 		if _, err := ask[frame.Allowances](ctx, a, frame.OpAllow, frame.Allow{Allowance: frame.Allowance{EveryProject: true}}); err != nil {
 			return fmt.Errorf("installed, but not allowed; `bedsit allow --every-project` tries again: %w", err)
 		}

@@ -83,7 +83,8 @@ func (a *app) log(ctx context.Context, q frame.LogQuery, follow, mark bool) erro
 			return err
 		}
 	}
-	switch n := len(page.Entries); {
+	n := len(page.Entries)
+	switch {
 	case a.json:
 	case n == 0:
 		fmt.Fprintln(os.Stderr, "No mail.")

@@ -12,8 +12,6 @@ import (
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -82,7 +80,7 @@ func textOf(ctx context.Context, words []string, optional bool) (string, error) 
 	}
 	var text []byte
 	err := untilDone(ctx, func() (err error) {
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(os.Stdin, unicode.BOMOverride(transform.Nop)), frame.MaxText+1))
+		text, err = io.ReadAll(io.LimitReader(os.Stdin, frame.MaxText+1))
 		return err
 	})
 	if err != nil {
@@ -91,7 +89,7 @@ func textOf(ctx context.Context, words []string, optional bool) (string, error) 
 	if len(text) > frame.MaxText {
 		return "", frame.Invalidf("text", "the text is over the limit of %d bytes (1 MiB); save it to a file and send the path", frame.MaxText)
 	}
-	return string(text), nil
+	return strings.TrimPrefix(string(text), "\ufeff"), nil
 }
 
 // sentAndWaited is what `send` prints as JSON for each recipient.
@@ -157,7 +155,8 @@ func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.
 			if err != nil {
 				return err
 			}
-			if waited := result.Data; waited.End == frame.WaitStalled {
+			waited := result.Data
+			if waited.End == frame.WaitStalled {
 				fmt.Fprintln(os.Stderr, safetext.Printable(waited.Message.Text))
 			} else if waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait {
 				if err := show(waited); err != nil {
@@ -234,7 +233,8 @@ func cancelCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "cancel {ID | --role ROLE}", Short: "Cancel a task, or withdraw an unread note", Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
-			if args.ID = strings.Join(ids, ""); (args.ID == "") == (args.Role == "") {
+			args.ID = strings.Join(ids, "")
+			if (args.ID == "") == (args.Role == "") {
 				return usagef("give either an id or --role")
 			}
 			done, err := ask[frame.Completed](cmd.Context(), a, frame.OpCancel, args)

@@ -25,10 +25,10 @@ type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// errReported exits with 1 and says nothing more: the command has printed why.
-var errReported = errors.New("failed")
+// errReported is for a command that has printed why it failed.
+const errReported = exitCode(1)
 
-// exitCode passes on the exit code of a program that a command has run.
+// exitCode ends the program with that code, and says nothing more.
 type exitCode int
 
 func (c exitCode) Error() string { return fmt.Sprint("exit code ", int(c)) }
@@ -57,8 +57,6 @@ func run(args []string) int {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errReported):
-		return 1
 	case misused || !a.parsed:
 		fmt.Fprintf(os.Stderr, "bedsit: %s\nSee `%s --help`.\n", safetext.Printable(err.Error()), cmd.CommandPath())
 		return 2

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"time"
@@ -12,6 +14,7 @@ import (
 	"golang.org/x/term"
 	"gopkg.in/natefinch/lumberjack.v2"
 
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/resident"
@@ -51,7 +54,12 @@ func serve(ctx context.Context, detached bool) error {
 	} else if err := place.KeepDown(false); err != nil {
 		return err
 	}
-	return resident.Serve(ctx, config)
+	err = resident.Serve(ctx, config)
+	if detached && errors.Is(err, socket.ErrServed) {
+		fmt.Fprintln(os.Stderr, "bedsit:", safetext.Printable(err.Error()))
+		return exitCode(host.ExitServed)
+	}
+	return err
 }
 
 // stderrLog is readable on a terminal, and JSON elsewhere.

@@ -144,7 +144,8 @@ func (p *process) start(ctx context.Context, c Command) (any, error) {
 		return nil, err
 	}
 	go func() {
-		if <-s.Done(); frame.CodeOf(s.Err()) != "" {
+		<-s.Done()
+		if frame.CodeOf(s.Err()) != "" {
 			p.emit(Event{Session: c.Session, Push: Out, Error: frame.AsError(s.Err())})
 		}
 	}()
@@ -232,7 +233,8 @@ func run(ctx context.Context, argv []string) (Ran, error) {
 func Capture(cmd *exec.Cmd) (Ran, error) {
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		return Ran{}, err
 	}
 	return Ran{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}, nil
@@ -262,7 +264,8 @@ func (p *process) child(c Command) error {
 
 func (p *process) relay(c Command) {
 	child, path := p.children[c.In[0]], c.In
-	if c.In = c.In[1:]; child == nil || child.Encode(c) != nil {
+	c.In = c.In[1:]
+	if child == nil || child.Encode(c) != nil {
 		p.emit(Event{ID: c.ID, In: path, Error: frame.Invalidf("in", "there is no child %q", path[0])})
 	}
 }

@@ -26,7 +26,8 @@ const module = "github.com/bedsit-dev/bedsit"
 // Binary returns the bedsit that tests run: the one that [EnvBinary] names, or else
 // one from [Build], with the race detector if this program has it.
 var Binary = sync.OnceValues(func() (string, error) {
-	if installed := os.Getenv(EnvBinary); installed != "" {
+	installed := os.Getenv(EnvBinary)
+	if installed != "" {
 		path, err := exec.LookPath(installed)
 		if err != nil {
 			return "", fmt.Errorf("%s: %w", EnvBinary, err)

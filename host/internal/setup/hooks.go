@@ -75,7 +75,8 @@ func FindHooks(text []byte, running string) (found []PlacedHook) {
 	for _, event := range d.events() {
 		for g, group := range decode[[]dialect.Spec](d.find(Path{"hooks", event})) {
 			for i, handler := range group.Handlers {
-				if binary := binaryOf(handler, running); binary != "" {
+				binary := binaryOf(handler, running)
+				if binary != "" {
 					found = append(found, PlacedHook{event, group.Matcher, g, i, handler, binary})
 				}
 			}
@@ -86,7 +87,8 @@ func FindHooks(text []byte, running string) (found []PlacedHook) {
 
 // HookBinary is a File's Binary for a file of hooks.
 func HookBinary(text []byte, running string) string {
-	if found := FindHooks(text, running); len(found) > 0 {
+	found := FindHooks(text, running)
+	if len(found) > 0 {
 		return found[0].Binary
 	}
 	return ""

@@ -32,7 +32,8 @@ func EditJSON(change func(*JSON) error) Edit {
 		if err := change(doc); err != nil {
 			return nil, err
 		}
-		if after := doc.root.Pack(); !bytes.Equal(before, after) {
+		after := doc.root.Pack()
+		if !bytes.Equal(before, after) {
 			return after, nil
 		}
 		return text, nil
@@ -57,7 +58,8 @@ func parseJSON(text []byte) (*JSON, error) {
 	}
 	if len(top.Members) > 0 {
 		space := top.Members[0].Name.BeforeExtra
-		if i := bytes.LastIndexByte(space, '\n'); i >= 0 {
+		i := bytes.LastIndexByte(space, '\n')
+		if i >= 0 {
 			doc.indent = string(space[i+1:])
 		} else {
 			doc.indent, doc.newline = "", "" // a file on one line stays on one line
@@ -105,7 +107,8 @@ func (d *JSON) Delete(path Path) {
 	if i < 0 {
 		return
 	}
-	if object.Members = slices.Delete(object.Members, i, i+1); len(object.Members) == 0 {
+	object.Members = slices.Delete(object.Members, i, i+1)
+	if len(object.Members) == 0 {
 		object.AfterExtra = nil
 		d.Delete(parent)
 	}
@@ -189,7 +192,8 @@ func (d *JSON) list(path Path) (*hujson.Array, error) {
 // push appends value to a list that lies depth levels down.
 func (d *JSON) push(list *hujson.Array, depth int, value any) error {
 	element := hujson.Value{BeforeExtra: d.lineAt(depth + 1)}
-	if n := len(list.Elements); n == 0 {
+	n := len(list.Elements)
+	if n == 0 {
 		list.AfterExtra = d.lineAt(depth)
 	} else if !bytes.Contains(list.Elements[n-1].BeforeExtra, []byte("\n")) {
 		element.BeforeExtra = hujson.Extra(" ")
@@ -242,7 +246,8 @@ func isOneOf(items ...string) func(hujson.Value) bool {
 // member returns the value under key, or nil if v is no object or lacks it.
 func member(v hujson.ValueTrimmed, key string) hujson.ValueTrimmed {
 	if object, ok := v.(*hujson.Object); ok {
-		if i := memberIndex(object, key); i >= 0 {
+		i := memberIndex(object, key)
+		if i >= 0 {
 			return object.Members[i].Value.Value
 		}
 	}

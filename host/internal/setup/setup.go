@@ -80,7 +80,8 @@ func (h Host) Inspect(running string) State {
 
 // Ready returns nil if a session of this host would mount, else a Problem.
 func (h Host) Ready(running string) error {
-	switch state := h.Inspect(running); {
+	state := h.Inspect(running)
+	switch {
 	case len(state.Problems) > 0:
 		return state.Problems[0]
 	case state.Binary == "":

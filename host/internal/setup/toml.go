@@ -100,7 +100,8 @@ func (d *TOML) Delete(path Path) error {
 			continue
 		}
 		start := e.start
-		if gap := newlineOf(d.text); e.header && bytes.HasSuffix(d.text[:start], []byte(gap+gap)) {
+		gap := newlineOf(d.text)
+		if e.header && bytes.HasSuffix(d.text[:start], []byte(gap+gap)) {
 			start -= len(gap)
 		}
 		d.splice(start, e.end, "")
@@ -173,11 +174,13 @@ func (d *TOML) entries() []tomlEntry {
 			e.path = e.path.with(string(keys.Node().Data))
 			e.keyEnd = int(keys.Node().Raw.Offset + keys.Node().Raw.Length)
 		}
-		if e.valueEnd = int(node.Raw.Offset + node.Raw.Length); e.header {
+		e.valueEnd = int(node.Raw.Offset + node.Raw.Length)
+		if e.header {
 			table, e.valueEnd = e.path, e.keyEnd
 		}
 		e.start, e.end = bytes.LastIndexByte(d.text[:e.keyEnd], '\n')+1, len(d.text)
-		if i := bytes.IndexByte(d.text[e.valueEnd:], '\n'); i >= 0 {
+		i := bytes.IndexByte(d.text[e.valueEnd:], '\n')
+		if i >= 0 {
 			e.end = e.valueEnd + i + 1
 		}
 		entries = append(entries, e)

@@ -30,7 +30,8 @@ func (in *input) cut(from, to int) {
 
 // press applies a key as a shell's line editor would.
 func (in *input) press(key tea.KeyPressMsg) {
-	switch before, after := max(in.at-1, 0), min(in.at+1, len(in.text)); key.String() {
+	before, after := max(in.at-1, 0), min(in.at+1, len(in.text))
+	switch key.String() {
 	case "left", "ctrl+b":
 		in.at = before
 	case "right", "ctrl+f":
@@ -62,7 +63,8 @@ func (in *input) press(key tea.KeyPressMsg) {
 func (in *input) view(width int) (line string, cursor int) {
 	show := func(runes []rune) string { return plain.of(strings.ReplaceAll(string(runes), "\n", "↵")) }
 	before := show(in.text[max(in.at-width, 0):in.at])
-	if over := ansi.StringWidth(before) - width + 1; over > 0 {
+	over := ansi.StringWidth(before) - width + 1
+	if over > 0 {
 		before = ansi.TruncateLeft(before, over+1, "…")
 	}
 	return before + show(in.text[in.at:min(in.at+width, len(in.text))]), ansi.StringWidth(before)

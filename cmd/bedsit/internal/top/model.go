@@ -124,7 +124,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.output, m.atEnd, cmd = output{path: msg.path}, true, m.do.tail(msg.path)
 	case output:
 		if m.page == outputPage && msg.path == m.output.path {
-			if m.output = msg; m.atEnd {
+			m.output = msg
+			if m.atEnd {
 				m.offset = far
 			}
 		}
@@ -157,7 +158,8 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 func (m *model) finish(result outcome) {
 	m.notice, m.shown = result, m.now
 	if result.sent && m.prompt != nil && m.prompt.busy {
-		if m.prompt.busy = false; result.err == nil {
+		m.prompt.busy = false
+		if result.err == nil {
 			m.prompt = nil
 		}
 	}
@@ -225,14 +227,16 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		m.prompt = &prompt{label: "filter: ", hint: "enter keeps it · esc clears it", input: &m.filter}
 		return m.turnTo(agentsPage, "")
 	}
-	if role := m.target(); role != nil {
+	role := m.target()
+	if role != nil {
 		return m.act(key.String(), role)
 	}
 	return nil
 }
 
 func (m *model) motion(key string) (by int, ok bool) {
-	switch screen := max(m.height/2, 1); key {
+	screen := max(m.height/2, 1)
+	switch key {
 	case "up", "k":
 		return -1, true
 	case "down", "j":
@@ -311,12 +315,14 @@ func (m *model) answer(key tea.KeyPressMsg) tea.Cmd {
 	p, name := m.prompt, key.String()
 	switch {
 	case name == "esc", name == "ctrl+c", p.input == nil && name != "y":
-		if m.prompt = nil; p.input != nil {
+		m.prompt = nil
+		if p.input != nil {
 			*p.input = input{}
 		}
 	case p.busy:
 	case name == "enter", p.input == nil:
-		if m.prompt = nil; p.accept != nil {
+		m.prompt = nil
+		if p.accept != nil {
 			return p.accept()
 		}
 	default:

@@ -147,14 +147,16 @@ func (r *roster) selected() *frame.RoleInfo {
 // moved, so that a key never acts on another role than the one it showed.
 func (r *roster) replace(rows []row) {
 	found := -1
-	if was := r.selected(); was != nil {
+	was := r.selected()
+	if was != nil {
 		for i, now := range rows {
 			if now.role != nil && now.role.Role == was.Role && (found < 0 || now.urgent == r.rows[r.cursor].urgent) {
 				found = i
 			}
 		}
 	}
-	if r.rows = rows; found >= 0 {
+	r.rows = rows
+	if found >= 0 {
 		r.cursor = found
 	}
 	r.move(0)

@@ -95,7 +95,8 @@ func stateStyle(state frame.State) style {
 // age says in one unit how long ago a timestamp was.
 func age(timestamp string, now time.Time) string {
 	then, err := time.Parse(time.RFC3339, timestamp)
-	switch d := max(now.Sub(then), 0); {
+	d := max(now.Sub(then), 0)
+	switch {
 	case err != nil:
 		return ""
 	case d < time.Minute:

@@ -47,10 +47,12 @@ func (m *model) rosterLines(height int) []string {
 	c, visible := m.columns(), r.rows[r.top:r.top+shown]
 
 	var hidden []string
-	if n := countRoles(r.rows[:r.top+min(r.top, 1)]); n > 0 {
-		hidden = append(hidden, fmt.Sprintf("↑%d", n))
+	above := countRoles(r.rows[:r.top+min(r.top, 1)])
+	if above > 0 {
+		hidden = append(hidden, fmt.Sprintf("↑%d", above))
 	}
-	if n := countRoles(r.rows[r.top+shown:]); n > 0 {
+	n := countRoles(r.rows[r.top+shown:])
+	if n > 0 {
 		hidden = append(hidden, fmt.Sprintf("↓%d", n))
 	}
 	titles := faint.of("  " + c.line("ROLE", "HOST", "STATE", "BRANCH", "UNREAD", "    TASK"))
@@ -114,7 +116,8 @@ func roleCell(r row) string {
 		name = faint
 	}
 	cell := faint.of(r.branch) + name.of(r.role.Role)
-	if by := r.role.LaunchedBy; r.branch == "" && by != "" && by != frame.Operator {
+	by := r.role.LaunchedBy
+	if r.branch == "" && by != "" && by != frame.Operator {
 		cell += faint.of(" ‹" + by)
 	}
 	return cell

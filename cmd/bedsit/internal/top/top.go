@@ -56,7 +56,8 @@ func Run(ctx context.Context, config Config) error {
 	}
 	program := tea.NewProgram(newModel(link, home, time.Now()), options...)
 	go link.feed(program.Send)
-	if _, err := program.Run(); ctx.Err() == nil {
+	_, err := program.Run()
+	if ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -75,7 +76,8 @@ func (l *link) feed(tell func(tea.Msg)) {
 		err := l.follow(conn, tell)
 		conn.Close()
 		for ; err != nil; conn, err = l.Dial(l.ctx) {
-			if tell(lost{err}); !l.sleep(redialTime) {
+			tell(lost{err})
+			if !l.sleep(redialTime) {
 				return
 			}
 		}
@@ -161,14 +163,16 @@ func (l *link) open(role string) tea.Cmd {
 		if err != nil {
 			return outcome{err: err}
 		}
-		if agent := result.Data.Agents[0]; agent.Tmux == "" || !agent.State.Live() {
+		agent := result.Data.Agents[0]
+		if agent.Tmux == "" || !agent.State.Live() {
 			return logged{role, agent.Log}
 		}
 		var said strings.Builder
 		cmd := exec.Command(l.Binary, "open", "--", role)
 		cmd.Stderr = &said
 		return tea.ExecProcess(cmd, func(err error) tea.Msg {
-			if text := strings.TrimSpace(said.String()); err != nil && text != "" {
+			text := strings.TrimSpace(said.String())
+			if err != nil && text != "" {
 				err = errors.New(strings.TrimPrefix(text, "bedsit: "))
 			}
 			return outcome{err: err}

@@ -62,11 +62,13 @@ func (m *model) header() string {
 	case urgent > 1:
 		parts = append(parts, alert.of(fmt.Sprintf("%d need you", urgent)))
 	}
-	if n := m.overview.OperatorUnread; n > 0 {
-		parts = append(parts, yellow.of(fmt.Sprintf("%d unread for you", n)))
+	unread := m.overview.OperatorUnread
+	if unread > 0 {
+		parts = append(parts, yellow.of(fmt.Sprintf("%d unread for you", unread)))
 	}
 	for _, state := range []frame.State{frame.Busy, frame.Idle, frame.Starting, frame.Disconnected, frame.Offline} {
-		if n := states[state]; n > 0 {
+		n := states[state]
+		if n > 0 {
 			parts = append(parts, stateStyle(state).of(fmt.Sprintf("%d %s", n, state)))
 		}
 	}
@@ -94,7 +96,8 @@ func (m *model) footer() (lines []string, cursor int) {
 		lines = append(lines, faint.of(p.hint))
 	}
 	label := bold.of(p.label)
-	if cursor = ansi.StringWidth(label); p.input != nil {
+	cursor = ansi.StringWidth(label)
+	if p.input != nil {
 		text, at := p.input.view(max(m.width-cursor, 2))
 		label, cursor = label+text, cursor+at
 	}
