@@ -26,6 +26,7 @@ const ProjectFile = ".bedsit.toml"
 // setting combines them, so that a project can only narrow a permission.
 type File struct {
 	Roles    map[string]Role `toml:"roles"`
+	Land     Land            `toml:"land"`
 	Launch   Launch          `toml:"launch"`
 	Test     Test            `toml:"test"`
 	Worktree Worktree        `toml:"worktree"`

@@ -7,6 +7,7 @@
 package workspace
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +32,10 @@ type Services struct {
 	Residents func(*ledger.Tx) []Resident
 	// KeepTestsOut names the roles that are testing in dir, and lets no run start there until release is called.
 	KeepTestsOut func(dir string) (testing []string, release func())
+	// FolderOf returns where a role works or last worked, or "".
+	FolderOf func(tx *ledger.Tx, role string) string
+	// Verdict returns the last result of the whole suite on exactly what the checkout holds, or nil.
+	Verdict func(ctx context.Context, env program.Env, checkout string) (*frame.TestRun, error)
 }
 
 // Manager looks after the worktrees below one folder.
@@ -65,6 +70,12 @@ type Caller struct {
 	PIDs []int
 	// Check, if set, can still refuse in the transaction that records a change.
 	Check func(*ledger.Tx) error
+	// MayRun, if set, returns once the caller may have the project's code run, which
+	// can take the person's answer. Call it with no lock held.
+	MayRun func(ctx context.Context, what string) error
+	// AllowSetup returns once the project has the allowance to run its code, which even
+	// the operator needs for a setup command. If it is nil, no such command runs.
+	AllowSetup func(ctx context.Context, project, command string) error
 }
 
 func within(path, folder string) bool {
