@@ -53,7 +53,7 @@ func BenchmarkRunners(b *testing.B) {
 			}
 			samples := make([][]time.Duration, len(ways))
 			for _, way := range ways {
-				way() // builds, caches and the sidecar's start
+				way() // builds and caches
 			}
 			for round := 0; b.Loop(); round++ {
 				for step := range ways {
@@ -74,7 +74,9 @@ func BenchmarkRunners(b *testing.B) {
 func benchHome(b *testing.B, suite benchSuite) *realhost.Home {
 	home, sidecar, from := realhost.NewHome(b), fakerig.New(b), tools(b, "5.1.2")
 	home.Setenv(socket.EnvHome, sidecar.Place.Home)
-	home.AddPath(filepath.Dir(cmp.Or(*binary, sidecar.Binary)))
+	sidecar.Binary = cmp.Or(*binary, sidecar.Binary)
+	sidecar.Serve()
+	home.AddPath(filepath.Dir(sidecar.Binary))
 	home.AddPath(from.Bin())
 	for _, program := range []string{"go", "cargo"} {
 		path, err := exec.LookPath(program)

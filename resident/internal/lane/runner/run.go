@@ -95,6 +95,9 @@ func (s *session) runWithSteps() (int, error) {
 	if err := s.isolate(); err != nil {
 		return 0, err
 	}
+	if err := s.keepNodeCaches(); err != nil {
+		return 0, err
+	}
 	if err := s.runSteps(s.project.call.before); err != nil {
 		return 0, err
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -59,6 +60,26 @@ func (s *session) usePackagePrograms() {
 	if bins := strings.Join(s.binFolders(), ":") + ":"; !strings.HasPrefix(s.env.Get("PATH"), bins) {
 		s.env = s.env.With("PATH="+bins+s.env.Get("PATH"), "npm_lifecycle_event=test")
 	}
+}
+
+// keepNodeCaches links the caches that Node, Jest and tsx keep in TMPDIR to a lasting
+// folder of this worktree's. In a new TMPDIR, each run would compile everything again.
+func (s *session) keepNodeCaches() error {
+	if !s.project.runner.owns(".js") && (!s.mayUse(".js") || !exists(s.dir, "package.json")) {
+		return nil
+	}
+	lasting, err := s.BuildFolder(s.Top)
+	if err != nil {
+		return err
+	}
+	uid := int64(os.Getuid())
+	for _, name := range []string{"node-compile-cache", "jest_" + strconv.FormatInt(uid, 36), "tsx-" + strconv.FormatInt(uid, 10)} {
+		if err := os.MkdirAll(filepath.Join(lasting, name), 0o700); err != nil {
+			return err
+		}
+		_ = os.Symlink(filepath.Join(lasting, name), filepath.Join(s.guard.Temp, name)) // an earlier project may have made it
+	}
+	return nil
 }
 
 // runSteps runs commands of the test script, as far as they succeed.
