@@ -229,3 +229,16 @@ func TestMake(t *testing.T) {
 	r.with("BROKEN=1").run(args{Files: []string{"c/test/a.c"}}, "FAILED", "cannot select files")
 	r.refused(args{Name: "a"}, "takes no name filter")
 }
+
+func TestARunUnderTimeoutOrSetsidEnds(t *testing.T) {
+	r := newRig(t, script(`setsid sh -c 'echo $$ >>"$OUT/pids"; exec sleep 600' & timeout 600 sh -c 'echo $$ >>"$OUT/pids"; exec sleep 600'`)...)
+	c := r.start("builder")
+	r.eventually("both processes", func() bool { return len(strings.Fields(r.out("pids"))) == 2 })
+	c.cancel()
+	<-c.done
+	for pid := range strings.FieldsSeq(r.out("pids")) {
+		if stat, err := os.ReadFile("/proc/" + pid + "/stat"); err == nil && !strings.Contains(string(stat), ") Z ") {
+			t.Errorf("still alive: %s", stat)
+		}
+	}
+}

@@ -113,9 +113,14 @@ func (s *session) command(usual ...string) ([]string, error) {
 		return argv, nil
 	}
 	for _, dir := range s.binFolders() {
-		if _, err := os.Lstat(filepath.Join(dir, name)); err == nil {
-			return []string{filepath.Join(dir, name)}, nil
+		program := filepath.Join(dir, name)
+		if _, err := os.Lstat(program); err != nil {
+			continue
 		}
+		if s.counterpart(program) != "" {
+			return nil, wrongTree(program, program, "This tree needs a node_modules of its own. "+s.installAdvice())
+		}
+		return []string{program}, nil
 	}
 	return nil, s.missing(name+" is not installed in this working tree.", s.installAdvice())
 }

@@ -1,0 +1,59 @@
+package runner
+
+import (
+	"fmt"
+	"testing"
+)
+
+func TestATestScriptIsTakenApartOnlyWhereThatIsSafe(t *testing.T) {
+	others := map[string]string{"unit": "jest --ci", "loop": "npm run loop", "piped": "jest | tee log"}
+	for text, want := range map[string]string{
+		`vitest`: "[] [] [vitest] [] []",
+		`tsc && cross-env A="x y" npx vitest run src && size`: `[tsc] [A=x y] [vitest] [run src] [size]`,
+		`NODE_OPTIONS="$NODE_OPTIONS --x" jest`:               "[] [NODE_OPTIONS=$NODE_OPTIONS --x] [jest] [] []",
+		`node --vm node_modules/jest/bin/jest.js -i`:          "[] [] [node --vm node_modules/jest/bin/jest.js] [-i] []",
+		`c8 node --import tsx --test 'a/**/*.{js,ts}'`:        "[] [] [c8 node] [--import tsx --test a/**/*.{js,ts}] []",
+		`npm run unit`: "[] [] [jest] [--ci] []",
+
+		`echo "Error: no test specified" && exit 1`: "none",
+		`pnpm -r test`:             "delegates []",
+		`make && turbo run test`:   "delegates [make]",
+		`mocha`:                    "whole",
+		`eslint --plugin jest .`:   "whole",
+		`cd app && jest`:           "whole",
+		`jest || true`:             "whole",
+		`jest $FLAGS`:              "whole",
+		`npm run piped`:            "whole",
+		`npm run loop`:             "whole",
+		`docker run app npx jest`:  "whole",
+		`echo skipping && ./check`: "whole",
+	} {
+		others["test"] = text
+		got := "none"
+		switch s := readScript(manifest{Scripts: others}); {
+		case len(s.calls) == 1:
+			c := s.calls[0]
+			got = fmt.Sprint(c.before, c.env, c.program, c.args, c.after)
+		case s.delegates:
+			got = fmt.Sprint("delegates ", s.steps)
+		case s.runsWhole():
+			got = "whole"
+		}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAMakeTargetIsReplacedOnlyIfItDoesNothingElse(t *testing.T) {
+	for text, want := range map[string]bool{
+		"test: go js\ngo:\n\t@cd api && go test ./...\njs: ; $(MAKE) -C web test\n": true,
+		"test:\n\tgo test ./...\n\t./smoke.sh\n":                                    false,
+		"test: build\n\tpytest\nbuild:\n\tcc a.c\n":                                 false,
+		"test: $(SUITES)\n": false,
+	} {
+		if got := onlyDelegates(readRules(text), "test"); got != want {
+			t.Errorf("%q: got %v", text, got)
+		}
+	}
+}
