@@ -242,3 +242,10 @@ func TestARunUnderTimeoutOrSetsidEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestPytestInANestedWorktreeLoadsNoConftestAboveIt(t *testing.T) {
+	r := newRig(t, "test_a.py", "def test_a(): pass")
+	side := r.worktree(r.repo + "/trees/side")
+	r.write("conftest.py", "raise SystemExit('of the main checkout')", "pytest.ini", "")
+	r.in(side).run(args{}, "PASSED: 1 passed")
+}

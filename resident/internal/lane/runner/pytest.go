@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -20,10 +21,13 @@ var pytestRunner = register(&runner{
 	find: findPytest, run: runPytest, only: pytestOnly, hasTags: true, fileSuites: true,
 })
 
+func configuresPytest(dir string) bool {
+	return exists(dir, "pytest.ini") || exists(dir, "pytest.toml") ||
+		mentions(dir, "pyproject.toml", "[tool.pytest") || mentions(dir, "tox.ini", "[pytest]") || mentions(dir, "setup.cfg", "[tool:pytest]")
+}
+
 func findPytest(f folder) []Project {
-	configured := exists(f.dir, "pytest.ini") || exists(f.dir, "pytest.toml") ||
-		mentions(f.dir, "pyproject.toml", "[tool.pytest") || mentions(f.dir, "tox.ini", "[pytest]") || mentions(f.dir, "setup.cfg", "[tool:pytest]")
-	if configured {
+	if configuresPytest(f.dir) {
 		return []Project{{}}
 	}
 	// A folder of tests may have requirements of its own, and is no project for that.
@@ -83,6 +87,10 @@ func runPytest(s *session) (int, error) {
 	argv := append(s.pytestProgram(), "-p", "bedsit_lane", "-o", "cache_dir="+s.path("cache"), "--tb=short", "--color=no")
 	for _, dir := range s.foreign() {
 		argv = append(argv, "--ignore="+dir)
+	}
+	// Without settings in the tree, pytest takes those of the checkout around a nested worktree, and its conftest.py.
+	if s.Worktrees.Holding(filepath.Dir(s.Top)) != "" && !slices.ContainsFunc(Upwards(s.dir, s.Top), configuresPytest) {
+		argv = append(argv, "-c", os.DevNull, "--rootdir="+s.dir, "--confcutdir="+s.Top)
 	}
 	choice := pytestChoice{Partial: s.Partial()}
 	if name := s.filter.Name; !keywordExpression().MatchString(name) {

@@ -1,12 +1,16 @@
 package runner
 
 import (
+	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/tailscale/hujson"
 )
 
 // scriptRunner runs a package's test script that starts no known runner.
@@ -24,10 +28,40 @@ func findScript(f folder) []Project {
 	case m.broken || script.runsWhole(): // the package manager says what is wrong with a broken one
 		return []Project{p}
 	case script.delegates && len(script.calls) == 0:
-		p.delegates, p.call.before = true, script.steps
+		p.delegates, p.call.before = true, append(script.steps, buildsBeforeTests(f.dir, script.text)...)
 		return []Project{p}
 	}
 	return nil
+}
+
+// taskFile is what turbo.json and nx.json say about the order of tasks.
+type taskFile struct {
+	Tasks, Pipeline, TargetDefaults map[string]struct{ DependsOn []json.RawMessage }
+}
+
+// buildsBeforeTests returns the command for the tasks that Turborepo or Nx would run before the tests.
+func buildsBeforeTests(dir, script string) (steps []string) {
+	for _, tool := range [][2]string{{"turbo", "turbo run "}, {"nx", "nx run-many -t "}} {
+		var file taskFile
+		text, err := hujson.Standardize([]byte(textOf(dir, tool[0]+".json")))
+		if !strings.Contains(script, tool[0]+" ") || err != nil || json.Unmarshal(text, &file) != nil {
+			continue
+		}
+		var tasks []string
+		for _, raw := range slices.Concat(file.Tasks["test"].DependsOn, file.Pipeline["test"].DependsOn, file.TargetDefaults["test"].DependsOn) {
+			var task struct{ Target string }
+			if json.Unmarshal(raw, &task.Target) != nil {
+				_ = json.Unmarshal(raw, &task) // Nx also takes an object
+			}
+			if name := strings.TrimPrefix(task.Target, "^"); name != "" && name != "test" && !slices.Contains(tasks, name) {
+				tasks = append(tasks, name)
+			}
+		}
+		if len(tasks) > 0 {
+			steps = append(steps, tool[1]+shellquote.Join(tasks...))
+		}
+	}
+	return steps
 }
 
 func packageManager(dir, top string) string {

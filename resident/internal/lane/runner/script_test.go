@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"os"
 	"testing"
 )
 
@@ -54,6 +55,23 @@ func TestAMakeTargetIsReplacedOnlyIfItDoesNothingElse(t *testing.T) {
 	} {
 		if got := onlyDelegates(readRules(text), "test"); got != want {
 			t.Errorf("%q: got %v", text, got)
+		}
+	}
+}
+
+func TestTheTasksBeforeTheTests(t *testing.T) {
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"turbo.json": `{"tasks": {"test": {"dependsOn": ["^build", "build", "^test"]}}} // a comment` + "\n",
+		"nx.json":    `{"targetDefaults": {"test": {"dependsOn": ["^build", {"target": "gen"}]}}}`,
+	} {
+		if err := os.WriteFile(dir+"/"+name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for script, want := range map[string]string{"turbo test": "[turbo run build]", "nx run-many -t test": "[nx run-many -t build gen]", "pnpm -r test": "[]"} {
+		if got := fmt.Sprint(buildsBeforeTests(dir, script)); got != want {
+			t.Errorf("%s: got %s, want %s", script, got, want)
 		}
 	}
 }

@@ -1,4 +1,7 @@
-"""A pytest plugin that writes the report which the lane reads. See report/events.go."""
+"""A pytest plugin that writes the report which the lane reads. See report/events.go.
+
+PYTEST_DONT_REWRITE: it has no assertions.
+"""
 
 import json
 import os
