@@ -25,9 +25,10 @@ func (h *Home) AddPi(m *Model) {
 func (h *Home) AddOmp(m *Model) {
 	h.t.Helper()
 	const pkg = "@oh-my-pi/pi-coding-agent"
-	at := "@" + version(h.t, "omp", pkg)
+	natives := "@oh-my-pi/pi-natives-" + npmPlatform()
+	at := "@" + version(h.t, "omp", pkg, natives)
 	h.AddPath(Install(h.t, "bun@1.5.0").Bin())
-	h.AddPath(Install(h.t, "--omit=optional", pkg+at, "@oh-my-pi/pi-natives-"+npmPlatform()+at).Bin())
+	h.AddPath(Install(h.t, "--omit=optional", pkg+at, natives+at).Bin())
 	h.Setenv("PI_NO_TITLE", "1")
 	h.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	h.WriteFile(".omp/agent/models.yml", chatProvider(m))
