@@ -40,7 +40,8 @@ func TestTenCallersInTwoWorktreesTakeTurns(t *testing.T) {
 	}
 	r.open()
 	for i, c := range calls {
-		if r.passes(c); c.run.Root != trees[i%2] || (c.run.WaitedSeconds > 0) != (i > 0) {
+		r.passes(c)
+		if c.run.Root != trees[i%2] || (c.run.WaitedSeconds > 0) != (i > 0) {
 			t.Errorf("call %d: %+v", i, c.run)
 		}
 	}

@@ -89,7 +89,8 @@ type runLog struct {
 // Write never fails, so that a full disk does not stop the output from being read.
 func (l *runLog) Write(p []byte) (int, error) {
 	n := min(len(p), l.room)
-	if l.room -= n; n > 0 && l.err == nil {
+	l.room -= n
+	if n > 0 && l.err == nil {
 		_, l.err = l.file.Write(p[:n])
 	}
 	_, _ = l.rest.Write(p[n:]) // a clip takes everything

@@ -88,10 +88,12 @@ func TestTheVerdictIsOfExactlyTheseContents(t *testing.T) {
 		r.must(err)
 		return run
 	}
-	if r.run(args{Files: []string{"verdict"}}, "PASSED"); verdict() != nil {
+	r.run(args{Files: []string{"verdict"}}, "PASSED")
+	if verdict() != nil {
 		t.Fatal("a filtered run gave a verdict")
 	}
-	if r.run(args{}, "PASSED"); verdict() == nil || !verdict().Passed {
+	r.run(args{}, "PASSED")
+	if verdict() == nil || !verdict().Passed {
 		t.Fatal("the same contents have no pass")
 	}
 	gittest.Write(t, side.caller.Cwd, "verdict", "red")
@@ -100,7 +102,8 @@ func TestTheVerdictIsOfExactlyTheseContents(t *testing.T) {
 		t.Fatal("other contents have a verdict")
 	}
 	side.caller.SettingsFrom = r.repo
-	if side.run(args{}, "FAILED"); verdict() == nil || verdict().Passed {
+	side.run(args{}, "FAILED")
+	if verdict() == nil || verdict().Passed {
 		t.Fatal("the failure is not on record")
 	}
 }

@@ -42,7 +42,8 @@ func (s *store) load(shard int) (memory, error) {
 			}
 			return nil
 		}
-		if failedLast = read("", true); s.tree != "" {
+		failedLast = read("", true)
+		if s.tree != "" {
 			passed, failed = read(s.tree, false), read(s.tree, true)
 		}
 		return nil

@@ -112,7 +112,8 @@ func (q *Queue[T]) change(edit func()) {
 		if e.Place == 0 {
 			continue
 		}
-		if e.Place = placeBehind(q.entries[:i], e.Lane); e.Place == 0 {
+		e.Place = placeBehind(q.entries[:i], e.Lane)
+		if e.Place == 0 {
 			e.Since = time.Now()
 		}
 	}

@@ -28,7 +28,8 @@ func enter(q *queue.Queue[int], id int, lane queue.Lane) *caller {
 	go func() {
 		var leave func()
 		leave, c.err = q.Enter(ctx, lane, id, func(place int, holders []int) { c.place, c.holders = place, holders })
-		if c.running = c.err == nil; c.running {
+		c.running = c.err == nil
+		if c.running {
 			<-ctx.Done()
 			leave()
 		}
@@ -49,7 +50,8 @@ func TestWaitersSeeTheHolderAndMoveUp(t *testing.T) {
 		if !errors.Is(second.err, context.Canceled) || third.running || third.place != 1 {
 			t.Fatalf("after the second gave up: %+v, %+v", second, third)
 		}
-		if first.quit(); !third.running {
+		first.quit()
+		if !third.running {
 			t.Fatal("the third did not get the free lane")
 		}
 	})
@@ -98,7 +100,8 @@ func checkTurns(t *rapid.T, callers []*caller) {
 			if j == i || !other.lane.Shares(c.lane) {
 				continue
 			}
-			if blocked = true; other.running {
+			blocked = true
+			if other.running {
 				beside++
 			} else if j < i && c.running {
 				t.Fatalf("%d overtook %d", i, j)

@@ -30,7 +30,7 @@ type CargoOutput struct {
 	// These describe the test program that is running.
 	suite    string
 	ended    bool   // it has printed its totals
-	crashed  bool   // cargo says that it failed, and no test of it did
+	crashed  bool   // it failed, though no test of it did
 	started  string // a test whose result is on a later line
 	failed   []string
 	printed  map[string]*Clip

@@ -88,7 +88,8 @@ func (s *session) checkCommand() error {
 func (s *session) checkLinks() error {
 	var links []string
 	for _, link := range s.Links {
-		if link = filepath.Join(s.Top, link); Within(s.dir, link) {
+		link = filepath.Join(s.Top, link)
+		if Within(s.dir, link) {
 			links = append(links, link)
 		}
 	}

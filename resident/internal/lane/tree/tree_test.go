@@ -106,7 +106,8 @@ func TestReadingLeavesTheRepositoryAlone(t *testing.T) {
 		return b.String()
 	}
 	before := list()
-	if read(t, root); list() != before {
+	read(t, root)
+	if list() != before {
 		t.Fatalf("before:\n%s\nafter:\n%s", before, list())
 	}
 }
