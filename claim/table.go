@@ -235,7 +235,18 @@ func (t *Table) Processes() iter.Seq[Process] {
 	}
 }
 
-// Above says whether any process of a lineage is an agent's, as is one that is
+// BarredSessions yields the sessions that the operator has released, and whose process still runs.
+func (t *Table) BarredSessions() iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, f := range t.former {
+			if f.Barred && !yield(f.Session) {
+				return
+			}
+		}
+	}
+}
+
+// Above reports whether any process of a lineage is an agent's, as is one that is
 // starting, was released or was refused. It returns that agent's modes and,
 // unless it holds none or several, its role.
 func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found bool) {

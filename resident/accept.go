@@ -12,7 +12,8 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/peer"
-	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/evidence"
 )
 
 // gate counts connections, so that one process cannot use up the sidecar's descriptors.
@@ -56,7 +57,7 @@ func (g *gate) count() int {
 
 func (s *sidecar) accept(listener *net.UnixListener) error {
 	complained := false
-	for id := mail.Carrier(1); ; id++ {
+	for id := core.ClientID(1); ; id++ {
 		socket, err := listener.AcceptUnix()
 		if errors.Is(err, net.ErrClosed) {
 			return nil
@@ -66,7 +67,7 @@ func (s *sidecar) accept(listener *net.UnixListener) error {
 				s.Log.Warn().Err(err).Msg("cannot accept connections for now")
 			}
 			complained = true
-			pause.For(s.ctx, 50*time.Millisecond)
+			pause.For(s.Ctx, 50*time.Millisecond)
 			continue
 		}
 		complained = false
@@ -75,9 +76,9 @@ func (s *sidecar) accept(listener *net.UnixListener) error {
 			turnAway(socket, err)
 			continue
 		}
-		s.workers.Go(func() {
+		s.Workers.Go(func() {
 			defer s.gate.leave(creds.PID)
-			ctx, cancel := context.WithCancel(s.ctx)
+			ctx, cancel := context.WithCancel(s.Ctx)
 			defer cancel()
 			newConn(ctx, s, socket, id, creds.PID).serve(cancel)
 		})
@@ -94,7 +95,7 @@ func (s *sidecar) admit(socket *net.UnixConn) (peer.Credentials, error) {
 		return creds, frame.Errorf(frame.Unauthorized, "this sidecar serves uid %d, not uid %d; run your own", os.Getuid(), creds.UID)
 	}
 	if creds.PID == 0 { // it is outside the sidecar's pid namespace
-		return creds, refuseForeign()
+		return creds, evidence.RefuseForeign()
 	}
 	return creds, s.gate.enter(creds.PID)
 }

@@ -21,8 +21,8 @@ type frameGuard struct {
 }
 
 func (g *frameGuard) Begin() {
-	g.ctx, g.cancel = context.WithTimeout(g.conn.ctx, frame.FrameTimeout)
-	g.stopHangUp = context.AfterFunc(g.ctx, g.conn.hangUp)
+	g.ctx, g.cancel = context.WithTimeout(g.conn.Ctx, frame.FrameTimeout)
+	g.stopHangUp = context.AfterFunc(g.ctx, g.conn.HangUp)
 }
 
 func (g *frameGuard) Reserve(size int) error {
@@ -34,11 +34,11 @@ func (g *frameGuard) Reserve(size int) error {
 }
 
 func (g *frameGuard) End() {
-	if !g.stopHangUp() && g.conn.ctx.Err() == nil {
-		g.conn.s.Log.Warn().Int("pid", g.conn.pid).Msg("dropped a connection whose frame did not arrive in time")
+	if !g.stopHangUp() && g.conn.Ctx.Err() == nil {
+		g.conn.s.Log.Warn().Int("pid", g.conn.PID).Msg("dropped a connection whose frame did not arrive in time")
 	}
 	g.cancel()
 	g.conn.s.frameBudget.Release(g.reserved)
 	g.reserved = 0
-	g.conn.s.rest.stir()
+	g.conn.s.idleMemory.noteWork()
 }

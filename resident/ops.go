@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"runtime"
 
@@ -12,61 +11,47 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
-func opTable() map[frame.Op]handler {
-	ops := map[frame.Op]handler{
-		frame.OpHello:    func(*request) error { return frame.Invalidf("op", "this connection has said hello already") },
-		frame.OpSwitch:   switchSession,
-		frame.OpDetach:   detach,
-		frame.OpRegister: quick(residents, register),
-		frame.OpTools:    quick(anyone, listTools),
-		frame.OpCall:     callTool,
-		frame.OpPing:     ping,
-		frame.OpReserve:  reserve,
-		frame.OpAbort:    abort,
-		frame.OpFollow:   follow,
-		frame.OpOverview: slow(anyone, overview),
-		frame.OpWatch:    slow(anyone, watch),
-		frame.OpStatus:   slow(anyone, status),
-		frame.OpRelease:  quick(operators, release),
-		frame.OpStop:     quick(anyone, stop),
-	}
-	maps.Copy(ops, mailOps())
-	maps.Copy(ops, cleanupOps())
-	return ops
+// addOwnOps declares the ops that concern the connection or the sidecar as a whole.
+func (s *sidecar) addOwnOps() {
+	s.AddOp(frame.OpHello, func(*core.Request) error { return frame.Invalidf("op", "this connection has said hello already") })
+	s.AddOp(frame.OpSwitch, s.switchSession)
+	s.AddOp(frame.OpTools, core.Quick(core.Anyone, s.listTools))
+	s.AddOp(frame.OpCall, s.callTool)
+	s.AddOp(frame.OpPing, s.ping)
+	s.AddOp(frame.OpAbort, s.abort)
+	s.AddOp(frame.OpStatus, core.Slow(core.Anyone, s.status))
+	s.AddOp(frame.OpStop, core.Quick(core.Anyone, s.stopOp))
 }
 
-func register(_ *sidecar, _ *ledger.Tx, _ caller, args frame.Register) (frame.Registered, error) {
-	return frame.Registered{Registered: args.SessionID}, nil
-}
-
-func ping(r *request) error {
-	args, err := decode[frame.Ping](r)
+func (s *sidecar) ping(r *core.Request) error {
+	args, err := core.Decode[frame.Ping](r)
 	switch {
 	case err != nil:
 		return err
 	case args.Immediate:
-		r.conn.reply(r.id, nil, nil)
+		r.Client.Reply(r.ID, nil, nil)
 	default:
-		_ = r.run(anyone, func(*ledger.Tx, caller) (any, error) { return nil, nil })
+		_ = r.Run(core.Anyone, func(*ledger.Tx, core.Caller) (any, error) { return nil, nil })
 	}
 	return nil
 }
 
-func abort(r *request) error {
-	args, err := decode[frame.Abort](r)
+func (s *sidecar) abort(r *core.Request) error {
+	args, err := core.Decode[frame.Abort](r)
 	if err == nil {
-		r.conn.slow.abort(args.ID)
-		r.conn.reply(r.id, nil, nil)
+		r.Client.Abort(args.ID)
+		r.Client.Reply(r.ID, nil, nil)
 	}
 	return err
 }
 
-func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (frame.Health, error) {
+func (s *sidecar) status(_ context.Context, c *core.Call, args frame.StatusQuery) (frame.Health, error) {
 	health := frame.Health{Status: frame.Status{
 		Server: s.server(), Home: s.Place.Home, Socket: s.Place.Socket, Ledger: s.Place.Ledger(), SchemaVersion: ledger.Version(),
 		Connections: s.gate.count(), Goroutines: runtime.NumGoroutine(),
@@ -83,7 +68,7 @@ func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (fra
 		files = append(files, filepath.Join(c.Project, settings.ProjectFile))
 	}
 	for _, file := range files {
-		_, err := s.settings.Read(file)
+		_, err := s.Settings.Read(file)
 		report(frame.SubjectSettings, err)
 	}
 	if !args.Check {
@@ -96,17 +81,17 @@ func status(s *sidecar, _ context.Context, c *call, args frame.StatusQuery) (fra
 	return health, nil
 }
 
-// stop needs no commit, so that a sidecar with a full disk can still be stopped.
-func stop(s *sidecar, _ *ledger.Tx, who caller, args frame.Stop) (frame.Server, error) {
+// stopOp needs no commit, so that a sidecar with a full disk can still be stopped.
+func (s *sidecar) stopOp(_ *ledger.Tx, who core.Caller, args frame.Stop) (frame.Server, error) {
 	switch {
 	case args.ForVersion != "" && semver.Compare("v"+args.ForVersion, "v"+frame.Version) <= 0:
 		return frame.Server{}, frame.Errorf(frame.Forbidden, "version %s is not newer than this sidecar's %s", safetext.Cut(args.ForVersion, 40), frame.Version)
 	case args.ForVersion != "":
-		s.stop(fmt.Errorf("version %s takes over", args.ForVersion))
-	case who.is != operators:
+		s.Stop(fmt.Errorf("version %s takes over", args.ForVersion))
+	case who.Is != core.Operators:
 		return frame.Server{}, frame.Errorf(frame.Forbidden, "only the operator may stop the sidecar; ask your person to run `bedsit down` in a terminal of their own")
 	default:
-		s.stop(errors.New("the operator asked"))
+		s.Stop(errors.New("the operator asked"))
 	}
 	return s.server(), nil
 }

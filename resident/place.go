@@ -18,9 +18,8 @@ const changeDelay = 200 * time.Millisecond
 func (s *sidecar) ledgerOwner(lock *socket.Lock) ledger.Owner {
 	return ledger.Owner{
 		Check: lock.Check,
-		Lost:  s.stop,
+		Lost:  s.Stop,
 		Warn: func(err error) {
-			s.recovering = true // memory may be loaded afresh
 			s.Log.Error().Err(err).Msg("the ledger's writer went on after a fault")
 		},
 	}
@@ -34,17 +33,17 @@ func (s *sidecar) watchPlace(lock *socket.Lock) {
 		s.Log.Warn().Err(err).Msg("cannot watch the state folder")
 		return
 	}
-	s.background(func(ctx context.Context) {
+	s.Background(func(ctx context.Context) {
 		context.AfterFunc(ctx, watch.Close)
 		for {
 			if err := cmp.Or(lock.Check(), lock.CheckSocket()); err != nil {
-				s.stop(&frame.Failure{Cause: err.Error(), Fix: "run `bedsit up`"})
+				s.Stop(&frame.Failure{Cause: err.Error(), Fix: "run `bedsit up`"})
 				return
 			}
 			if watch.Wait() != nil || !pause.For(ctx, changeDelay) {
 				return
 			}
-			s.ledger.Always(func() {}) // each batch starts with that check
+			s.Ledger.Always(func() {}) // each batch starts with that check
 		}
 	})
 }

@@ -111,7 +111,7 @@ func TestCompactLeavesNeitherSpaceNorText(t *testing.T) {
 
 // faulty panics once at each of the steps that it is given.
 type faulty struct {
-	noMirror
+	noState
 	at map[string]bool
 }
 
@@ -122,9 +122,9 @@ func (f faulty) reach(step string) {
 	}
 }
 
-func (f faulty) Load(*Tx)    { f.reach("Load") }
-func (f faulty) Flush(error) { f.reach("Flush") }
-func (f faulty) Done(error)  { f.reach("Done") }
+func (f faulty) Load(*Tx)         { f.reach("Load") }
+func (f faulty) AfterBatch(error) { f.reach("Flush") }
+func (f faulty) Done(error)       { f.reach("Done") }
 func (f faulty) Apply(tx *Tx) error {
 	f.at["Load"], f.at["Done"], f.at["AfterCommit"], f.at["Flush"] = true, true, true, true
 	tx.AfterCommit(func() { f.reach("AfterCommit") })

@@ -2,7 +2,7 @@
 //
 // All work runs as jobs on the writer's goroutine, in order. Jobs that arrive
 // together share one transaction and one sync, and none hears that it is done
-// before that sync. State that mirrors the ledger in memory needs no lock if
+// before that sync. State that follows the ledger in memory needs no lock if
 // only jobs touch it.
 package ledger
 
@@ -43,14 +43,14 @@ type Job interface {
 	Done(err error)
 }
 
-// Mirror is state in memory that follows the ledger. Its methods run on the writer.
-type Mirror interface {
+// State is whatever in memory follows the ledger. Its methods run on the writer.
+type State interface {
 	// Load reads the state: at first, and after a batch was rolled back.
 	Load(tx *Tx)
-	// Settle runs after each batch's jobs, inside its transaction.
-	Settle(tx *Tx)
-	// Flush runs once the batch's jobs are done; err is the batch's.
-	Flush(err error)
+	// BeforeCommit runs after each batch's jobs, inside its transaction.
+	BeforeCommit(tx *Tx)
+	// AfterBatch runs once the batch's jobs are done; err is the batch's.
+	AfterBatch(err error)
 }
 
 // Owner is whoever has the right to write the ledger. Its functions run on the writer.
@@ -67,8 +67,8 @@ type Owner struct {
 type Ledger struct {
 	path    string
 	tx      Tx
-	mirror  Mirror
-	stale   bool // the mirror must be loaded before the next job
+	state   State
+	stale   bool // the state must be loaded before the next job
 	jobs    chan Job
 	closing sync.RWMutex
 	closed  bool
@@ -94,16 +94,16 @@ func OpenAs(path string, owner Owner) (*Ledger, error) {
 	if err != nil {
 		return nil, explain(path, err)
 	}
-	l := &Ledger{path: path, owner: owner, mirror: noMirror{}, jobs: make(chan Job, maxQueue), stopped: make(chan struct{})}
+	l := &Ledger{path: path, owner: owner, state: noState{}, jobs: make(chan Job, maxQueue), stopped: make(chan struct{})}
 	l.use(conn)
 	go l.write()
 	return l, nil
 }
 
 // Attach loads m and keeps it in step from now on.
-func (l *Ledger) Attach(m Mirror) error {
+func (l *Ledger) Attach(m State) error {
 	return l.Do(func(tx *Tx) error {
-		l.mirror = m
+		l.state = m
 		m.Load(tx)
 		return nil
 	})
@@ -238,12 +238,12 @@ func (l *Ledger) refresh() {
 		l.tx.Fail(l.verify(false))
 	}
 	if l.stale && l.tx.err == nil {
-		l.mirror.Load(&l.tx)
+		l.state.Load(&l.tx)
 		l.stale = false // a failure here fails the batch, which sets it again
 	}
 }
 
-// survive turns a panic into a failed batch, after which the mirror is loaded
+// survive turns a panic into a failed batch, after which the state is loaded
 // afresh. One request must not take every agent's sidecar down.
 func (l *Ledger) survive() {
 	if fault := recover(); fault != nil {
@@ -264,16 +264,16 @@ func (l *Ledger) apply(job Job) error {
 	return err
 }
 
-func (l *Ledger) settle() {
+func (l *Ledger) beforeCommit() {
 	defer l.survive()
 	if l.tx.err == nil {
-		l.mirror.Settle(&l.tx)
+		l.state.BeforeCommit(&l.tx)
 	}
 }
 
 // finish ends a batch and answers its jobs. It reports whether it has committed anything.
 func (l *Ledger) finish(batch []applied, force bool) (committed bool) {
-	l.settle()
+	l.beforeCommit()
 	wasOpen := l.tx.open
 	after, failure := l.tx.end(force)
 	committed = wasOpen && !l.tx.open && failure == nil
@@ -290,11 +290,11 @@ func (l *Ledger) finish(batch []applied, force bool) (committed bool) {
 	for _, f := range after {
 		l.shielded(f)
 	}
-	l.shielded(func() { l.mirror.Flush(failure) })
+	l.shielded(func() { l.state.AfterBatch(failure) })
 	return committed
 }
 
-// shielded runs what follows a batch. A panic there can no longer fail the batch, but may have left the mirror half changed.
+// shielded runs what follows a batch. A panic there can no longer fail the batch, but may have left the state half changed.
 func (l *Ledger) shielded(f func()) {
 	defer func() {
 		if fault := recover(); fault != nil {
@@ -305,8 +305,8 @@ func (l *Ledger) shielded(f func()) {
 	f()
 }
 
-type noMirror struct{}
+type noState struct{}
 
-func (noMirror) Load(*Tx)    {}
-func (noMirror) Settle(*Tx)  {}
-func (noMirror) Flush(error) {}
+func (noState) Load(*Tx)         {}
+func (noState) BeforeCommit(*Tx) {}
+func (noState) AfterBatch(error) {}

@@ -80,15 +80,15 @@ func TestAJobIsCommittedWhenItIsDone(t *testing.T) {
 }
 
 type countingMirror struct {
-	noMirror
+	noState
 	projects int64
 }
 
 func (m *countingMirror) Load(tx *Tx) { m.projects = tx.Int(`SELECT count(*) FROM projects`) }
 
 func TestAFailedBatchLeavesNothingInTheLedgerOrTheMirror(t *testing.T) {
-	l, mirror := opened(t, filepath.Join(t.TempDir(), "l.db")), &countingMirror{}
-	must(t, errors.Join(l.Do(addProject("kept")), l.Attach(mirror)))
+	l, state := opened(t, filepath.Join(t.TempDir(), "l.db")), &countingMirror{}
+	must(t, errors.Join(l.Do(addProject("kept")), l.Attach(state)))
 	for name, fail := range map[string]func(*Tx) error{
 		"an SQL error":            addProject("kept"),
 		"a failed read":           querying(`SELECT 1 FROM nowhere`),
@@ -97,7 +97,7 @@ func TestAFailedBatchLeavesNothingInTheLedgerOrTheMirror(t *testing.T) {
 	} {
 		err := l.Do(func(tx *Tx) error {
 			tx.Exec(`INSERT INTO projects VALUES ('lost')`)
-			mirror.projects++
+			state.projects++
 			tx.AfterCommit(func() { t.Errorf("%s: told of a commit", name) })
 			return fail(tx)
 		})
@@ -105,8 +105,8 @@ func TestAFailedBatchLeavesNothingInTheLedgerOrTheMirror(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 		must(t, l.Do(func(tx *Tx) error {
-			if stored := tx.Int(`SELECT count(*) FROM projects`); stored != 1 || mirror.projects != 1 {
-				t.Errorf("%s: %d rows, %d mirrored", name, stored, mirror.projects)
+			if stored := tx.Int(`SELECT count(*) FROM projects`); stored != 1 || state.projects != 1 {
+				t.Errorf("%s: %d rows, %d mirrored", name, stored, state.projects)
 			}
 			return nil
 		}))

@@ -24,21 +24,21 @@ type Answer[Data any] struct {
 	Attachments []string
 }
 
-func (o *Office) attachmentPath(m *message) string {
-	return filepath.Join(o.attachments, o.ids.of(m.seq)+"."+strings.TrimPrefix(m.mime, "image/"))
+func (s *Store) attachmentPath(m *message) string {
+	return filepath.Join(s.attachments, s.ids.of(m.seq)+"."+strings.TrimPrefix(m.mime, "image/"))
 }
 
 // attachmentSeq returns the message that a file is named after, or 0. It runs on the writer.
-func (o *Office) attachmentSeq(path string) int64 {
+func (s *Store) attachmentSeq(path string) int64 {
 	id, _, _ := strings.Cut(filepath.Base(path), ".")
-	return o.ids.seq(id)
+	return s.ids.seq(id)
 }
 
 // SaveAttachments writes the files that a text names. It returns the text, which
 // explains any that could not be written: a bad attachment costs only itself.
-func (o *Office) SaveAttachments(l *ledger.Ledger, text string, paths []string) (explained string, saved []string) {
+func (s *Store) SaveAttachments(l *ledger.Ledger, text string, paths []string) (explained string, saved []string) {
 	for _, path := range paths {
-		if err := o.saveAttachment(l, path); err != nil {
+		if err := s.saveAttachment(l, path); err != nil {
 			text = strings.Replace(text, imageLine(path), imageLine("(it could not be saved: "+err.Error()+"; read this message again later)"), 1)
 		} else {
 			saved = append(saved, path)
@@ -47,13 +47,13 @@ func (o *Office) SaveAttachments(l *ledger.Ledger, text string, paths []string) 
 	return text, saved
 }
 
-func (o *Office) saveAttachment(l *ledger.Ledger, path string) error {
+func (s *Store) saveAttachment(l *ledger.Ledger, path string) error {
 	if _, err := os.Stat(path); err == nil {
 		return nil
 	}
 	var data []byte
 	err := l.Do(func(tx *ledger.Tx) error {
-		for row := range tx.Rows(`SELECT data FROM images WHERE seq = ?`, o.attachmentSeq(path)) {
+		for row := range tx.Rows(`SELECT data FROM images WHERE seq = ?`, s.attachmentSeq(path)) {
 			data = row.Blob(0)
 			return nil
 		}
@@ -62,7 +62,7 @@ func (o *Office) saveAttachment(l *ledger.Ledger, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.MkdirAll(o.attachments, 0o700); err != nil {
+	if err := os.MkdirAll(s.attachments, 0o700); err != nil {
 		return err
 	}
 	return renameio.WriteFile(path, data, 0o600)
@@ -70,23 +70,23 @@ func (o *Office) saveAttachment(l *ledger.Ledger, path string) error {
 
 // PruneAttachments deletes the files whose messages have been pruned. A file that
 // this ledger knows nothing of, as after a restore, goes by its age.
-func (o *Office) PruneAttachments(l *ledger.Ledger, p *Pruning) error {
-	files, err := os.ReadDir(o.attachments)
+func (s *Store) PruneAttachments(l *ledger.Ledger, p *Pruning) error {
+	files, err := os.ReadDir(s.attachments)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	for _, file := range files {
 		var known, kept bool
 		if err := l.Do(func(tx *ledger.Tx) error {
-			seq := o.attachmentSeq(file.Name())
+			seq := s.attachmentSeq(file.Name())
 			_, kept = header(tx, seq)
-			known = seq != 0 && seq <= o.last
+			known = seq != 0 && seq <= s.last
 			return nil
 		}); err != nil {
 			return err
 		}
 		if !kept && file.Type().IsRegular() && (known || p.Role == "" && changedBefore(file, p.Before)) {
-			err = errors.Join(err, os.Remove(filepath.Join(o.attachments, file.Name())))
+			err = errors.Join(err, os.Remove(filepath.Join(s.attachments, file.Name())))
 		}
 	}
 	return err

@@ -7,20 +7,21 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
 // maxUnconfirmed bounds the text that a host may have taken without a receipt.
 const maxUnconfirmed = 64 << 20
 
-// ready yields the letters that may go out, oldest first, of those that want
+// ready yields the messages that may go out, oldest first, of those that want
 // accepts. Held mail goes only ahead of later mail that wakes, which keeps the order.
-func (b *box) ready(want func(*letter) bool) iter.Seq[*letter] {
-	return func(yield func(*letter) bool) {
+func (b *box) ready(want func(*pending) bool) iter.Seq[*pending] {
+	return func(yield func(*pending) bool) {
 		if b.carried == len(b.owed) {
 			return
 		}
-		free := func(l *letter) bool { return b.available(l) && (want == nil || want(l)) }
+		free := func(l *pending) bool { return b.available(l) && (want == nil || want(l)) }
 		end := len(b.owed)
 		for end > 0 && (b.owed[end-1].wake == wakeHeld || !free(b.owed[end-1])) {
 			end--
@@ -33,8 +34,8 @@ func (b *box) ready(want func(*letter) bool) iter.Seq[*letter] {
 	}
 }
 
-// carry is the one way to change a letter's carrier.
-func (b *box) carry(l *letter, by Carrier) {
+// carry is the one way to change a message's carrier.
+func (b *box) carry(l *pending, by core.ClientID) {
 	if l.carrier != 0 {
 		b.carried, b.carriedBytes = b.carried-1, b.carriedBytes-l.size
 	}
@@ -43,18 +44,18 @@ func (b *box) carry(l *letter, by Carrier) {
 	}
 }
 
-// handOut notes who has a letter. The role's next messages are one hop further than it.
-func (b *box) handOut(l *letter, by Carrier) {
+// handOut notes who has a message. The role's next messages are one hop further than it.
+func (b *box) handOut(l *pending, by core.ClientID) {
 	b.carry(l, by)
 	if b.role != frame.Operator {
 		b.loop.received(&l.message)
 	}
 }
 
-// Push hands out a role's mail, with bodies, until about room bytes are used.
+// push hands out a role's mail, with bodies, until about room bytes are used.
 // It reports whether there is more.
-func (o *Office) Push(tx *ledger.Tx, role string, by Carrier, room, maxText int) (mail []frame.Assign, more bool) {
-	b := o.box(role)
+func (s *Store) push(tx *ledger.Tx, role string, by core.ClientID, room, maxText int) (mail []frame.Assign, more bool) {
+	b := s.box(role)
 	if b.paused {
 		return nil, false
 	}
@@ -63,9 +64,9 @@ func (o *Office) Push(tx *ledger.Tx, role string, by Carrier, room, maxText int)
 			return mail, room <= 0
 		}
 		m := l.body(tx)
-		assign := o.assign(tx, &m, o.render(tx, &m, 0, maxText, ""))
+		assign := s.assign(tx, &m, s.render(tx, &m, 0, maxText, ""))
 		assign.Envelope.Body = frame.Body{Text: m.text, Image: m.image.wire()}
-		o.fit(tx, &assign, &m)
+		s.fit(tx, &assign, &m)
 		b.handOut(l, by)
 		mail, room = append(mail, assign), room-weight(&assign)
 	}
@@ -82,53 +83,53 @@ func weight(a *frame.Assign) int {
 
 // fit cuts an assign that would overflow a frame. That takes a text made
 // mostly of characters that JSON writes in six bytes.
-func (o *Office) fit(tx *ledger.Tx, a *frame.Assign, m *message) {
+func (s *Store) fit(tx *ledger.Tx, a *frame.Assign, m *message) {
 	const spare = 1<<20 + 256<<10 // for the prose, and the frame around it all
 	if 6*weight(a) < frame.MaxFrame-spare {
 		return
 	}
 	if encoded, err := frame.JSON.Marshal(a); err != nil || len(encoded) > frame.MaxFrame-spare {
-		a.Text = o.render(tx, m, 0, 64<<10, "")
+		a.Text = s.render(tx, m, 0, 64<<10, "")
 		a.Envelope.Body.Text = safetext.Cut(m.text, 64<<10)
 	}
 }
 
 // assign builds a delivery of this text, without the body.
-func (o *Office) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
-	from, id := frame.To(m.from), o.ids.of(m.seq)
+func (s *Store) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
+	from, id := frame.To(m.from), s.ids.of(m.seq)
 	a := frame.Assign{
 		Envelope: frame.Envelope{
 			Protocol: frame.Protocol, ID: id, Kind: m.kind(), From: &from, To: frame.To(m.to),
 			Deliver: m.deliver, TS: timestamp(m.ts), Admin: m.from == frame.Operator,
 		},
-		TaskID: id, Generation: max(o.claims.Role(m.to).Generation, 1), Scope: "role",
+		TaskID: id, Generation: max(s.claims.Role(m.to).Generation, 1), Scope: "role",
 		Subject: m.subject(80), Text: text, Quiet: m.wake != wakeNow,
 	}
-	if t := o.task(tx, m.task); t != nil {
+	if t := s.task(tx, m.task); t != nil {
 		a.Envelope.Causality = &frame.Causality{Task: t.id, ParentTask: t.parent, Family: t.family, Hop: t.hop, HopBudget: &t.budget, Attempt: t.attempt}
 		if m.kind() == frame.Task {
 			a.TaskID, a.Envelope.OpID = t.id, "o-"+id
 		} else {
-			a.Envelope.Causality.ReplyTo = o.ids.of(t.first)
+			a.Envelope.Causality.ReplyTo = s.ids.of(t.first)
 		}
 	}
 	return a
 }
 
 // asText renders a message for a route that takes only text, where an image becomes a file.
-func (o *Office) asText(tx *ledger.Tx, m *message, offset, limit int) (text string, attachments []string) {
+func (s *Store) asText(tx *ledger.Tx, m *message, offset, limit int) (text string, attachments []string) {
 	if m.mime == "" {
-		return o.render(tx, m, offset, limit, ""), nil
+		return s.render(tx, m, offset, limit, ""), nil
 	}
-	path := o.attachmentPath(m)
-	return o.render(tx, m, offset, limit, path), []string{path}
+	path := s.attachmentPath(m)
+	return s.render(tx, m, offset, limit, path), []string{path}
 }
 
-// fill hands out letters as text until budget bytes are used, and reports
+// fill hands out messages as text until budget bytes are used, and reports
 // whether any were left. Only the first is ever cut.
-func (o *Office) fill(tx *ledger.Tx, b *box, letters iter.Seq[*letter], budget int, by Carrier, fetched bool) (mail []frame.Assign, more bool) {
+func (s *Store) fill(tx *ledger.Tx, b *box, messages iter.Seq[*pending], budget int, by core.ClientID, fetched bool) (mail []frame.Assign, more bool) {
 	left := budget
-	for l := range letters {
+	for l := range messages {
 		if len(mail) > 0 && l.size > left {
 			return mail, true
 		}
@@ -136,44 +137,44 @@ func (o *Office) fill(tx *ledger.Tx, b *box, letters iter.Seq[*letter], budget i
 		if !l.loaded {
 			m = withText(tx, m, budget)
 		}
-		text, attachments := o.asText(tx, &m, 0, budget)
+		text, attachments := s.asText(tx, &m, 0, budget)
 		if left -= len(text) + len("\n\n"); left < 0 && len(mail) > 0 {
 			return mail, true
 		}
-		assign := o.assign(tx, &m, text)
+		assign := s.assign(tx, &m, text)
 		b.handOut(l, by)
-		o.touch(b)
+		s.touch(b)
 		assign.Attachments, l.fetched = attachments, fetched
 		mail = append(mail, assign)
 	}
 	return mail, false
 }
 
-func (o *Office) pull(tx *ledger.Tx, b *box, p frame.Pull, midTurn, mustWake bool, by Carrier) []frame.Assign {
+func (s *Store) pull(tx *ledger.Tx, b *box, p frame.Pull, midTurn, mustWake bool, by core.ClientID) []frame.Assign {
 	skip := map[int64]bool{}
 	for _, id := range p.Skip {
-		skip[o.ids.seq(id)] = true
+		skip[s.ids.seq(id)] = true
 	}
-	letters := b.ready(func(l *letter) bool { return !skip[l.seq] && (!midTurn || l.deliver != frame.DeliverQueue) })
-	for l := range letters {
+	messages := b.ready(func(l *pending) bool { return !skip[l.seq] && (!midTurn || l.deliver != frame.DeliverQueue) })
+	for l := range messages {
 		if wakes(l) || !mustWake {
-			mail, _ := o.fill(tx, b, letters, min(cmp.Or(max(p.MaxText, 0), frame.MaxText), frame.MaxText), by, false)
+			mail, _ := s.fill(tx, b, messages, min(cmp.Or(max(p.MaxText, 0), frame.MaxText), frame.MaxText), by, false)
 			return mail
 		}
 	}
 	return nil
 }
 
-func wakes(l *letter) bool { return l.wake == wakeNow }
+func wakes(l *pending) bool { return l.wake == wakeNow }
 
-// Waking returns the id of the newest message that should wake a role now, or "".
-func (o *Office) Waking(role string) string {
-	b := o.box(role)
+// wakingMessage returns the id of the newest message that should wake a role now, or "".
+func (s *Store) wakingMessage(role string) string {
+	b := s.box(role)
 	if b.state == frame.Idle && !b.paused {
 		for _, l := range slices.Backward(b.owed) {
 			// Between turns no model reads a tool's result, so mail that went out in one still wakes.
 			if wakes(l) && (l.carrier == 0 || l.fetched && b.declares) && !b.inLine(l) {
-				return o.ids.of(l.seq)
+				return s.ids.of(l.seq)
 			}
 		}
 	}
@@ -181,39 +182,39 @@ func (o *Office) Waking(role string) string {
 }
 
 // Ack takes a host's word on whether a message reached the conversation. A repeat is harmless.
-func (o *Office) Ack(tx *ledger.Tx, role string, ack frame.Ack) {
-	b, seq := o.box(role), o.ids.seq(ack.TaskID)
+func (s *Store) Ack(tx *ledger.Tx, role string, ack frame.Ack) {
+	b, seq := s.box(role), s.ids.seq(ack.TaskID)
 	if t := b.current(); t != nil && t.id == ack.TaskID {
 		seq = t.envelope
 	}
 	if ack.Accepted == nil || *ack.Accepted {
-		o.confirm(tx, b, seq)
+		s.confirm(tx, b, seq)
 		return
 	}
 	b.trouble, b.paused = cmp.Or(safetext.Excerpt(ack.Reason, 200), "its host gave no reason"), true
-	o.recall(b, func(l *letter) bool { return l.seq == seq })
-	o.touch(b)
+	s.recall(b, func(l *pending) bool { return l.seq == seq })
+	s.touch(b)
 }
 
-func (o *Office) confirm(tx *ledger.Tx, b *box, seq int64) {
-	l := b.letter(seq)
+func (s *Store) confirm(tx *ledger.Tx, b *box, seq int64) {
+	l := b.pendingAt(seq)
 	if l == nil || b.inLine(l) {
 		return
 	}
 	if l.kind() == frame.Task {
-		b.settled = false
+		b.betweenTasks = false
 	}
 	if l.carrier == 0 { // handed out by a connection or a sidecar that has since gone
 		b.handOut(l, 0)
 	}
 	b.trouble = ""
-	o.discharge(tx, b, seq)
+	s.markDelivered(tx, b, seq)
 }
 
-// Return takes back what a carrier has not confirmed, so that it goes out again.
-func (o *Office) Return(role string, by Carrier) {
-	b := o.box(role)
-	o.recall(b, func(l *letter) bool { return l.carrier == by })
+// takeBack takes back what a carrier has not confirmed, so that it goes out again.
+func (s *Store) takeBack(role string, by core.ClientID) {
+	b := s.box(role)
+	s.recall(b, func(l *pending) bool { return l.carrier == by })
 	if role == frame.Operator { // only a wait gives it mail
 		for _, w := range b.waiters {
 			w.considerUnread(b)
@@ -222,28 +223,28 @@ func (o *Office) Return(role string, by Carrier) {
 }
 
 // hold counts mail that a host has been given, and has yet to confirm, as fetched by a carrier.
-func (o *Office) hold(b *box, ids []string, by Carrier) {
+func (s *Store) hold(b *box, ids []string, by core.ClientID) {
 	for _, id := range ids {
-		if l := b.letter(o.ids.seq(id)); l != nil && !l.fetched && !b.inLine(l) {
+		if l := b.pendingAt(s.ids.seq(id)); l != nil && !l.fetched && !b.inLine(l) {
 			b.carry(l, by)
 			l.fetched = true
 		}
 	}
 }
 
-// Resume offers mail again to a role whose host had failed to take it.
-func (o *Office) Resume(role string) {
-	b := o.box(role)
+// resume offers mail again to a role whose host had failed to take it.
+func (s *Store) resume(role string) {
+	b := s.box(role)
 	b.paused = false
-	o.touch(b)
+	s.touch(b)
 }
 
-func (o *Office) recall(b *box, which func(*letter) bool) {
+func (s *Store) recall(b *box, which func(*pending) bool) {
 	for i := 0; i < len(b.owed) && b.carried > 0; i++ {
 		if l := b.owed[i]; l.carrier != 0 && which(l) {
 			b.carry(l, 0)
 			b.guarded = guardState{}
-			o.touch(b)
+			s.touch(b)
 		}
 	}
 }

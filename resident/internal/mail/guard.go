@@ -15,33 +15,33 @@ import (
 )
 
 // Permit refuses a message to an unknown role, or one that the settings or the modes forbid.
-func (o *Office) Permit(from, to string, kind frame.MailKind) error {
+func (s *Store) Permit(from, to string, kind frame.MailKind) error {
 	if to == frame.Operator {
 		if kind == frame.Task {
 			return frame.Invalidf("to", "the operator takes notes, not tasks")
 		}
 		return nil
 	}
-	recipient, err := o.Lookup(to)
+	recipient, err := s.Lookup(to)
 	if err != nil || from == frame.Operator {
 		return err
 	}
-	sender := o.claims.Role(from)
-	if err := o.Listed(sender, to); err != nil {
+	sender := s.claims.Role(from)
+	if err := s.Listed(sender, to); err != nil {
 		return err
 	}
 	if recipient.Launch != nil && recipient.LaunchedBy == "" {
 		return nil // nobody knows its modes until it mounts; the mail is checked then
 	}
-	return o.escalation(sender, recipient, kind, sender.Modes(), recipient.ModesAtMost())
+	return s.escalation(sender, recipient, kind, sender.Modes(), recipient.ModesAtMost())
 }
 
 // escalation refuses mail that would carry a narrower role's wishes to a broader one.
-func (o *Office) escalation(sender, recipient *claim.Role, kind frame.MailKind, own, reached frame.Modes) error {
+func (s *Store) escalation(sender, recipient *claim.Role, kind frame.MailKind, own, reached frame.Modes) error {
 	from, to := sender.Name, recipient.Name
 	code := reached.Escalation(own)
-	answers := kind == frame.Note && o.contacts[[2]string{to, from}]
-	if code == "" || answers || from == to || o.allowed(sender, recipient) {
+	answers := kind == frame.Note && s.contacts[[2]string{to, from}]
+	if code == "" || answers || from == to || s.allowed(sender, recipient) {
 		return nil
 	}
 	// Modes that could not be read are only assumed, so they are not named as the cause.
@@ -60,8 +60,8 @@ func (o *Office) escalation(sender, recipient *claim.Role, kind frame.MailKind, 
 }
 
 // Lookup returns a role, or refuses it with the nearest names.
-func (o *Office) Lookup(name string) (*claim.Role, error) {
-	if role := o.claims.Role(name); role != nil {
+func (s *Store) Lookup(name string) (*claim.Role, error) {
+	if role := s.claims.Role(name); role != nil {
 		return role, nil
 	}
 	name = safetext.Cut(name, 80)
@@ -70,8 +70,8 @@ func (o *Office) Lookup(name string) (*claim.Role, error) {
 		distance int
 	}
 	var names []near
-	for role := range o.claims.Roles() {
-		if !o.Hidden(role) {
+	for role := range s.claims.Roles() {
+		if !s.Hidden(role) {
 			names = append(names, near{role.Name, levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(role.Name))})
 		}
 	}
@@ -88,13 +88,13 @@ func (o *Office) Lookup(name string) (*claim.Role, error) {
 }
 
 // Hidden reports whether listings leave a role out: nobody named it, and it is offline and holds nothing.
-func (o *Office) Hidden(role *claim.Role) bool {
-	return role.Generated && role.Free() && o.HoldsNothing(role.Name)
+func (s *Store) Hidden(role *claim.Role) bool {
+	return role.Generated && role.Free() && s.HoldsNothing(role.Name)
 }
 
 // Listed refuses a recipient that the user's or the project's settings keep from the sender.
-func (o *Office) Listed(sender *claim.Role, to string) error {
-	for _, read := range o.settingsOf(sender) {
+func (s *Store) Listed(sender *claim.Role, to string) error {
+	for _, read := range s.settingsOf(sender) {
 		if read.err != nil {
 			return read.err // a limit that cannot be read must not count as none
 		}
@@ -107,23 +107,23 @@ func (o *Office) Listed(sender *claim.Role, to string) error {
 }
 
 // Introduce records that from has written to or launched to, which may now answer it.
-func (o *Office) Introduce(tx *ledger.Tx, from, to string) {
-	o.contacts[[2]string{from, to}] = true
+func (s *Store) Introduce(tx *ledger.Tx, from, to string) {
+	s.contacts[[2]string{from, to}] = true
 	tx.Exec(`INSERT OR IGNORE INTO contacts VALUES (?, ?)`, from, to)
 }
 
-func (o *Office) allowed(sender, recipient *claim.Role) bool {
+func (s *Store) allowed(sender, recipient *claim.Role) bool {
 	together := sender.Project != "" && sender.Project == recipient.Project
-	return slices.ContainsFunc(o.allowances, func(a frame.Allowance) bool {
+	return slices.ContainsFunc(s.allowances, func(a frame.Allowance) bool {
 		return a.From == sender.Name && a.To == recipient.Name || together && (a.EveryProject || a.Project == sender.Project)
 	})
 }
 
 // Allow grants or revokes an allowance, and returns all that stand.
-func (o *Office) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
+func (s *Store) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
 	switch a.Allowance {
 	case frame.Allowance{}:
-		return o.allowances, nil
+		return s.allowances, nil
 	case frame.Allowance{EveryProject: true}, frame.Allowance{Project: a.Project}:
 	case frame.Allowance{From: a.From, To: a.To}:
 		if err := cmp.Or(claim.CheckRole(a.From), claim.CheckRole(a.To)); err != nil {
@@ -134,25 +134,25 @@ func (o *Office) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) 
 	}
 	sql := `INSERT OR IGNORE INTO allowances VALUES (?, ?, ?, ?)`
 	if a.Revoke {
-		if !slices.Contains(o.allowances, a.Allowance) {
+		if !slices.Contains(s.allowances, a.Allowance) {
 			return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke; `bedsit allow` lists them")
 		}
 		sql = `DELETE FROM allowances WHERE (sender, recipient, project, every_project) = (?, ?, ?, ?)`
 	}
 	tx.Exec(sql, a.From, a.To, a.Project, a.EveryProject)
-	o.loadAllowances(tx)
-	for _, b := range o.boxes {
+	s.loadAllowances(tx)
+	for _, b := range s.boxes {
 		if len(b.owed) > 0 {
-			o.touch(b) // its mail may have become allowed, or refused
+			s.touch(b) // its mail may have become allowed, or refused
 		}
 	}
-	return o.allowances, nil
+	return s.allowances, nil
 }
 
-func (o *Office) loadAllowances(tx *ledger.Tx) {
-	o.allowances = []frame.Allowance{}
-	o.allowancesVersion++
+func (s *Store) loadAllowances(tx *ledger.Tx) {
+	s.allowances = []frame.Allowance{}
+	s.allowancesVersion++
 	for row := range tx.Rows(`SELECT sender, recipient, project, every_project FROM allowances`) {
-		o.allowances = append(o.allowances, frame.Allowance{From: row.Text(0), To: row.Text(1), Project: row.Text(2), EveryProject: row.Bool(3)})
+		s.allowances = append(s.allowances, frame.Allowance{From: row.Text(0), To: row.Text(1), Project: row.Text(2), EveryProject: row.Bool(3)})
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -38,14 +39,14 @@ type Query struct {
 }
 
 // selection yields a query's candidates, nearest to its cursor first, by the narrowest index that serves.
-func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
+func (s *Store) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 	cursor, forward := cmp.Or(q.Before, math.MaxInt64), q.After != nil
 	if forward {
 		cursor = *q.After
 	}
 	switch {
 	case q.ID != "":
-		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, q.ID, o.ids.seq(q.ID)))
+		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, q.ID, s.ids.seq(q.ID)))
 		if len(few) == 0 {
 			return nil, noSuchTask(q.ID)
 		}
@@ -58,23 +59,23 @@ func (o *Office) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 	case q.Unread:
 		return headers(tx, owedHeaders+` WHERE owed.seq < ? ORDER BY owed.seq DESC`, cursor), nil
 	case q.Role != "" || q.With != "":
-		return o.scan(tx, []string{between(q.Role, q.With)}, cursor, forward), nil
+		return s.scan(tx, []string{between(q.Role, q.With)}, cursor, forward), nil
 	default:
-		return o.scan(tx, q.Among, cursor, forward), nil
+		return s.scan(tx, q.Among, cursor, forward), nil
 	}
 }
 
-func (o *Office) page(tx *ledger.Tx, q Query, budget int) (page []message, more bool, err error) {
+func (s *Store) page(tx *ledger.Tx, q Query, budget int) (page []message, more bool, err error) {
 	if q.Limit < 0 || q.Limit > frame.MaxPage {
 		return nil, false, frame.Invalidf("limit", "a page holds from 1 to %d messages", frame.MaxPage)
 	}
-	candidates, err := o.selection(tx, q)
+	candidates, err := s.selection(tx, q)
 	if err != nil {
 		return nil, false, err
 	}
 	for m := range candidates {
 		party := func(role string) bool { return role == "" || role == m.from || role == m.to }
-		if !party(q.Role) || !party(q.With) || q.Among != nil && !slices.ContainsFunc(q.Among, party) || o.keptFrom(tx, q.reader, &m) {
+		if !party(q.Role) || !party(q.With) || q.Among != nil && !slices.ContainsFunc(q.Among, party) || s.keptFrom(tx, q.reader, &m) {
 			continue
 		}
 		budget -= min(m.size, cmp.Or(max(q.MaxText, 0), m.size))
@@ -91,25 +92,25 @@ func (o *Office) page(tx *ledger.Tx, q Query, budget int) (page []message, more 
 }
 
 // Log returns a page of history.
-func (o *Office) Log(tx *ledger.Tx, q Query) (frame.Page, error) {
-	messages, more, err := o.page(tx, q, pageText)
+func (s *Store) Log(tx *ledger.Tx, q Query) (frame.Page, error) {
+	messages, more, err := s.page(tx, q, pageText)
 	page := frame.Page{Entries: make([]frame.Entry, len(messages)), More: more}
 	for i, m := range messages {
 		m = withText(tx, m, q.MaxText)
-		page.Entries[i] = o.entry(tx, &m, q.MaxText)
+		page.Entries[i] = s.entry(tx, &m, q.MaxText)
 	}
 	return page, err
 }
 
-func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
+func (s *Store) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 	e := frame.Entry{
-		Seq: m.seq, ID: o.ids.of(m.seq), TS: timestamp(m.ts), Kind: m.kind(), From: m.from, To: m.to,
+		Seq: m.seq, ID: s.ids.of(m.seq), TS: timestamp(m.ts), Kind: m.kind(), From: m.from, To: m.to,
 		TaskID: m.task, Delivery: frame.Delivered, Text: m.text, Size: m.size, Image: m.mime,
 	}
 	if maxText > 0 {
 		e.Text = safetext.Cut(e.Text, maxText)
 	}
-	if l := o.box(m.to).letter(m.seq); l != nil && l.wake == wakeHeld {
+	if l := s.box(m.to).pendingAt(m.seq); l != nil && l.wake == wakeHeld {
 		e.Delivery = frame.DeliveryHeld
 	} else if l != nil {
 		e.Delivery = frame.Queued
@@ -117,7 +118,7 @@ func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 		e.Delivery = frame.Withdrawn
 	}
 	if m.purpose == forResult || m.kind() == frame.Task {
-		if t := o.task(tx, m.task); t != nil {
+		if t := s.task(tx, m.task); t != nil {
 			e.Outcome = t.outcome
 		}
 	}
@@ -126,15 +127,15 @@ func (o *Office) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 
 // Read is the read tool: one message whole, or else a role's unread mail, or
 // else a page of its history. With no role it reads everyone's history.
-func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []string, by Carrier) (Answer[frame.Page], error) {
+func (s *Store) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []string, by core.ClientID) (Answer[frame.Page], error) {
 	if role != "" {
-		tx.Aside(func() { o.Reconsider(tx, role) })
+		tx.Aside(func() { s.recheck(tx, role) })
 	}
 	if args.ID != "" {
-		return o.readOne(tx, role, args, by)
+		return s.readOne(tx, role, args, by)
 	}
-	if b := o.boxes[role]; b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
-		result := o.fetch(tx, b, func(yield func(*letter) bool) { // held mail too: it was asked for
+	if b := s.boxes[role]; b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
+		result := s.fetch(tx, b, func(yield func(*pending) bool) { // held mail too: it was asked for
 			for _, l := range b.owed {
 				if b.available(l) && !yield(l) {
 					return
@@ -142,8 +143,8 @@ func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []s
 			}
 		}, by)
 		for _, id := range result.Receipts {
-			m := withText(tx, b.letter(o.ids.seq(id)).message, toolText)
-			result.Data.Entries = append(result.Data.Entries, o.entry(tx, &m, toolText))
+			m := withText(tx, b.pendingAt(s.ids.seq(id)).message, toolText)
+			result.Data.Entries = append(result.Data.Entries, s.entry(tx, &m, toolText))
 		}
 		if result.Receipts != nil {
 			return result, nil
@@ -152,7 +153,7 @@ func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []s
 	const excerpt = 1500
 	q := Query{frame.LogQuery{Role: cmp.Or(role, args.Role), With: args.Role, Before: args.Before, Limit: cmp.Or(args.Limit, 20), MaxText: excerpt}, among, role}
 	q.Limit = min(q.Limit, 50)
-	messages, more, err := o.page(tx, q, toolText/2)
+	messages, more, err := s.page(tx, q, toolText/2)
 	var result Answer[frame.Page]
 	result.Data = frame.Page{Entries: []frame.Entry{}, More: more}
 	texts := []string{"History, oldest first:"}
@@ -163,9 +164,9 @@ func (o *Office) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []s
 	}
 	for _, m := range messages {
 		m = withText(tx, m, excerpt)
-		entry := o.entry(tx, &m, excerpt)
+		entry := s.entry(tx, &m, excerpt)
 		result.Data.Entries = append(result.Data.Entries, entry)
-		texts = append(texts, caption(entry)+o.render(tx, &m, 0, excerpt, ""))
+		texts = append(texts, caption(entry)+s.render(tx, &m, 0, excerpt, ""))
 	}
 	result.Text = strings.Join(texts, "\n\n")
 	return result, err
@@ -182,16 +183,16 @@ func caption(e frame.Entry) string {
 	return "(" + strings.Join(parts, ", ") + ")\n"
 }
 
-func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Carrier) (result Answer[frame.Page], err error) {
-	seq := o.ids.seq(args.ID)
-	if t := o.task(tx, args.ID); t != nil {
+func (s *Store) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by core.ClientID) (result Answer[frame.Page], err error) {
+	seq := s.ids.seq(args.ID)
+	if t := s.task(tx, args.ID); t != nil {
 		seq = t.envelope
 	}
 	m, found := header(tx, seq)
 	if !found || role != "" && role != m.from && role != m.to {
 		return result, noSuchTask(args.ID)
 	}
-	if o.keptFrom(tx, role, &m) {
+	if s.keptFrom(tx, role, &m) {
 		return result, frame.Errorf(frame.Forbidden, "message %s was not handed over to you; its sender is told why", args.ID)
 	}
 	if args.Offset < 0 || args.Offset > m.size {
@@ -199,14 +200,14 @@ func (o *Office) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by Car
 	}
 	m = withText(tx, m, args.Offset+toolText)
 	offset := len(safetext.Cut(m.text, args.Offset))
-	entry := o.entry(tx, &m, 0)
+	entry := s.entry(tx, &m, 0)
 	entry.Text = safetext.Cut(m.text[offset:], toolText)
-	text, attachments := o.asText(tx, &m, offset, toolText)
+	text, attachments := s.asText(tx, &m, offset, toolText)
 	result.Text, result.Data.Entries, result.Attachments = caption(entry)+text, []frame.Entry{entry}, attachments
-	b := o.box(m.to)
-	if l := b.letter(seq); role == m.to && l != nil && b.available(l) {
+	b := s.box(m.to)
+	if l := b.pendingAt(seq); role == m.to && l != nil && b.available(l) {
 		b.handOut(l, by)
-		o.touch(b)
+		s.touch(b)
 		l.fetched, result.Receipts = true, []string{entry.ID}
 	}
 	return result, nil

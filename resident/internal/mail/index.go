@@ -32,25 +32,25 @@ func keysOf(from, to string) []string {
 	return []string{from, to, between(from, to)}
 }
 
-func (o *Office) noteUnindexed(seq int64, from, to string) {
+func (s *Store) noteUnindexed(seq int64, from, to string) {
 	for _, key := range keysOf(from, to) {
-		o.unindexed[key] = append(o.unindexed[key], seq)
+		s.unindexed[key] = append(s.unindexed[key], seq)
 	}
 }
 
-func (o *Office) index(tx *ledger.Tx) {
-	for key, seqs := range o.unindexed {
+func (s *Store) index(tx *ledger.Tx) {
+	for key, seqs := range s.unindexed {
 		list, _ := frame.JSON.Marshal(seqs) // numbers always encode
 		tx.Exec(`INSERT INTO history VALUES (?, ?, ?)`, key, seqs[len(seqs)-1], string(list))
 	}
-	clear(o.unindexed)
-	tx.Exec(`UPDATE office SET indexed = ?`, o.last)
-	o.indexed = o.last
+	clear(s.unindexed)
+	tx.Exec(`UPDATE office SET indexed = ?`, s.last)
+	s.indexed = s.last
 }
 
 // trail walks one key's seqs away from a cursor, a chunk at a time.
 type trail struct {
-	o       *Office
+	s       *Store
 	tx      *ledger.Tx
 	key     string
 	forward bool
@@ -68,7 +68,7 @@ func (t *trail) beyond(cursor int64) int64 {
 	}
 	t.chunk = t.stored(`SELECT seqs FROM history WHERE party = ? AND last >= ? ORDER BY last LIMIT 1`, from)
 	if t.chunk == nil {
-		t.chunk = t.o.unindexed[t.key]
+		t.chunk = t.s.unindexed[t.key]
 	}
 	if !t.forward && t.pick(t.chunk, cursor) == 0 { // that chunk starts at the cursor, or later
 		t.chunk = t.stored(`SELECT seqs FROM history WHERE party = ? AND last < ? ORDER BY last DESC LIMIT 1`, cursor)
@@ -97,7 +97,7 @@ func (t *trail) stored(sql string, cursor int64) (chunk []int64) {
 }
 
 // scan yields the headers beyond a cursor, nearest first: of the mail listed under any of the keys or, with nil, of all.
-func (o *Office) scan(tx *ledger.Tx, keys []string, cursor int64, forward bool) iter.Seq[message] {
+func (s *Store) scan(tx *ledger.Tx, keys []string, cursor int64, forward bool) iter.Seq[message] {
 	if keys == nil && forward {
 		return headers(tx, `SELECT `+headerColumns+` FROM messages WHERE seq > ? ORDER BY seq`, cursor)
 	} else if keys == nil {
@@ -106,7 +106,7 @@ func (o *Office) scan(tx *ledger.Tx, keys []string, cursor int64, forward bool) 
 	return func(yield func(message) bool) {
 		trails := make([]*trail, len(keys))
 		for i, key := range keys {
-			trails[i] = &trail{o: o, tx: tx, key: key, forward: forward}
+			trails[i] = &trail{s: s, tx: tx, key: key, forward: forward}
 		}
 		for {
 			var next int64

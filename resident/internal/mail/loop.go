@@ -26,9 +26,9 @@ func (c *loopCount) received(m *message) {
 	c.pinned = c.pinned || m.purpose == forResult
 }
 
-func (o *Office) loadLoopCounts(tx *ledger.Tx) {
+func (s *Store) loadLoopCounts(tx *ledger.Tx) {
 	for row := range tx.Rows(`SELECT role, depth, pinned FROM loop_counts`) {
-		b := o.box(row.Text(0))
+		b := s.box(row.Text(0))
 		b.loop = loopCount{row.Int(1), row.Bool(2)}
 		b.storedLoop = b.loop
 	}
@@ -43,12 +43,12 @@ func (b *box) saveLoopCount(tx *ledger.Tx) {
 }
 
 // PersonSpoke is for a host that reports no prompts, when a person is known to have given one.
-func (o *Office) PersonSpoke(tx *ledger.Tx, role string) { o.personSpoke(tx, o.box(role)) }
+func (s *Store) PersonSpoke(tx *ledger.Tx, role string) { s.personSpoke(tx, s.box(role)) }
 
 // personSpoke starts the count of hops afresh, and lets held mail through.
-func (o *Office) personSpoke(tx *ledger.Tx, b *box) {
+func (s *Store) personSpoke(tx *ledger.Tx, b *box) {
 	b.loop = loopCount{}
-	o.touch(b)
+	s.touch(b)
 	for _, l := range b.owed {
 		if l.wake == wakeHeld {
 			l.wake, l.depth = wakeNow, 0

@@ -28,7 +28,7 @@ type wake string
 
 const (
 	wakeNow   wake = ""
-	wakeQuiet wake = "quiet" // joins the conversation, and starts no turn
+	wakeNever wake = "quiet" // joins the conversation, and starts no turn
 	wakeHeld  wake = "held"  // stays here until a person is involved again
 )
 
@@ -112,7 +112,7 @@ func withBody(tx *ledger.Tx, m message) message {
 	return m
 }
 
-func (l *letter) body(tx *ledger.Tx) message {
+func (l *pending) body(tx *ledger.Tx) message {
 	if l.loaded {
 		return l.message
 	}
@@ -120,19 +120,19 @@ func (l *letter) body(tx *ledger.Tx) message {
 }
 
 // post stores a message and puts it in its recipient's box. It returns its seq.
-func (o *Office) post(tx *ledger.Tx, m message) int64 {
-	return o.postAnswering(tx, m, Retry{}, advice{})
+func (s *Store) post(tx *ledger.Tx, m message) int64 {
+	return s.postAnswering(tx, m, Retry{}, advice{})
 }
 
 // postAnswering is post for a request that may be repeated.
-func (o *Office) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) int64 {
+func (s *Store) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) int64 {
 	var answer frame.Raw
 	if r.opID != "" {
 		answer, _ = frame.JSON.Marshal(&told) // it always encodes
 	}
-	o.last++
-	o.ids.prepare(tx, o.last)
-	m.seq, m.ts, m.size = o.last, time.Now().UnixMilli(), len(m.text)
+	s.last++
+	s.ids.prepare(tx, s.last)
+	m.seq, m.ts, m.size = s.last, time.Now().UnixMilli(), len(m.text)
 	if m.image != nil {
 		m.mime = m.image.mime
 		tx.Exec(`INSERT INTO images VALUES (?, ?, ?)`, m.seq, m.image.name, m.image.data)
@@ -140,22 +140,22 @@ func (o *Office) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) i
 	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		m.seq, m.ts, m.purpose, m.from, m.to, ledger.Optional(m.task), ledger.Optional(m.deliver), ledger.Optional(m.wake),
 		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(m.ceiling), ledger.Optional(r.opID), r.digest, ledger.Optional(answer), m.text)
-	o.noteUnindexed(m.seq, m.from, m.to)
-	b := o.box(m.to)
+	s.noteUnindexed(m.seq, m.from, m.to)
+	b := s.box(m.to)
 	if m.countsAsUnread() {
 		tx.Exec(`INSERT INTO owed VALUES (?)`, m.seq)
-		l := &letter{message: m, loaded: true}
-		b.owed, b.paused, o.fresh = append(b.owed, l), false, append(o.fresh, l)
+		l := &pending{message: m, loaded: true}
+		b.owed, b.paused, s.fresh = append(b.owed, l), false, append(s.fresh, l)
 	}
 	for _, w := range b.waiters {
 		w.consider(&m)
 	}
-	o.touch(b)
+	s.touch(b)
 	return m.seq
 }
 
-// discharge takes a message off what a role is owed, and reports whether it was.
-func (o *Office) discharge(tx *ledger.Tx, b *box, seq int64) bool {
+// markDelivered takes a message off what a role is owed, and reports whether it was.
+func (s *Store) markDelivered(tx *ledger.Tx, b *box, seq int64) bool {
 	at, owed := b.find(seq)
 	if owed {
 		// A receipt lost in a crash only repeats a message under the same id.
@@ -166,13 +166,13 @@ func (o *Office) discharge(tx *ledger.Tx, b *box, seq int64) bool {
 		} else { // the usual case, and no copy of a full inbox
 			b.owed[0], b.owed = nil, b.owed[1:]
 		}
-		o.touch(b)
+		s.touch(b)
 	}
 	return owed
 }
 
-func (o *Office) withdraw(tx *ledger.Tx, b *box, seq int64) {
-	if o.discharge(tx, b, seq) {
+func (s *Store) withdraw(tx *ledger.Tx, b *box, seq int64) {
+	if s.markDelivered(tx, b, seq) {
 		tx.Exec(`INSERT INTO withdrawn VALUES (?)`, seq)
 	}
 }

@@ -13,8 +13,8 @@ import (
 // A task belongs to the project that its holder's role was in when it was
 // sent. A name can be taken up in any project, and the task then waits.
 
-func (o *Office) projectOf(role string) string {
-	if r := o.claims.Role(role); r != nil {
+func (s *Store) projectOf(role string) string {
+	if r := s.claims.Role(role); r != nil {
 		return r.Project
 	}
 	return ""
@@ -30,8 +30,8 @@ func (b *box) addTask(t *task, project string) {
 }
 
 // followProject sorts a role's tasks again after its project may have changed.
-func (o *Office) followProject(tx *ledger.Tx, b *box) {
-	project := o.projectOf(b.role)
+func (s *Store) followProject(tx *ledger.Tx, b *box) {
+	project := s.projectOf(b.role)
 	all := slices.Concat(b.tasks, b.elsewhere)
 	slices.SortFunc(all, func(x, y *task) int { return cmp.Compare(x.first, y.first) })
 	b.tasks, b.elsewhere = nil, nil
@@ -45,20 +45,20 @@ func (o *Office) followProject(tx *ledger.Tx, b *box) {
 }
 
 // reportElsewhere tells the senders of the tasks that a new holder does not get, and whoever launched it.
-func (o *Office) reportElsewhere(tx *ledger.Tx, b *box) {
+func (s *Store) reportElsewhere(tx *ledger.Tx, b *box) {
 	if len(b.elsewhere) == 0 {
 		return
 	}
-	role := o.claims.Role(b.role)
+	role := s.claims.Role(b.role)
 	explain := func(tasks []*task) string {
 		return fmt.Sprintf("%s is now in %s, so it %s.", b.role, cmp.Or(role.Project, "no known project"), waitsElsewhere(tasks))
 	}
 	groups := bySender(b.elsewhere)
 	for _, tasks := range groups {
-		o.tellSender(tx, forGone, explain(tasks), tasks...)
+		s.tellSender(tx, forGone, explain(tasks), tasks...)
 	}
-	if launcher := role.LaunchedBy; launcher != "" && groups[launcher] == nil && (launcher == frame.Operator || o.claims.Role(launcher) != nil) {
-		o.Notify(tx, launcher, explain(b.elsewhere))
+	if launcher := role.LaunchedBy; launcher != "" && groups[launcher] == nil && (launcher == frame.Operator || s.claims.Role(launcher) != nil) {
+		s.Notify(tx, launcher, explain(b.elsewhere))
 	}
 }
 

@@ -50,7 +50,7 @@ type advice struct {
 }
 
 // repeated returns the first answers if the role has made this request before, and nil if it has not.
-func (o *Office) repeated(tx *ledger.Tx, role string, r Retry) (first []frame.Sent, err error) {
+func (s *Store) repeated(tx *ledger.Tx, role string, r Retry) (first []frame.Sent, err error) {
 	if r.opID == "" {
 		return nil, nil
 	}
@@ -60,8 +60,8 @@ func (o *Office) repeated(tx *ledger.Tx, role string, r Retry) (first []frame.Se
 		}
 		var told advice
 		tx.Fail(frame.JSON.Unmarshal(row.Blob(1), &told))
-		sent := frame.Sent{MsgID: o.ids.of(row.Int64(2)), To: row.Text(3), TaskID: row.Text(4), State: told.State, Queued: told.Queued, Remark: told.Remark}
-		if t := o.task(tx, sent.TaskID); t != nil {
+		sent := frame.Sent{MsgID: s.ids.of(row.Int64(2)), To: row.Text(3), TaskID: row.Text(4), State: told.State, Queued: told.Queued, Remark: told.Remark}
+		if t := s.task(tx, sent.TaskID); t != nil {
 			sent.Hop = t.hop
 		}
 		first = append(first, sent)

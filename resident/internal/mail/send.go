@@ -28,10 +28,7 @@ type Draft struct {
 	// HopBudget limits how often a new task may be handed on.
 	HopBudget *int
 	Retry     Retry
-	// Advise, if set, adds to each answer what the office cannot know: how the
-	// recipient stands. held says that the message is past the limit of hops.
-	Advise func(sent *frame.Sent, held bool)
-	parent *task
+	parent    *task
 }
 
 // Check refuses a draft for what it says, whoever it is for.
@@ -54,80 +51,104 @@ func (d *Draft) Check() error {
 }
 
 // Send stores a draft, which has passed [Draft.Check], for each of its recipients, or refuses it for all.
-func (o *Office) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
-	if first, err := o.repeated(tx, d.From, d.Retry); first != nil || err != nil {
+func (s *Store) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
+	if first, err := s.repeated(tx, d.From, d.Retry); first != nil || err != nil {
 		return first, err
 	}
 	if len(d.To) == 0 || len(d.To) > maxRecipients {
 		return nil, frame.Invalidf("to", "name from 1 to %d recipients", maxRecipients)
 	}
 	for _, to := range d.To {
-		if err := cmp.Or(o.Permit(d.From, to, d.Kind), o.Room(to)); err != nil {
+		if err := cmp.Or(s.Permit(d.From, to, d.Kind), s.Room(to)); err != nil {
 			return nil, err
 		}
 	}
 	sent := make([]frame.Sent, len(d.To))
 	for i, to := range d.To {
-		sent[i] = o.send(tx, &d, to)
+		sent[i] = s.send(tx, &d, to)
 	}
-	if sender := o.box(d.From); sender.loop.pinned {
+	if sender := s.box(d.From); sender.loop.pinned {
 		sender.loop.pinned = false
-		o.touch(sender)
+		s.touch(sender)
 	}
 	return sent, nil
 }
 
 // Room refuses a recipient whose inbox is full. The operator's has no limit: an agent must always be able to reach its person.
-func (o *Office) Room(to string) error {
-	if b := o.boxes[to]; b != nil && to != frame.Operator && max(len(b.owed), len(b.tasks)+len(b.elsewhere)) >= frame.MaxUnread {
+func (s *Store) Room(to string) error {
+	if b := s.boxes[to]; b != nil && to != frame.Operator && max(len(b.owed), len(b.tasks)+len(b.elsewhere)) >= frame.MaxUnread {
 		return frame.Errorf(frame.InboxFull, "%s has reached the limit of %d unread messages; wait for it to read them, or run `bedsit cancel --role %s`", to, frame.MaxUnread, to)
 	}
 	return nil
 }
 
-func (o *Office) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
+func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	m := message{purpose: forNote, from: d.From, to: to, text: d.Text, image: d.Image, deliver: d.Deliver}
-	m.ceiling = o.ceilingOf(d.From)
-	b, sent := o.box(to), frame.Sent{To: to}
+	m.ceiling = s.ceilingOf(d.From)
+	b, sent := s.box(to), frame.Sent{To: to}
 	if d.From == frame.Operator {
-		o.personSpoke(tx, b)
+		s.personSpoke(tx, b)
 	} else {
-		m.depth = o.box(d.From).loop.depth + 1
+		m.depth = s.box(d.From).loop.depth + 1
 	}
 	if m.depth > maxHops && to != frame.Operator {
 		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
 	}
 	// Stopping a turn takes the same right as giving a task.
-	if d.Deliver == frame.DeliverInterrupt && to != frame.Operator && o.Permit(d.From, to, frame.Task) != nil {
+	if d.Deliver == frame.DeliverInterrupt && to != frame.Operator && s.Permit(d.From, to, frame.Task) != nil {
 		m.deliver, sent.Remark = frame.DeliverSteer, cmp.Or(sent.Remark, to+" has broader permissions, so it is not interrupted; it gets the message between tool calls.")
 	}
-	if !o.contacts[[2]string{d.From, to}] {
-		o.Introduce(tx, d.From, to)
+	if !s.contacts[[2]string{d.From, to}] {
+		s.Introduce(tx, d.From, to)
 	}
 	if d.Kind == frame.Task {
-		if o.claims.Role(to).Launch != nil { // the launch may have moved it to another project
-			o.followProject(tx, b)
+		if s.claims.Role(to).Launch != nil { // the launch may have moved it to another project
+			s.followProject(tx, b)
 		}
-		t := o.newTask(tx, d, to)
+		t := s.newTask(tx, d, to)
 		m.purpose, m.task, sent.TaskID, sent.Hop = forTask, t.id, t.id, t.hop
 		if ahead := len(b.tasks) - 1; ahead > 0 && !sent.Queued {
 			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
 		}
 	}
-	if role := o.claims.Role(to); d.Kind == frame.Task && role.Free() && role.Project != "" {
+	if role := s.claims.Role(to); d.Kind == frame.Task && role.Free() && role.Project != "" {
 		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + safetext.Printable(role.Project) + ".")
 	}
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
 		sent.Queued, sent.Remark = true, b.asleep()
 	}
-	if d.Advise != nil {
-		d.Advise(&sent, m.wake == wakeHeld)
-	}
-	sent.MsgID = o.ids.of(o.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
+	s.describeRecipient(tx, d, &sent, m.wake == wakeHeld)
+	sent.MsgID = s.ids.of(s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
 	return sent
 }
 
+// describeRecipient adds the recipient's state to the answer, and interrupts it if that was
+// asked. held is true if the message is past the limit of hops.
+func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, held bool) {
+	role := s.claims.Role(sent.To)
+	if role == nil { // the operator
+		sent.State = frame.Idle
+		return
+	}
+	sent.State = s.RoleState(role)
+	switch {
+	case held:
+		s.sidecar.LogEvent(tx, frame.EventHeld, sent.To, "mail from "+d.From+" to "+sent.To+" is held: agents have woken each other 16 times with no person between")
+	case sent.State == frame.Starting:
+		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is starting. "+sent.Remark)
+	case sent.State == frame.Offline || sent.State == frame.Disconnected:
+		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is "+string(sent.State)+", and gets it when it is back. "+sent.Remark)
+	case d.Deliver != frame.DeliverInterrupt || sent.State == frame.Idle || sent.Remark != "":
+	default:
+		if c := s.roles.Newest(sent.To, frame.CanInterrupt); c == nil {
+			sent.Remark = sent.To + "'s host cannot be interrupted; it gets the message between tool calls."
+		} else if s.roles.Newest(sent.To, frame.CanInject) == nil { // a host that is pushed mail interrupts as it delivers
+			c.Push(tx, frame.OpInterrupt, frame.Interrupt{From: d.From})
+		}
+	}
+}
+
 // Notify sends a note from bedsit itself.
-func (o *Office) Notify(tx *ledger.Tx, to, text string) {
-	o.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: o.box(to).loop.depth})
+func (s *Store) Notify(tx *ledger.Tx, to, text string) {
+	s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: s.box(to).loop.depth})
 }

@@ -21,12 +21,12 @@ type settingsFile struct {
 
 // ReadSettings reads the user's settings and those of these projects. It may
 // block on a project's folder, so unlike the other methods it must not run on the writer.
-func (o *Office) ReadSettings(projects ...string) Settings {
+func (s *Store) ReadSettings(projects ...string) Settings {
 	read := func(project, path string) settingsFile {
-		file, err := o.cache.Read(path)
+		file, err := s.cache.Read(path)
 		return settingsFile{project, path, file, err}
 	}
-	all := Settings{read("", o.config)}
+	all := Settings{read("", s.config)}
 	for _, project := range projects {
 		if project != "" {
 			all = append(all, read(project, filepath.Join(project, settings.ProjectFile)))
@@ -36,18 +36,18 @@ func (o *Office) ReadSettings(projects ...string) Settings {
 }
 
 // UseSettings makes these the settings that guards and briefings go by. It writes nothing to the ledger.
-func (o *Office) UseSettings(read Settings) {
+func (s *Store) UseSettings(read Settings) {
 	for _, file := range read {
-		o.settings[file.project] = file
+		s.settings[file.project] = file
 	}
 }
 
 // settingsOf returns the user's settings and those of a role's project, as they were last used.
-func (o *Office) settingsOf(role *claim.Role) Settings {
+func (s *Store) settingsOf(role *claim.Role) Settings {
 	projects := slices.Compact([]string{"", role.Project})
 	all := make(Settings, len(projects))
 	for i, project := range projects {
-		file, read := o.settings[project]
+		file, read := s.settings[project]
 		if !read { // which must not count as no limit
 			file.err = frame.Errorf(frame.CodeInternal, "the settings of %s have not been read yet; try again", role.Name)
 		}

@@ -22,7 +22,7 @@ const (
 	maxFiles         = 256
 )
 
-// task mirrors a row of the tasks table, which explains the fields.
+// task is a row of the tasks table, which explains the fields.
 type task struct {
 	id                    string
 	first, created        int64
@@ -34,7 +34,7 @@ type task struct {
 	notice                int64
 	outcome               frame.Outcome
 	head                  string
-	settled, result       int64
+	ended, result         int64
 	project               string
 }
 
@@ -46,14 +46,14 @@ func scanTask(r ledger.Row) *task {
 		id: r.Text(0), first: r.Int64(1), created: r.Int64(2), sender: r.Text(3), holder: r.Text(4), title: r.Text(5),
 		parent: r.Text(6), family: r.Text(7), hop: r.Int(8), budget: r.Int(9), depth: r.Int(10),
 		envelope: r.Int64(11), attempt: r.Int(12), idled: r.Int(13), notice: r.Int64(14),
-		outcome: frame.Outcome(r.Text(15)), head: r.Text(16), settled: r.Int64(17), result: r.Int64(18), project: r.Text(19),
+		outcome: frame.Outcome(r.Text(15)), head: r.Text(16), ended: r.Int64(17), result: r.Int64(18), project: r.Text(19),
 	}
 }
 
 func (t *task) save(tx *ledger.Tx) {
 	tx.Exec(`INSERT OR REPLACE INTO tasks VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		t.id, t.first, t.created, t.sender, t.holder, t.title, t.parent, t.family, t.hop, t.budget, t.depth,
-		t.envelope, t.attempt, t.idled, t.notice, t.outcome, t.head, t.settled, t.result, t.project)
+		t.envelope, t.attempt, t.idled, t.notice, t.outcome, t.head, t.ended, t.result, t.project)
 }
 
 func (t *task) info() frame.TaskInfo {
@@ -61,12 +61,12 @@ func (t *task) info() frame.TaskInfo {
 }
 
 func (t *task) alreadySettled() frame.Completed {
-	return frame.Completed{TaskID: t.id, AlreadySettled: &frame.Verdict{State: t.outcome, SettledAt: timestamp(t.settled), Head: t.head}}
+	return frame.Completed{TaskID: t.id, AlreadySettled: &frame.Verdict{State: t.outcome, SettledAt: timestamp(t.ended), Head: t.head}}
 }
 
 // task returns a task, open or not, or nil.
-func (o *Office) task(tx *ledger.Tx, id string) *task {
-	if t := o.open[id]; t != nil || id == "" {
+func (s *Store) task(tx *ledger.Tx, id string) *task {
+	if t := s.open[id]; t != nil || id == "" {
 		return t
 	}
 	for row := range tx.Rows(`SELECT `+taskColumns+` FROM tasks WHERE id = ?`, id) {
@@ -76,22 +76,22 @@ func (o *Office) task(tx *ledger.Tx, id string) *task {
 }
 
 // IsOpen reports whether a task exists and has not ended.
-func (o *Office) IsOpen(id string) bool { return o.open[id] != nil }
+func (s *Store) IsOpen(id string) bool { return s.open[id] != nil }
 
-func (o *Office) track(t *task) {
-	holder, sender := o.box(t.holder), o.box(t.sender)
-	o.open[t.id], sender.sent = t, append(sender.sent, t)
-	holder.addTask(t, o.projectOf(t.holder))
+func (s *Store) track(t *task) {
+	holder, sender := s.box(t.holder), s.box(t.sender)
+	s.open[t.id], sender.sent = t, append(sender.sent, t)
+	holder.addTask(t, s.projectOf(t.holder))
 }
 
 // newTask opens a task for the message that is posted next.
-func (o *Office) newTask(tx *ledger.Tx, d *Draft, to string) *task {
+func (s *Store) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 	t := &task{
-		id: d.TaskID, first: o.last + 1, envelope: o.last + 1, created: time.Now().UnixMilli(), sender: d.From, holder: to,
-		title: cmp.Or(safetext.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: o.box(d.From).loop.depth,
-		project: o.projectOf(to),
+		id: d.TaskID, first: s.last + 1, envelope: s.last + 1, created: time.Now().UnixMilli(), sender: d.From, holder: to,
+		title: cmp.Or(safetext.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: s.box(d.From).loop.depth,
+		project: s.projectOf(to),
 	}
-	if id, err := uuid.Parse(t.id); err != nil || id.String() != t.id || o.ids.seq(t.id) != 0 || o.task(tx, t.id) != nil {
+	if id, err := uuid.Parse(t.id); err != nil || id.String() != t.id || s.ids.seq(t.id) != 0 || s.task(tx, t.id) != nil {
 		t.id = uuid.NewString()
 	}
 	t.family = t.id
@@ -101,8 +101,8 @@ func (o *Office) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 		t.budget = *d.HopBudget
 	}
 	t.save(tx)
-	o.track(t)
-	o.Touch(d.From)
+	s.track(t)
+	s.touchRole(d.From)
 	return t
 }
 
@@ -111,23 +111,23 @@ func noSuchTask(id string) error {
 }
 
 // held returns the task that a role means: the one named, or its open one. It may have ended.
-func (o *Office) held(tx *ledger.Tx, role, id string) (*task, error) {
-	b := o.box(role)
+func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
+	b := s.box(role)
 	if id == "" {
 		// A second call to complete must not end a task that the model has not seen.
 		t := b.current()
 		if t == nil {
 			return nil, frame.Invalidf("task_id", "%s has no open task", role)
 		}
-		if l := b.letter(t.envelope); l != nil && t.attempt == 0 && (b.settled || l.carrier == 0) {
+		if l := b.pendingAt(t.envelope); l != nil && t.attempt == 0 && (b.betweenTasks || l.carrier == 0) {
 			return nil, frame.Invalidf("task_id", "%s has no open task yet: the next one has not reached it", role)
 		}
-		if slices.ContainsFunc(b.owed, func(l *letter) bool { return l.purpose == forNotice && l.task != "" }) {
+		if slices.ContainsFunc(b.owed, func(l *pending) bool { return l.purpose == forNotice && l.task != "" }) {
 			return nil, frame.Invalidf("task_id", "one of %s's tasks has just been cancelled, so say which you mean; the open one is %s", role, t.id)
 		}
 		return t, nil
 	}
-	t := o.taskOrItsMessage(tx, id)
+	t := s.taskOrItsMessage(tx, id)
 	switch {
 	case t == nil:
 		return nil, noSuchTask(id)
@@ -142,19 +142,19 @@ func (o *Office) held(tx *ledger.Tx, role, id string) (*task, error) {
 }
 
 // taskOrItsMessage also takes the id of a message that assigns the task, since the two are easily confused.
-func (o *Office) taskOrItsMessage(tx *ledger.Tx, id string) *task {
-	if m, found := header(tx, o.ids.seq(id)); found && m.kind() == frame.Task {
+func (s *Store) taskOrItsMessage(tx *ledger.Tx, id string) *task {
+	if m, found := header(tx, s.ids.seq(id)); found && m.kind() == frame.Task {
 		id = m.task
 	}
-	return o.task(tx, id)
+	return s.task(tx, id)
 }
 
 // Handoff sends a draft as a child of the sender's open task, which stays open.
-func (o *Office) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, error) {
-	if first, err := o.repeated(tx, d.From, d.Retry); first != nil || err != nil {
+func (s *Store) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, error) {
+	if first, err := s.repeated(tx, d.From, d.Retry); first != nil || err != nil {
 		return first, err
 	}
-	parent, err := o.held(tx, d.From, parentID)
+	parent, err := s.held(tx, d.From, parentID)
 	switch {
 	case err != nil:
 		return nil, frame.Invalidf("task_id", "%s", frame.AsError(err).Message)
@@ -166,42 +166,42 @@ func (o *Office) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent,
 		return nil, frame.Invalidf("to", "%s holds this task already", d.From)
 	}
 	d.Kind, d.parent = frame.Task, parent
-	return o.Send(tx, d)
+	return s.Send(tx, d)
 }
 
-// Complete settles a role's task, and sends the result back. The first verdict stands.
-func (o *Office) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry Retry) (frame.Completed, error) {
-	first, err := o.repeated(tx, role, retry)
+// Complete ends a role's task, and sends the result back. The first verdict stands.
+func (s *Store) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry Retry) (frame.Completed, error) {
+	first, err := s.repeated(tx, role, retry)
 	if err = cmp.Or(err, checkReport(r)); err != nil {
 		return frame.Completed{}, err
 	} else if first != nil {
 		return frame.Completed{TaskID: first[0].TaskID}, nil
 	}
-	t, err := o.held(tx, role, r.TaskID)
+	t, err := s.held(tx, role, r.TaskID)
 	if err != nil {
 		return frame.Completed{}, err
 	}
 	if t.outcome != "" {
 		return t.alreadySettled(), nil
 	}
-	b := o.box(role)
-	o.discharge(tx, b, t.envelope) // a result is the best of receipts
-	b.settled = true
-	o.settle(tx, t, role, r, retry)
+	b := s.box(role)
+	s.markDelivered(tx, b, t.envelope) // a result is the best of receipts
+	b.betweenTasks = true
+	s.endTask(tx, t, role, r, retry)
 	return frame.Completed{TaskID: t.id}, nil
 }
 
 // HasEnded reports whether a task was a role's, and has ended.
-func (o *Office) HasEnded(tx *ledger.Tx, role, id string) bool {
-	t := o.task(tx, id)
+func (s *Store) HasEnded(tx *ledger.Tx, role, id string) bool {
+	t := s.task(tx, id)
 	return t != nil && t.holder == role && t.outcome != ""
 }
 
 // PassOnLateResult sends a result for a task that had ended as a note, unless it
 // repeats the verdict, and reports whether it did. It may be meant for the
 // role's open task, so that one's sender gets it too.
-func (o *Office) PassOnLateResult(tx *ledger.Tx, role string, r frame.ReportData) bool {
-	ended, open := o.taskOrItsMessage(tx, r.TaskID), o.box(role).current()
+func (s *Store) PassOnLateResult(tx *ledger.Tx, role string, r frame.ReportData) bool {
+	ended, open := s.taskOrItsMessage(tx, r.TaskID), s.box(role).current()
 	if ended == nil || ended.outcome == r.Outcome && ended.head == headOf(r) {
 		return false
 	}
@@ -214,7 +214,7 @@ func (o *Office) PassOnLateResult(tx *ledger.Tx, role string, r frame.ReportData
 		}
 	}
 	for _, t := range tasks {
-		o.post(tx, message{purpose: forNote, from: role, to: t.sender, text: intro + "\n\n" + resultText(r), depth: t.depth})
+		s.post(tx, message{purpose: forNote, from: role, to: t.sender, text: intro + "\n\n" + resultText(r), depth: t.depth})
 	}
 	return true
 }
@@ -248,16 +248,26 @@ func resultText(r frame.ReportData) string {
 
 func headOf(r frame.ReportData) string { return safetext.Excerpt(cmp.Or(r.Head, r.Details), maxHead) }
 
-func (o *Office) settle(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
-	t.outcome, t.head, t.settled = r.Outcome, headOf(r), time.Now().UnixMilli()
-	t.result = o.postAnswering(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: resultText(r), depth: t.depth}, retry, advice{})
+func (s *Store) endTask(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
+	t.outcome, t.head, t.ended = r.Outcome, headOf(r), time.Now().UnixMilli()
+	t.result = s.postAnswering(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: resultText(r), depth: t.depth}, retry, advice{})
 	t.save(tx)
-	holder, sender := o.box(t.holder), o.box(t.sender)
+	holder, sender := s.box(t.holder), s.box(t.sender)
 	holder.tasks, sender.sent = without(holder.tasks, t), without(sender.sent, t)
 	holder.elsewhere = without(holder.elsewhere, t)
-	delete(o.open, t.id)
-	o.touch(holder)
-	o.endWaitsOn(t, frame.WaitSettled, t.result)
+	delete(s.open, t.id)
+	s.touch(holder)
+	s.endWaitsOn(t, frame.WaitSettled, t.result)
+	s.TaskEnded.Emit(tx, EndedTask{ID: t.id, Sender: t.sender, Holder: t.holder, By: by, Outcome: t.outcome, Head: t.head})
+}
+
+// EndedTask is a task that has just ended.
+type EndedTask struct {
+	ID, Sender, Holder string
+	// By is who ended it: its holder, the operator or the sidecar.
+	By      string
+	Outcome frame.Outcome
+	Head    string
 }
 
 func without[T comparable](list []T, item T) []T {
@@ -268,47 +278,47 @@ func without[T comparable](list []T, item T) []T {
 }
 
 // Fail ends an open task that cannot be done, such as that of an agent that never started.
-func (o *Office) Fail(tx *ledger.Tx, id, head, details string) {
-	if t := o.open[id]; t != nil {
-		o.withdraw(tx, o.box(t.holder), t.envelope)
-		o.settle(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: safetext.Cut(details, frame.MaxDetails)}, Retry{})
+func (s *Store) Fail(tx *ledger.Tx, id, head, details string) {
+	if t := s.open[id]; t != nil {
+		s.withdraw(tx, s.box(t.holder), t.envelope)
+		s.endTask(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: safetext.Cut(details, frame.MaxDetails)}, Retry{})
 	}
 }
 
 // Cancel ends a task for the operator, or withdraws a note that is still unread.
-func (o *Office) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error) {
-	if t := o.taskOrItsMessage(tx, id); t != nil && t.outcome != "" {
+func (s *Store) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error) {
+	if t := s.taskOrItsMessage(tx, id); t != nil && t.outcome != "" {
 		return t.alreadySettled(), nil
 	} else if t != nil {
-		return frame.Completed{TaskID: t.id, Remark: o.cancel(tx, t, reason)}, nil
+		return frame.Completed{TaskID: t.id, Remark: s.cancel(tx, t, reason)}, nil
 	}
-	m, found := header(tx, o.ids.seq(id))
+	m, found := header(tx, s.ids.seq(id))
 	if !found {
 		return frame.Completed{}, noSuchTask(id)
 	}
-	l := o.box(m.to).letter(m.seq)
+	l := s.box(m.to).pendingAt(m.seq)
 	if l == nil {
 		return frame.Completed{}, frame.Invalidf("id", "note %s is no longer unread, so it cannot be withdrawn", id)
 	}
-	o.withdraw(tx, o.box(m.to), m.seq)
+	s.withdraw(tx, s.box(m.to), m.seq)
 	if l.carrier != 0 {
 		return frame.Completed{Remark: "The note is withdrawn, but " + m.to + "'s host has it already and may still show it."}, nil
 	}
 	return frame.Completed{Remark: "The note is withdrawn; " + m.to + " will not get it."}, nil
 }
 
-func (o *Office) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
-	b := o.box(t.holder)
+func (s *Store) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
+	b := s.box(t.holder)
 	// An open task may have been seen although its receipt has not come.
-	mayHaveBegun := t == b.current() && (t.attempt > 0 || b.letter(t.envelope) == nil || o.claims.Role(t.holder).Held())
+	mayHaveBegun := t == b.current() && (t.attempt > 0 || b.pendingAt(t.envelope) == nil || s.claims.Role(t.holder).Held())
 	head := strings.TrimSuffix("Cancelled by the operator: "+safetext.Excerpt(reason, maxHead), ": ")
-	o.withdraw(tx, b, t.envelope)
-	o.settle(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head}, Retry{})
+	s.withdraw(tx, b, t.envelope)
+	s.endTask(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head}, Retry{})
 	if !mayHaveBegun {
 		return t.holder + " had not begun it."
 	}
-	b.settled = true
-	o.post(tx, message{
+	b.betweenTasks = true
+	s.post(tx, message{
 		purpose: forNotice, from: frame.Sidecar, to: t.holder, task: t.id,
 		text: fmt.Sprintf("Task %s is cancelled. Stop work on it; no result is owed.\n%s", t.id, head),
 	})
@@ -316,23 +326,23 @@ func (o *Office) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
 }
 
 // Clear cancels every task of a role and withdraws all its unread mail, which stays in the history.
-func (o *Office) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, error) {
-	if _, err := o.Lookup(role); err != nil && role != frame.Operator {
+func (s *Store) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, error) {
+	if _, err := s.Lookup(role); err != nil && role != frame.Operator {
 		return frame.Completed{}, err
 	}
-	b, notes, before := o.box(role), 0, o.last
+	b, notes, before := s.box(role), 0, s.last
 	tasks := slices.Concat(b.tasks, b.elsewhere)
 	for _, t := range slices.Backward(tasks) { // last first, so that none moves up
-		o.cancel(tx, t, reason)
+		s.cancel(tx, t, reason)
 	}
 	for _, l := range slices.Backward(slices.Clone(b.owed)) {
 		// Only a holder that may be at work needs to hear of the cancellation.
 		if l.seq <= before {
 			notes++
-		} else if holder := o.claims.Role(role); holder != nil && holder.Held() {
+		} else if holder := s.claims.Role(role); holder != nil && holder.Held() {
 			continue
 		}
-		o.withdraw(tx, b, l.seq)
+		s.withdraw(tx, b, l.seq)
 	}
 	return frame.Completed{Remark: fmt.Sprintf("Cancelled %d tasks and withdrew %d notes of %s.", len(tasks), notes, role)}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -19,7 +20,7 @@ type Waiter struct {
 	Done chan Answer[frame.Waited]
 
 	role string
-	by   Carrier
+	by   core.ClientID
 	// on is the role waited for, if there is just one; task is its task that is waited for, if any.
 	on, task string
 	among    func(role string) bool
@@ -75,8 +76,8 @@ func (w *Waiter) considerUnread(b *box) {
 func (w *Waiter) onlooker() bool { return w.by == 0 }
 
 // triggerIsKept reports whether the guard has stopped the message that was to end a wait.
-func (o *Office) triggerIsKept(tx *ledger.Tx, w *Waiter) bool {
-	if l := o.box(w.role).letter(w.trigger); l != nil {
+func (s *Store) triggerIsKept(tx *ledger.Tx, w *Waiter) bool {
+	if l := s.box(w.role).pendingAt(w.trigger); l != nil {
 		return l.undecided
 	}
 	return isWithdrawn(tx, w.trigger)
@@ -91,38 +92,38 @@ func endOf(p purpose) frame.WaitEnd {
 
 // Wait starts a wait by a role or the operator. If among is set, only mail from roles it accepts counts.
 // With no carrier the wait takes nothing, and sees only mail that is new.
-func (o *Office) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by Carrier) (*Waiter, error) {
+func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by core.ClientID) (*Waiter, error) {
 	w := &Waiter{Done: make(chan Answer[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
-	b := o.box(role)
+	b := s.box(role)
 	w.inTurn = b.mayBeInTurn()
 	if args.ID != "" {
-		if err := o.aim(tx, w, args.ID); err != nil {
+		if err := s.setTarget(tx, w, args.ID); err != nil {
 			return nil, err
 		}
 	} else if w.on != "" && w.on != frame.Operator {
-		if _, err := o.Lookup(w.on); err != nil {
+		if _, err := s.Lookup(w.on); err != nil {
 			return nil, err
 		}
 	}
 	w.considerUnread(b)
-	b.waiters, o.waiters = append(b.waiters, w), append(o.waiters, w)
-	o.touch(b)
-	if ring := o.ring(w, w, nil); ring != nil && w.end == "" {
-		o.breakRing(ring)
+	b.waiters, s.waiters = append(b.waiters, w), append(s.waiters, w)
+	s.touch(b)
+	if ring := s.ring(w, w, nil); ring != nil && w.end == "" {
+		s.breakRing(ring)
 	}
 	return w, nil
 }
 
-// aim points a wait at a task or at the reply to a note, and ends it if that has come already.
-func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
-	if t := o.taskOrItsMessage(tx, id); t != nil {
+// setTarget points a wait at a task or at the reply to a note, and ends it if that has come already.
+func (s *Store) setTarget(tx *ledger.Tx, w *Waiter, id string) error {
+	if t := s.taskOrItsMessage(tx, id); t != nil {
 		if t.holder == w.role && t.outcome == "" {
 			return frame.Invalidf("id", "task %s is your own, so waiting cannot end it; call complete", t.id)
 		}
 		w.on, w.task = t.holder, t.id
 		notice, found := header(tx, t.notice)
 		// An agent that has read the notice and waits again means to.
-		l := o.box(w.role).letter(t.notice)
+		l := s.box(w.role).pendingAt(t.notice)
 		unseen := l != nil && !l.fetched && !w.onlooker()
 		if t.outcome != "" {
 			w.finish(frame.WaitSettled, t.result)
@@ -131,7 +132,7 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 		}
 		return nil
 	}
-	note, found := header(tx, o.ids.seq(id))
+	note, found := header(tx, s.ids.seq(id))
 	if !found {
 		return noSuchTask(id)
 	}
@@ -139,7 +140,7 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 		return frame.Invalidf("id", "note %s was sent by %s; wait for the reply to one of your own", id, note.from)
 	}
 	w.on, w.after = note.to, note.seq
-	for m := range o.scan(tx, []string{between(w.on, w.role)}, note.seq, true) {
+	for m := range s.scan(tx, []string{between(w.on, w.role)}, note.seq, true) {
 		if m.from == w.on && m.to == w.role {
 			if w.consider(&m); w.end != "" {
 				break
@@ -149,24 +150,24 @@ func (o *Office) aim(tx *ledger.Tx, w *Waiter, id string) error {
 	return nil
 }
 
-func (o *Office) endWaitsOn(t *task, end frame.WaitEnd, trigger int64) {
-	for _, w := range o.waiters {
+func (s *Store) endWaitsOn(t *task, end frame.WaitEnd, trigger int64) {
+	for _, w := range s.waiters {
 		if w.task == t.id {
 			w.finish(end, trigger)
-			o.Touch(w.role)
+			s.touchRole(w.role)
 		}
 	}
 }
 
-func (o *Office) dismiss(w *Waiter) {
-	b := o.box(w.role)
-	b.waiters, o.waiters = without(b.waiters, w), without(o.waiters, w)
+func (s *Store) removeWaiter(w *Waiter) {
+	b := s.box(w.role)
+	b.waiters, s.waiters = without(b.waiters, w), without(s.waiters, w)
 }
 
 // ring returns the waits that lead from w back to the role of start, or nil.
 // Every ring is broken as it closes, so none exists that leaves out start.
-func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
-	on := o.awaited(w)
+func (s *Store) ring(start, w *Waiter, path []*Waiter) []*Waiter {
+	on := s.awaited(w)
 	if w.end != "" || w.leftBehind || on == "" || w.role == frame.Operator || slices.Contains(path, w) {
 		return nil
 	}
@@ -174,8 +175,8 @@ func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
 	if on == start.role {
 		return path
 	}
-	for _, next := range o.box(on).waiters {
-		if ring := o.ring(start, next, path); ring != nil {
+	for _, next := range s.box(on).waiters {
+		if ring := s.ring(start, next, path); ring != nil {
 			return ring
 		}
 	}
@@ -184,75 +185,75 @@ func (o *Office) ring(start, w *Waiter, path []*Waiter) []*Waiter {
 
 // awaited returns the role that w waits for, or "". With no work given out, a wait for any
 // mail counts as one for the sender of the open task, if that has yet to see a note from the waiter.
-func (o *Office) awaited(w *Waiter) string {
-	asked := func(l *letter) bool { return l.from == w.role && l.purpose == forNote && wakes(l) && !l.fetched }
-	b := o.box(w.role)
-	if t := b.current(); w.on == "" && t != nil && len(b.sent) == 0 && slices.ContainsFunc(o.box(t.sender).owed, asked) {
+func (s *Store) awaited(w *Waiter) string {
+	asked := func(l *pending) bool { return l.from == w.role && l.purpose == forNote && wakes(l) && !l.fetched }
+	b := s.box(w.role)
+	if t := b.current(); w.on == "" && t != nil && len(b.sent) == 0 && slices.ContainsFunc(s.box(t.sender).owed, asked) {
 		return t.sender
 	}
 	return w.on
 }
 
-func (o *Office) breakRing(ring []*Waiter) {
+func (s *Store) breakRing(ring []*Waiter) {
 	var pairs []string
 	for _, w := range ring {
-		pairs = append(pairs, w.role+" waits for "+o.awaited(w))
+		pairs = append(pairs, w.role+" waits for "+s.awaited(w))
 	}
 	for _, w := range ring {
 		w.finish(frame.WaitDeadlock, 0)
 		w.ring = pairs
-		o.Touch(w.role)
+		s.touchRole(w.role)
 	}
 }
 
-// Abandon ends a wait without a result. If it had one, that mail goes out again.
-func (o *Office) Abandon(w *Waiter) {
-	o.dismiss(w)
+// abandon ends a wait without a result. If it had one, that mail goes out again.
+func (s *Store) abandon(w *Waiter) {
+	s.removeWaiter(w)
 	select {
 	case lost := <-w.Done:
-		o.recall(o.box(w.role), func(l *letter) bool { return l.fetched && slices.Contains(lost.Receipts, o.ids.of(l.seq)) })
+		s.recall(s.box(w.role), func(l *pending) bool { return l.fetched && slices.Contains(lost.Receipts, s.ids.of(l.seq)) })
 	default:
 	}
 }
 
-// EndWaits stops the waits of a role whose session has lost its rights.
-func (o *Office) EndWaits(role string) {
-	for _, w := range slices.Clone(o.box(role).waiters) {
-		o.dismiss(w)
+// endWaits stops the waits of a role whose session has lost its rights.
+func (s *Store) endWaits(role string) {
+	for _, w := range slices.Clone(s.box(role).waiters) {
+		s.removeWaiter(w)
 		close(w.Done)
 	}
 }
 
-func (o *Office) resolve(tx *ledger.Tx, b *box) {
+func (s *Store) finishWaits(tx *ledger.Tx, b *box) {
 	for _, w := range b.waiters {
 		if t := b.current(); t != nil && w.task == "" && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
-			if l := b.letter(t.envelope); l != nil && wakes(l) && !l.fetched && !l.undecided {
+			if l := b.pendingAt(t.envelope); l != nil && wakes(l) && !l.fetched && !l.undecided {
 				w.finish(frame.WaitMail, l.seq)
 			}
 		}
-		if w.end == frame.WaitMail && o.triggerIsKept(tx, w) {
+		if w.end == frame.WaitMail && s.triggerIsKept(tx, w) {
 			w.end, w.trigger = "", 0
 			w.considerUnread(b)
 		}
 		if w.end != "" && !w.concluded {
-			result := o.conclude(tx, b, w)
+			result := s.waitAnswer(tx, b, w)
 			w.concluded = true
 			tx.AfterCommit(func() {
-				o.dismiss(w)
+				s.removeWaiter(w)
 				w.Done <- result
 			})
 		}
 	}
 }
 
-// conclude gives a wait its message, after any older mail that has not gone out.
-func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited] {
+// waitAnswer gives a wait its message, after any older mail that has not gone out.
+func (s *Store) waitAnswer(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited] {
 	if w.leftBehind {
 		return Answer[frame.Waited]{Result: frame.Result[frame.Waited]{Text: w.leftBehindText(), Data: frame.Waited{End: w.end}}}
 	}
 	var result Answer[frame.Page]
 	if w.role != frame.Operator { // a command prints one message, so it takes only that
-		result = o.fetch(tx, b, b.ready(nil), w.by)
+		result = s.fetch(tx, b, b.ready(nil), w.by)
 	}
 	waited := frame.Waited{End: w.end}
 	var parts []string
@@ -267,17 +268,17 @@ func (o *Office) conclude(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited]
 	}
 	if m, found := header(tx, w.trigger); found {
 		m = withText(tx, m, whole)
-		entry := o.entry(tx, &m, 0)
+		entry := s.entry(tx, &m, 0)
 		waited.Message, waited.Outcome = &entry, entry.Outcome
 		if !slices.Contains(result.Receipts, entry.ID) {
-			text, attachments := o.asText(tx, &m, 0, toolText)
+			text, attachments := s.asText(tx, &m, 0, toolText)
 			parts, result.Attachments = append(parts, text), append(result.Attachments, attachments...)
-			if l := b.letter(m.seq); l != nil && !w.onlooker() {
+			if l := b.pendingAt(m.seq); l != nil && !w.onlooker() {
 				b.handOut(l, w.by)
 				l.fetched, result.Receipts = true, append(result.Receipts, entry.ID)
 			}
 		}
-	} else if t := o.task(tx, w.task); t != nil && t.outcome != "" { // its messages were pruned
+	} else if t := s.task(tx, w.task); t != nil && t.outcome != "" { // its messages were pruned
 		waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
 	}
 	return Answer[frame.Waited]{frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}, result.Attachments}
@@ -302,10 +303,10 @@ func (b *box) waiting() bool {
 	return slices.ContainsFunc(b.waiters, func(w *Waiter) bool { return !w.leftBehind })
 }
 
-// fetch hands out letters in a tool's result.
-func (o *Office) fetch(tx *ledger.Tx, b *box, letters iter.Seq[*letter], by Carrier) (result Answer[frame.Page]) {
+// fetch hands out messages in a tool's result.
+func (s *Store) fetch(tx *ledger.Tx, b *box, messages iter.Seq[*pending], by core.ClientID) (result Answer[frame.Page]) {
 	var texts []string
-	mail, more := o.fill(tx, b, letters, toolText, by, true)
+	mail, more := s.fill(tx, b, messages, toolText, by, true)
 	for _, assign := range mail {
 		texts, result.Receipts = append(texts, assign.Text), append(result.Receipts, assign.Envelope.ID)
 		result.Attachments = append(result.Attachments, assign.Attachments...)

@@ -1,3 +1,4 @@
+// Package scratch finds what in a scratch folder must stay.
 package scratch
 
 import (

@@ -1,0 +1,147 @@
+package launch
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+)
+
+// above returns the roles that lead to the batch's agents: the caller, and those that led to it.
+func (b *batch) above(tx *ledger.Tx) []string {
+	roles := []string{b.c.Role}
+	if own, found := Latest(tx, b.c.Role); found && own.Ended.IsZero() {
+		roles = append(roles, own.Above...)
+	}
+	return roles
+}
+
+// validate refuses the batch, or decides each agent's name, modes and command line. It writes nothing.
+func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
+	depth, live, ceiling := len(b.above(tx)), Live(tx), b.c.Modes.Within(now.Modes)
+	b.chooseNames()
+	return b.each(func(n int, a *pendingAgent) error {
+		if err := cmp.Or(a.limits.Admit(depth, a.project, live), b.validateRole(a, b.agents[:n])); err != nil {
+			return err
+		}
+		live = append(live, Record{Launched: frame.Launched{Project: a.project}})
+
+		inherited := ceiling
+		if b.c.Is == core.Operators {
+			inherited.Runtime = a.host.Usual
+		}
+		modes, err := a.limits.Grant(a.Modes(), inherited, ceiling)
+		if code := a.Modes().Or(frame.Narrowest()).Escalation(ceiling); code != "" && now.Unreadable != "" {
+			return frame.Errorf(code, "you may only launch an agent in the narrowest mode while bedsit cannot read yours: %s. Leave the mode out, or ask your person to launch it", now.Unreadable)
+		}
+		if err != nil {
+			return err
+		}
+		a.command = a.host.Command(launcher.Spec{
+			Modes: modes, Model: a.Model, Session: uuid.NewString(),
+			Root: cmp.Or(a.site.Checkout.Root, a.site.Dir), Headless: a.Headless, Superuser: os.Geteuid() == 0,
+		})
+		return nil
+	})
+}
+
+// chooseNames gives every agent the name that it will have, so that each is checked under its own.
+func (b *batch) chooseNames() {
+	var taken []string
+	for _, a := range b.agents {
+		taken = append(taken, a.Role)
+	}
+	for _, a := range b.agents {
+		a.name = a.Role
+		if a.name == "" {
+			a.name = b.s.Claims.FreshName(a.project, a.Host, taken...)
+			taken = append(taken, a.name)
+		}
+	}
+}
+
+// validateRole refuses a role that is not free, or that the caller could not send its task.
+func (b *batch) validateRole(a *pendingAgent, earlier []*pendingAgent) error {
+	if a.Role != "" && slices.ContainsFunc(earlier, func(other *pendingAgent) bool { return other.Role == a.Role }) {
+		return frame.Errorf(frame.RoleTaken, "the role %s is asked for twice", a.Role)
+	}
+	if err := cmp.Or(b.s.Claims.Available(a.name), b.s.mail.Room(a.name)); err != nil || b.c.Is == core.Operators {
+		return err
+	}
+	return b.s.mail.Listed(b.s.Claims.Role(b.c.Role), a.name)
+}
+
+// accept reserves the roles, queues the tasks and records the launches of a batch that has just been validated.
+func (b *batch) accept(tx *ledger.Tx) ([]Record, error) {
+	above, records := b.above(tx), make([]Record, len(b.agents))
+	for n, a := range b.agents {
+		records[n] = b.record(a, above)
+		if err := b.reserve(tx, a, &records[n]); err != nil {
+			return nil, err
+		}
+		records[n].Save(tx)
+	}
+	return records, nil
+}
+
+func (b *batch) record(a *pendingAgent, above []string) Record {
+	r := Record{ID: a.id, Request: b.request, Above: above, Keeper: a.keeper.Process, Ticket: rand.Text(), Launched: frame.Launched{
+		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
+		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch,
+		Log: filepath.Join(Folder(b.s.Place.Home, a.id), "output.log"),
+	}}
+	if a.site.Linked {
+		r.Worktree = a.site.Checkout.Root
+	}
+	if !a.Headless {
+		r.Tmux = socket.Path(filepath.Dir(r.Log), "tmux")
+	}
+	return r
+}
+
+func (b *batch) reserve(tx *ledger.Tx, a *pendingAgent, r *Record) (err error) {
+	r.Role, err = b.s.Claims.Reserve(claim.Reservation{
+		Role: a.name, Generated: a.Role == "", Launch: claim.Launch{Ticket: r.Ticket, Session: a.command.Session},
+		Ceiling: r.Modes, Host: a.Host, Cwd: a.project, Project: a.project, LaunchedBy: b.c.Role,
+	})
+	if err != nil {
+		return err
+	}
+	b.s.mail.Introduce(tx, b.c.Role, r.Role)
+	if a.Task == "" {
+		return nil
+	}
+	sent, err := b.s.mail.Send(tx, mail.Draft{From: b.c.Role, To: []string{r.Role}, Kind: frame.Task, Text: a.Task})
+	if err == nil {
+		r.TaskID = sent[0].TaskID
+	}
+	return err
+}
+
+// start gives an accepted agent's keeper its orders.
+func (b *batch) start(a *pendingAgent, r Record) {
+	argv := append([]string{a.host.program}, a.command.Args...)
+	if len(a.command.Wrapper) > 0 {
+		argv = slices.Concat(b.keeper[:1], a.command.Wrapper, argv)
+	}
+	err := a.keeper.Order(Orders{
+		Role: r.Role, Dir: r.Dir, Log: r.Log, Socket: r.Tmux,
+		Argv: argv,
+		Env:  b.env.Marked(r.Mark()).With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
+	})
+	if err != nil { // the keeper has ended, which fails the launch
+		b.s.Log.Error().Err(err).Str("role", r.Role).Msg("a keeper did not take its orders")
+	}
+	b.s.watchLaunch(r, a.keeper.Dismiss)
+}

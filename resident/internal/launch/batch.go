@@ -1,0 +1,208 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
+)
+
+// batch is the agents of one call on their way to being accepted: all of them, or none.
+type batch struct {
+	s       *Feature
+	c       *core.Call
+	request Request
+	agents  []*pendingAgent
+	env     program.Env // the caller's, without its identity
+	hosts   map[string]launchable
+	survey  Survey
+	keeper  []string // the command line
+}
+
+// pendingAgent is one agent of a batch. Each step fills in more of it.
+type pendingAgent struct {
+	frame.LaunchAgent
+	id, project string
+	// name is Role or, without that, a fresh one.
+	name   string
+	host   launchable
+	limits Limits
+	site   Site
+	// hasWorktree is true if one was added for it.
+	hasWorktree bool
+	keeper      *Keeper
+	command     launcher.Command
+}
+
+// do runs apply on the writer if the session that asked is still resident.
+func (b *batch) do(apply func(tx *ledger.Tx, now core.Caller) error) error {
+	read := b.s.mail.ReadSettings(b.c.Project)
+	err := b.c.Do(func(tx *ledger.Tx, now core.Caller) error {
+		b.s.mail.UseSettings(read)
+		return apply(tx, now)
+	})
+	if frame.CodeOf(err) == frame.NotResident {
+		return frame.Errorf(frame.ParentNotActive, "nothing was launched: %s", frame.AsError(err).Message)
+	}
+	return err
+}
+
+// each runs a step for every agent, and says which one a refusal is about.
+func (b *batch) each(step func(n int, a *pendingAgent) error) error {
+	for n, a := range b.agents {
+		err := step(n, a)
+		if err != nil && len(b.agents) > 1 {
+			refusal := *frame.AsError(err)
+			refusal.Message = fmt.Sprintf("nothing was launched, because of agent %d: %s", n+1, refusal.Message)
+			return &refusal
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// launch refuses whatever it can before it makes anything, and checks again in the transaction that accepts.
+func (b *batch) launch(ctx context.Context) (records []Record, err error) {
+	b.env = Anonymous(b.c.Env, b.s.Place, b.s.Launch.Hosts)
+	b.hosts, b.survey = map[string]launchable{}, NewSurvey(b.env)
+	if err := b.each(func(_ int, a *pendingAgent) error { return b.examine(ctx, a) }); err != nil {
+		return nil, err
+	}
+	if err := b.do(b.validate); err != nil {
+		return nil, err
+	}
+	if b.keeper, err = b.s.keeperCommand(); err != nil {
+		return nil, err
+	}
+	var holds []func()
+	defer func() {
+		for _, release := range holds {
+			release()
+		}
+	}()
+	err = b.each(func(n int, a *pendingAgent) error {
+		if err := b.addWorktree(ctx, n, a); err != nil {
+			return err
+		}
+		release, err := b.s.worktrees.Manager.Hold(a.site.Dir)
+		if err != nil {
+			return err
+		}
+		holds = append(holds, release)
+		a.keeper, err = StartKeeper(b.keeper)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	afresh := NewSurvey(b.env)
+	if err := b.each(func(_ int, a *pendingAgent) error { return afresh.Confirm(ctx, a.site) }); err != nil {
+		return nil, err
+	}
+	err = b.do(func(tx *ledger.Tx, now core.Caller) (err error) {
+		if err = cmp.Or(b.validate(tx, now), ctx.Err()); err == nil {
+			records, err = b.accept(tx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for n, a := range b.agents {
+		b.start(a, records[n])
+	}
+	return records, nil
+}
+
+// examine works out an agent's host, limits and site, and changes nothing.
+func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
+	if a.LaunchAgent, err = Check(a.LaunchAgent); err != nil {
+		return err
+	}
+	if a.Task != "" {
+		if err := (&mail.Draft{Kind: frame.Task, Text: a.Task}).Check(); err != nil {
+			return frame.Invalidf("task", "%s", frame.AsError(err).Message)
+		}
+	}
+	a.Host = cmp.Or(a.Host, b.c.Host)
+	if _, found := b.hosts[a.Host]; !found {
+		if b.hosts[a.Host], err = b.s.findHost(b.env, a.Host); err != nil {
+			return err
+		}
+	}
+	a.host = b.hosts[a.Host]
+
+	_, noTmux := b.env.Find("/", "tmux")
+	switch {
+	case a.Task == "" && a.Headless:
+		return frame.Invalidf("task", "a headless agent runs one task and ends, so it needs a task")
+	case a.Task == "" && noTmux != nil:
+		return frame.Invalidf("task", "without tmux on the PATH an agent runs one task and ends: give it a task, or install tmux")
+	case a.Workspace == frame.InNewWorktree && b.c.ReadOnly():
+		return b.c.RefuseReadOnly("add a worktree", "launch into a checkout that exists")
+	}
+	a.Headless = a.Headless || noTmux != nil
+
+	if a.limits, err = b.s.launchLimits(a.project); err != nil {
+		return err
+	}
+	a.site, err = b.survey.Choose(ctx, a.LaunchAgent, a.project, b.c.Cwd, a.project == b.c.Project)
+	return err
+}
+
+func (s *Feature) launchLimits(project string) (Limits, error) {
+	user, userErr := s.Settings.Read(s.Place.Config())
+	own, ownErr := s.Settings.Read(filepath.Join(project, settings.ProjectFile))
+	if err := cmp.Or(userErr, ownErr); err != nil {
+		return Limits{}, err
+	}
+	limits := Limits{User: user.Launch, Project: own.Launch}
+	return limits, limits.Check()
+}
+
+// addWorktree adds an agent's worktree if it is to have one, and checks that it may run there with nobody watching.
+func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
+	if a.Workspace == frame.InNewWorktree {
+		branch := cmp.Or(a.Branch, b.request.Branch(n, cmp.Or(a.Role, a.Host)))
+		b.c.Progress("adding a worktree for " + branch)
+		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.Mailbox()}
+		added, err := b.s.worktrees.Manager.Add(ctx, owner, workspace.AddRequest{Key: a.id, Branch: branch, Base: a.Base, FromOrigin: a.FromOrigin})
+		if err != nil {
+			return err
+		}
+		a.hasWorktree = true
+		if a.site, err = b.survey.Worktree(ctx, a.project, added.Path); err != nil {
+			return err
+		}
+	}
+	if a.Headless && a.host.Unattended != nil {
+		if err := a.host.Unattended(b.env, a.project, a.site.Dir); err != nil {
+			return frame.Errorf(frame.Forbidden, "%v", err)
+		}
+	}
+	return nil
+}
+
+// undo takes back what was made for a batch that is refused. Its error names the worktrees that had to stay.
+func (b *batch) undo(ctx context.Context) (kept error) {
+	for _, a := range b.agents {
+		if a.keeper != nil {
+			a.keeper.Dismiss()
+		}
+		if a.hasWorktree {
+			kept = errors.Join(kept, b.s.worktrees.Manager.Undo(ctx, b.env, a.id))
+		}
+	}
+	return kept
+}

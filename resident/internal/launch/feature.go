@@ -1,0 +1,216 @@
+package launch
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bedsit-dev/bedsit/claim"
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+	"github.com/bedsit-dev/bedsit/resident/internal/project"
+	"github.com/bedsit-dev/bedsit/resident/internal/roles"
+	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
+)
+
+// Feature starts, watches and stops agents for the sidecar.
+type Feature struct {
+	*core.Sidecar
+	roles     *roles.Roles
+	projects  *project.List
+	mail      *mail.Store
+	worktrees *workspace.Feature
+
+	// inProgress holds, for each request being worked on, a channel that closes when that is over.
+	inProgress sync.Map
+	binary     *Binary // nil if it could not be opened
+	// slowToMount holds the advice for each launch that is late, by its ticket. Only jobs touch it.
+	slowToMount map[string]string
+}
+
+// Register adds launching to a sidecar.
+func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, worktrees *workspace.Feature) *Feature {
+	s := &Feature{Sidecar: sidecar, roles: holders, projects: projects, mail: store, worktrees: worktrees, slowToMount: map[string]string{}}
+	s.AddTool(core.SlowTool(frame.ToolLaunch, "Start agents, each with an optional first task whose result comes back to you.", core.Actors, s.runLaunch))
+	s.OnStart(s.startLaunches)
+	holders.Claiming.Subscribe(s.checkTicket)
+	holders.Arrived.Subscribe(s.launchMounted)
+	holders.Released.Subscribe(s.launchReleased)
+	worktrees.MoreResidents = append(worktrees.MoreResidents, liveResidents)
+	return s
+}
+
+func liveResidents(tx *ledger.Tx) (list []workspace.Resident) {
+	for _, r := range Live(tx) {
+		list = append(list, workspace.Resident{Role: r.Role, Dir: r.Dir})
+	}
+	return list
+}
+
+// Attention returns why a role that is starting needs its person, or "". Only a job may call it.
+func (s *Feature) Attention(role *claim.Role) string {
+	if role.Launch == nil {
+		return ""
+	}
+	return s.slowToMount[role.Launch.Ticket]
+}
+
+func (s *Feature) runLaunch(ctx context.Context, c *core.Call, args frame.LaunchArgs) (frame.Result[frame.Launches], error) {
+	var (
+		records []Record
+		repeat  bool
+		err     error
+	)
+	stop := args.Stop.List()
+	starts, stops := len(args.Agents) > 0, len(stop) > 0 || args.StopAll
+	switch {
+	case starts && !stops && args.Show == "":
+		records, repeat, err = s.launchOnce(ctx, c, args)
+		if err == nil {
+			records = s.awaitMounts(ctx, c, records)
+		}
+	case !starts && stops && args.Show == "":
+		records, err = s.stopLaunches(ctx, c, stop)
+	case !starts && !stops && args.Show != "":
+		err = c.Do(func(tx *ledger.Tx, _ core.Caller) error {
+			record, err := s.launchOf(tx, args.Show)
+			records = append(records, record)
+			return err
+		})
+	default:
+		err = frame.Invalidf("agents", "give either agents to start or roles to stop")
+	}
+	if err != nil {
+		return frame.Result[frame.Launches]{}, err
+	}
+	return Report(records, repeat, c.Env), nil
+}
+
+// launchOnce launches the agents of a call, unless its request id has done so before.
+func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.LaunchArgs) (records []Record, repeat bool, err error) {
+	if len(args.Agents) > frame.MaxLaunchBatch {
+		return nil, false, frame.Invalidf("agents", "one call launches at most %d agents, not %d", frame.MaxLaunchBatch, len(args.Agents))
+	}
+	request := NewRequest(c.Role, c.Session, cmp.Or(args.RequestID, c.Request.OpID))
+	done, err := s.take(ctx, request)
+	if err != nil {
+		return nil, false, err
+	}
+	defer done()
+
+	for i, a := range args.Agents {
+		args.Agents[i].Project = project.Arg(c.Cwd, a.Project)
+	}
+	b := &batch{s: s, c: c, request: request}
+	err = b.do(func(tx *ledger.Tx, _ core.Caller) (err error) {
+		projects := make([]string, len(args.Agents))
+		for i, a := range args.Agents {
+			if projects[i], err = s.launchProject(c.Caller, a.Project); err != nil {
+				return err
+			}
+			b.agents = append(b.agents, &pendingAgent{LaunchAgent: a, id: request.ID(i), project: projects[i]})
+		}
+		if records = Accepted(tx, request); len(records) > 0 {
+			return CheckRetry(records, projects)
+		}
+		return nil
+	})
+	if err != nil || len(records) > 0 {
+		return records, true, err
+	}
+	if records, err = b.launch(ctx); err != nil {
+		if kept := b.undo(context.WithoutCancel(ctx)); kept != nil {
+			refusal := frame.AsError(err)
+			err = frame.Errorf(refusal.Code, "%s. A worktree made for it is kept: %v", refusal.Message, kept)
+		}
+	}
+	return records, false, err
+}
+
+// take waits until no other call works on the request, so that a retry which overtakes the first call starts nothing.
+func (s *Feature) take(ctx context.Context, request Request) (done func(), err error) {
+	mine := make(chan struct{})
+	for {
+		other, taken := s.inProgress.LoadOrStore(request, mine)
+		if !taken {
+			return func() { s.inProgress.Delete(request); close(mine) }, nil
+		}
+		select {
+		case <-other.(chan struct{}):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+}
+
+func (s *Feature) launchProject(who core.Caller, name string) (string, error) {
+	switch {
+	case name != "":
+		return s.projects.Find(who, name)
+	case who.Project == "":
+		return "", frame.Errorf(frame.ProjectNotFound, "you are in no project: name one")
+	}
+	return who.Project, nil
+}
+
+// keeperCommand returns a command line that runs a keeper now, wherever this program's file has gone.
+func (s *Feature) keeperCommand() ([]string, error) {
+	if s.binary == nil {
+		return s.Launch.Keeper, nil
+	}
+	path, err := s.binary.Path()
+	return append([]string{path}, s.Launch.Keeper[1:]...), err
+}
+
+// launchOf returns the latest launch of a role.
+func (s *Feature) launchOf(tx *ledger.Tx, role string) (Record, error) {
+	record, found := Latest(tx, role)
+	if found {
+		return record, nil
+	}
+	_, err := s.mail.Lookup(role)
+	return record, cmp.Or(err, error(frame.Errorf(frame.InvalidRequest, "bedsit did not launch %s, so it has neither its terminal nor its log", role)))
+}
+
+// launchable is a host as one caller can start it.
+type launchable struct {
+	launcher.Host
+	program string
+}
+
+// findHost refuses a host that a caller with this environment could not start, or that would never mount.
+func (s *Feature) findHost(env program.Env, name string) (host launchable, err error) {
+	at := slices.IndexFunc(s.Launch.Hosts, func(h launcher.Host) bool { return h.Name == name })
+	if at < 0 {
+		return host, frame.Invalidf("host", "bedsit cannot launch the host %q; name one of %s", safetext.Cut(name, 40), strings.Join(s.Hosts(nil), ", "))
+	}
+	host.Host = s.Launch.Hosts[at]
+	if host.program, err = env.Find("/", name); err == nil {
+		err = host.Ready(env)
+	}
+	if err != nil {
+		return host, frame.Errorf(frame.InvalidRequest, "cannot launch %s: %v", name, err)
+	}
+	return host, nil
+}
+
+// Hosts is called off the writer. For a caller that sent no environment, it names every host.
+func (s *Feature) Hosts(env []string) []string {
+	names := []string{}
+	for _, host := range s.Launch.Hosts {
+		if len(env) > 0 {
+			if _, err := s.findHost(env, host.Name); err != nil {
+				continue
+			}
+		}
+		names = append(names, host.Name)
+	}
+	return names
+}

@@ -1,0 +1,81 @@
+package launch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/program"
+)
+
+// stopLaunches ends agents for the operator, or for a role that led to them, and
+// waits until they and all that they started are gone. With no roles it ends all that it may.
+func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string) (records []Record, err error) {
+	var marks map[string]bool
+	if len(roles) == 0 {
+		if marks, err = program.Marks(); err != nil {
+			return nil, err
+		}
+	}
+	var stops []<-chan error
+	err = c.Do(func(tx *ledger.Tx, who core.Caller) error {
+		mayStop := func(r Record) bool { return who.Is == core.Operators || slices.Contains(r.Above, who.Role) }
+		if len(roles) == 0 {
+			records = slices.DeleteFunc(append(Live(tx), Ended(tx)...), func(r Record) bool {
+				return !mayStop(r) || !r.Ended.IsZero() && !marks[r.Mark()]
+			})
+		}
+		for _, role := range roles {
+			r, err := s.launchOf(tx, role)
+			if err != nil {
+				return err
+			}
+			if !mayStop(r) {
+				return frame.Errorf(frame.Forbidden, "%s was launched by %s; ask that, or your person, to stop it", role, r.Above[0])
+			}
+			records = append(records, r)
+		}
+		for _, r := range records {
+			stops = append(stops, s.stopLaunch(tx, r, who.Role))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, stopped := range stops {
+		select {
+		case failure := <-stopped:
+			err = errors.Join(err, failure)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.awaitLaunches(ctx, c, records, func(r Record) bool { return r.Ended.IsZero() }), nil
+}
+
+// stopLaunch also takes a launch that has ended, whose agent may have left something running.
+func (s *Feature) stopLaunch(tx *ledger.Tx, r Record, by string) <-chan error {
+	if r.Ended.IsZero() {
+		r.Stopped = true
+		r.Save(tx)
+		s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
+	}
+	stopped := make(chan error, 1)
+	tx.AfterCommit(func() { s.Background(func(ctx context.Context) { stopped <- r.Stop(ctx) }) })
+	return stopped
+}
+
+// launchReleased follows the operator releasing a role that was starting, whose agent can now never mount.
+func (s *Feature) launchReleased(tx *ledger.Tx, role string) {
+	if r, found := Latest(tx, role); found && r.State == frame.LaunchStarting {
+		s.stopLaunch(tx, r, frame.Operator)
+	}
+}

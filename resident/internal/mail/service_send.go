@@ -1,0 +1,96 @@
+package mail
+
+import (
+	"cmp"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// Outgoing is a draft on its way from a connection's reader, which checks it, to the writer.
+type Outgoing struct {
+	Draft
+	opID     string
+	settings Settings
+	// IsHandoff makes it a child of the task ParentID, or of the sender's open one.
+	IsHandoff bool
+	ParentID  string
+}
+
+// prepare takes the image, checks the whole, and reads the settings that will guard it.
+func (s *Service) prepare(c *core.Client, p *Outgoing, image *Image) error {
+	p.Image, p.settings = image, s.SettingsFor(c)
+	if p.IsHandoff {
+		return cmp.Or(p.Check(), p.Identify(p.opID, "handoff of "+p.ParentID))
+	}
+	return cmp.Or(p.Check(), p.Identify(p.opID, p.ParentID))
+}
+
+// SettingsFor reads the settings of a resident's project, for its next job to use.
+// It runs in the connection's reader, so a folder that hangs stalls nobody else.
+func (s *Service) SettingsFor(c *core.Client) Settings {
+	if c.IsCLI { // no setting limits the operator
+		return nil
+	}
+	return s.Store.ReadSettings(c.Project)
+}
+
+// submit is the one way by which mail is sent, whatever op or tool asks.
+func (s *Service) submit(tx *ledger.Tx, who core.Caller, p *Outgoing) ([]frame.Sent, error) {
+	s.Store.UseSettings(p.settings)
+	p.From = who.Role
+	if p.IsHandoff {
+		return s.Store.Handoff(tx, p.ParentID, p.Draft)
+	}
+	return s.Store.Send(tx, p.Draft)
+}
+
+// sendOne serves the ops send and handoff, which have one recipient.
+func (s *Service) sendOne(r *core.Request, allowed core.Access, p *Outgoing, encoded *frame.Image) error {
+	image, err := DecodeImage(encoded)
+	if err != nil {
+		return err
+	}
+	if err := s.prepare(r.Client, p, image); err != nil {
+		return err
+	}
+	r.Pipeline(allowed, func(tx *ledger.Tx, who core.Caller) (any, error) {
+		if r.Client.IsOnlyne {
+			s.Onlyne.BeforeSend(tx, r.Client, p)
+		}
+		sent, err := s.submit(tx, who, p)
+		if err != nil {
+			return nil, err
+		}
+		return &sent[0], nil
+	})
+	return nil
+}
+
+func (s *Service) sendOp(r *core.Request) error {
+	e, err := core.Decode[frame.Envelope](r)
+	if err != nil {
+		return err
+	}
+	var causality frame.Causality
+	if e.Causality != nil {
+		causality = *e.Causality
+	}
+	if e.Kind == frame.Completion {
+		s.Onlyne.Complete(r, frame.ReportData{TaskID: causality.Task, Outcome: frame.OutcomeDone, Head: e.Body.Head, Details: e.Body.Text})
+		return nil
+	}
+	return s.sendOne(r, core.Actors, &Outgoing{opID: e.OpID, ParentID: causality.ParentTask, Draft: Draft{
+		To: []string{e.To.Role.Role}, Kind: e.Kind, Text: e.Body.Text, Deliver: e.Deliver, TaskID: causality.Task, HopBudget: causality.HopBudget,
+	}}, e.Body.Image)
+}
+
+func (s *Service) handoffOp(r *core.Request) error {
+	h, err := core.Decode[frame.Handoff](r)
+	if err != nil {
+		return err
+	}
+	p := &Outgoing{opID: h.OpID, IsHandoff: true, ParentID: h.TaskID, Draft: Draft{To: []string{h.To}, Kind: frame.Task, Text: h.Text}}
+	return s.sendOne(r, core.Residents, p, h.Image)
+}

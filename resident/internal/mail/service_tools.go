@@ -1,0 +1,180 @@
+package mail
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/project"
+)
+
+// sendFromTool serves the tools that send, whose image is a file.
+func sendFromTool[Data any](s *Service, r *core.Request, allowed core.Access, p *Outgoing, image string, data func([]frame.Sent) Data) error {
+	if image != "" && !filepath.IsAbs(image) {
+		dir, err := r.CallersFolder(allowed)
+		if err != nil {
+			return err
+		}
+		image = filepath.Join(dir, image)
+	}
+	picture, err := ReadImage(image)
+	if err != nil {
+		return err
+	}
+	if err := s.prepare(r.Client, p, picture); err != nil {
+		return err
+	}
+	r.Pipeline(allowed, func(tx *ledger.Tx, who core.Caller) (any, error) {
+		sent, err := s.submit(tx, who, p)
+		if err != nil {
+			return nil, err
+		}
+		lines := make([]string, len(sent))
+		for i, one := range sent {
+			lines[i] = one.String()
+		}
+		return frame.Result[Data]{Text: strings.Join(lines, "\n"), Data: data(sent)}, nil
+	})
+	return nil
+}
+
+func (s *Service) sendTool(r *core.Request) error {
+	args, err := core.Decode[frame.SendArgs](r)
+	if err != nil {
+		return err
+	}
+	p := &Outgoing{opID: r.OpID, Draft: Draft{To: args.To.List(), Kind: cmp.Or(args.Kind, frame.Note), Text: args.Text, Deliver: args.Deliver}}
+	return sendFromTool(s, r, core.Actors, p, args.Image, func(sent []frame.Sent) frame.SendResult { return frame.SendResult{Sent: sent} })
+}
+
+func (s *Service) handoffTool(r *core.Request) error {
+	args, err := core.Decode[frame.HandoffArgs](r)
+	if err != nil {
+		return err
+	}
+	p := &Outgoing{opID: r.OpID, IsHandoff: true, Draft: Draft{To: []string{args.To}, Kind: frame.Task, Text: args.Text}}
+	return sendFromTool(s, r, core.Residents, p, args.Image, func(sent []frame.Sent) frame.Sent { return sent[0] })
+}
+
+func (s *Service) completeTool(r *core.Request) error {
+	args, err := core.Decode[frame.CompleteArgs](r)
+	if err != nil {
+		return err
+	}
+	retry, err := NewRetry(r.OpID, append([]string{frame.ToolComplete, args.TaskID, string(args.Outcome), args.Summary, args.Details}, args.Files...)...)
+	if err != nil {
+		return err
+	}
+	r.Pipeline(core.Residents, func(tx *ledger.Tx, who core.Caller) (any, error) {
+		done, err := s.Store.Complete(tx, who.Role, frame.ReportData{
+			TaskID: args.TaskID, Outcome: args.Outcome, Head: args.Summary, Details: args.Details, Files: args.Files,
+		}, retry)
+		return frame.Result[frame.Completed]{Text: done.String(), Data: done}, err
+	})
+	return nil
+}
+
+func (s *Service) readTool(r *core.Request) error {
+	args, err := core.Decode[frame.ReadArgs](r)
+	if err != nil {
+		return err
+	}
+	if err := project.ResolveArg(r, core.Anyone, &args.Project); err != nil {
+		return err
+	}
+	var answer Answer[frame.Page]
+	err = r.Do(core.Anyone, func(tx *ledger.Tx, who core.Caller) error {
+		among, err := s.projects.Roles(who, args.Project)
+		if err = cmp.Or(err, s.checkAddress(args.Role)); err != nil {
+			return err
+		}
+		answer, err = s.Store.Read(tx, who.Mailbox(), args, among, r.Client.ID)
+		return err
+	})
+	if err == nil {
+		r.Client.Reply(r.ID, withAttachments(s, answer), nil)
+	}
+	return err
+}
+
+// withAttachments saves the files that a result names. It must not run on the writer.
+func withAttachments[Data any](s *Service, answer Answer[Data]) frame.Result[Data] {
+	answer.Text, _ = s.Store.SaveAttachments(s.Ledger, answer.Text, answer.Attachments)
+	return answer.Result
+}
+
+const defaultWait = 600
+
+func (s *Service) waitTool(ctx context.Context, c *core.Call, args frame.WaitArgs) (result frame.Result[frame.Waited], err error) {
+	if !(args.Timeout >= 0 && args.Timeout <= frame.MaxWait) {
+		return result, frame.Invalidf("timeout", "the timeout must be from 0 to %d seconds", frame.MaxWait)
+	}
+	args.Project = project.Arg(c.Cwd, args.Project)
+	var waiter *Waiter
+	err = c.Do(func(tx *ledger.Tx, who core.Caller) error {
+		among, err := s.projects.Filter(who, args.Project)
+		if err != nil {
+			return err
+		}
+		role, client := who.Role, c.Client().ID
+		if who.Is == core.Shells { // it sees the operator's new mail, and leaves it unread
+			role, client = frame.Operator, 0
+		}
+		waiter, err = s.Store.Wait(tx, role, args, among, client)
+		return err
+	})
+	if waiter == nil {
+		return result, err
+	}
+	if err == nil {
+		seconds := cmp.Or(args.Timeout, defaultWait)
+		select {
+		case ended, ok := <-waiter.Done:
+			if ok {
+				return withAttachments(s, ended), nil
+			}
+			return result, frame.Errorf(frame.NotResident, "session %s is not the resident session any more, so its wait has ended", c.Session)
+		case <-time.After(time.Duration(seconds * float64(time.Second))):
+			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled, and what comes later is kept for you.", seconds)
+		case <-ctx.Done():
+			err = frame.Errorf(frame.CodeInternal, "the wait was aborted; nothing is cancelled")
+		}
+	}
+	s.Ledger.Always(func() { s.Store.abandon(waiter) })
+	return result, err
+}
+
+// interruptTool takes the same right as giving a task.
+func (s *Service) interruptTool(tx *ledger.Tx, who core.Caller, args frame.InterruptArgs) (result frame.Result[frame.Interrupted], err error) {
+	role, err := s.Store.Lookup(args.Role)
+	if err != nil {
+		return result, err
+	}
+	among, err := s.projects.Roles(who, args.Project)
+	if err = cmp.Or(err, s.Store.Permit(who.Role, role.Name, frame.Task)); err != nil {
+		return result, err
+	}
+	if among != nil && !slices.Contains(among, role.Name) {
+		return result, frame.Errorf(frame.UnknownRole, "%s is not in that project; it is in %s", role.Name, role.Project)
+	}
+	result.Data.Role = role.Name
+	if state := s.Store.RoleState(role); state != frame.Busy && state != frame.Blocked {
+		result.Text = fmt.Sprintf("%s is %s, so there is no turn to stop.", role.Name, state)
+		return result, nil
+	}
+	c := s.roles.Newest(role.Name, frame.CanInterrupt)
+	if c == nil {
+		return result, frame.Errorf(frame.NotInterruptible, "%s's host (%s) cannot be interrupted from outside; send it a note, which it gets between tool calls", role.Name, cmp.Or(role.Host, "unknown"))
+	}
+	c.Push(tx, frame.OpInterrupt, frame.Interrupt{From: who.Role, Reason: safetext.Excerpt(args.Reason, 2000)})
+	result.Text, result.Data.Requested = role.Name+" is asked to stop its turn.", true
+	return result, nil
+}

@@ -1,0 +1,206 @@
+package mail
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// Arrived follows a new session taking a role's claim. What its predecessor
+// did not confirm goes out again, and so does the open task. After a
+// replacement, which is a person's doing, the task starts no turn.
+func (s *Store) Arrived(tx *ledger.Tx, role string, replacement bool) {
+	b := s.box(role)
+	b.turnState = turnState{state: frame.Idle, waiters: b.waiters}
+	b.loop, b.guarded = loopCount{}, guardState{}
+	s.followProject(tx, b)
+	if !replacement {
+		s.reportElsewhere(tx, b)
+	}
+	s.touch(b)
+	s.recall(b, func(*pending) bool { return true })
+	for _, t := range b.tasks {
+		if t.notice != 0 {
+			t.notice = 0
+			t.save(tx)
+		}
+	}
+	t := b.current()
+	if t == nil || t.attempt == 0 && b.pendingAt(t.envelope) != nil {
+		return // nobody has seen it, so the first envelope is still right
+	}
+	first, _ := header(tx, t.first) // an open task's messages are never pruned
+	again := withBody(tx, first)
+	again.purpose, again.deliver, again.wake, again.depth = forAgain, "", wakeNow, 0
+	if replacement {
+		again.wake = wakeNever
+	}
+	s.withdraw(tx, b, t.envelope)
+	t.envelope, t.attempt, t.idled = s.post(tx, again), t.attempt+1, 0
+	t.save(tx)
+}
+
+// left follows a role losing its holder; why follows its name, as in "has quit".
+// Its tasks stay open, and whoever gave them is told.
+func (s *Store) left(tx *ledger.Tx, role, why string) {
+	b := s.box(role)
+	s.recall(b, func(*pending) bool { return true })
+	for _, tasks := range bySender(b.tasks) {
+		text := fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, why, tasks[0].id, tasks[0].title)
+		if more := len(tasks) - 1; more > 0 {
+			text += fmt.Sprintf(" So do %d more of yours.", more)
+		}
+		s.tellSender(tx, forGone, text, tasks...)
+	}
+	for _, w := range s.waiters {
+		if w.on == role && w.task == "" {
+			w.finish(frame.WaitGone, 0)
+			s.touchRole(w.role)
+		}
+	}
+}
+
+// tellSender sends one notice about tasks that have one sender.
+func (s *Store) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*task) {
+	first := tasks[0]
+	notice := s.post(tx, message{purpose: why, from: frame.Sidecar, to: first.sender, task: first.id, text: text, depth: first.depth})
+	for _, t := range tasks {
+		t.notice = notice
+		t.save(tx)
+		s.endWaitsOn(t, endOf(why), notice)
+	}
+}
+
+// Activity records what a session is doing, and returns the mail it pulls and
+// the nudge it has earned. One that cannot be given a nudge earns none.
+func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.ClientID, nudgeable bool) (pulled frame.Pulled) {
+	b := s.box(role)
+	wasInTurn := b.state != frame.Idle
+	if a.Prompt != nil || a.State == frame.Idle && b.mayBeInTurn() {
+		b.leaveWaitsBehind()
+	}
+	b.stateLost = b.stateLost && a.State == ""
+	if a.State != "" && (a.State != b.state || b.paused) {
+		b.state, b.declares, b.paused = a.State, true, false
+		s.touch(b)
+	}
+	if a.Prompt != nil {
+		s.prompted(tx, b, *a.Prompt)
+	}
+	if a.Unwakeable != nil {
+		s.cannotWake(tx, b, safetext.Excerpt(*a.Unwakeable, 200))
+	}
+	if a.Trouble != nil {
+		b.unconfirmable = safetext.Excerpt(*a.Trouble, 1000)
+		s.touch(b)
+	}
+	turnEnds := wasInTurn && b.state == frame.Idle
+	betweenTurns := !wasInTurn && (a.State == frame.Idle || a.Prompt != nil)
+	if turnEnds || betweenTurns {
+		// A tool's result that was not confirmed by now never reached the model.
+		s.recall(b, func(l *pending) bool { return l.fetched })
+	}
+	s.hold(b, a.Holding, by)
+	s.recheck(tx, role)
+	if a.Pull != nil {
+		midTurn := wasInTurn && !turnEnds && a.Prompt == nil
+		pulled.Mail = s.pull(tx, b, *a.Pull, midTurn, b.state == frame.Idle && a.Prompt == nil, by)
+	}
+	if turnEnds && nudgeable && !a.Aborted && len(pulled.Mail) == 0 {
+		pulled.Nudge = s.turnEnded(tx, b)
+		b.nudged = pulled.Nudge != ""
+	}
+	if a.State == frame.Idle && a.Pull != nil && (len(pulled.Mail) > 0 || pulled.Nudge != "") {
+		b.state = frame.Busy
+	}
+	if b.state == frame.Busy {
+		b.unwakeable, b.nudged = "", false
+	}
+	return pulled
+}
+
+// cannotWake tells those whose sends were answered before this was known. The notice wakes none of them.
+func (s *Store) cannotWake(tx *ledger.Tx, b *box, why string) {
+	news := b.unwakeable == "" && why != ""
+	b.unwakeable = why
+	s.touch(b)
+	told := map[string]bool{frame.Sidecar: true, b.role: true}
+	for _, l := range b.owed {
+		if news && wakes(l) && l.purpose != forResult && !told[l.from] {
+			told[l.from] = true
+			s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: l.from, text: b.asleep(), wake: wakeNever, depth: s.box(l.from).loop.depth})
+		}
+	}
+}
+
+func (b *box) asleep() string {
+	return fmt.Sprintf("%s cannot be woken (%s). Your mail is kept for its next turn.", b.role, b.obstacle())
+}
+
+// prompted takes a prompt as the receipt for the messages it carries, or else as a person's.
+func (s *Store) prompted(tx *ledger.Tx, b *box, prompt string) {
+	ours := strings.Contains(prompt, launcher.Prompt)
+	for line := range strings.Lines(prompt) {
+		if rest, marked := strings.CutPrefix(line, frame.Mark); marked {
+			id, _, _ := strings.Cut(strings.TrimSpace(rest), "]")
+			s.confirm(tx, b, s.ids.seq(id))
+			ours = true
+		}
+	}
+	if !ours && !s.confirmMentioned(tx, b, prompt) {
+		s.personSpoke(tx, b)
+	}
+	b.trouble, b.paused = "", false
+	s.touch(b)
+}
+
+// confirmMentioned is for a prompt that has ids and no headers. A quoted line
+// is some body's text, and is no receipt.
+func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bool) {
+	for line := range strings.Lines(prompt) {
+		if strings.HasPrefix(line, quoteMark) {
+			continue
+		}
+		for _, id := range uuidPattern.FindAllString(line, -1) {
+			if seq := s.ids.seq(id); seq != 0 {
+				s.confirm(tx, b, seq)
+				found = true
+			}
+		}
+	}
+	return found
+}
+
+var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+
+// turnEnded returns the nudge for the first turn that leaves a task open, and tells the sender of the second.
+func (s *Store) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
+	t := b.current()
+	if t == nil || t.idled >= 2 || b.pendingAt(t.envelope) != nil {
+		return ""
+	}
+	// Ending a turn to wait for work given out since is no neglect.
+	if n := len(b.sent); n > 0 && b.sent[n-1].first > t.first {
+		return ""
+	}
+	if t.idled++; t.idled == 2 {
+		s.tellSender(tx, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title), t)
+		return ""
+	}
+	t.save(tx)
+	return fmt.Sprintf("%s] Your turn ended with task %s from %s still open. If it is finished or cannot be done, call the complete tool now. Otherwise carry on.", frame.Mark, t.id, t.sender)
+}
+
+// OpenTask returns the id of the task that a role works on, or "".
+func (s *Store) OpenTask(role string) string {
+	if t := s.box(role).current(); t != nil {
+		return t.id
+	}
+	return ""
+}

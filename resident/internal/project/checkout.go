@@ -1,0 +1,61 @@
+package project
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/paths"
+)
+
+// These read git's files themselves, since a hello or a live view cannot wait
+// for git to start. Whatever changes a checkout asks git.
+
+// checkoutOf returns the top of the checkout that dir is in, and that checkout's git folder. Both are "" outside one.
+func checkoutOf(dir string) (top, gitDir string) {
+	for top = dir; filepath.IsAbs(top) && top != "/"; top = filepath.Dir(top) {
+		gitDir = filepath.Join(top, ".git")
+		if paths.IsFolder(gitDir) {
+			return top, gitDir
+		}
+		if link, ok := strings.CutPrefix(firstLine(gitDir), "gitdir: "); ok {
+			return top, paths.From(top, link)
+		}
+	}
+	return "", ""
+}
+
+// firstLine returns "" for anything but a small regular file.
+func firstLine(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 8<<10 {
+		return ""
+	}
+	data, _ := os.ReadFile(path)
+	line, _, _ := strings.Cut(string(data), "\n")
+	return strings.TrimSpace(line)
+}
+
+// project returns the branch that is checked out in dir, or "".
+func Branch(dir string) string {
+	if _, gitDir := checkoutOf(dir); gitDir != "" {
+		// A detached HEAD names no branch, and a reftable repository's names a false one.
+		if branch, ok := strings.CutPrefix(firstLine(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/"); ok && branch != ".invalid" {
+			return branch
+		}
+	}
+	return ""
+}
+
+// project returns dir or, in a linked worktree, the same folder of the main checkout: a worktree is no new project.
+func Of(dir string) string {
+	top, gitDir := checkoutOf(dir)
+	if gitDir == "" {
+		return dir
+	}
+	common := firstLine(filepath.Join(gitDir, "commondir"))
+	main, ok := strings.CutSuffix(paths.From(gitDir, common), "/.git")
+	if same := main + dir[len(top):]; ok && common != "" && paths.IsFolder(same) {
+		return paths.Resolve(same)
+	}
+	return dir
+}
