@@ -5,26 +5,44 @@ type WorktreeAction string
 
 // The actions of the worktree tool, each with the data of its result.
 const (
-	WorktreeAdd    WorktreeAction = "add"   // [WorktreeAdded]
-	WorktreeList   WorktreeAction = "ls"    // a list of [Worktree]
-	WorktreeMerge  WorktreeAction = "merge" // [WorktreeMerged]
-	WorktreeRemove WorktreeAction = "rm"    // [WorktreeRemoved]
-	WorktreePrune  WorktreeAction = "prune" // [WorktreesPruned]
+	WorktreeAdd    WorktreeAction = "add"    // [WorktreeAdded]
+	WorktreeList   WorktreeAction = "ls"     // a list of [Worktree]
+	WorktreeMerge  WorktreeAction = "merge"  // [WorktreeMerged]
+	WorktreeDiff   WorktreeAction = "diff"   // [WorktreeChanges]
+	WorktreeCommit WorktreeAction = "commit" // [WorktreeCommitted]
+	WorktreeSync   WorktreeAction = "sync"   // [WorktreeSynced]
+	WorktreeLand   WorktreeAction = "land"   // a list of [Landing]
+	WorktreeRemove WorktreeAction = "rm"     // [WorktreeRemoved]
+	WorktreePrune  WorktreeAction = "prune"  // [WorktreesPruned]
 )
 
 // WorktreeArgs are the arguments of the worktree tool.
 type WorktreeArgs struct {
-	Action     WorktreeAction `json:"action" enum:"add,ls,merge,rm,prune"`
-	Branch     string         `json:"branch,omitempty"`
-	Path       string         `json:"path,omitempty" desc:"merge, rm: instead of branch"`
-	Base       string         `json:"base,omitempty" desc:"add: start of a new branch"`
-	FromOrigin bool           `json:"from_origin,omitempty"`
-	Carry      bool           `json:"carry,omitempty" desc:"add: move your uncommitted changes in"`
-	Into       string         `json:"into,omitempty" desc:"merge: target branch"`
-	Force      bool           `json:"force,omitempty" desc:"rm: save unfinished work to a ref"`
-	DryRun     bool           `json:"dry_run,omitempty"`
+	Action WorktreeAction `json:"action" enum:"add,ls,diff,commit,sync,land,merge,rm,prune"`
+	Branch string         `json:"branch,omitempty"`
+	// Path names a worktree, as Branch also does for every action but add.
+	Path string `json:"path,omitempty" desc:"Or role or branch. Default: yours"`
+	// Paths name several worktrees to land.
+	Paths      []string  `json:"paths,omitempty"`
+	Message    string    `json:"message,omitempty"`
+	Page       int       `json:"page,omitempty"`
+	Style      LandStyle `json:"style,omitempty" enum:"squash,rebase"`
+	NoTest     bool      `json:"no_test,omitempty"`
+	Keep       bool      `json:"keep,omitempty"`
+	Base       string    `json:"base,omitempty"`
+	FromOrigin bool      `json:"from_origin,omitempty"`
+	Carry      bool      `json:"carry,omitempty" desc:"add: move your edits in"`
+	Into       string    `json:"into,omitempty"`
+	Force      bool      `json:"force,omitempty"`
+	DryRun     bool      `json:"dry_run,omitempty"`
 	// All widens ls and prune from the caller's repository to every one.
 	All bool `json:"all,omitempty" desc:"-"`
+	// NoWait makes land answer as soon as the landings are queued.
+	NoWait bool `json:"no_wait,omitempty" desc:"-"`
+	// Await makes land queue nothing, and wait for these landings instead.
+	Await []int64 `json:"await,omitempty" desc:"-"`
+	// AwaitTask is like Await for the landing that follows a launch's task. It also waits while the worker mends its work.
+	AwaitTask string `json:"await_task,omitempty" desc:"-"`
 }
 
 // Worktree is one checkout of a repository.
@@ -40,6 +58,12 @@ type Worktree struct {
 	Residents   []string `json:"residents,omitempty"`
 	// State is ready, locked, missing, or the change in progress.
 	State string `json:"state"`
+	// Work is left out for a checkout that has no merge target, or cannot be read.
+	Work *Work `json:"work,omitempty"`
+	// Overlaps are the other worktrees that change some of the same files.
+	Overlaps []Overlap `json:"overlaps,omitempty"`
+	// Landing says how far its landing has come, if it has one: after its task, queued, testing or handed back.
+	Landing string `json:"landing,omitempty"`
 }
 
 // WorktreeAdded is a new worktree.
@@ -60,7 +84,7 @@ type WorktreeMerged struct {
 	Path   string `json:"path"`
 	Branch string `json:"branch"`
 	Into   string `json:"into"`
-	// Commit is the merge commit. There is none in a dry run, or if AlreadyMerged.
+	// Commit is the target's new commit. There is none in a dry run, or if AlreadyMerged.
 	Commit        string `json:"commit,omitempty"`
 	Files         int    `json:"files"`
 	AlreadyMerged bool   `json:"already_merged,omitempty"`

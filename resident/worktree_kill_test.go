@@ -226,10 +226,11 @@ func TestRecoveryKeepsAHalfAddedWorktreeThatSomebodyUsed(t *testing.T) {
 
 func TestRecoveryOfAMergeThatStoppedHalfway(t *testing.T) {
 	t.Parallel()
-	call := callWith(t, "merge --", branchWithWork, "merge", "x")
-	const halfway = `CALLS= git merge --no-ff --no-commit x; `
+	call := callWith(t, "--ff-only", branchWithWork, "merge", "x")
+	const halfway = `CALLS= git read-tree -m -u HEAD x; `
 	for name, c := range map[string]struct{ then, left string }{
 		"is rolled back":            {halfway + "exit", ""},
+		"as bedsit 0.1.0 left it":   {`CALLS= git merge --no-ff --no-commit x; for tip; do :; done; echo $tip >.git/MERGE_HEAD; exit`, ""},
 		"spares a person's edit":    {halfway + "echo mine >a.txt; exit", " M a.txt"},
 		"spares a person's staging": {halfway + "echo mine >b.txt; CALLS= git add b.txt; exit", "A  b.txt"},
 		"waits for the user's filters": {

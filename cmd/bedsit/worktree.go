@@ -14,18 +14,21 @@ import (
 
 func worktreeCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
-		Use: "worktree", Short: "Add, list, merge and remove git worktrees without losing work", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: add, ls, merge, rm or prune") },
+		Use: "worktree", Short: "Add, review, commit, merge and remove git worktrees without losing work", Args: cobra.NoArgs,
+		Long: "Manages git worktrees without losing work. A WORKTREE is a path, a branch or a role, and by default the one\nthat you are in. To merge only what passes the tests, use `bedsit land`.",
+		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: add, ls, diff, commit, sync, merge, rm or prune") },
 	}
-	cmd.AddCommand(worktreeAdd(a), worktreeList(a), worktreeMerge(a), worktreeRemove(a), worktreePrune(a))
+	cmd.AddCommand(worktreeAdd(a), worktreeList(a), worktreeDiff(a), worktreeCommit(a), worktreeSync(a), worktreeMerge(a), worktreeRemove(a), worktreePrune(a))
 	return []*cobra.Command{cmd}
 }
+
+func showProgress(text string) { fmt.Fprintln(os.Stderr, safetext.Printable(text)) }
 
 // runWorktree prints the tool's own words, for the worktree that the command names, if any.
 func runWorktree[Data any](a *app, args *frame.WorktreeArgs) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, words []string) error {
 		args.Path = strings.Join(words, "")
-		result, err := callTool[Data](cmd.Context(), a, frame.ToolWorktree, args, nil)
+		result, err := callTool[Data](cmd.Context(), a, frame.ToolWorktree, args, showProgress)
 		if err != nil {
 			return err
 		}
@@ -69,25 +72,94 @@ func worktreeList(a *app) *cobra.Command {
 			if len(result.Data) == 0 {
 				return a.print(result.Data, result.Text)
 			}
-			rows := [][]string{{"BRANCH", "STATE", "MERGES INTO", "OWNER", "INSIDE", "PATH"}}
+			rows := [][]string{{"BRANCH", "STATE", "MERGES INTO", "OWNER", "INSIDE", "WORK", "PATH"}}
 			for _, w := range result.Data {
-				rows = append(rows, []string{cmp.Or(w.Branch, "(detached)"), w.State, cmp.Or(w.MergeTarget, "-"),
-					cmp.Or(w.Owner, "-"), cmp.Or(strings.Join(w.Residents, ","), "-"), w.Path})
+				rows = append(rows, []string{cmp.Or(w.Branch, "(detached)"), stateOf(w), cmp.Or(w.MergeTarget, "-"),
+					cmp.Or(w.Owner, "-"), cmp.Or(strings.Join(w.Residents, ","), "-"), workOf(w), w.Path})
 			}
-			return a.print(result.Data, table(rows))
+			return a.print(result.Data, table(rows)+overlapsOf(result.Data))
 		},
 	}
 	cmd.Flags().BoolVar(&args.All, "all", false, "list the worktrees that bedsit made in every repository")
 	return cmd
 }
 
+func stateOf(w frame.Worktree) string {
+	if w.Landing != "" {
+		return "landing: " + w.Landing
+	}
+	return w.State
+}
+
+func workOf(w frame.Worktree) string {
+	if w.Work == nil {
+		return "-"
+	}
+	return w.Work.String()
+}
+
+// overlapsOf names each pair of worktrees that change the same files once.
+func overlapsOf(list []frame.Worktree) (text string) {
+	for _, w := range list {
+		for _, other := range w.Overlaps {
+			if w.Branch < other.Branch {
+				text += "\n" + safetext.Excerpt(fmt.Sprintf("%s and %s both change %s", w.Branch, other.Branch, strings.Join(other.Files, ", ")), 400)
+			}
+		}
+	}
+	return text
+}
+
+func worktreeDiff(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeDiff}
+	cmd := &cobra.Command{
+		Use: "diff [WORKTREE]", Short: "Show a worktree's work against its merge base, uncommitted files included", Args: cobra.MaximumNArgs(1),
+		RunE: runWorktree[frame.WorktreeChanges](a, &args),
+	}
+	cmd.Flags().StringVar(&args.Into, "into", "", "compare with this `BRANCH` instead of its target")
+	cmd.Flags().IntVar(&args.Page, "page", 0, "show page `N` of a long patch")
+	return cmd
+}
+
+func worktreeCommit(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeCommit}
+	cmd := &cobra.Command{
+		Use: "commit [WORKTREE] -m MESSAGE", Short: "Commit everything in a worktree, with your hooks and identity", Args: cobra.MaximumNArgs(1),
+		RunE: runWorktree[frame.WorktreeCommitted](a, &args),
+	}
+	cmd.Flags().StringVarP(&args.Message, "message", "m", "", "the commit's `MESSAGE`; concluding a sync needs none")
+	return cmd
+}
+
+func worktreeSync(a *app) *cobra.Command {
+	args := frame.WorktreeArgs{Action: frame.WorktreeSync}
+	cmd := &cobra.Command{
+		Use: "sync [WORKTREE]", Short: "Bring the target branch into a worktree; a conflict leaves markers, and exits 1", Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, words []string) error {
+			args.Path = strings.Join(words, "")
+			result, err := callTool[frame.WorktreeSynced](cmd.Context(), a, frame.ToolWorktree, args, showProgress)
+			if err == nil {
+				err = a.print(result.Data, result.Text)
+			}
+			if err == nil && len(result.Data.Conflicts) > 0 {
+				return errReported
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&args.Into, "into", "", "take this `BRANCH` as its target")
+	cmd.Flags().StringVarP(&args.Message, "message", "m", "", "the merge commit's `MESSAGE`")
+	return cmd
+}
+
 func worktreeMerge(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeMerge}
 	cmd := &cobra.Command{
-		Use: "merge [PATH | BRANCH]", Short: "Merge a worktree's branch; a conflict changes nothing", Args: cobra.MaximumNArgs(1),
+		Use: "merge [WORKTREE]", Short: "Merge a worktree's branch with no tests; a conflict changes nothing", Args: cobra.MaximumNArgs(1),
 		RunE: runWorktree[frame.WorktreeMerged](a, &args),
 	}
 	cmd.Flags().StringVar(&args.Into, "into", "", "merge into this `BRANCH` instead of the one it started from")
+	cmd.Flags().StringVarP(&args.Message, "message", "m", "", "the merge commit's `MESSAGE`")
 	cmd.Flags().BoolVar(&args.DryRun, "dry-run", false, "only say whether it would merge")
 	return cmd
 }
@@ -95,7 +167,7 @@ func worktreeMerge(a *app) *cobra.Command {
 func worktreeRemove(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeRemove}
 	cmd := &cobra.Command{
-		Use: "rm {PATH | BRANCH}", Aliases: []string{"remove"}, Short: "Remove a worktree that holds no work", Args: cobra.ExactArgs(1),
+		Use: "rm WORKTREE", Aliases: []string{"remove"}, Short: "Remove a worktree that holds no work", Args: cobra.ExactArgs(1),
 		RunE: runWorktree[frame.WorktreeRemoved](a, &args),
 	}
 	cmd.Flags().BoolVarP(&args.Force, "force", "f", false, "remove it despite unfinished work, which is saved, and processes inside")

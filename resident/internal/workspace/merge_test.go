@@ -1,19 +1,80 @@
 package workspace
 
 import (
+	"context"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 )
+
+func (m *Manager) merge(ctx context.Context, c Caller, name, into string, dryRun bool) (frame.WorktreeMerged, error) {
+	return m.mergeBranch(ctx, c, name, mergeRequest{into: into, dryRun: dryRun})
+}
+
+func TestMergeFollowsTheRepositorysRules(t *testing.T) {
+	for name, c := range map[string]struct{ setting, value, message, log string }{
+		"only fast-forwards": {"merge.ff", "only", "", "Write b.txt"},
+		"fast-forwards":      {"merge.ff", "true", "", "Write b.txt"},
+		"never":              {"merge.ff", "false", "fix: login", "fix: login"},
+		"squash":             {"branch.main.mergeOptions", "--squash", "fix: login", "fix: login"},
+		"sign-off":           {"branch.main.mergeOptions", "--no-ff --signoff", "fix: login", "fix: login\n\nSigned-off-by: test <test@example.com>"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t)
+			f.commit(f.add("x"), "b.txt", "b")
+			f.git(f.repo, "config", c.setting, c.value)
+			f.script(f.repo, ".git/hooks/commit-msg", `grep -q '^fix: ' "$1"`)
+			f.script(f.repo, ".git/hooks/post-merge", `pwd >>`+f.repo+`/.git/merged`)
+			merged, err := f.m.mergeBranch(t.Context(), f.caller, "x", mergeRequest{message: c.message})
+			f.ok(err)
+			f.equal(strings.TrimSpace(f.git(f.repo, "log", "-1", "--format=%H %B")), merged.Commit+" "+c.log)
+			f.equal(f.git(f.repo, "rev-list", "--merges", "main") != "", name == "never" || name == "sign-off")
+			f.holds(f.repo, ".git/merged", f.repo+"\n")
+			f.equal(strings.Count(f.git(f.repo, "worktree", "list"), "\n"), 1)
+			f.removed("x", false)
+		})
+	}
+}
+
+func TestMergeKeepsUnrelatedEdits(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.add("x"), "b.txt", "b")
+	f.write(f.repo, "staged.txt", "staged")
+	f.git(f.repo, "add", "staged.txt")
+	f.write(f.repo, "a.txt", "edited")
+	f.merged("x", "")
+	f.equal(f.git(f.repo, "status", "--porcelain"), " M a.txt\nA  staged.txt")
+	f.equal(f.git(f.repo, "ls-tree", "--name-only", "main"), "a.txt\nb.txt")
+}
+
+func TestMergeThatIsGivenUpStillWritesEveryFile(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.add("x"), "b.txt", "b")
+	gate := t.TempDir()
+	f.before("--ff-only", "touch "+gate+"/began; until [ -e "+gate+"/go ]; do sleep 0.01; done")
+	ctx, giveUp := context.WithCancel(t.Context())
+	go func() {
+		for !exists(gate+"/began") && ctx.Err() == nil {
+			time.Sleep(time.Millisecond)
+		}
+		giveUp()
+		_ = os.WriteFile(gate+"/go", nil, 0o600)
+	}()
+	_, err := f.m.merge(ctx, f.caller, "x", "", false)
+	f.ok(err)
+	f.equal(f.git(f.repo, "status", "--porcelain")+f.git(f.repo, "show", "main:b.txt"), "b")
+}
 
 func TestMergeMakesOneMergeCommit(t *testing.T) {
 	f := setUp(t)
 	path := f.add("x")
 	old, tip := f.git(f.repo, "rev-parse", "HEAD"), f.commit(path, "b.txt", "b")
 	f.git(f.repo, "tag", "x")
-	f.git(f.repo, "config", "merge.ff", "only")
-	f.git(f.repo, "config", "branch.main.mergeOptions", "--squash")
 	f.write(f.repo, "scribble.txt", "in nobody's way")
 
 	preview, err := f.m.merge(t.Context(), f.caller, "x", "", true)
@@ -38,11 +99,34 @@ func TestMergeRefusesAndTouchesNothing(t *testing.T) {
 		},
 		"leave out (forgotten)": func(f *fixture, path string) { f.write(path, "forgotten", "") },
 		"not on a branch":       func(f *fixture, path string) { f.git(path, "switch", "--detach") },
-		"edits (a.txt)":         func(f *fixture, _ string) { f.write(f.repo, "a.txt", "edited") },
-		"middle of a bisect":    func(f *fixture, _ string) { f.git(f.repo, "bisect", "start") },
-		"not checked out":       func(f *fixture, _ string) { f.git(f.repo, "switch", "-c", "other") },
-		"(b.txt); move":         func(f *fixture, _ string) { f.ignore("b.txt"); f.write(f.repo, "b.txt", "precious") },
-		"(b.txt":                func(f *fixture, _ string) { f.ignore("b.txt"); f.write(f.repo, "b.txt/c", "precious") },
+		"edits (a.txt)": func(f *fixture, path string) {
+			f.commit(path, "a.txt", "theirs")
+			f.write(f.repo, "a.txt", "edited")
+		},
+		"only fast-forwards": func(f *fixture, _ string) {
+			f.git(f.repo, "config", "merge.ff", "only")
+			f.commit(f.repo, "c.txt", "c")
+		},
+		"reformatted": func(f *fixture, _ string) {
+			f.script(f.repo, ".git/hooks/pre-merge-commit", "echo more >>b.txt; echo reformatted; exit 1")
+		},
+		"ref is guarded": func(f *fixture, path string) { // git has written every file by then
+			f.commit(path, "a.txt", "theirs")
+			f.commit(path, "d/e/f", "f")
+			f.script(f.repo, ".git/hooks/reference-transaction", `! grep -q refs/heads/main || { echo ref is guarded; exit 1; }`)
+		},
+		"smudge filter": func(f *fixture, path string) { // git stops between two files
+			f.commit(path, "a.txt", "theirs")
+			f.commit(path, "c.bin", "c")
+			f.write(f.repo, ".git/info/attributes", "*.bin filter=far")
+			f.git(f.repo, "config", "filter.far.clean", "cat")
+			f.git(f.repo, "config", "filter.far.smudge", "false")
+			f.git(f.repo, "config", "filter.far.required", "true")
+		},
+		"middle of a bisect": func(f *fixture, _ string) { f.git(f.repo, "bisect", "start") },
+		"not checked out":    func(f *fixture, _ string) { f.git(f.repo, "switch", "-c", "other") },
+		"(b.txt); move":      func(f *fixture, _ string) { f.ignore("b.txt"); f.write(f.repo, "b.txt", "precious") },
+		"(b.txt":             func(f *fixture, _ string) { f.ignore("b.txt"); f.write(f.repo, "b.txt/c", "precious") },
 		"(d/e); move": func(f *fixture, path string) {
 			f.commit(path, "d/e", "e")
 			f.ignore("/d")

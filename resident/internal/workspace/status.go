@@ -98,6 +98,14 @@ func statusLines(ctx context.Context, g git.Git) ([]string, error) {
 		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")
 }
 
+// editedPath returns the path in a status line about a file that is changed (1) or in conflict (u).
+func editedPath(line string) string {
+	if line[0] == 'u' {
+		return strings.SplitN(line, " ", 11)[10]
+	}
+	return strings.SplitN(line, " ", 9)[8]
+}
+
 // linkedGitDir returns the folder that the file .git in a checkout names, or "" if that is no such file.
 func linkedGitDir(root string) string {
 	link := filepath.Join(root, ".git")
@@ -137,10 +145,8 @@ func (r *repository) readStatus(ctx context.Context, root string) (s checkoutSta
 	for _, line := range s.lines {
 		kind, name, _ := strings.Cut(line, " ")
 		switch {
-		case kind == "1": // changed
-			s.edited = append(s.edited, strings.SplitN(line, " ", 9)[8])
-		case kind == "u": // in conflict
-			s.edited = append(s.edited, strings.SplitN(line, " ", 11)[10])
+		case kind == "1" || kind == "u":
+			s.edited = append(s.edited, editedPath(line))
 		case kind == "!":
 			s.ignored = append(s.ignored, name)
 		case kind == "?" && strings.HasSuffix(name, "/"):

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // How many worktrees a text spells out. The data always has them all.
@@ -40,6 +41,55 @@ func mergedText(m frame.WorktreeMerged) string {
 		return fmt.Sprintf("%s would merge into %s without conflict. Files it would change: %d.", m.Branch, m.Into, m.Files)
 	}
 	return fmt.Sprintf("Merged %s into %s as %.12s. Files changed: %d.", m.Branch, m.Into, m.Commit, m.Files)
+}
+
+// changesText is a summary and then the patch on the first page, and only the patch on the others.
+func changesText(d frame.WorktreeChanges) string {
+	var lines []string
+	if d.Page == 1 {
+		var files []string
+		for _, file := range d.Files {
+			counts := fmt.Sprintf("+%d -%d", file.Added, file.Removed)
+			if file.Binary {
+				counts = "binary or large"
+			}
+			files = append(files, "  "+safetext.Excerpt(file.Path, 200)+"  "+counts)
+		}
+		lines = append(lines, fmt.Sprintf("%s against %s (merge base %.12s), uncommitted files included. Files changed: %d.",
+			cmp.Or(d.Branch, d.Path), d.Into, d.Base, d.FilesChanged))
+		lines = append(lines, files[:min(len(files), linesForModel)]...)
+		if d.FilesChanged > linesForModel {
+			lines = append(lines, fmt.Sprintf("  and %d more", d.FilesChanged-linesForModel))
+		}
+		lines = append(lines, "")
+	}
+	lines = append(lines, d.Patch)
+	if d.Page < d.Pages {
+		lines = append(lines, fmt.Sprintf("This is page %d of %d; ask for page %d to go on.", d.Page, d.Pages, d.Page+1))
+	}
+	return strings.TrimRight(strings.Join(lines, "\n"), "\n")
+}
+
+func committedText(c frame.WorktreeCommitted) string {
+	text := fmt.Sprintf("Committed %.12s on %s. Files changed: %d.", c.Commit, c.Branch, c.Files)
+	if c.Commit == "" {
+		text = fmt.Sprintf("There is nothing to commit on %s.", c.Branch)
+	}
+	if len(c.LeftOut) > 0 {
+		text += " Left out, since they were copied in with the worktree: " + some(c.LeftOut) + "."
+	}
+	return text
+}
+
+func syncedText(s frame.WorktreeSynced) string {
+	switch {
+	case s.UpToDate:
+		return fmt.Sprintf("%s already has all of %s.", s.Branch, s.From)
+	case len(s.Conflicts) > 0:
+		return fmt.Sprintf("%s conflicts with %s in %s. Edit those files in %s until no conflict markers remain, or delete those that should go, and then commit.",
+			s.Branch, s.From, some(s.Conflicts), s.Path)
+	}
+	return fmt.Sprintf("Brought %s into %s, which is now at %.12s.", s.From, s.Branch, s.Commit)
 }
 
 func removedText(r frame.WorktreeRemoved) string {
@@ -90,6 +140,12 @@ func listText(list []frame.Worktree) string {
 		}
 		if w.State != string(ready) {
 			line += "; " + w.State
+		}
+		if w.Work != nil {
+			line += "; " + w.Work.String()
+		}
+		for _, other := range w.Overlaps {
+			line += "; " + other.Branch + " also changes " + someOf(other.Files[:min(len(other.Files), 3)], len(other.Files))
 		}
 		lines[i] = line
 	}

@@ -1,0 +1,270 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+)
+
+// This file has the git steps of a landing. Package land decides their order.
+
+// A Candidate is a worktree that is to land.
+type Candidate struct {
+	Repository, Path, Branch, Target string
+}
+
+// Candidate finds the named worktree and its target, if the caller may land it. What is known is also returned with a refusal.
+func (m *Manager) Candidate(ctx context.Context, c Caller, name, into string) (Candidate, error) {
+	w, err := m.named(ctx, c, name)
+	if err != nil {
+		return Candidate{Branch: name}, explainGit(err)
+	}
+	g := git.New(c.Env, w.path)
+	here, err := onBranch(ctx, g, w)
+	found := Candidate{Repository: w.repository, Path: w.path, Branch: cmp.Or(here.Branch, w.branch, name), Target: targetOf(ctx, c, w, into)}
+	list, rosterErr := m.roster()
+	if err := cmp.Or(err, rosterErr, c.mayTouch(w, list), checkTarget(found.Branch, found.Target), m.mayEdit(ctx, c, w)); err != nil {
+		return found, explainGit(err)
+	}
+	_, err = tipOf(ctx, g, found.Target)
+	return found, explainGit(err)
+}
+
+// ErrGone is the answer for a candidate that has been removed, or is on another branch now.
+var ErrGone = refusef("the worktree is gone, or is no longer on that branch")
+
+// CommitLeft commits what is left in a candidate, and returns the branch's tip.
+func (m *Manager) CommitLeft(ctx context.Context, c Caller, of Candidate, message string) (string, error) {
+	r, err := m.open(ctx, c, of.Repository)
+	if err != nil {
+		return "", err
+	}
+	defer r.leave()
+	w := record{path: of.Path, branch: of.Branch}
+	if !exists(filepath.Join(w.path, ".git")) {
+		return "", ErrGone
+	}
+	here, err := r.git.In(w.path).Locate(ctx)
+	if err != nil || here.Branch != of.Branch {
+		return "", cmp.Or(err, ErrGone)
+	}
+	done, err := r.commitAll(ctx, w, message)
+	return cmp.Or(done.Commit, here.Head), err
+}
+
+// HasOnly is true if a candidate holds nothing beyond the commit tip.
+func (m *Manager) HasOnly(ctx context.Context, c Caller, of Candidate, tip string) bool {
+	s, err := m.glance(ctx, git.New(c.Env, of.Path).Strict(), of.Path)
+	return err == nil && s.head == tip && len(s.edited)+len(s.untracked) == 0
+}
+
+// RemoveLanded removes a candidate under the usual guards. One that is gone is no error.
+func (m *Manager) RemoveLanded(ctx context.Context, c Caller, of Candidate) error {
+	if !exists(of.Path) {
+		return nil
+	}
+	_, err := m.remove(ctx, c, of.Path, false, false)
+	return err
+}
+
+// SetTarget records where a candidate has landed, which is its target from then on.
+func (m *Manager) SetTarget(tx *ledger.Tx, of Candidate) {
+	tx.Exec(`UPDATE worktrees SET merge_target = ? WHERE path = ?`, of.Target, of.Path)
+}
+
+// A Target is a branch at one commit, and the stage on which others are put on top of that.
+type Target struct {
+	// Base is the commit that the branch was at.
+	Base string
+	// Missing says what the stage lacks, such as dependencies.
+	Missing []string
+
+	r        *repository // its lock is held only during a step
+	name     string
+	checkout string   // "" if it has none
+	sources  []string // where dependencies come from
+	rules    rules
+	stage    stage
+}
+
+// OpenTarget looks at the target of candidates that share one. The caller must call Close.
+func (m *Manager) OpenTarget(ctx context.Context, c Caller, candidates []Candidate) (*Target, error) {
+	first := candidates[0]
+	t := &Target{r: &repository{Manager: m, caller: c, common: first.Repository}, name: first.Target}
+	return t, t.step(ctx, func(r *repository) error {
+		w, err := r.record(`path = ?`, first.Path)
+		if err != nil {
+			return err
+		}
+		if t.Base, err = tipOf(ctx, r.store(), t.name); err != nil {
+			return err
+		}
+		t.checkout, err = r.checkoutOf(ctx, t.name, cmp.Or(w.source, c.Dir))
+		t.sources = []string{t.checkout, w.source}
+		for _, candidate := range candidates {
+			t.sources = append(t.sources, candidate.Path)
+		}
+		t.sources = slices.Compact(slices.DeleteFunc(t.sources, func(dir string) bool { return dir == "" || !exists(dir) }))
+		if len(t.sources) == 0 {
+			return ErrGone
+		}
+		t.rules = readRules(ctx, r.git.In(t.sources[0]), t.name)
+		return err
+	})
+}
+
+func (t *Target) step(ctx context.Context, do func(*repository) error) error {
+	if err := t.r.enter(ctx); err != nil {
+		return err
+	}
+	defer t.r.leave()
+	return do(t.r)
+}
+
+func landingStage(target string) string {
+	sum := sha256.Sum256([]byte(target))
+	return fmt.Sprintf("%s-%x", slug(target), sum[:4])
+}
+
+// Close removes the stage.
+func (t *Target) Close(ctx context.Context) error {
+	if t.stage.path == "" {
+		return nil
+	}
+	return t.step(ctx, func(r *repository) error { return r.removeStage(t.stage.path) })
+}
+
+// RemoveStage removes the stage that a kill has left of a landing. It runs no git.
+func (m *Manager) RemoveStage(of Candidate) error {
+	r := &repository{Manager: m, common: of.Repository, folder: filepath.Join(m.root, folderName(of.Repository))}
+	return r.removeStage(r.stagePath(landingStage(of.Target)))
+}
+
+// Has is true if the target's base has a commit.
+func (t *Target) Has(ctx context.Context, commit string) bool {
+	has, _ := t.r.store().Contains(ctx, t.Base, commit) // git fails for one that has been collected
+	return has
+}
+
+// Preview works out a merge without touching anything. It refuses one for which the target's checkout has no room.
+func (t *Target) Preview(ctx context.Context, head, tip string) (Preview, error) {
+	g := t.r.git.In(t.sources[0])
+	p, err := preview(ctx, g, head, tip)
+	if p.tree == "" || err != nil {
+		return p, err
+	}
+	same, err := g.Run(ctx, "rev-parse", head+"^{tree}")
+	p.Empty = same == p.tree
+	if p.Empty || t.checkout == "" || err != nil {
+		return p, err
+	}
+	return p, t.r.checkRoom(ctx, t.checkout, head, p.tree)
+}
+
+// Join puts a branch on top of head, which is Base or the last result of Join, and returns the new commit.
+// The first call makes the stage, with files if it is for tests.
+func (t *Target) Join(ctx context.Context, head string, b Branch, forTests bool) (commit string, err error) {
+	if t.stage.path == "" {
+		if err := t.makeStage(ctx, forTests); err != nil {
+			return "", err
+		}
+	}
+	rules := t.rules
+	switch {
+	case rules.fastForward == onlyFastForward && b.Style == "" && !rules.squash:
+		b.Style = frame.LandRebase
+	case rules.fastForward == "" && b.Message != "":
+		rules.fastForward = noFastForward // or the message would be dropped
+	case rules.fastForward == "":
+		rules.fastForward = mayFastForward
+	}
+	err = t.step(ctx, func(r *repository) error {
+		commit, err = r.join(ctx, t.stage, head, t.name, b, rules)
+		return err
+	})
+	return commit, err
+}
+
+func (t *Target) makeStage(ctx context.Context, forTests bool) error {
+	hooks := hasHook(ctx, t.r.git.In(t.sources[0]), commitHooks)
+	err := t.step(ctx, func(r *repository) (err error) {
+		t.stage, err = r.addStage(ctx, landingStage(t.name), t.sources[0], t.Base, hooks || forTests)
+		return err
+	})
+	if err != nil || !hooks {
+		return err
+	}
+	t.Missing = t.r.readyStage(ctx, t.stage.path, t.sources...)
+	t.stage, err = t.r.withCommitHooks(ctx, t.stage)
+	return err
+}
+
+// Show checks a commit out on the stage, ready for its tests, and returns the stage's folder.
+func (t *Target) Show(ctx context.Context, commit string) (string, error) {
+	if err := t.step(ctx, func(r *repository) error { return r.resetStage(ctx, t.stage, commit) }); err != nil {
+		return "", err
+	}
+	t.Missing = t.r.readyStage(ctx, t.stage.path, t.sources...)
+	return t.stage.path, ctx.Err()
+}
+
+// Settings returns a folder with the target's own settings files, so that a branch cannot choose how it is
+// tested. That is its checkout, or else a copy of the committed files, which remove deletes.
+func (t *Target) Settings(ctx context.Context) (folder string, remove func(), err error) {
+	if t.checkout != "" {
+		return t.checkout, func() {}, nil
+	}
+	g := t.r.store()
+	names, err := g.Fields(ctx, "ls-tree", "-r", "-z", "--name-only", "--full-tree", t.Base)
+	if err != nil {
+		return "", func() {}, err
+	}
+	folder, err = os.MkdirTemp("", "bedsit-settings")
+	for _, name := range names {
+		if err == nil && path.Base(name) == settings.ProjectFile && filepath.IsLocal(name) {
+			text, readErr := g.Run(ctx, "cat-file", "blob", t.Base+":"+name)
+			file := filepath.Join(folder, name)
+			err = errors.Join(readErr, os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600))
+		}
+	}
+	return folder, func() { os.RemoveAll(folder) }, err
+}
+
+// Busy names the agents besides the caller that are at work in the target's checkout.
+func (t *Target) Busy() ([]string, error) {
+	if t.checkout == "" {
+		return nil, nil
+	}
+	return t.r.busyIn(t.checkout)
+}
+
+// Move moves the target from Base to commit, which is then its Base. It returns [ErrTargetMoved] if somebody else has moved it.
+func (t *Target) Move(ctx context.Context, commit string) error {
+	return t.step(ctx, func(r *repository) (err error) {
+		g := mergeRecord{tip: commit, target: t.name, oldHead: t.Base}
+		if g.checkout, err = r.checkoutOf(ctx, t.name, t.sources[0]); err != nil {
+			return err
+		}
+		if err = r.moveTarget(ctx, g); err == nil {
+			t.Base = commit
+		}
+		return err
+	})
+}
+
+// Moved is true if the target is no longer at Base.
+func (t *Target) Moved(ctx context.Context) bool {
+	now, err := t.r.store().Commit(ctx, git.Heads+t.name)
+	return err == nil && now != t.Base
+}

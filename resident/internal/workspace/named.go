@@ -1,0 +1,114 @@
+package workspace
+
+import (
+	"cmp"
+	"context"
+	"path/filepath"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+)
+
+// Resolve returns the top folder of the worktree that a path, a branch or a role names, tried in that order.
+func (m *Manager) Resolve(ctx context.Context, c Caller, name string) (string, error) {
+	w, err := m.named(ctx, c, name)
+	return w.path, err
+}
+
+// named is find, which also takes a role for the checkout that it works in.
+func (m *Manager) named(ctx context.Context, c Caller, name string) (record, error) {
+	w, unknown := m.find(ctx, c, name)
+	if frame.CodeOf(unknown) != frame.Invalid || name == "" || m.FolderOf == nil {
+		return w, unknown
+	}
+	var folder string
+	err := m.ledger.Do(func(tx *ledger.Tx) error {
+		folder = m.FolderOf(tx, name)
+		return nil
+	})
+	if folder == "" || !exists(folder) {
+		return w, cmp.Or(err, unknown)
+	}
+	c.Dir = folder
+	return m.find(ctx, c, "")
+}
+
+// enterWorktree takes the lock of a worktree's repository. Unless it fails, the caller must call leave.
+func (m *Manager) enterWorktree(ctx context.Context, c Caller, w record) (*repository, record, error) {
+	r, err := m.open(ctx, c, w.repository)
+	if err != nil {
+		return nil, w, err
+	}
+	if w, err = r.reload(ctx, w); err != nil {
+		r.leave()
+	}
+	return r, w, err
+}
+
+// onBranch describes a worktree that is there, and on a branch with commits.
+func onBranch(ctx context.Context, g git.Git, w record) (git.Checkout, error) {
+	if !exists(filepath.Join(w.path, ".git")) {
+		return git.Checkout{}, refusef("the worktree %s is missing; use git for its branch %s", w.path, w.branch)
+	}
+	here, err := g.In(w.path).Locate(ctx)
+	if err == nil && (here.Branch == "" || here.Head == "") {
+		err = refusef("%s is not on a branch with commits; run git switch -c NAME there first", w.path)
+	}
+	return here, err
+}
+
+// targetOf returns the branch that a worktree's work is for: into, or else its own target, or else
+// the caller's branch. It is "" if none of them is known.
+func targetOf(ctx context.Context, c Caller, w record, into string) string {
+	if target := cmp.Or(into, w.target); target != "" {
+		return target
+	}
+	here, _ := git.New(c.Env, c.Dir).Locate(ctx) // the caller may be anywhere
+	if here.CommonDir != w.repository || here.Root == w.path {
+		return ""
+	}
+	return here.Branch
+}
+
+// comparedWith is targetOf for what only reads the target, which may fall back on the main checkout's branch.
+func comparedWith(ctx context.Context, c Caller, w record, into string) string {
+	if target := targetOf(ctx, c, w, into); target != "" {
+		return target
+	}
+	main, _ := store(git.New(c.Env, w.repository), w.repository).Branch(ctx) // without one there is nothing to compare with
+	return main
+}
+
+// tipOf returns the commit of a target branch.
+func tipOf(ctx context.Context, g git.Git, target string) (string, error) {
+	if target == "" {
+		return "", frame.Invalidf("into", "this worktree has no merge target yet; name one with --into")
+	}
+	if err := checkBranchName(ctx, g, "into", target); err != nil {
+		return "", err
+	}
+	tip, err := g.Commit(ctx, git.Heads+target)
+	if tip == "" && err == nil {
+		err = refusef("there is no branch %s; name the target with --into", target)
+	}
+	return tip, err
+}
+
+// mayEdit lets an agent commit and sync in the checkout that it works in, and in a worktree of
+// its own or of an agent that has ended.
+func (m *Manager) mayEdit(ctx context.Context, c Caller, w record) error {
+	if c.Role == "" {
+		return nil
+	}
+	here, _ := git.New(c.Env, socket.Canonical(c.Dir)).Locate(ctx) // the caller may be anywhere
+	if here.Root == w.path {
+		return nil
+	}
+	if w.owner == "" {
+		return frame.Errorf(frame.Forbidden, "%s belongs to the operator, and you do not work in it; ask your user to do this", w.path)
+	}
+	list, err := m.roster()
+	return cmp.Or(err, c.mayTouch(w, list))
+}
