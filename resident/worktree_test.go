@@ -71,7 +71,7 @@ func TestResidentAddsMergesAndRemovesAWorktree(t *testing.T) {
 	gittest.Commit(t, path, "b.txt", "work")
 	worker := w.Mounted(fake.Command{Role: "worker", Origin: frame.Origin{Cwd: path}})
 	listed := rig.Call[[]frame.Worktree](worker, frame.ToolWorktree, frame.WorktreeArgs{Action: "ls"})
-	w.same(listed.Text, w.Dir+": main; inside: lead\n"+path+": x; merges into main; owner lead; inside: worker")
+	w.same(listed.Text, w.Dir+": main; inside: lead\n"+path+": x; merges into main; owner lead; inside: worker; 1 commit, 1 file changed, nothing uncommitted, untested")
 
 	merge := frame.WorktreeArgs{Action: "merge", Branch: "x"}
 	_, err := rig.Try[any](worker, frame.ToolWorktree, merge)

@@ -92,7 +92,7 @@ func stateOf(w frame.Worktree) string {
 }
 
 func workOf(w frame.Worktree) string {
-	if w.Work == nil {
+	if w.Work == nil || w.Work.Commits+w.Work.FilesChanged == 0 {
 		return "-"
 	}
 	return w.Work.String()
