@@ -15,6 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
@@ -43,7 +44,9 @@ func newStage(t testing.TB, r route) *stage {
 
 func newBareStage(t testing.TB, r route) *stage {
 	t.Helper()
-	s := &stage{route: r, t: t, model: realhost.NewModel(t), home: realhost.NewHome(t), rig: rig.New(t), texts: new(int)}
+	s := &stage{route: r, t: t, model: realhost.NewModel(t), home: realhost.NewHome(t), texts: new(int)}
+	t.Cleanup(s.awaitLastProcess)
+	s.rig = rig.New(t)
 	place, err := socket.At(s.home.State)
 	rig.Must(t, err)
 	s.rig.Place, s.rig.Dir = place, s.home.Project
@@ -84,6 +87,18 @@ func (s *stage) cleanUp() {
 			s.rig.Run("stop", role.Role)
 		}
 	}
+}
+
+// awaitLastProcess waits until nothing runs on the stage, since a host that is still ending
+// would make its home again once that is removed.
+func (s *stage) awaitLastProcess() {
+	s.await("the end of every process on the stage", func() bool {
+		processes, err := peer.List()
+		rig.Must(s.t, err)
+		return !slices.ContainsFunc(processes, func(p peer.Info) bool {
+			return strings.HasPrefix(peer.Cwd(p.PID)+"/", filepath.Dir(s.home.Dir)+"/")
+		})
+	})
 }
 
 // earlierInstalls returns the releases whose install of the host is kept in testdata.
