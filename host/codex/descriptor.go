@@ -14,10 +14,11 @@ func Descriptor() adapter.Host {
 		OtherRoutes: []adapter.Route{{
 			Name: "alone", Title: "Codex without a server",
 			Cannot: adapter.Limits{
-				adapter.RoleAtStart: firstPrompt,
-				adapter.Wake:        "within about 10 s",
-				adapter.Interrupt:   "mail comes between tool calls",
-				adapter.ScratchTemp: tempStays,
+				adapter.RoleAtStart:    firstPrompt,
+				adapter.Wake:           "within about 10 s",
+				adapter.ApproveOutside: "they are listed, and answered in its terminal",
+				adapter.Interrupt:      "mail comes between tool calls",
+				adapter.ScratchTemp:    tempStays,
 			},
 		}, {
 			Name: "daemon", Title: "Plain `codex`",

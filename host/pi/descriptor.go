@@ -10,6 +10,7 @@ func (h Host) Descriptor() adapter.Host {
 	}
 	if h == Omp {
 		d.Needed, d.Tested = "18.2.3", "18.2.3"
+		d.Cannot = adapter.Limits{adapter.ApproveHeadless: "it refuses the call"}
 	}
 	return d
 }

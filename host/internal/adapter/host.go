@@ -74,10 +74,15 @@ const (
 	ShowMail        Ability = "Its terminal shows sender and subject"
 	Interrupt       Ability = "`interrupt` stops its turn"
 	ReadModes       Ability = "Its permission mode is read"
+	ApproveOutside  Ability = "`approve` and `deny` answer its permission prompts"
+	ApproveHeadless Ability = "Headless, it waits for an approval"
 	ScratchTemp     Ability = "Scratch is its shell's `TMPDIR`"
 )
 
 // Abilities returns every ability.
 func Abilities() []Ability {
-	return []Ability{RoleAtStart, NamedRole, RefuseSubagents, KeepRole, Evidence, MailInTurn, Wake, ShowMail, Interrupt, ReadModes, ScratchTemp}
+	return []Ability{
+		RoleAtStart, NamedRole, RefuseSubagents, KeepRole, Evidence, MailInTurn, Wake, ShowMail,
+		Interrupt, ReadModes, ApproveOutside, ApproveHeadless, ScratchTemp,
+	}
 }
