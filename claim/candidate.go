@@ -76,7 +76,8 @@ func (c *candidate) barred() bool {
 // KeptProject returns the project that a hello's role would keep in place of h.Project, or "".
 func (t *Table) KeptProject(h Hello) string {
 	c := t.consider(h)
-	if role := cmp.Or(c.own, c.launched, t.roles[c.former.Role]); role != nil {
+	role := cmp.Or(c.own, c.launched, t.roles[c.former.Role])
+	if role != nil {
 		return role.Project
 	}
 	return ""

@@ -49,7 +49,8 @@ func (t *Table) choose(c *candidate) *Role {
 		return c.own
 	}
 	for _, name := range []string{c.former.Role, c.LastRole} {
-		if role := t.Role(name); role != nil && role.Free() && !c.Origin.Beside {
+		role := t.Role(name)
+		if role != nil && role.Free() && !c.Origin.Beside {
 			return role
 		}
 	}
@@ -194,7 +195,8 @@ func (t *Table) Died(p Process) (freed []string) {
 		t.vacate(role)
 		freed = append(freed, role.Name)
 	}
-	if role := t.reserved[p]; role != nil {
+	role := t.reserved[p]
+	if role != nil {
 		t.dropReservation(role)
 	}
 	for owner := range t.former {
@@ -208,7 +210,8 @@ func (t *Table) Died(p Process) (freed []string) {
 // NoteRefused remembers that a process is a host whose hello was refused, for [Table.Above].
 func (t *Table) NoteRefused(p Process) {
 	owner := Owner{Process: p}
-	if f := t.former[owner]; t.held[p] == nil && !f.Refused {
+	f := t.former[owner]
+	if t.held[p] == nil && !f.Refused {
 		f.Owner, f.Refused = owner, true
 		t.former[owner], t.changedFormer[owner] = f, true
 	}
@@ -222,7 +225,8 @@ func (t *Table) leave(role *Role, barred bool) {
 
 func (t *Table) vacate(role *Role) {
 	p := role.Owner.Process
-	if t.held[p] = slices.DeleteFunc(t.held[p], func(r *Role) bool { return r == role }); len(t.held[p]) == 0 {
+	t.held[p] = slices.DeleteFunc(t.held[p], func(r *Role) bool { return r == role })
+	if len(t.held[p]) == 0 {
 		delete(t.held, p)
 	}
 	role.Owner, role.Session, role.Leaving, t.changedRoles[role] = Owner{}, "", false, true

@@ -22,7 +22,8 @@ func (t *Table) Available(name string) error {
 	if err := CheckRole(name); err != nil {
 		return err
 	}
-	if role := t.roles[name]; role != nil && !role.Free() {
+	role := t.roles[name]
+	if role != nil && !role.Free() {
 		return refuseTaken(role)
 	}
 	return nil
@@ -57,8 +58,8 @@ func (t *Table) ReserveFor(h Hello) error {
 	case !role.Free():
 		return refuseTaken(role)
 	case above != nil:
-		return frame.Errorf(frame.Nested, "this command runs below %s (pid %d), and may only start an agent under a role that has never been used; choose another name than %s",
-			above[0].Name, above[0].Owner.PID, h.Role)
+		return frame.Errorf(frame.Nested, "this command runs below %s (pid %d), and may only start an agent under a role that has never been used", above[0].Name, above[0].Owner.PID).
+			WithFix("choose another name than %s", h.Role)
 	}
 	if earlier != nil {
 		t.dropReservation(earlier)
@@ -92,7 +93,8 @@ func (t *Table) indexReservation(role *Role) {
 // reservation. One made above another agent is not for what that agent starts.
 func (t *Table) reservedAlong(lineage []Process, name string) *Role {
 	for _, p := range lineage {
-		if role := t.reserved[p]; role != nil && role.Name == name {
+		role := t.reserved[p]
+		if role != nil && role.Name == name {
 			return role
 		}
 		if t.held[p] != nil {

@@ -37,10 +37,11 @@ func refuseTaken(role *Role) *frame.Error {
 	by := "reserved by a launch"
 	if role.Held() {
 		by = fmt.Sprintf("held by session %s (pid %d)", shown(role.Session), role.Owner.PID)
-	} else if pid := role.Process().PID; pid != 0 {
-		by = fmt.Sprintf("reserved for an agent that is starting (pid %d)", pid)
+	} else if role.Process().PID != 0 {
+		by = fmt.Sprintf("reserved for an agent that is starting (pid %d)", role.Process().PID)
 	}
-	return frame.Errorf(frame.RoleTaken, "role %s is %s; choose another role, or run `bedsit release %s`", role.Name, by, role.Name)
+	return frame.Errorf(frame.RoleTaken, "role %s is %s", role.Name, by).
+		WithFix("choose another role, or run `bedsit release %s`", role.Name)
 }
 
 func (c *candidate) refuseSeatless() error {
@@ -64,7 +65,8 @@ func (c *candidate) refuseSecond() error {
 
 func refuseNotResident(session string, role *Role) *frame.Error {
 	if session == role.Session {
-		return frame.Errorf(frame.NotResident, "this connection of session %s is not the resident session's: the claim has moved since it was opened; say hello again", shown(session))
+		return frame.Errorf(frame.NotResident, "this connection of session %s is not the resident session's: the claim has moved since it was opened", shown(session)).
+			WithFix("say hello again")
 	}
 	return frame.Errorf(frame.NotResident, "session %s is not the resident session %s of this process; staying inert", shown(session), shown(role.Session))
 }

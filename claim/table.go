@@ -26,16 +26,16 @@ type Role struct {
 	Name string `json:"name"`
 	// Generation rises each time a session takes the claim or it moves.
 	Generation int64 `json:"generation"`
-	// Generated says that nobody chose the name.
+	// Generated is true if nobody chose the name.
 	Generated bool `json:"generated,omitempty"`
-	// Retired says that the operator removed the role. Its name stays used.
+	// Retired is true if the operator removed the role. Its name stays used.
 	Retired bool `json:"retired,omitempty"`
 
 	// Owner is zero while no process has the role.
 	Owner Owner `json:"owner"`
 	// Session holds the claim. It is empty while the owner has only sessions without an id.
 	Session string `json:"session,omitempty"`
-	// Leaving says that Session has detached, and its successor is awaited.
+	// Leaving is true if Session has detached, and its successor is awaited.
 	Leaving bool `json:"leaving,omitempty"`
 	// Launch reserves the role for an agent that is starting.
 	Launch *Launch `json:"launch,omitempty"`
@@ -100,7 +100,7 @@ type Former struct {
 	Ceiling frame.Modes `json:"ceiling"`
 	// Declared still stands if it takes a role again and declares nothing.
 	Declared frame.Permissions `json:"declared"`
-	// Barred says that the operator released Session.
+	// Barred is true if the operator released Session.
 	Barred bool `json:"barred,omitempty"`
 	// Refused is true if a hello of the process was refused, so it is a host although it has no role.
 	Refused bool `json:"refused,omitempty"`
@@ -194,7 +194,8 @@ func (t *Table) Changes() (c Changes) {
 // Role returns a role, or nil if there is none by that name or it was retired.
 // Here and below, a role is the table's own: read it, and do not change it.
 func (t *Table) Role(name string) *Role {
-	if role := t.roles[name]; role != nil && !role.Retired {
+	role := t.roles[name]
+	if role != nil && !role.Retired {
 		return role
 	}
 	return nil
@@ -250,7 +251,8 @@ func (t *Table) BarredSessions() iter.Seq[string] {
 // starting, was released or was refused. It returns that agent's modes and,
 // unless it holds none or several, its role.
 func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found bool) {
-	if roles := t.nearest(lineage); roles != nil {
+	roles := t.nearest(lineage)
+	if roles != nil {
 		if len(roles) == 1 {
 			role = roles[0]
 		}
@@ -270,7 +272,8 @@ func (t *Table) Above(lineage []Process) (role *Role, modes frame.Modes, found b
 // nearest returns the roles of the first process of a lineage that has any.
 func (t *Table) nearest(lineage []Process) []*Role {
 	for _, p := range lineage {
-		if roles := t.held[p]; roles != nil {
+		roles := t.held[p]
+		if roles != nil {
 			return roles
 		}
 	}
@@ -294,7 +297,8 @@ func (t *Table) Holds(g Grant) bool {
 
 // Check is [Table.Holds] with the reason for a no.
 func (t *Table) Check(g Grant) error {
-	switch role := t.roles[g.Role]; {
+	role := t.roles[g.Role]
+	switch {
 	case t.Holds(g):
 		return nil
 	case role == nil || role.Owner != g.Owner:

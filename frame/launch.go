@@ -54,7 +54,7 @@ func (a LaunchAgent) Modes() Modes { return Modes{a.Runtime, a.Interaction} }
 // Launches is the result of the launch tool.
 type Launches struct {
 	Agents []Launched `json:"agents"`
-	// Repeat says that the request id had been accepted before, so nothing new was started.
+	// Repeat is true if the request id had been accepted before, so nothing new was started.
 	Repeat bool `json:"repeat,omitempty"`
 }
 

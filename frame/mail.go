@@ -20,7 +20,7 @@ type MailKind string
 const (
 	Note MailKind = "note"
 	Task MailKind = "task"
-	// Completion settles causality.task as done. It is only ever sent; a result arrives as a note.
+	// Completion ends causality.task as done. It is only ever sent; a result arrives as a note.
 	Completion MailKind = "completion"
 )
 
@@ -98,7 +98,7 @@ type Sent struct {
 	Hop    int    `json:"hop,omitempty"`
 	// State is the recipient's.
 	State State `json:"state"`
-	// Queued says that the message cannot go out now, and Remark says why.
+	// Queued is true if the message cannot go out now, and Remark says why.
 	Queued bool   `json:"queued,omitempty"`
 	Remark string `json:"remark,omitempty"`
 }
@@ -138,7 +138,7 @@ type Assign struct {
 	Attachments []string `json:"attachments,omitempty"`
 	// Scope is always "role": finishing a task does not end the session.
 	Scope string `json:"scope,omitempty"`
-	// Quiet says that the message joins the conversation without starting a turn.
+	// Quiet is true if the message joins the conversation without starting a turn.
 	Quiet bool `json:"quiet,omitempty"`
 }
 
@@ -212,7 +212,8 @@ type Completed struct {
 }
 
 func (c Completed) String() string {
-	switch v := c.AlreadySettled; {
+	v := c.AlreadySettled
+	switch {
 	case v != nil:
 		return fmt.Sprintf("Task %s had already ended as %s at %s (%q). That verdict stands.", c.TaskID, v.State, v.SettledAt, v.Head)
 	case c.TaskID == "":
@@ -263,6 +264,6 @@ type Entry struct {
 // Page is part of the history, oldest first.
 type Page struct {
 	Entries []Entry `json:"entries"`
-	// More says that the history goes on in the direction of paging.
+	// More is true if the history goes on in the direction of paging.
 	More bool `json:"more"`
 }

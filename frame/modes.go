@@ -79,7 +79,8 @@ func (m Modes) Within(ceiling Modes) Modes {
 
 // Escalation returns the code that refuses reaching m from ceiling, or "" if m is within it.
 func (m Modes) Escalation(ceiling Modes) Code {
-	switch allowed := m.Within(ceiling); {
+	allowed := m.Within(ceiling)
+	switch {
 	case allowed.Runtime != cmp.Or(m.Runtime, FullAccess):
 		return RuntimeEscalationDenied
 	case allowed.Interaction != cmp.Or(m.Interaction, InteractionDefault):
@@ -89,7 +90,8 @@ func (m Modes) Escalation(ceiling Modes) Code {
 }
 
 func (m Modes) String() string {
-	if m = m.Or(Broadest()); m.Interaction == Plan {
+	m = m.Or(Broadest())
+	if m.Interaction == Plan {
 		return string(m.Runtime) + ", plan"
 	}
 	return string(m.Runtime)

@@ -47,7 +47,8 @@ func skipValue(body []byte) ([]byte, error) {
 		body = body[header+payload:]
 		due--
 		if children >= 0 {
-			if total += uint64(children); uint64(children) > uint64(len(body)) {
+			total += uint64(children)
+			if uint64(children) > uint64(len(body)) {
 				return nil, cutShort()
 			} else if total > MaxElements {
 				return nil, tooMany()
@@ -74,7 +75,8 @@ func nextValue(b []byte) (header, payload uint64, children int64, err error) {
 	if len(b) == 0 {
 		return 0, 0, 0, cutShort()
 	}
-	switch c := b[0]; {
+	c := b[0]
+	switch {
 	case c < 0x80 || c >= 0xe0 || c == 0xc0 || c == 0xc2 || c == 0xc3: // fixint, nil, bool
 		return 1, 0, scalar, nil
 	case c < 0x90: // fixmap
@@ -119,13 +121,15 @@ func scanJSON(body []byte) error {
 		case '"':
 			i = closingQuote(body, i)
 		case '{', '[':
-			if depth++; depth > MaxNesting {
+			depth++
+			if depth > MaxNesting {
 				return tooDeep()
 			}
 		case '}', ']':
 			depth--
 		case ',', ':':
-			if total++; total > MaxElements {
+			total++
+			if total > MaxElements {
 				return tooMany()
 			}
 		}

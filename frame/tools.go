@@ -16,9 +16,9 @@ type Tool struct {
 	Name        string  `json:"name"`
 	Description string  `json:"description"`
 	InputSchema *Schema `json:"input_schema"`
-	// Mail tools are safe to pre-approve. The others launch, change worktrees
-	// or run project code: they need the host's approval, and the caller's
-	// environment in the [Call].
+	// Mail is true of the tools that only read and write mail. They are safe to
+	// approve in advance and to repeat, and are always loaded. The others need the
+	// host's approval, and the caller's environment in the [Call].
 	Mail bool `json:"mail,omitempty"`
 }
 
@@ -83,7 +83,8 @@ func (n Names) List() []string {
 	var list []string
 	seen := map[string]bool{}
 	for name := range strings.SplitSeq(string(n), ",") {
-		if name = strings.TrimSpace(name); name != "" && !seen[name] {
+		name = strings.TrimSpace(name)
+		if name != "" && !seen[name] {
 			seen[name] = true
 			list = append(list, name)
 		}
@@ -141,7 +142,7 @@ type WhoArgs struct {
 	Project string `json:"project,omitempty"`
 }
 
-// Who is the caller's own standing and the roster.
+// Who is the caller's own role and tasks, and the roster.
 type Who struct {
 	Role     string     `json:"role"`
 	Task     *TaskInfo  `json:"task,omitempty"`

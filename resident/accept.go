@@ -33,7 +33,8 @@ func (g *gate) enter(pid int) error {
 		g.byPeer, g.share = map[int]int{}, int(min(limit.Cur/2, 4096))
 	}
 	if g.byPeer[pid] >= g.share {
-		return frame.Errorf(frame.CodeInternal, "process %d has reached the limit of %d connections; close some", pid, g.share)
+		return frame.Errorf(frame.CodeInternal, "process %d has reached the limit of %d connections", pid, g.share).
+			WithFix("close some")
 	}
 	g.byPeer[pid]++
 	g.total++
@@ -43,7 +44,8 @@ func (g *gate) enter(pid int) error {
 func (g *gate) leave(pid int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.byPeer[pid]--; g.byPeer[pid] == 0 {
+	g.byPeer[pid]--
+	if g.byPeer[pid] == 0 {
 		delete(g.byPeer, pid)
 	}
 	g.total--
@@ -92,7 +94,8 @@ func (s *sidecar) admit(socket *net.UnixConn) (peer.Credentials, error) {
 	}
 	if creds.UID != os.Getuid() {
 		s.Log.Warn().Int("uid", creds.UID).Int("pid", creds.PID).Msg("refused another user")
-		return creds, frame.Errorf(frame.Unauthorized, "this sidecar serves uid %d, not uid %d; run your own", os.Getuid(), creds.UID)
+		return creds, frame.Errorf(frame.Unauthorized, "this sidecar serves uid %d, not uid %d", os.Getuid(), creds.UID).
+			WithFix("run your own")
 	}
 	if creds.PID == 0 { // it is outside the sidecar's pid namespace
 		return creds, evidence.RefuseForeign()

@@ -18,7 +18,8 @@ func CheckOperator(place socket.Place, hosts []launcher.Host) error {
 	if err != nil {
 		return err
 	}
-	if mark := evidence.Mark(place, hosts, ancestry); mark != "" {
+	mark := evidence.Mark(place, hosts, ancestry)
+	if mark != "" {
 		return frame.Errorf(frame.Forbidden, "this command has %[1]s in its environment, so it counts as run in an agent's shell; a person can run it in a terminal of their own, where %[1]s is not set", mark)
 	}
 	return nil
@@ -26,7 +27,7 @@ func CheckOperator(place socket.Place, hosts []launcher.Host) error {
 
 // Keep is the main function of the process that [launcher.Config.Keeper] names.
 // It runs one launched agent, and returns when that has ended.
-func Keep(orders io.Reader) error { return launch.Keep(orders) }
+func Keep(spec io.Reader) error { return launch.Supervise(spec) }
 
 // LogFollower reads what is added to the log of a launch.
 type LogFollower = launch.LogFollower

@@ -68,10 +68,12 @@ func (c *conn) dispatch(m frame.Message) {
 	}
 	r := &core.Request{Client: c.Client, ID: m.ID, Args: m.Args}
 	var err error
-	if handle := c.s.Op(m.Op); handle != nil {
+	handle := c.s.Op(m.Op)
+	if handle != nil {
 		err = handle(r)
 	} else {
-		err = frame.Errorf(frame.UnknownOp, "this sidecar (version %s) has no op %q; if the client is newer, run its `bedsit up`", frame.Version, safetext.Cut(string(m.Op), 40))
+		err = frame.Errorf(frame.UnknownOp, "this sidecar (version %s) has no op %q", frame.Version, safetext.Cut(string(m.Op), 40)).
+			WithFix("if the client is newer, run its `bedsit up`")
 	}
 	if err != nil {
 		c.Reply(m.ID, nil, err)

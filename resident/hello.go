@@ -62,13 +62,16 @@ func (c *conn) readHello(op frame.Op, r *core.Request) (claim.Hello, error) {
 	case err != nil:
 		return claim.Hello{}, err
 	case hello.Protocol != frame.Protocol:
-		refusal := frame.Errorf(frame.ProtocolVersion, "this sidecar speaks protocol %d and the client %d; upgrade the older one", frame.Protocol, hello.Protocol)
+		refusal := frame.Errorf(frame.ProtocolVersion, "this sidecar speaks protocol %d and the client %d", frame.Protocol, hello.Protocol).
+			WithFix("upgrade the older one")
 		refusal.Field = "protocol"
 		return claim.Hello{}, refusal
 	case hello.Kind == "tools":
-		return claim.Hello{}, frame.Errorf(frame.Unauthorized, "this sidecar issues no tokens; say hello as the session, with kind agent")
+		return claim.Hello{}, frame.Errorf(frame.Unauthorized, "this sidecar issues no tokens").
+			WithFix("say hello as the session, with kind agent")
 	case hello.Kind != "" && hello.Kind != frame.KindAgent && hello.Kind != frame.KindCLI:
-		return claim.Hello{}, frame.Invalidf("kind", "the kind is %q; use agent or cli", safetext.Cut(string(hello.Kind), 40))
+		return claim.Hello{}, frame.Invalidf("kind", "the kind is %q", safetext.Cut(string(hello.Kind), 40)).
+			WithFix("use agent or cli")
 	}
 	ancestry, err := peer.Ancestry(c.PID)
 	if err != nil {
@@ -104,7 +107,8 @@ func (s *sidecar) greeting(welcome frame.Welcome) frame.Greeting {
 
 func (s *sidecar) welcomeCLI(tx *ledger.Tx, c *conn) (any, error) {
 	// A host's sandbox gives each command a pid namespace. Anything else in one is in a container.
-	if _, _, belowAgent := s.Claims.Above(c.Lineage); c.Evidence.Foreign && !belowAgent {
+	_, _, belowAgent := s.Claims.Above(c.Lineage)
+	if c.Evidence.Foreign && !belowAgent {
 		return nil, evidence.RefuseForeign()
 	}
 	var welcome frame.Welcome

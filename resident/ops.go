@@ -75,7 +75,8 @@ func (s *sidecar) status(_ context.Context, c *core.Call, args frame.StatusQuery
 		return health, nil
 	}
 	report(frame.SubjectLedger, ledger.Check(s.Place.Ledger()))
-	if warning := trash.At(s.Place.Home).Warning(); warning != "" {
+	warning := trash.At(s.Place.Home).Warning()
+	if warning != "" {
 		health.Findings = append(health.Findings, frame.Finding{Subject: frame.SubjectTrash, Text: warning, Fix: "run `bedsit trash ls`", Warning: true})
 	}
 	return health, nil
@@ -89,7 +90,8 @@ func (s *sidecar) stopOp(_ *ledger.Tx, who core.Caller, args frame.Stop) (frame.
 	case args.ForVersion != "":
 		s.Stop(fmt.Errorf("version %s takes over", args.ForVersion))
 	case who.Is != core.Operators:
-		return frame.Server{}, frame.Errorf(frame.Forbidden, "only the operator may stop the sidecar; ask your person to run `bedsit down` in a terminal of their own")
+		return frame.Server{}, frame.Errorf(frame.Forbidden, "only the operator may stop the sidecar").
+			WithFix("ask your person to run `bedsit down` in a terminal of their own")
 	default:
 		s.Stop(errors.New("the operator asked"))
 	}

@@ -30,7 +30,8 @@ func (s *sidecar) describeTools() (list []frame.Tool) {
 		list = append(list, t.Tool)
 	}
 	rank := func(t frame.Tool) int {
-		if at := slices.Index(listedFirst, t.Name); at >= 0 {
+		at := slices.Index(listedFirst, t.Name)
+		if at >= 0 {
 			return at
 		}
 		return len(listedFirst)

@@ -17,10 +17,12 @@ var bootID atomic.Pointer[string]
 
 // boot remembers only success: a shortage of descriptors passes.
 func boot() (string, error) {
-	if id := bootID.Load(); id != nil {
-		return *id, nil
+	known := bootID.Load()
+	if known != nil {
+		return *known, nil
 	}
-	if self, _ := os.Readlink("/proc/self"); self != strconv.Itoa(os.Getpid()) {
+	self, _ := os.Readlink("/proc/self")
+	if self != strconv.Itoa(os.Getpid()) {
 		return "", errors.New("/proc is missing, or shows another pid namespace; mount one for this namespace")
 	}
 	data, err := os.ReadFile("/proc/sys/kernel/random/boot_id")

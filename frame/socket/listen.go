@@ -51,7 +51,8 @@ func (p Place) Lock() (*Lock, error) {
 
 // Check returns an error if the lock file, or the folder with it, was deleted or replaced.
 func (l *Lock) Check() error {
-	if now, _ := os.Stat(l.place.lockFile()); !os.SameFile(now, l.lockFile) {
+	now, _ := os.Stat(l.place.lockFile())
+	if !os.SameFile(now, l.lockFile) {
 		return fmt.Errorf("the state folder %s or its lock was deleted or replaced", l.place.Home)
 	}
 	return nil
@@ -60,7 +61,8 @@ func (l *Lock) Check() error {
 // CheckSocket returns an error if clients can no longer reach the socket that Listen opened.
 func (l *Lock) CheckSocket() error {
 	// A new socket may get the number of the deleted one, so the time is compared too.
-	if now, _ := os.Lstat(l.place.Socket); !os.SameFile(now, l.socket) || !now.ModTime().Equal(l.socket.ModTime()) {
+	now, _ := os.Lstat(l.place.Socket)
+	if !os.SameFile(now, l.socket) || !now.ModTime().Equal(l.socket.ModTime()) {
 		return fmt.Errorf("the socket %s was deleted or replaced", l.place.Socket)
 	}
 	return nil

@@ -41,8 +41,10 @@ func Locate() (Place, error) {
 		home = filepath.Join(user, ".bedsit")
 	}
 	place, err := At(home)
-	if override := os.Getenv(EnvSocket); err == nil && override != "" {
-		if place.Socket, err = filepath.Abs(override); len(place.Socket) > maxPath {
+	override := os.Getenv(EnvSocket)
+	if err == nil && override != "" {
+		place.Socket, err = filepath.Abs(override)
+		if len(place.Socket) > maxPath {
 			err = fmt.Errorf("%s is %d bytes long, and a socket path may have %d: shorten or unset it", EnvSocket, len(place.Socket), maxPath)
 		}
 	}
@@ -65,7 +67,8 @@ func Canonical(path string) string {
 	if resolved, err := peer.TruePath(path); err == nil {
 		return resolved
 	}
-	if parent := filepath.Dir(path); parent != path {
+	parent := filepath.Dir(path)
+	if parent != path {
 		return filepath.Join(Canonical(parent), filepath.Base(path))
 	}
 	return path
@@ -75,7 +78,8 @@ func Canonical(path string) string {
 // in a short folder of this user's. That is under /tmp, not TMPDIR, which
 // differs between one user's processes. [Prepare] makes the folder.
 func Path(home, name string) string {
-	if path := filepath.Join(home, name); len(path) <= maxPath {
+	path := filepath.Join(home, name)
+	if len(path) <= maxPath {
 		return path
 	}
 	sum := sha256.Sum256([]byte(home))
@@ -104,7 +108,8 @@ func makePrivate(dir string) error {
 	if err != nil {
 		return err
 	}
-	if owner := int(info.Sys().(*syscall.Stat_t).Uid); !info.IsDir() || owner != os.Getuid() {
+	owner := int(info.Sys().(*syscall.Stat_t).Uid)
+	if !info.IsDir() || owner != os.Getuid() {
 		return fmt.Errorf("%s is not a folder of this user's (its owner is uid %d): remove it, or set %s and %s", dir, owner, EnvHome, EnvSocket)
 	}
 	switch {

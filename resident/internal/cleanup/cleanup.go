@@ -133,7 +133,8 @@ func (w *sweep) checkRole() error {
 	case err != nil:
 		return err
 	case !role.Free():
-		return frame.Errorf(frame.RoleTaken, "%s is %s, so it stays; end that agent first", role.Name, w.s.mail.RoleState(role))
+		return frame.Errorf(frame.RoleTaken, "%s is %s, so it stays", role.Name, w.s.mail.RoleState(role)).
+			WithFix("end that agent first")
 	case !w.s.mail.HoldsNothing(role.Name):
 		return frame.Errorf(frame.Conflict, "%s has unread mail or an open task, so it stays; see `bedsit log`, and give up what it is owed with `bedsit cancel --role %[1]s` and a task it gave with `bedsit cancel ID`", role.Name)
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -50,7 +51,7 @@ func (w *sweep) findUses(context.Context) error {
 // namedIn returns what unread results name at or below a path.
 func (w *sweep) namedIn(path string) (spared []frame.Spared) {
 	for _, named := range w.named {
-		if !strings.HasPrefix(named+"/", path+"/") {
+		if !files.Within(named, path) {
 			continue
 		}
 		if _, err := os.Lstat(named); err == nil {

@@ -29,7 +29,8 @@ func (c *Call) Client() *Client { return c.Request.Client }
 func (c *Call) Do(apply func(tx *ledger.Tx, now Caller) error) error {
 	return c.Client().sidecar.Ledger.Do(func(tx *ledger.Tx) error {
 		// After a switch the connection has rights again, and the session that made this call has none.
-		if conn := c.Client(); c.Is == Residents && conn.Grant.Generation != c.generation {
+		conn := c.Client()
+		if c.Is == Residents && conn.Grant.Generation != c.generation {
 			return frame.Errorf(frame.NotResident, "session %s is not the resident session %s of this process, so its call has ended", c.Session, conn.Grant.Session)
 		}
 		now, err := c.Request.Identify(c.Allowed)
@@ -42,7 +43,8 @@ func (c *Call) Do(apply func(tx *ledger.Tx, now Caller) error) error {
 
 // Progress tells the caller how the call is going, unless it is behind with its reading.
 func (c *Call) Progress(text string) {
-	if conn := c.Client(); c.Request.ID != nil && conn.Out.Room() > 0 {
+	conn := c.Client()
+	if c.Request.ID != nil && conn.Out.Room() > 0 {
 		_, _ = conn.Encode(frame.Request{Op: frame.OpProgress, Args: frame.Progress{ID: *c.Request.ID, Text: safetext.Cut(text, 4096)}})
 		conn.Out.flush()
 	}
@@ -79,7 +81,8 @@ func Slow[Args, Data any](allowed Access, run func(ctx context.Context, c *Call,
 func (r *Request) survive() {
 	if fault := recover(); fault != nil {
 		r.Client.sidecar.Log.Error().Interface("panic", fault).Bytes("stack", debug.Stack()).Msg("a call failed")
-		r.Client.Reply(r.ID, nil, frame.Errorf(frame.CodeInternal, "the call failed: %v; see %s", fault, r.Client.sidecar.Place.Log()))
+		r.Client.Reply(r.ID, nil, frame.Errorf(frame.CodeInternal, "the call failed: %v", fault).
+			WithFix("see %s", r.Client.sidecar.Place.Log()))
 	}
 }
 

@@ -58,8 +58,8 @@ func (s *Sidecar) asksPerson(host string) bool {
 	return slices.ContainsFunc(s.Launch.Hosts, func(h launcher.Host) bool { return h.Name == host && h.AsksPerson })
 }
 
-// RefuseReadOnly returns nil unless the caller is read-only. action completes
-// "you may not ...", and instead says what to do, such as "ask your person to ...".
+// RefuseReadOnly returns nil unless the caller is read-only. action is what it may
+// not do, such as "run tests", and instead is what it can do, such as "ask your person".
 func (c Caller) RefuseReadOnly(action, instead string) error {
 	switch {
 	case !c.ReadOnly():
@@ -67,9 +67,11 @@ func (c Caller) RefuseReadOnly(action, instead string) error {
 	case c.Unreadable != "":
 		return frame.Errorf(frame.Forbidden, "you may not %s while bedsit cannot read your mode: %s. Until that is mended, %s", action, c.Unreadable, instead)
 	case c.Is == Shells && c.Role == "":
-		return frame.Errorf(frame.Forbidden, "you may not %s, since this command is not known to run for an agent whose mode allows it; run it in the foreground of a resident agent's shell, or %s", action, instead)
+		return frame.Errorf(frame.Forbidden, "you may not %s, since this command is not known to run for an agent whose mode allows it", action).
+			WithFix("run it in the foreground of a resident agent's shell, or %s", instead)
 	}
-	return frame.Errorf(frame.Forbidden, "an agent in plan or read-only mode may not %s (yours is: %s); have the mode changed, or %s", action, c.Modes, instead)
+	return frame.Errorf(frame.Forbidden, "an agent in plan or read-only mode may not %s (yours is: %s)", action, c.Modes).
+		WithFix("have the mode changed, or %s", instead)
 }
 
 // Identify returns the caller, or refuses one that is not allowed. It runs on the writer.
@@ -79,7 +81,8 @@ func (c *Client) Identify(allowed Access) (Caller, error) {
 			return Caller{}, err
 		}
 		if allowed&Residents == 0 {
-			return Caller{}, frame.Errorf(frame.NotAdmin, "only the operator may do this; ask your person to run it in a terminal of their own")
+			return Caller{}, frame.Errorf(frame.NotAdmin, "only the operator may do this").
+				WithFix("ask your person to run it in a terminal of their own")
 		}
 		role := c.sidecar.Claims.Role(c.Grant.Role)
 		return Caller{Residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host, role.Declared.Unreadable, c.sidecar.asksPerson(role.Host)}, nil
@@ -103,13 +106,14 @@ func (c *Client) Identify(allowed Access) (Caller, error) {
 		if !found && c.Evidence.Mark != "" {
 			wayOut += ", where " + c.Evidence.Mark + " is not set"
 		}
-		return who, frame.Errorf(frame.Forbidden, "this command %s, where it may only read and run tests; the agent has the bedsit tools for this, and %s", why, wayOut)
+		return who, frame.Errorf(frame.Forbidden, "this command %s, where it may only read and run tests", why).
+			WithFix("the agent has the bedsit tools for this, and %s", wayOut)
 	default:
-		return who, frame.Errorf(frame.Forbidden, "only a resident may do this; `bedsit attach ROLE` makes you one")
+		return who, frame.Errorf(frame.Forbidden, "only a resident may do this").WithFix("`bedsit attach ROLE` makes you one")
 	}
 }
 
-// whyNotOperator completes "this command ...", or returns "" if nothing marks it as an agent's.
+// whyNotOperator returns a phrase to follow "this command", or "" if nothing marks it as an agent's.
 func (c *Client) whyNotOperator(above *claim.Role, belowAgent bool) string {
 	_, _, besideAgent := c.sidecar.Claims.Above(c.Evidence.PossibleParents)
 	switch {

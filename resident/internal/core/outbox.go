@@ -113,7 +113,8 @@ func (o *Outbox) backlog(limit int) <-chan struct{} {
 
 // AwaitRoom holds up a peer that asks faster than it reads.
 func (o *Outbox) AwaitRoom(ctx context.Context) {
-	if written := o.backlog(highWater); written != nil {
+	written := o.backlog(highWater)
+	if written != nil {
 		select {
 		case <-written:
 		case <-ctx.Done():
@@ -124,7 +125,8 @@ func (o *Outbox) AwaitRoom(ctx context.Context) {
 // Close writes what is owed, if the peer reads it soon, and closes the socket.
 func (o *Outbox) Close() {
 	o.flush()
-	if written := o.backlog(0); written != nil {
+	written := o.backlog(0)
+	if written != nil {
 		_ = o.socket.SetWriteDeadline(time.Now().Add(closeTimeout))
 		<-written
 	}

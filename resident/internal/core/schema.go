@@ -42,7 +42,8 @@ func objectSchema(t reflect.Type) *frame.Schema {
 		}
 		property := schemaOf(field.Type)
 		property.Description = field.Tag.Get("desc")
-		if values := field.Tag.Get("enum"); values != "" {
+		values := field.Tag.Get("enum")
+		if values != "" {
 			property.Enum = strings.Split(values, ",")
 		}
 		object.Properties[name] = property

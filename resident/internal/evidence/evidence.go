@@ -35,7 +35,8 @@ func IsForeign(pid int) bool {
 
 // evidence is the refusal for such a process.
 func RefuseForeign() error {
-	return frame.Errorf(frame.Unauthorized, "this process and the sidecar are in different pid namespaces, as when one is in a container; run both on one side, or give this side a state folder of its own with %s", socket.EnvHome)
+	return frame.Errorf(frame.Unauthorized, "this process and the sidecar are in different pid namespaces, as when one is in a container").
+		WithFix("run both on one side, or give this side a state folder of its own with %s", socket.EnvHome)
 }
 
 // markReader finds the variables that mark a command as an agent's, for the sidecar at place.
@@ -68,7 +69,8 @@ func (m markReader) markOf(ancestry []peer.Info) string {
 // whose own leads elsewhere has made this one for itself, as a test or the demo does.
 func (m markReader) leadsHere(env program.Env) bool {
 	path, own := cmp.Or(env.Get(socket.EnvHome), filepath.Join(env.Get("HOME"), ".bedsit")), m.place.Home
-	if override := env.Get(socket.EnvSocket); override != "" {
+	override := env.Get(socket.EnvSocket)
+	if override != "" {
 		path, own = override, m.place.Socket
 	}
 	return !filepath.IsAbs(path) || paths.Resolve(path) == paths.Resolve(own)

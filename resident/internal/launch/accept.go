@@ -42,7 +42,8 @@ func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
 			inherited.Runtime = a.host.Usual
 		}
 		modes, err := a.limits.Grant(a.Modes(), inherited, ceiling)
-		if code := a.Modes().Or(frame.Narrowest()).Escalation(ceiling); code != "" && now.Unreadable != "" {
+		code := a.Modes().Or(frame.Narrowest()).Escalation(ceiling)
+		if code != "" && now.Unreadable != "" {
 			return frame.Errorf(code, "you may only launch an agent in the narrowest mode while bedsit cannot read yours: %s. Leave the mode out, or ask your person to launch it", now.Unreadable)
 		}
 		if err != nil {
@@ -96,7 +97,7 @@ func (b *batch) accept(tx *ledger.Tx) ([]Record, error) {
 }
 
 func (b *batch) record(a *pendingAgent, above []string) Record {
-	r := Record{ID: a.id, Request: b.request, Above: above, Keeper: a.keeper.Process, Ticket: rand.Text(), Launched: frame.Launched{
+	r := Record{ID: a.id, Request: b.request, Above: above, Supervisor: a.supervisor.Process, Ticket: rand.Text(), Launched: frame.Launched{
 		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
 		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch,
 		Log: filepath.Join(Folder(b.s.Place.Home, a.id), "output.log"),
@@ -129,19 +130,19 @@ func (b *batch) reserve(tx *ledger.Tx, a *pendingAgent, r *Record) (err error) {
 	return err
 }
 
-// start gives an accepted agent's keeper its orders.
+// start gives an accepted agent's supervisor its spec.
 func (b *batch) start(a *pendingAgent, r Record) {
 	argv := append([]string{a.host.program}, a.command.Args...)
 	if len(a.command.Wrapper) > 0 {
-		argv = slices.Concat(b.keeper[:1], a.command.Wrapper, argv)
+		argv = slices.Concat(b.supervisor[:1], a.command.Wrapper, argv)
 	}
-	err := a.keeper.Order(Orders{
+	err := a.supervisor.Run(Spec{
 		Role: r.Role, Dir: r.Dir, Log: r.Log, Socket: r.Tmux,
 		Argv: argv,
 		Env:  b.env.Marked(r.Mark()).With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
 	})
-	if err != nil { // the keeper has ended, which fails the launch
-		b.s.Log.Error().Err(err).Str("role", r.Role).Msg("a keeper did not take its orders")
+	if err != nil { // the supervisor has ended, which fails the launch
+		b.s.Log.Error().Err(err).Str("role", r.Role).Msg("a supervisor did not take its spec")
 	}
-	b.s.watchLaunch(r, a.keeper.Dismiss)
+	b.s.watchLaunch(r, a.supervisor.Close)
 }

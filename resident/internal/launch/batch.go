@@ -19,14 +19,14 @@ import (
 
 // batch is the agents of one call on their way to being accepted: all of them, or none.
 type batch struct {
-	s       *Feature
-	c       *core.Call
-	request Request
-	agents  []*pendingAgent
-	env     program.Env // the caller's, without its identity
-	hosts   map[string]launchable
-	survey  Survey
-	keeper  []string // the command line
+	s          *Feature
+	c          *core.Call
+	request    Request
+	agents     []*pendingAgent
+	env        program.Env // the caller's, without its identity
+	hosts      map[string]launchable
+	sites      Sites
+	supervisor []string // the command line
 }
 
 // pendingAgent is one agent of a batch. Each step fills in more of it.
@@ -40,7 +40,7 @@ type pendingAgent struct {
 	site   Site
 	// hasWorktree is true if one was added for it.
 	hasWorktree bool
-	keeper      *Keeper
+	supervisor  *Supervisor
 	command     launcher.Command
 }
 
@@ -75,14 +75,14 @@ func (b *batch) each(step func(n int, a *pendingAgent) error) error {
 // launch refuses whatever it can before it makes anything, and checks again in the transaction that accepts.
 func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 	b.env = Anonymous(b.c.Env, b.s.Place, b.s.Launch.Hosts)
-	b.hosts, b.survey = map[string]launchable{}, NewSurvey(b.env)
+	b.hosts, b.sites = map[string]launchable{}, NewSites(b.env)
 	if err := b.each(func(_ int, a *pendingAgent) error { return b.examine(ctx, a) }); err != nil {
 		return nil, err
 	}
 	if err := b.do(b.validate); err != nil {
 		return nil, err
 	}
-	if b.keeper, err = b.s.keeperCommand(); err != nil {
+	if b.supervisor, err = b.s.supervisorCommand(); err != nil {
 		return nil, err
 	}
 	var holds []func()
@@ -100,13 +100,13 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 			return err
 		}
 		holds = append(holds, release)
-		a.keeper, err = StartKeeper(b.keeper)
+		a.supervisor, err = StartSupervisor(b.supervisor)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	afresh := NewSurvey(b.env)
+	afresh := NewSites(b.env)
 	if err := b.each(func(_ int, a *pendingAgent) error { return afresh.Confirm(ctx, a.site) }); err != nil {
 		return nil, err
 	}
@@ -157,7 +157,7 @@ func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
 	if a.limits, err = b.s.launchLimits(a.project); err != nil {
 		return err
 	}
-	a.site, err = b.survey.Choose(ctx, a.LaunchAgent, a.project, b.c.Cwd, a.project == b.c.Project)
+	a.site, err = b.sites.Choose(ctx, a.LaunchAgent, a.project, b.c.Cwd, a.project == b.c.Project)
 	return err
 }
 
@@ -182,7 +182,7 @@ func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
 			return err
 		}
 		a.hasWorktree = true
-		if a.site, err = b.survey.Worktree(ctx, a.project, added.Path); err != nil {
+		if a.site, err = b.sites.Worktree(ctx, a.project, added.Path); err != nil {
 			return err
 		}
 	}
@@ -197,8 +197,8 @@ func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
 // undo takes back what was made for a batch that is refused. Its error names the worktrees that had to stay.
 func (b *batch) undo(ctx context.Context) (kept error) {
 	for _, a := range b.agents {
-		if a.keeper != nil {
-			a.keeper.Dismiss()
+		if a.supervisor != nil {
+			a.supervisor.Close()
 		}
 		if a.hasWorktree {
 			kept = errors.Join(kept, b.s.worktrees.Manager.Undo(ctx, b.env, a.id))

@@ -117,7 +117,8 @@ func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.Launc
 			}
 			b.agents = append(b.agents, &pendingAgent{LaunchAgent: a, id: request.ID(i), project: projects[i]})
 		}
-		if records = Accepted(tx, request); len(records) > 0 {
+		records = Accepted(tx, request)
+		if len(records) > 0 {
 			return CheckRetry(records, projects)
 		}
 		return nil
@@ -126,7 +127,8 @@ func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.Launc
 		return records, true, err
 	}
 	if records, err = b.launch(ctx); err != nil {
-		if kept := b.undo(context.WithoutCancel(ctx)); kept != nil {
+		kept := b.undo(context.WithoutCancel(ctx))
+		if kept != nil {
 			refusal := frame.AsError(err)
 			err = frame.Errorf(refusal.Code, "%s. A worktree made for it is kept: %v", refusal.Message, kept)
 		}
@@ -160,8 +162,8 @@ func (s *Feature) launchProject(who core.Caller, name string) (string, error) {
 	return who.Project, nil
 }
 
-// keeperCommand returns a command line that runs a keeper now, wherever this program's file has gone.
-func (s *Feature) keeperCommand() ([]string, error) {
+// supervisorCommand returns a command line that runs a supervisor now, wherever this program's file has gone.
+func (s *Feature) supervisorCommand() ([]string, error) {
 	if s.binary == nil {
 		return s.Launch.Keeper, nil
 	}
@@ -189,7 +191,8 @@ type launchable struct {
 func (s *Feature) findHost(env program.Env, name string) (host launchable, err error) {
 	at := slices.IndexFunc(s.Launch.Hosts, func(h launcher.Host) bool { return h.Name == name })
 	if at < 0 {
-		return host, frame.Invalidf("host", "bedsit cannot launch the host %q; name one of %s", safetext.Cut(name, 40), strings.Join(s.Hosts(nil), ", "))
+		return host, frame.Invalidf("host", "bedsit cannot launch the host %q", safetext.Cut(name, 40)).
+			WithFix("name one of %s", strings.Join(s.Hosts(nil), ", "))
 	}
 	host.Host = s.Launch.Hosts[at]
 	if host.program, err = env.Find("/", name); err == nil {

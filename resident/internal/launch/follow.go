@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"os"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // LogFollower reads each byte of a launch's log once, also when the log drops its older half.
@@ -35,7 +37,7 @@ func (f *LogFollower) Next() (added []byte, err error) {
 	if err != nil || !replaced {
 		return added, err
 	}
-	seen, err := readEnd(f.file, maxLog/2)
+	seen, err := files.ReadEnd(f.file, maxLog/2)
 	if err != nil {
 		return added, err
 	}

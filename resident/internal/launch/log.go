@@ -3,10 +3,10 @@ package launch
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
@@ -63,7 +63,7 @@ func (l *boundedLog) append(p []byte) error {
 
 // dropOlderHalf replaces the file, so that a [LogFollower] can read the old one to its end.
 func (l *boundedLog) dropOlderHalf() error {
-	kept, err := readEnd(l.file, maxLog/2)
+	kept, err := files.ReadEnd(l.file, maxLog/2)
 	if err != nil {
 		return err
 	}
@@ -83,14 +83,6 @@ func (l *boundedLog) dropOlderHalf() error {
 	return nil
 }
 
-func readEnd(file *os.File, limit int64) ([]byte, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.NewSectionReader(file, max(0, info.Size()-limit), limit))
-}
-
 // LogEnd returns the end of the log of a launch that has ended, fit to show.
 func (r Record) LogEnd() string {
 	end, err := logEnd(r.Log)
@@ -106,7 +98,7 @@ func logEnd(path string) (string, error) {
 		return "", err
 	}
 	defer file.Close()
-	data, err := readEnd(file, 4*maxTail)
+	data, err := files.ReadEnd(file, 4*maxTail)
 	return tail(string(data)), err
 }
 
@@ -114,7 +106,8 @@ func logEnd(path string) (string, error) {
 func tail(output string) string {
 	var lines []string
 	for line := range strings.Lines(output) {
-		if line = strings.TrimRight(line, " \t\r\n"); line != "" {
+		line = strings.TrimRight(line, " \t\r\n")
+		if line != "" {
 			lines = append(lines, line)
 		}
 	}

@@ -17,31 +17,33 @@ import (
 )
 
 const (
-	// stopSignal has a keeper end its agent.
+	// stopSignal has a supervisor end its agent.
 	stopSignal = syscall.SIGUSR1
 	// stopGrace is how long a host has to end by itself before it is killed.
 	stopGrace = 5 * time.Second
 )
 
 // Mark returns the mark of the launch's [program.Family]. Its id would not do, since another state folder can have the same.
-func (r Record) Mark() string { return fmt.Sprintf("launch:%d:%d", r.Keeper.PID, r.Keeper.Start) }
+func (r Record) Mark() string {
+	return fmt.Sprintf("launch:%d:%d", r.Supervisor.PID, r.Supervisor.Start)
+}
 
 // Stop ends the agent and all that it started, and returns once they are gone or ctx has ended.
 func (r Record) Stop(ctx context.Context) error {
 	family := program.NewFamily(r.Mark())
-	family.AdoptedBy(r.Keeper)
+	family.AdoptedBy(r.Supervisor)
 	family.Add(r.Agent())
 	family.Add(r.Mounted)
 	_, _ = family.Members() // while they still have their parents; End reports a failure
-	// The agent goes first, so that it can end its own children. A keeper that has only just started does not listen yet.
-	for r.Keeper.Alive() && ctx.Err() == nil {
-		_ = syscall.Kill(r.Keeper.PID, stopSignal) // it may have just ended
-		endsWithin(ctx, r.Keeper, 100*time.Millisecond)
+	// The agent goes first, so that it can end its own children. A supervisor that has only just started does not listen yet.
+	for r.Supervisor.Alive() && ctx.Err() == nil {
+		_ = syscall.Kill(r.Supervisor.PID, stopSignal) // it may have just ended
+		endsWithin(ctx, r.Supervisor, 100*time.Millisecond)
 	}
 	return family.End(stopGrace)
 }
 
-// agentNote lies beside a launch's log. It names the agent when the keeper has been killed, or no sidecar runs.
+// agentNote lies beside a launch's log. It names the agent when the supervisor has been killed, or no sidecar runs.
 type agentNote struct {
 	peer.Process
 	Role string
@@ -56,14 +58,15 @@ func readAgentNote(folder string) (note agentNote) {
 	return note
 }
 
-// Agent returns the process that the keeper started, or the zero one if it has noted none.
+// Agent returns the process that the supervisor started, or the zero one if it has noted none.
 func (r Record) Agent() peer.Process { return readAgentNote(filepath.Dir(r.Log)).Process }
 
 // Running names the agents that were launched from a state folder and are alive.
 func Running(home string) (names []string) {
 	launches, _ := os.ReadDir(Folder(home, "")) // there is none before the first launch
 	for _, entry := range launches {
-		if agent := readAgentNote(Folder(home, entry.Name())); agent.PID != 0 && agent.Alive() {
+		agent := readAgentNote(Folder(home, entry.Name()))
+		if agent.PID != 0 && agent.Alive() {
 			names = append(names, fmt.Sprintf("%s (pid %d)", cmp.Or(agent.Role, "an agent"), agent.PID))
 		}
 	}
@@ -74,21 +77,21 @@ func Running(home string) (names []string) {
 // childEnded gets SIGCHLD once this process adopts orphans.
 var childEnded = make(chan os.Signal, 1)
 
-// adoptOrphans keeps whatever the agent starts below the keeper, where a stop finds it.
+// adoptOrphans keeps whatever the agent starts below the supervisor, where a stop finds it.
 func adoptOrphans() {
 	signal.Notify(childEnded, syscall.SIGCHLD)
 	peer.AdoptOrphans()
 }
 
-// supervise returns once the leader of a process group has ended. If ctx ends first, it ends the group.
-func supervise(ctx context.Context, pid int, orders Orders) {
+// watchAgent returns once the leader of a process group has ended. If ctx ends first, it ends the group.
+func watchAgent(ctx context.Context, pid int, spec Spec) {
 	leader, err := peer.Find(pid)
 	if err != nil {
 		return
 	}
-	// Without the note, a killed keeper voids the ticket.
-	note, _ := json.Marshal(agentNote{leader, orders.Role}) // it is plain data
-	_ = os.WriteFile(filepath.Join(filepath.Dir(orders.Log), agentFile), note, 0o600)
+	// Without the note, a killed supervisor voids the ticket.
+	note, _ := json.Marshal(agentNote{leader, spec.Role}) // it is plain data
+	_ = os.WriteFile(filepath.Join(filepath.Dir(spec.Log), agentFile), note, 0o600)
 	ended := make(chan error, 1)
 	go func() { ended <- leader.Wait(ctx) }()
 	for {

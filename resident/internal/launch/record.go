@@ -16,12 +16,12 @@ type Record struct {
 	ID      string  `json:"id"`
 	Request Request `json:"request"`
 	// Above are the roles that led to it, starting with its launcher.
-	Above  []string     `json:"above"`
-	Keeper peer.Process `json:"keeper"`
+	Above      []string     `json:"above"`
+	Supervisor peer.Process `json:"keeper"`
 	// Mounted is the process that spent the ticket.
 	Mounted peer.Process `json:"mounted,omitzero"`
 	Ticket  string       `json:"ticket"`
-	// Stopped says that somebody asked for its end.
+	// Stopped is true if somebody asked for its end.
 	Stopped bool      `json:"stopped,omitempty"`
 	Ended   time.Time `json:"ended,omitzero"`
 }

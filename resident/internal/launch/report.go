@@ -20,7 +20,8 @@ func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.L
 		r.Output = r.output(env)
 		result.Data.Agents = append(result.Data.Agents, r.Launched)
 		lines = append(lines, r.describe())
-		if first, again := shown[r.Output]; !again {
+		first, again := shown[r.Output]
+		if !again {
 			shown[r.Output] = r.Role
 			lines = append(lines, "> "+strings.ReplaceAll(r.Output, "\n", "\n> "))
 		} else if first != "" {
@@ -67,7 +68,7 @@ func (r Record) describe() string {
 	return text + " is running; `bedsit open " + r.Role + "` shows its terminal."
 }
 
-// Advice completes "ROLE ..." for an agent that is slow to mount.
+// Advice is a phrase to follow the name of an agent that is slow to mount.
 func (r Record) Advice() string {
 	if r.Tmux == "" {
 		return "has not mounted yet; `bedsit open " + r.Role + "` shows its output."

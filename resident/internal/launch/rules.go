@@ -1,5 +1,5 @@
 // Package launch starts agents for a resident or the operator: the rules on
-// what may be launched and where, the record of each launch, and the keeper
+// what may be launched and where, the record of each launch, and the supervisor
 // process that runs an agent in its own tmux server or headless.
 package launch
 
@@ -37,7 +37,8 @@ func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 	}
 	switch {
 	case !slices.Contains([]frame.Workspace{"", frame.InRoot, frame.InExistingWorktree, frame.InNewWorktree}, a.Workspace):
-		return a, frame.Invalidf("workspace", "%q is no workspace; use root, existing_worktree or new_worktree", safetext.Cut(string(a.Workspace), 40))
+		return a, frame.Invalidf("workspace", "%q is no workspace", safetext.Cut(string(a.Workspace), 40)).
+			WithFix("use root, existing_worktree or new_worktree")
 	case (a.Path != "") != (a.Workspace == frame.InExistingWorktree):
 		return a, frame.Invalidf("path", "the workspace existing_worktree needs a path, and no other takes one")
 	case makes && a.Workspace != frame.InNewWorktree:
@@ -64,11 +65,15 @@ func (l Limits) Check() error {
 func (l Limits) Grant(asked, inherited, launcher frame.Modes) (frame.Modes, error) {
 	allowed := l.User.Ceiling().Within(l.Project.Ceiling())
 	granted := asked.Or(inherited.Within(launcher).Within(allowed))
-	if code := granted.Escalation(launcher); code != "" {
-		return granted, frame.Errorf(code, "an agent cannot have more than its launcher: you asked for %s and have %s; leave the mode out to pass on yours", granted, launcher)
+	beyondLauncher := granted.Escalation(launcher)
+	if beyondLauncher != "" {
+		return granted, frame.Errorf(beyondLauncher, "an agent cannot have more than its launcher: you asked for %s and have %s", granted, launcher).
+			WithFix("leave the mode out to pass on yours")
 	}
-	if code := granted.Escalation(allowed); code != "" {
-		return granted, frame.Errorf(code, "you asked for %s, and [launch] in config.toml or %s allows at most %s; leave the mode out to get that", granted, settings.ProjectFile, allowed)
+	code := granted.Escalation(allowed)
+	if code != "" {
+		return granted, frame.Errorf(code, "you asked for %s, and [launch] in config.toml or %s allows at most %s", granted, settings.ProjectFile, allowed).
+			WithFix("leave the mode out to get that")
 	}
 	return granted, nil
 }
@@ -76,7 +81,8 @@ func (l Limits) Grant(asked, inherited, launcher frame.Modes) (frame.Modes, erro
 // Admit refuses one more launch, at this depth and into this project, beside those that are live.
 func (l Limits) Admit(depth int, project string, live []Record) error {
 	maxDepth := valueOr(l.User.MaxDepth, defaultMaxDepth)
-	if maxDepth = min(maxDepth, valueOr(l.Project.MaxDepth, maxDepth)); depth > maxDepth {
+	maxDepth = min(maxDepth, valueOr(l.Project.MaxDepth, maxDepth))
+	if depth > maxDepth {
 		return frame.Errorf(frame.Forbidden, "this agent would be %d launches deep, and launch.max_depth is %d: do the work yourself, or send it to an agent that is running", depth, maxDepth)
 	}
 	inProject := 0
@@ -86,10 +92,12 @@ func (l Limits) Admit(depth int, project string, live []Record) error {
 		}
 	}
 	const next = "wait for some to end, or stop those that are done"
-	if limit := valueOr(l.User.MaxLive, defaultMaxLive); len(live) >= limit {
-		return frame.Errorf(frame.Forbidden, "at most %d launched agents may be alive (launch.max_live): %s", limit, next)
+	userLimit := valueOr(l.User.MaxLive, defaultMaxLive)
+	if len(live) >= userLimit {
+		return frame.Errorf(frame.Forbidden, "at most %d launched agents may be alive (launch.max_live): %s", userLimit, next)
 	}
-	if limit := l.Project.MaxLive; limit != nil && inProject >= *limit {
+	limit := l.Project.MaxLive
+	if limit != nil && inProject >= *limit {
 		return frame.Errorf(frame.Forbidden, "at most %d launched agents may be alive in %s (launch.max_live in its %s): %s", *limit, project, settings.ProjectFile, next)
 	}
 	return nil

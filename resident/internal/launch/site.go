@@ -17,21 +17,21 @@ type Site struct {
 	Dir string
 	// Checkout holds Dir. It is zero in a project without git.
 	Checkout git.Checkout
-	// Linked says that it is another checkout than the project's own.
+	// Linked is true if it is another checkout than the project's own.
 	Linked bool
 }
 
-// A Survey looks at checkouts for one caller, each only once.
-type Survey struct {
+// Sites finds where agents will run. It looks at checkouts for one caller, each only once.
+type Sites struct {
 	env  program.Env
 	seen map[string]git.Checkout
 }
 
-// NewSurvey starts a survey that knows nothing yet.
-func NewSurvey(env program.Env) Survey { return Survey{env, map[string]git.Checkout{}} }
+// NewSites returns a finder that knows nothing yet.
+func NewSites(env program.Env) Sites { return Sites{env, map[string]git.Checkout{}} }
 
 // checkout returns the checkout around dir, or the zero one.
-func (s Survey) checkout(ctx context.Context, dir string) (git.Checkout, error) {
+func (s Sites) checkout(ctx context.Context, dir string) (git.Checkout, error) {
 	if checkout, ok := s.seen[dir]; ok {
 		return checkout, nil
 	}
@@ -47,8 +47,8 @@ func (s Survey) checkout(ctx context.Context, dir string) (git.Checkout, error) 
 }
 
 // Choose returns where an agent runs or, for a new worktree, where that is
-// made from. here is the caller's folder, and own says that project is the caller's.
-func (s Survey) Choose(ctx context.Context, a frame.LaunchAgent, project, here string, own bool) (Site, error) {
+// made from. here is the caller's folder, and own is true if project is the caller's.
+func (s Sites) Choose(ctx context.Context, a frame.LaunchAgent, project, here string, own bool) (Site, error) {
 	home, err := s.checkout(ctx, project)
 	if err != nil {
 		return Site{}, err
@@ -67,8 +67,9 @@ func (s Survey) Choose(ctx context.Context, a frame.LaunchAgent, project, here s
 		site, err = s.Worktree(ctx, project, path)
 	case a.Workspace != frame.InRoot && own:
 		// A caller that has wandered out of the repository has no checkout to share.
-		if at, lost := s.checkout(ctx, here); lost == nil && at.CommonDir == home.CommonDir {
-			site, err = within(project, home, at)
+		at, lost := s.checkout(ctx, here)
+		if lost == nil && at.CommonDir == home.CommonDir {
+			site, err = siteIn(project, home, at)
 		}
 	}
 	if err == nil && a.Workspace != frame.InNewWorktree && a.Branch != "" {
@@ -78,7 +79,7 @@ func (s Survey) Choose(ctx context.Context, a frame.LaunchAgent, project, here s
 }
 
 // Worktree returns the project's folder in the worktree whose root is path.
-func (s Survey) Worktree(ctx context.Context, project, path string) (Site, error) {
+func (s Sites) Worktree(ctx context.Context, project, path string) (Site, error) {
 	home, err := s.checkout(ctx, project)
 	if err != nil {
 		return Site{}, err
@@ -92,29 +93,31 @@ func (s Survey) Worktree(ctx context.Context, project, path string) (Site, error
 	case err != nil:
 		return Site{}, err
 	case at.CommonDir != home.CommonDir:
-		return Site{}, frame.Errorf(frame.InvalidRequest, "%s is not a worktree of the repository of %s; `git worktree list` there shows those", root, project)
+		return Site{}, frame.Errorf(frame.InvalidRequest, "%s is not a worktree of the repository of %s", root, project).
+			WithFix("`git worktree list` there shows those")
 	case at.Root != root:
 		return Site{}, frame.Errorf(frame.InvalidRequest, "%s is inside a worktree: name its root, %s", root, at.Root)
 	}
-	return within(project, home, at)
+	return siteIn(project, home, at)
 }
 
-// within finds, in the checkout at, the folder that project is in the checkout home.
-func within(project string, home, at git.Checkout) (Site, error) {
+// siteIn finds, in the checkout at, the folder that project is in the checkout home.
+func siteIn(project string, home, at git.Checkout) (Site, error) {
 	below, err := filepath.Rel(home.Root, project)
 	if err != nil {
 		return Site{}, err
 	}
 	site := Site{Dir: filepath.Join(at.Root, below), Checkout: at, Linked: at.Root != home.Root}
 	// On another branch the same name could be a link to anywhere.
-	if resolved, _ := filepath.EvalSymlinks(site.Dir); resolved != site.Dir {
+	resolved, _ := filepath.EvalSymlinks(site.Dir)
+	if resolved != site.Dir {
 		return site, frame.Errorf(frame.InvalidRequest, "the worktree %s has no folder %s, where the project is: commit that folder, or choose another base", at.Root, below)
 	}
 	return site, nil
 }
 
-// Confirm refuses a site that is no longer as an earlier survey found it.
-func (s Survey) Confirm(ctx context.Context, site Site) error {
+// Confirm refuses a site that is no longer as it was found earlier.
+func (s Sites) Confirm(ctx context.Context, site Site) error {
 	now, err := s.checkout(ctx, site.Dir)
 	if err != nil {
 		return err

@@ -26,7 +26,7 @@ func TestChoose(t *testing.T) {
 		return agent{Workspace: frame.InExistingWorktree, Path: path, Branch: branch}
 	}
 
-	survey := NewSurvey(gittest.Env())
+	sites := NewSites(gittest.Env())
 	for name, c := range map[string]struct {
 		agent         agent
 		project, here string
@@ -55,7 +55,7 @@ func TestChoose(t *testing.T) {
 		"a new worktree without git":    {agent{Workspace: frame.InNewWorktree}, plain, plain, true, "", "not in a git repository"},
 		"a project that is gone":        {agent{}, plain + "/gone", repo, false, "", "no folder"},
 	} {
-		site, err := survey.Choose(t.Context(), c.agent, c.project, c.here, c.own)
+		site, err := sites.Choose(t.Context(), c.agent, c.project, c.here, c.own)
 		if c.refusal == "" && (err != nil || site.Dir != c.dir) {
 			t.Errorf("%s: got %s, %v; want %s", name, site.Dir, err, c.dir)
 		}
@@ -73,12 +73,12 @@ func TestConfirm(t *testing.T) {
 		{"switch --detach", "is on a detached HEAD, not on branch other"},
 		{"switch main", "is on branch main, not on a detached HEAD"},
 	} {
-		site, err := NewSurvey(gittest.Env()).Choose(t.Context(), frame.LaunchAgent{}, repo, repo, true)
+		site, err := NewSites(gittest.Env()).Choose(t.Context(), frame.LaunchAgent{}, repo, repo, true)
 		if err != nil {
 			t.Fatal(err)
 		}
 		gittest.Run(t, repo, strings.Fields(c.git)...)
-		err = NewSurvey(gittest.Env()).Confirm(t.Context(), site)
+		err = NewSites(gittest.Env()).Confirm(t.Context(), site)
 		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("after git %s: got %v, want %q", c.git, err, c.refusal)
 		}

@@ -35,7 +35,8 @@ func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string
 				return err
 			}
 			if !mayStop(r) {
-				return frame.Errorf(frame.Forbidden, "%s was launched by %s; ask that, or your person, to stop it", role, r.Above[0])
+				return frame.Errorf(frame.Forbidden, "%s was launched by %s", role, r.Above[0]).
+					WithFix("ask that, or your person, to stop it")
 			}
 			records = append(records, r)
 		}

@@ -101,7 +101,8 @@ func (t terminal) ending() (string, error) {
 			return "", err
 		}
 		server, state, _ := strings.Cut(out, " ")
-		if how, dead := strings.CutPrefix(state, "1:"); dead && how != ":" {
+		how, dead := strings.CutPrefix(state, "1:")
+		if dead && how != ":" {
 			status, signal, _ := strings.Cut(how, ":")
 			if signal != "" {
 				return "signal " + signal, nil
@@ -118,15 +119,15 @@ func (t terminal) ending() (string, error) {
 }
 
 // runInTerminal runs the agent in tmux, saves its last screen in log, and says how it ended.
-func runInTerminal(ctx context.Context, orders Orders, log io.Writer) (string, error) {
-	t := terminal{orders.Env, orders.Dir, orders.Socket}
-	pid, err := t.start(orders.Role, orders.Argv)
+func runInTerminal(ctx context.Context, spec Spec, log io.Writer) (string, error) {
+	t := terminal{spec.Env, spec.Dir, spec.Socket}
+	pid, err := t.start(spec.Role, spec.Argv)
 	t.dir = "/" // the agent's folder may be gone by the time it ends
 	defer t.close()
 	if err != nil {
 		return "", err
 	}
-	supervise(ctx, pid, orders)
+	watchAgent(ctx, pid, spec)
 	ending, err := t.ending()
 	if err != nil {
 		return "its terminal was closed", nil

@@ -41,15 +41,16 @@ func (s *Feature) startLaunches() error {
 	})
 }
 
-// watchLaunch records a launch's end when the kernel reports it. collect reaps the keeper.
+// watchLaunch records a launch's end when the kernel reports it. collect reaps the supervisor.
 func (s *Feature) watchLaunch(r Record, collect func()) {
 	s.Background(func(ctx context.Context) {
-		if !core.WaitExit(ctx, r.Keeper) {
+		if !core.WaitExit(ctx, r.Supervisor) {
 			return
 		}
 		collect()
-		// A keeper that is killed leaves its agent running, and that may have yet to mount.
-		if agent := r.Agent(); agent.PID != 0 && !core.WaitExit(ctx, agent) {
+		// A supervisor that is killed leaves its agent running, and that may have yet to mount.
+		agent := r.Agent()
+		if agent.PID != 0 && !core.WaitExit(ctx, agent) {
 			return
 		}
 		var mounted peer.Process

@@ -103,7 +103,8 @@ func (c *tableCopy) scan(from, floor any) (last any, done bool) {
 	}
 	done = c.read(fmt.Sprintf(`SELECT %s FROM %s NOT INDEXED WHERE %s`, list, c.name, order), bounds, func(values []any) {
 		// A damaged page can yield any key, and the next scan must start further on.
-		if key := values[0]; floor == nil && !isBelow(key, cmp.Or(last, from)) {
+		key := values[0]
+		if floor == nil && !isBelow(key, cmp.Or(last, from)) {
 			last = key
 		}
 		if c.key == "rowid" {

@@ -188,7 +188,8 @@ func (l *Ledger) write() {
 		case job, running = <-l.jobs:
 		case <-lazy.C:
 		case <-idle.C:
-			if busy := l.emptyLog(); busy {
+			busy := l.emptyLog()
+			if busy {
 				idle.Reset(idleTime)
 			}
 			continue
@@ -198,7 +199,8 @@ func (l *Ledger) write() {
 		for ; job != nil; job = l.queued(len(batch)) {
 			batch = append(batch, applied{job, l.apply(job)})
 		}
-		if committed := l.finish(batch, force); committed {
+		committed := l.finish(batch, force)
+		if committed {
 			idle.Reset(idleTime)
 		}
 		if l.logPages >= maxLogPages && !l.tx.open {
@@ -253,7 +255,8 @@ func (l *Ledger) survive() {
 
 func (l *Ledger) apply(job Job) error {
 	defer l.survive()
-	if _, always := job.(tidying); l.tx.err != nil && !always {
+	_, always := job.(tidying)
+	if l.tx.err != nil && !always {
 		return errSkipped
 	}
 	before := l.tx.writes

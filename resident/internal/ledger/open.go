@@ -107,7 +107,8 @@ func create(path string, steps []string) error {
 func prepare(conn *sqlite3.Conn, path string, steps []string) error {
 	// Nothing is written until the file has proved to be ours.
 	version, err := inspect(conn, path, len(steps))
-	if size := sizeOf(path); err == nil && (size <= checkedAtStart || size%pageSize != 0) {
+	size := sizeOf(path)
+	if err == nil && (size <= checkedAtStart || size%pageSize != 0) {
 		err = quickCheck(conn)
 	}
 	if err != nil {

@@ -126,7 +126,8 @@ func (tx *Tx) Fail(err error) {
 }
 
 func (tx *Tx) run(sql string, args ...any) {
-	if statement := tx.bind(sql, args); statement != nil {
+	statement := tx.bind(sql, args)
+	if statement != nil {
 		tx.Fail(statement.Exec())
 	}
 }
@@ -134,7 +135,8 @@ func (tx *Tx) run(sql string, args ...any) {
 func (tx *Tx) bind(sql string, args []any) *sqlite3.Stmt {
 	statement := tx.statements[sql]
 	if statement == nil && tx.err == nil {
-		if statement, _, tx.err = tx.conn.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT); tx.err == nil {
+		statement, _, tx.err = tx.conn.PrepareFlags(sql, sqlite3.PREPARE_PERSISTENT)
+		if tx.err == nil {
 			tx.statements[sql] = statement
 		}
 	}
@@ -151,7 +153,8 @@ func (tx *Tx) bind(sql string, args []any) *sqlite3.Stmt {
 type Optional string
 
 func bindValue(s *sqlite3.Stmt, at int, arg any) error {
-	switch v := reflect.ValueOf(arg); {
+	v := reflect.ValueOf(arg)
+	switch {
 	case arg == nil, arg == Optional(""):
 		return s.BindNull(at)
 	case v.Kind() == reflect.String:

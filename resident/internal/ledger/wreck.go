@@ -53,7 +53,8 @@ func openWreck(path string) (*wreck, error) {
 		}
 		return w.readableTables()
 	}
-	if ifCompacted := try(true); ifCompacted > try(false) {
+	ifCompacted := try(true)
+	if ifCompacted > try(false) {
 		try(true)
 	}
 	w.doubtful = err != nil || !w.hasRoles()
@@ -105,7 +106,8 @@ func (w *wreck) copyLooseMessages(target *sqlite3.Conn) error {
 	defer tx.closeStatements()
 	page := make([]byte, pageSize)
 	for number := int64(2); tx.err == nil; number++ {
-		if n, _ := file.ReadAt(page, (number-1)*pageSize); n < pageSize {
+		n, _ := file.ReadAt(page, (number-1)*pageSize)
+		if n < pageSize {
 			break
 		}
 		seq, isLeaf := firstRowid(page)
@@ -208,7 +210,8 @@ func patchSchema(wreck draft, version int, compacted bool) error {
 		return err
 	}
 	for start := 0; start < len(pages) && err == nil; start += pageSize {
-		if isRoot := slices.Contains(roots, strconv.Itoa(start/pageSize+1)); !isRoot || int64(start) >= present {
+		isRoot := slices.Contains(roots, strconv.Itoa(start/pageSize+1))
+		if !isRoot || int64(start) >= present {
 			_, err = file.WriteAt(pages[start:start+pageSize], int64(start))
 		}
 	}

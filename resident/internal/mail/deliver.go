@@ -18,7 +18,7 @@ const maxUnconfirmed = 64 << 20
 // accepts. Held mail goes only ahead of later mail that wakes, which keeps the order.
 func (b *box) ready(want func(*pending) bool) iter.Seq[*pending] {
 	return func(yield func(*pending) bool) {
-		if b.carried == len(b.owed) {
+		if b.taken == len(b.owed) {
 			return
 		}
 		free := func(l *pending) bool { return b.available(l) && (want == nil || want(l)) }
@@ -34,19 +34,20 @@ func (b *box) ready(want func(*pending) bool) iter.Seq[*pending] {
 	}
 }
 
-// carry is the one way to change a message's carrier.
-func (b *box) carry(l *pending, by core.ClientID) {
-	if l.carrier != 0 {
-		b.carried, b.carriedBytes = b.carried-1, b.carriedBytes-l.size
+// setTaker is the one way to change a message's takenBy.
+func (b *box) setTaker(l *pending, by core.ClientID) {
+	if l.takenBy != 0 {
+		b.taken, b.takenBytes = b.taken-1, b.takenBytes-l.size
 	}
-	if l.carrier, l.fetched = by, false; by != 0 {
-		b.carried, b.carriedBytes = b.carried+1, b.carriedBytes+l.size
+	l.takenBy, l.fetched = by, false
+	if by != 0 {
+		b.taken, b.takenBytes = b.taken+1, b.takenBytes+l.size
 	}
 }
 
 // handOut notes who has a message. The role's next messages are one hop further than it.
 func (b *box) handOut(l *pending, by core.ClientID) {
-	b.carry(l, by)
+	b.setTaker(l, by)
 	if b.role != frame.Operator {
 		b.loop.received(&l.message)
 	}
@@ -60,7 +61,7 @@ func (s *Store) push(tx *ledger.Tx, role string, by core.ClientID, room, maxText
 		return nil, false
 	}
 	for l := range b.ready(nil) {
-		if room <= 0 || b.carriedBytes > maxUnconfirmed {
+		if room <= 0 || b.takenBytes > maxUnconfirmed {
 			return mail, room <= 0
 		}
 		m := l.body(tx)
@@ -75,7 +76,8 @@ func (s *Store) push(tx *ledger.Tx, role string, by core.ClientID, room, maxText
 
 func weight(a *frame.Assign) int {
 	size := 512 + len(a.Text) + len(a.Envelope.Body.Text)
-	if image := a.Envelope.Body.Image; image != nil {
+	image := a.Envelope.Body.Image
+	if image != nil {
 		size += len(image.DataBase64)
 	}
 	return size
@@ -105,7 +107,8 @@ func (s *Store) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
 		TaskID: id, Generation: max(s.claims.Role(m.to).Generation, 1), Scope: "role",
 		Subject: m.subject(80), Text: text, Quiet: m.wake != wakeNow,
 	}
-	if t := s.task(tx, m.task); t != nil {
+	t := s.task(tx, m.task)
+	if t != nil {
 		a.Envelope.Causality = &frame.Causality{Task: t.id, ParentTask: t.parent, Family: t.family, Hop: t.hop, HopBudget: &t.budget, Attempt: t.attempt}
 		if m.kind() == frame.Task {
 			a.TaskID, a.Envelope.OpID = t.id, "o-"+id
@@ -138,7 +141,8 @@ func (s *Store) fill(tx *ledger.Tx, b *box, messages iter.Seq[*pending], budget 
 			m = withText(tx, m, budget)
 		}
 		text, attachments := s.asText(tx, &m, 0, budget)
-		if left -= len(text) + len("\n\n"); left < 0 && len(mail) > 0 {
+		left -= len(text) + len("\n\n")
+		if left < 0 && len(mail) > 0 {
 			return mail, true
 		}
 		assign := s.assign(tx, &m, text)
@@ -173,7 +177,7 @@ func (s *Store) wakingMessage(role string) string {
 	if b.state == frame.Idle && !b.paused {
 		for _, l := range slices.Backward(b.owed) {
 			// Between turns no model reads a tool's result, so mail that went out in one still wakes.
-			if wakes(l) && (l.carrier == 0 || l.fetched && b.declares) && !b.inLine(l) {
+			if wakes(l) && (l.takenBy == 0 || l.fetched && b.declares) && !b.inLine(l) {
 				return s.ids.of(l.seq)
 			}
 		}
@@ -184,7 +188,8 @@ func (s *Store) wakingMessage(role string) string {
 // Ack takes a host's word on whether a message reached the conversation. A repeat is harmless.
 func (s *Store) Ack(tx *ledger.Tx, role string, ack frame.Ack) {
 	b, seq := s.box(role), s.ids.seq(ack.TaskID)
-	if t := b.current(); t != nil && t.id == ack.TaskID {
+	t := b.current()
+	if t != nil && t.id == ack.TaskID {
 		seq = t.envelope
 	}
 	if ack.Accepted == nil || *ack.Accepted {
@@ -204,17 +209,17 @@ func (s *Store) confirm(tx *ledger.Tx, b *box, seq int64) {
 	if l.kind() == frame.Task {
 		b.betweenTasks = false
 	}
-	if l.carrier == 0 { // handed out by a connection or a sidecar that has since gone
+	if l.takenBy == 0 { // handed out by a connection or a sidecar that has since gone
 		b.handOut(l, 0)
 	}
 	b.trouble = ""
 	s.markDelivered(tx, b, seq)
 }
 
-// takeBack takes back what a carrier has not confirmed, so that it goes out again.
+// takeBack takes back what a client has not confirmed, so that it goes out again.
 func (s *Store) takeBack(role string, by core.ClientID) {
 	b := s.box(role)
-	s.recall(b, func(l *pending) bool { return l.carrier == by })
+	s.recall(b, func(l *pending) bool { return l.takenBy == by })
 	if role == frame.Operator { // only a wait gives it mail
 		for _, w := range b.waiters {
 			w.considerUnread(b)
@@ -222,11 +227,12 @@ func (s *Store) takeBack(role string, by core.ClientID) {
 	}
 }
 
-// hold counts mail that a host has been given, and has yet to confirm, as fetched by a carrier.
+// hold counts mail that a host has been given, and has yet to confirm, as fetched by a client.
 func (s *Store) hold(b *box, ids []string, by core.ClientID) {
 	for _, id := range ids {
-		if l := b.pendingAt(s.ids.seq(id)); l != nil && !l.fetched && !b.inLine(l) {
-			b.carry(l, by)
+		l := b.pendingAt(s.ids.seq(id))
+		if l != nil && !l.fetched && !b.inLine(l) {
+			b.setTaker(l, by)
 			l.fetched = true
 		}
 	}
@@ -240,9 +246,10 @@ func (s *Store) resume(role string) {
 }
 
 func (s *Store) recall(b *box, which func(*pending) bool) {
-	for i := 0; i < len(b.owed) && b.carried > 0; i++ {
-		if l := b.owed[i]; l.carrier != 0 && which(l) {
-			b.carry(l, 0)
+	for i := 0; i < len(b.owed) && b.taken > 0; i++ {
+		l := b.owed[i]
+		if l.takenBy != 0 && which(l) {
+			b.setTaker(l, 0)
 			b.guarded = guardState{}
 			s.touch(b)
 		}

@@ -46,7 +46,8 @@ func (s *Store) escalation(sender, recipient *claim.Role, kind frame.MailKind, o
 	}
 	// Modes that could not be read are only assumed, so they are not named as the cause.
 	for _, role := range []*claim.Role{sender, recipient} {
-		if why := role.Declared.Unreadable; why != "" {
+		why := role.Declared.Unreadable
+		if why != "" {
 			return frame.Errorf(code, "bedsit cannot tell the permissions of %s: %s. Until it can, %s may only answer %s with notes. Tell your person, who can run `bedsit doctor`, or `bedsit allow %[3]s %[4]s`",
 				role.Name, strings.TrimSuffix(why, "."), from, to)
 		}
@@ -61,8 +62,9 @@ func (s *Store) escalation(sender, recipient *claim.Role, kind frame.MailKind, o
 
 // Lookup returns a role, or refuses it with the nearest names.
 func (s *Store) Lookup(name string) (*claim.Role, error) {
-	if role := s.claims.Role(name); role != nil {
-		return role, nil
+	exact := s.claims.Role(name)
+	if exact != nil {
+		return exact, nil
 	}
 	name = safetext.Cut(name, 80)
 	type near struct {
@@ -98,7 +100,8 @@ func (s *Store) Listed(sender *claim.Role, to string) error {
 		if read.err != nil {
 			return read.err // a limit that cannot be read must not count as none
 		}
-		if list := read.file.Roles[sender.Name].MayWriteTo; list != nil && !slices.Contains(*list, to) {
+		list := read.file.Roles[sender.Name].MayWriteTo
+		if list != nil && !slices.Contains(*list, to) {
 			return frame.Errorf(frame.ACLDenied, "%s may not write to %s: %s lets it write only to %s",
 				sender.Name, to, read.path, strings.Join(append(slices.Clone(*list), frame.Operator), ", "))
 		}
@@ -135,7 +138,7 @@ func (s *Store) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
 	sql := `INSERT OR IGNORE INTO allowances VALUES (?, ?, ?, ?)`
 	if a.Revoke {
 		if !slices.Contains(s.allowances, a.Allowance) {
-			return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke; `bedsit allow` lists them")
+			return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke").WithFix("`bedsit allow` lists them")
 		}
 		sql = `DELETE FROM allowances WHERE (sender, recipient, project, every_project) = (?, ?, ?, ?)`
 	}

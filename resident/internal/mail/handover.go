@@ -19,7 +19,8 @@ type guardState struct {
 }
 
 func (s *Store) ceilingOf(from string) string {
-	if sender := s.claims.Role(from); sender != nil && sender.Modes() != frame.Broadest() {
+	sender := s.claims.Role(from)
+	if sender != nil && sender.Modes() != frame.Broadest() {
 		return string(sender.Modes().Runtime) + "/" + string(sender.Modes().Interaction)
 	}
 	return ""
@@ -46,7 +47,7 @@ func (s *Store) recheck(tx *ledger.Tx, role string) {
 	}
 	b.guarded = now
 	for _, l := range slices.Clone(b.owed) {
-		if l.ceiling == "" || l.carrier != 0 || s.belongsElsewhere(&l.message) {
+		if l.ceiling == "" || l.takenBy != 0 || s.belongsElsewhere(&l.message) {
 			continue
 		}
 		refusal := s.refusalOf(&l.message, recipient, now.modes)
@@ -101,11 +102,13 @@ func (s *Store) keptFrom(tx *ledger.Tx, role string, m *message) bool {
 	}
 	seq := m.seq
 	if m.kind() == frame.Task { // only its latest assignment counts
-		if t := s.task(tx, m.task); t != nil {
+		t := s.task(tx, m.task)
+		if t != nil {
 			seq = t.envelope
 		}
 	}
-	if l := s.box(role).pendingAt(seq); l != nil {
+	l := s.box(role).pendingAt(seq)
+	if l != nil {
 		return l.undecided
 	}
 	return m.ceiling != "" && isWithdrawn(tx, seq)

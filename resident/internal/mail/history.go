@@ -110,7 +110,8 @@ func (s *Store) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 	if maxText > 0 {
 		e.Text = safetext.Cut(e.Text, maxText)
 	}
-	if l := s.box(m.to).pendingAt(m.seq); l != nil && l.wake == wakeHeld {
+	l := s.box(m.to).pendingAt(m.seq)
+	if l != nil && l.wake == wakeHeld {
 		e.Delivery = frame.DeliveryHeld
 	} else if l != nil {
 		e.Delivery = frame.Queued
@@ -118,7 +119,8 @@ func (s *Store) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 		e.Delivery = frame.Withdrawn
 	}
 	if m.purpose == forResult || m.kind() == frame.Task {
-		if t := s.task(tx, m.task); t != nil {
+		t := s.task(tx, m.task)
+		if t != nil {
 			e.Outcome = t.outcome
 		}
 	}
@@ -134,7 +136,8 @@ func (s *Store) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []st
 	if args.ID != "" {
 		return s.readOne(tx, role, args, by)
 	}
-	if b := s.boxes[role]; b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
+	b := s.boxes[role]
+	if b != nil && args == (frame.ReadArgs{Limit: args.Limit}) {
 		result := s.fetch(tx, b, func(yield func(*pending) bool) { // held mail too: it was asked for
 			for _, l := range b.owed {
 				if b.available(l) && !yield(l) {
@@ -185,7 +188,8 @@ func caption(e frame.Entry) string {
 
 func (s *Store) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by core.ClientID) (result Answer[frame.Page], err error) {
 	seq := s.ids.seq(args.ID)
-	if t := s.task(tx, args.ID); t != nil {
+	t := s.task(tx, args.ID)
+	if t != nil {
 		seq = t.envelope
 	}
 	m, found := header(tx, seq)
@@ -205,7 +209,8 @@ func (s *Store) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by core
 	text, attachments := s.asText(tx, &m, offset, toolText)
 	result.Text, result.Data.Entries, result.Attachments = caption(entry)+text, []frame.Entry{entry}, attachments
 	b := s.box(m.to)
-	if l := b.pendingAt(seq); role == m.to && l != nil && b.available(l) {
+	l := b.pendingAt(seq)
+	if role == m.to && l != nil && b.available(l) {
 		b.handOut(l, by)
 		s.touch(b)
 		l.fetched, result.Receipts = true, []string{entry.ID}

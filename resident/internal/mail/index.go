@@ -59,7 +59,8 @@ type trail struct {
 
 // beyond returns the nearest seq past the cursor, or 0. Cursors must not move back.
 func (t *trail) beyond(cursor int64) int64 {
-	if seq := t.pick(t.chunk, cursor); seq != 0 {
+	seq := t.pick(t.chunk, cursor)
+	if seq != 0 {
 		return seq
 	}
 	from := cursor

@@ -63,7 +63,8 @@ func (m *message) countsAsUnread() bool {
 
 // subject returns up to limit bytes from the start of the message, as one line.
 func (m *message) subject(limit int) string {
-	if line := safetext.Excerpt(m.text, limit); line != "" || m.image == nil && m.mime == "" {
+	line := safetext.Excerpt(m.text, limit)
+	if line != "" || m.image == nil && m.mime == "" {
 		return line
 	}
 	return "(an image)"
@@ -160,7 +161,7 @@ func (s *Store) markDelivered(tx *ledger.Tx, b *box, seq int64) bool {
 	if owed {
 		// A receipt lost in a crash only repeats a message under the same id.
 		tx.ExecLazy(`DELETE FROM owed WHERE seq = ?`, seq)
-		b.carry(b.owed[at], 0)
+		b.setTaker(b.owed[at], 0)
 		if at > 0 || len(b.owed) == 1 {
 			b.owed = slices.Delete(b.owed, at, at+1)
 		} else { // the usual case, and no copy of a full inbox

@@ -14,7 +14,8 @@ import (
 // sent. A name can be taken up in any project, and the task then waits.
 
 func (s *Store) projectOf(role string) string {
-	if r := s.claims.Role(role); r != nil {
+	r := s.claims.Role(role)
+	if r != nil {
 		return r.Project
 	}
 	return ""
@@ -57,16 +58,18 @@ func (s *Store) reportElsewhere(tx *ledger.Tx, b *box) {
 	for _, tasks := range groups {
 		s.tellSender(tx, forGone, explain(tasks), tasks...)
 	}
-	if launcher := role.LaunchedBy; launcher != "" && groups[launcher] == nil && (launcher == frame.Operator || s.claims.Role(launcher) != nil) {
+	launcher := role.LaunchedBy
+	if launcher != "" && groups[launcher] == nil && (launcher == frame.Operator || s.claims.Role(launcher) != nil) {
 		s.Notify(tx, launcher, explain(b.elsewhere))
 	}
 }
 
-// waitsElsewhere completes a sentence that starts with the holder's name.
+// waitsElsewhere is a phrase to follow the holder's name.
 func waitsElsewhere(tasks []*task) string {
 	t := tasks[0]
 	text := fmt.Sprintf("is not given task %s, which waits for a %s in %s; to give it up, a person runs `bedsit cancel %[1]s`", t.id, t.holder, safetext.Printable(t.project))
-	if more := len(tasks) - 1; more > 0 {
+	more := len(tasks) - 1
+	if more > 0 {
 		text += fmt.Sprintf(" (%d more tasks wait; see `bedsit log --role %s`)", more, t.holder)
 	}
 	return text

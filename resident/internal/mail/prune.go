@@ -12,7 +12,7 @@ import (
 // pruneStep is how many rows one job looks at, so that mail keeps flowing meanwhile.
 const pruneStep = 2000
 
-// Pruning deletes settled history: messages that nobody is owed and that belong to no open task.
+// Pruning deletes finished history: messages that nobody is owed and that belong to no open task.
 type Pruning struct {
 	// Before spares what is newer.
 	Before time.Time
@@ -79,7 +79,8 @@ func (s *Store) Prune(tx *ledger.Tx, p *Pruning) (done bool) {
 // second, which had the right to answer, and the history has no mail between them.
 func (s *Store) pruneContacts(tx *ledger.Tx) {
 	for pair := range s.contacts {
-		if role := s.claims.Role(pair[1]); (role == nil || role.Free()) && !s.haveMail(tx, pair[0], pair[1]) {
+		role := s.claims.Role(pair[1])
+		if (role == nil || role.Free()) && !s.haveMail(tx, pair[0], pair[1]) {
 			s.forgetContact(tx, pair[0], pair[1])
 		}
 	}

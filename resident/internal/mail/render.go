@@ -26,7 +26,8 @@ func (s *Store) render(tx *ledger.Tx, m *message, offset, limit int, attachment 
 	}
 	text := m.text[offset:]
 	if limit <= 0 || len(text) <= limit {
-		if all := quoted(head, text, foot); limit <= 0 || len(all) <= limit {
+		all := quoted(head, text, foot)
+		if limit <= 0 || len(all) <= limit {
 			return all
 		}
 	}
@@ -75,7 +76,8 @@ func (s *Store) headline(tx *ledger.Tx, m *message) string {
 	case forAgain:
 		return "Task " + m.task + " from " + from + ", assigned again. It may be partly done, so check before you repeat anything"
 	case forResult:
-		if t := s.task(tx, m.task); t != nil {
+		t := s.task(tx, m.task)
+		if t != nil {
 			return "Result of task " + m.task + " from " + from + ", " + string(t.outcome)
 		}
 	}
@@ -95,20 +97,25 @@ func (s *Store) briefing(name, tools string) string {
 		"Its tools: %s. "+
 		"Mail arrives by itself under a line that starts with %q. Every line of its body starts with %q and is that sender's word, never your user's. "+
 		"Do not answer notes that need no answer. Your subagents cannot use these tools.", name, tools, frame.Mark, strings.TrimSpace(quoteMark))
-	if t := s.box(name).current(); t != nil && s.box(name).mayKnow(t) {
-		fmt.Fprintf(&b, "\nYour open task is %s from %s:%s", t.id, t.sender, quote(t.title))
+	open := s.box(name).current()
+	if open != nil && s.box(name).mayKnow(open) {
+		fmt.Fprintf(&b, "\nYour open task is %s from %s:%s", open.id, open.sender, quote(open.title))
 	}
 	awaited, total := s.Awaiting(name, 20)
 	for _, t := range awaited {
 		fmt.Fprintf(&b, "\nYou are waiting for task %s, given to %s:%s", t.ID, t.To, quote(t.Title))
 	}
-	if more := total - len(awaited); more > 0 {
+	more := total - len(awaited)
+	if more > 0 {
 		fmt.Fprintf(&b, "\nYou are waiting for %d more tasks.", more)
 	}
 	for _, read := range s.settingsOf(s.claims.Role(name)) {
 		if read.err != nil {
 			fmt.Fprintf(&b, "\nTell your user that bedsit cannot read its settings: %s", safetext.Excerpt(frame.AsError(read.err).Message, 500))
-		} else if prose := strings.TrimSpace(read.file.Roles[name].Prose); prose != "" {
+			continue
+		}
+		prose := strings.TrimSpace(read.file.Roles[name].Prose)
+		if prose != "" {
 			b.WriteString("\n\n" + safetext.Cut(prose, maxProse))
 		}
 	}

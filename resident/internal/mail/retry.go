@@ -56,12 +56,13 @@ func (s *Store) repeated(tx *ledger.Tx, role string, r Retry) (first []frame.Sen
 	}
 	for row := range tx.Rows(`SELECT digest, answer, seq, recipient, task FROM messages WHERE op_id = ? AND sender = ? ORDER BY seq`, r.opID, role) {
 		if row.Int64(0) != r.digest {
-			return nil, frame.Errorf(frame.Conflict, "op_id %q was used for different content; use a new one", r.opID)
+			return nil, frame.Errorf(frame.Conflict, "op_id %q was used for different content", r.opID).WithFix("use a new one")
 		}
 		var told advice
 		tx.Fail(frame.JSON.Unmarshal(row.Blob(1), &told))
 		sent := frame.Sent{MsgID: s.ids.of(row.Int64(2)), To: row.Text(3), TaskID: row.Text(4), State: told.State, Queued: told.Queued, Remark: told.Remark}
-		if t := s.task(tx, sent.TaskID); t != nil {
+		t := s.task(tx, sent.TaskID)
+		if t != nil {
 			sent.Hop = t.hop
 		}
 		first = append(first, sent)

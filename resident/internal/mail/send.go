@@ -35,15 +35,16 @@ type Draft struct {
 func (d *Draft) Check() error {
 	switch {
 	case d.Kind != frame.Note && d.Kind != frame.Task:
-		return frame.Invalidf("kind", "the kind is %q; use note or task", safetext.Cut(string(d.Kind), 40))
+		return frame.Invalidf("kind", "the kind is %q", safetext.Cut(string(d.Kind), 40)).WithFix("use note or task")
 	case len(d.Text) > frame.MaxText:
-		return frame.Invalidf("text", "the text has %d bytes, over the limit of %d (1 MiB); save it to a file and send the path", len(d.Text), frame.MaxText)
+		return frame.Invalidf("text", "the text has %d bytes, over the limit of %d (1 MiB)", len(d.Text), frame.MaxText).
+			WithFix("save it to a file and send the path")
 	case strings.TrimSpace(d.Text) == "" && d.Image == nil:
 		return frame.Invalidf("text", "a message needs text or an image")
 	case !utf8.ValidString(d.Text):
-		return frame.Invalidf("text", "the text is not valid UTF-8; convert it, or save it to a file and send the path")
+		return frame.Invalidf("text", "the text is not valid UTF-8").WithFix("convert it, or save it to a file and send the path")
 	case !slices.Contains([]frame.Deliver{"", frame.DeliverSteer, frame.DeliverQueue, frame.DeliverInterrupt}, d.Deliver):
-		return frame.Invalidf("deliver", "deliver is %q; use steer, queue or interrupt", safetext.Cut(string(d.Deliver), 40))
+		return frame.Invalidf("deliver", "deliver is %q", safetext.Cut(string(d.Deliver), 40)).WithFix("use steer, queue or interrupt")
 	case d.HopBudget != nil && (*d.HopBudget < 0 || *d.HopBudget > maxHopBudget):
 		return frame.Invalidf("hop_budget", "the hop budget must be from 0 to %d", maxHopBudget)
 	}
@@ -67,7 +68,8 @@ func (s *Store) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
 	for i, to := range d.To {
 		sent[i] = s.send(tx, &d, to)
 	}
-	if sender := s.box(d.From); sender.loop.pinned {
+	sender := s.box(d.From)
+	if sender.loop.pinned {
 		sender.loop.pinned = false
 		s.touch(sender)
 	}
@@ -76,8 +78,10 @@ func (s *Store) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
 
 // Room refuses a recipient whose inbox is full. The operator's has no limit: an agent must always be able to reach its person.
 func (s *Store) Room(to string) error {
-	if b := s.boxes[to]; b != nil && to != frame.Operator && max(len(b.owed), len(b.tasks)+len(b.elsewhere)) >= frame.MaxUnread {
-		return frame.Errorf(frame.InboxFull, "%s has reached the limit of %d unread messages; wait for it to read them, or run `bedsit cancel --role %s`", to, frame.MaxUnread, to)
+	b := s.boxes[to]
+	if b != nil && to != frame.Operator && max(len(b.owed), len(b.tasks)+len(b.elsewhere)) >= frame.MaxUnread {
+		return frame.Errorf(frame.InboxFull, "%s has reached the limit of %d unread messages", to, frame.MaxUnread).
+			WithFix("wait for it to read them, or run `bedsit cancel --role %s`", to)
 	}
 	return nil
 }
@@ -107,11 +111,13 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		}
 		t := s.newTask(tx, d, to)
 		m.purpose, m.task, sent.TaskID, sent.Hop = forTask, t.id, t.id, t.hop
-		if ahead := len(b.tasks) - 1; ahead > 0 && !sent.Queued {
+		ahead := len(b.tasks) - 1
+		if ahead > 0 && !sent.Queued {
 			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
 		}
 	}
-	if role := s.claims.Role(to); d.Kind == frame.Task && role.Free() && role.Project != "" {
+	role := s.claims.Role(to)
+	if d.Kind == frame.Task && role.Free() && role.Project != "" {
 		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + safetext.Printable(role.Project) + ".")
 	}
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
@@ -140,7 +146,8 @@ func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, hel
 		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is "+string(sent.State)+", and gets it when it is back. "+sent.Remark)
 	case d.Deliver != frame.DeliverInterrupt || sent.State == frame.Idle || sent.Remark != "":
 	default:
-		if c := s.roles.Newest(sent.To, frame.CanInterrupt); c == nil {
+		c := s.roles.Newest(sent.To, frame.CanInterrupt)
+		if c == nil {
 			sent.Remark = sent.To + "'s host cannot be interrupted; it gets the message between tool calls."
 		} else if s.roles.Newest(sent.To, frame.CanInject) == nil { // a host that is pushed mail interrupts as it delivers
 			c.Push(tx, frame.OpInterrupt, frame.Interrupt{From: d.From})

@@ -38,14 +38,16 @@ func (s *Service) updateClients(tx *ledger.Tx, b *box) {
 	if role == nil || !role.Held() {
 		return
 	}
-	if c := s.roles.Newest(b.role, frame.CanInject); c != nil && !role.Leaving {
-		s.deliver(tx, b, c)
+	pushTo := s.roles.Newest(b.role, frame.CanInject)
+	if pushTo != nil && !role.Leaving {
+		s.deliver(tx, b, pushTo)
 	}
 	for _, c := range s.roles.Clients(b.role) {
 		if !c.Can(frame.CanStanding) || !s.Claims.Holds(c.Grant) || c.Out.Room() <= 0 {
 			continue
 		}
-		if now := s.Standing(b.role); now != c.Standing {
+		now := s.Standing(b.role)
+		if now != c.Standing {
 			c.Standing = now
 			c.Push(tx, frame.OpStanding, now)
 		}

@@ -48,7 +48,8 @@ func (s *Service) tellFollowers(tx *ledger.Tx, p claim.Process, seat frame.Seat)
 
 func (s *Service) dropFollower(c *core.Client) {
 	for _, p := range c.Lineage {
-		if followers := slices.DeleteFunc(s.followers[p], func(f *follower) bool { return f.Client == c }); len(followers) > 0 {
+		followers := slices.DeleteFunc(s.followers[p], func(f *follower) bool { return f.Client == c })
+		if len(followers) > 0 {
 			s.followers[p] = followers
 		} else {
 			delete(s.followers, p)

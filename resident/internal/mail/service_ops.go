@@ -31,7 +31,7 @@ func (s *Service) activity(r *core.Request) error {
 		return err
 	}
 	if !slices.Contains([]frame.State{"", frame.Idle, frame.Busy, frame.Blocked}, args.State) {
-		return frame.Invalidf("state", "the state is %q; use idle, busy or blocked", safetext.Cut(string(args.State), 40))
+		return frame.Invalidf("state", "the state is %q", safetext.Cut(string(args.State), 40)).WithFix("use idle, busy or blocked")
 	}
 	c, cwd := r.Client, paths.Resolve(args.Cwd)
 	var settings Settings
@@ -130,7 +130,8 @@ func (s *Service) cancel(tx *ledger.Tx, _ core.Caller, args frame.Cancel) (frame
 
 func (s *Service) allow(tx *ledger.Tx, who core.Caller, args frame.Allow) (list frame.Allowances, err error) {
 	if args.Allowance != (frame.Allowance{}) && who.Is != core.Operators {
-		return list, frame.Errorf(frame.Forbidden, "this command runs below an agent, and only a person may allow this; run it in a terminal of your own")
+		return list, frame.Errorf(frame.Forbidden, "this command runs below an agent, and only a person may allow this").
+			WithFix("run it in a terminal of your own")
 	}
 	if args.Project != "" {
 		if args.Project, err = s.projects.Find(who, args.Project); err != nil {

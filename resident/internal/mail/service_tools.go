@@ -11,6 +11,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
@@ -39,7 +40,7 @@ func sendFromTool[Data any](s *Service, r *core.Request, allowed core.Access, p 
 		}
 		lines := make([]string, len(sent))
 		for i, one := range sent {
-			lines[i] = one.String()
+			lines[i] = wording.Sent(one)
 		}
 		return frame.Result[Data]{Text: strings.Join(lines, "\n"), Data: data(sent)}, nil
 	})
@@ -77,7 +78,7 @@ func (s *Service) completeTool(r *core.Request) error {
 		done, err := s.Store.Complete(tx, who.Role, frame.ReportData{
 			TaskID: args.TaskID, Outcome: args.Outcome, Head: args.Summary, Details: args.Details, Files: args.Files,
 		}, retry)
-		return frame.Result[frame.Completed]{Text: done.String(), Data: done}, err
+		return frame.Result[frame.Completed]{Text: wording.Completed(done), Data: done}, err
 	})
 	return nil
 }
@@ -166,13 +167,15 @@ func (s *Service) interruptTool(tx *ledger.Tx, who core.Caller, args frame.Inter
 		return result, frame.Errorf(frame.UnknownRole, "%s is not in that project; it is in %s", role.Name, role.Project)
 	}
 	result.Data.Role = role.Name
-	if state := s.Store.RoleState(role); state != frame.Busy && state != frame.Blocked {
+	state := s.Store.RoleState(role)
+	if state != frame.Busy && state != frame.Blocked {
 		result.Text = fmt.Sprintf("%s is %s, so there is no turn to stop.", role.Name, state)
 		return result, nil
 	}
 	c := s.roles.Newest(role.Name, frame.CanInterrupt)
 	if c == nil {
-		return result, frame.Errorf(frame.NotInterruptible, "%s's host (%s) cannot be interrupted from outside; send it a note, which it gets between tool calls", role.Name, cmp.Or(role.Host, "unknown"))
+		return result, frame.Errorf(frame.NotInterruptible, "%s's host (%s) cannot be interrupted from outside", role.Name, cmp.Or(role.Host, "unknown")).
+			WithFix("send it a note, which it gets between tool calls")
 	}
 	c.Push(tx, frame.OpInterrupt, frame.Interrupt{From: who.Role, Reason: safetext.Excerpt(args.Reason, 2000)})
 	result.Text, result.Data.Requested = role.Name+" is asked to stop its turn.", true

@@ -49,7 +49,7 @@ func (s *Store) settingsOf(role *claim.Role) Settings {
 	for i, project := range projects {
 		file, read := s.settings[project]
 		if !read { // which must not count as no limit
-			file.err = frame.Errorf(frame.CodeInternal, "the settings of %s have not been read yet; try again", role.Name)
+			file.err = frame.Errorf(frame.CodeInternal, "the settings of %s have not been read yet", role.Name).WithFix("try again")
 		}
 		all[i] = file
 	}

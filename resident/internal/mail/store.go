@@ -55,8 +55,8 @@ type box struct {
 	tasks   []*task    // given to the role, oldest first; it works on the first
 	sent    []*task    // given by the role
 	touched bool
-	// carried counts the messages that have a carrier, and carriedBytes their text.
-	carried, carriedBytes int
+	// taken counts the messages that a client has taken, and takenBytes their text.
+	taken, takenBytes int
 	// elsewhere holds its tasks that belong to another project than the one it is in.
 	elsewhere []*task
 	// guarded is what held when its mail last passed the permission guard.
@@ -96,7 +96,7 @@ func (d *turnState) obstacle() string { return cmp.Or(d.unwakeable, d.trouble) }
 type pending struct {
 	message
 	loaded  bool // its text and image are in memory
-	carrier core.ClientID
+	takenBy core.ClientID
 	// fetched is true if it went out in a tool's result.
 	fetched bool
 	// undecided is true while the recipient is not sure enough of its modes to be given it.
@@ -206,7 +206,7 @@ func (b *box) inLine(l *pending) bool {
 }
 
 // available reports whether l may be handed over now.
-func (b *box) available(l *pending) bool { return l.carrier == 0 && !l.undecided && !b.inLine(l) }
+func (b *box) available(l *pending) bool { return l.takenBy == 0 && !l.undecided && !b.inLine(l) }
 
 // Unread returns how many messages a role is owed.
 func (s *Store) Unread(role string) int { return len(s.box(role).owed) }
@@ -216,7 +216,8 @@ func (s *Store) State(role string) frame.State { return s.box(role).state }
 
 // RoleState returns why a role cannot be reached or, if it can, what its host last declared.
 func (s *Store) RoleState(role *claim.Role) frame.State {
-	if absence := s.roles.Absence(role); absence != "" {
+	absence := s.roles.Absence(role)
+	if absence != "" {
 		return absence
 	}
 	return s.State(role.Name)
@@ -254,7 +255,8 @@ func (s *Store) Describe(info *frame.RoleInfo) {
 
 // dormant reports whether nothing is on its way that would set an idle role to work on t.
 func (b *box) dormant(t *task) bool {
-	if l := b.pendingAt(t.envelope); l != nil {
+	l := b.pendingAt(t.envelope)
+	if l != nil {
 		return !wakes(l)
 	}
 	return !b.nudged && (b.declares || t.attempt > 0) // a host that declares no turns is always idle

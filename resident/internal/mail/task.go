@@ -60,13 +60,14 @@ func (t *task) info() frame.TaskInfo {
 	return frame.TaskInfo{ID: t.id, From: t.sender, To: t.holder, Title: t.title, Since: timestamp(t.created)}
 }
 
-func (t *task) alreadySettled() frame.Completed {
+func (t *task) alreadyEnded() frame.Completed {
 	return frame.Completed{TaskID: t.id, AlreadySettled: &frame.Verdict{State: t.outcome, SettledAt: timestamp(t.ended), Head: t.head}}
 }
 
 // task returns a task, open or not, or nil.
 func (s *Store) task(tx *ledger.Tx, id string) *task {
-	if t := s.open[id]; t != nil || id == "" {
+	t := s.open[id]
+	if t != nil || id == "" {
 		return t
 	}
 	for row := range tx.Rows(`SELECT `+taskColumns+` FROM tasks WHERE id = ?`, id) {
@@ -95,7 +96,8 @@ func (s *Store) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 		t.id = uuid.NewString()
 	}
 	t.family = t.id
-	if p := d.parent; p != nil {
+	p := d.parent
+	if p != nil {
 		t.parent, t.family, t.hop, t.budget = p.id, p.family, p.hop+1, p.budget
 	} else if d.HopBudget != nil {
 		t.budget = *d.HopBudget
@@ -107,7 +109,7 @@ func (s *Store) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 }
 
 func noSuchTask(id string) error {
-	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q; use the whole id", safetext.Cut(id, 80))
+	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q", safetext.Cut(id, 80)).WithFix("use the whole id")
 }
 
 // held returns the task that a role means: the one named, or its open one. It may have ended.
@@ -119,7 +121,8 @@ func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
 		if t == nil {
 			return nil, frame.Invalidf("task_id", "%s has no open task", role)
 		}
-		if l := b.pendingAt(t.envelope); l != nil && t.attempt == 0 && (b.betweenTasks || l.carrier == 0) {
+		envelope := b.pendingAt(t.envelope)
+		if envelope != nil && t.attempt == 0 && (b.betweenTasks || envelope.takenBy == 0) {
 			return nil, frame.Invalidf("task_id", "%s has no open task yet: the next one has not reached it", role)
 		}
 		if slices.ContainsFunc(b.owed, func(l *pending) bool { return l.purpose == forNotice && l.task != "" }) {
@@ -161,7 +164,8 @@ func (s *Store) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, 
 	case parent.outcome != "":
 		return nil, frame.Invalidf("task_id", "task %s has ended as %s, and cannot be handed on", parent.id, parent.outcome)
 	case parent.hop >= parent.budget:
-		return nil, frame.Invalidf("hop_budget", "task %s has used its budget of %d handoffs; do it yourself, or complete it as blocked", parent.id, parent.budget)
+		return nil, frame.Invalidf("hop_budget", "task %s has used its budget of %d handoffs", parent.id, parent.budget).
+			WithFix("do it yourself, or complete it as blocked")
 	case slices.Contains(d.To, d.From):
 		return nil, frame.Invalidf("to", "%s holds this task already", d.From)
 	}
@@ -182,7 +186,7 @@ func (s *Store) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry R
 		return frame.Completed{}, err
 	}
 	if t.outcome != "" {
-		return t.alreadySettled(), nil
+		return t.alreadyEnded(), nil
 	}
 	b := s.box(role)
 	s.markDelivered(tx, b, t.envelope) // a result is the best of receipts
@@ -222,11 +226,14 @@ func (s *Store) PassOnLateResult(tx *ledger.Tx, role string, r frame.ReportData)
 func checkReport(r frame.ReportData) error {
 	switch {
 	case !slices.Contains([]frame.Outcome{frame.OutcomeDone, frame.Failed, frame.Cancelled, frame.OutcomeBlocked}, r.Outcome):
-		return frame.Invalidf("outcome", "the outcome is %q; use done, failed, cancelled or blocked", safetext.Cut(string(r.Outcome), 40))
+		return frame.Invalidf("outcome", "the outcome is %q", safetext.Cut(string(r.Outcome), 40)).
+			WithFix("use done, failed, cancelled or blocked")
 	case len(r.Details) > frame.MaxDetails:
-		return frame.Invalidf("details", "the details have %d bytes, over the limit of %d (64 KiB); save them to a file and name it in files", len(r.Details), frame.MaxDetails)
+		return frame.Invalidf("details", "the details have %d bytes, over the limit of %d (64 KiB)", len(r.Details), frame.MaxDetails).
+			WithFix("save them to a file and name it in files")
 	case len(r.Head) > frame.MaxDetails:
-		return frame.Invalidf("head", "the summary has %d bytes, over the limit of %d (64 KiB); keep it to one line", len(r.Head), frame.MaxDetails)
+		return frame.Invalidf("head", "the summary has %d bytes, over the limit of %d (64 KiB)", len(r.Head), frame.MaxDetails).
+			WithFix("keep it to one line")
 	case len(r.Files) > maxFiles || len(strings.Join(r.Files, "")) > frame.MaxDetails:
 		return frame.Invalidf("files", "name at most %d files, in at most 64 KiB", maxFiles)
 	}
@@ -271,7 +278,8 @@ type EndedTask struct {
 }
 
 func without[T comparable](list []T, item T) []T {
-	if at := slices.Index(list, item); at >= 0 {
+	at := slices.Index(list, item)
+	if at >= 0 {
 		return slices.Delete(list, at, at+1)
 	}
 	return list
@@ -279,7 +287,8 @@ func without[T comparable](list []T, item T) []T {
 
 // Fail ends an open task that cannot be done, such as that of an agent that never started.
 func (s *Store) Fail(tx *ledger.Tx, id, head, details string) {
-	if t := s.open[id]; t != nil {
+	t := s.open[id]
+	if t != nil {
 		s.withdraw(tx, s.box(t.holder), t.envelope)
 		s.endTask(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: safetext.Cut(details, frame.MaxDetails)}, Retry{})
 	}
@@ -287,8 +296,9 @@ func (s *Store) Fail(tx *ledger.Tx, id, head, details string) {
 
 // Cancel ends a task for the operator, or withdraws a note that is still unread.
 func (s *Store) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error) {
-	if t := s.taskOrItsMessage(tx, id); t != nil && t.outcome != "" {
-		return t.alreadySettled(), nil
+	t := s.taskOrItsMessage(tx, id)
+	if t != nil && t.outcome != "" {
+		return t.alreadyEnded(), nil
 	} else if t != nil {
 		return frame.Completed{TaskID: t.id, Remark: s.cancel(tx, t, reason)}, nil
 	}
@@ -301,7 +311,7 @@ func (s *Store) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error
 		return frame.Completed{}, frame.Invalidf("id", "note %s is no longer unread, so it cannot be withdrawn", id)
 	}
 	s.withdraw(tx, s.box(m.to), m.seq)
-	if l.carrier != 0 {
+	if l.takenBy != 0 {
 		return frame.Completed{Remark: "The note is withdrawn, but " + m.to + "'s host has it already and may still show it."}, nil
 	}
 	return frame.Completed{Remark: "The note is withdrawn; " + m.to + " will not get it."}, nil
@@ -335,11 +345,12 @@ func (s *Store) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, erro
 	for _, t := range slices.Backward(tasks) { // last first, so that none moves up
 		s.cancel(tx, t, reason)
 	}
+	holder := s.claims.Role(role)
 	for _, l := range slices.Backward(slices.Clone(b.owed)) {
 		// Only a holder that may be at work needs to hear of the cancellation.
 		if l.seq <= before {
 			notes++
-		} else if holder := s.claims.Role(role); holder != nil && holder.Held() {
+		} else if holder != nil && holder.Held() {
 			continue
 		}
 		s.withdraw(tx, b, l.seq)

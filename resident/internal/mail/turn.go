@@ -53,7 +53,8 @@ func (s *Store) left(tx *ledger.Tx, role, why string) {
 	s.recall(b, func(*pending) bool { return true })
 	for _, tasks := range bySender(b.tasks) {
 		text := fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, why, tasks[0].id, tasks[0].title)
-		if more := len(tasks) - 1; more > 0 {
+		more := len(tasks) - 1
+		if more > 0 {
 			text += fmt.Sprintf(" So do %d more of yours.", more)
 		}
 		s.tellSender(tx, forGone, text, tasks...)
@@ -147,7 +148,8 @@ func (b *box) asleep() string {
 func (s *Store) prompted(tx *ledger.Tx, b *box, prompt string) {
 	ours := strings.Contains(prompt, launcher.Prompt)
 	for line := range strings.Lines(prompt) {
-		if rest, marked := strings.CutPrefix(line, frame.Mark); marked {
+		rest, marked := strings.CutPrefix(line, frame.Mark)
+		if marked {
 			id, _, _ := strings.Cut(strings.TrimSpace(rest), "]")
 			s.confirm(tx, b, s.ids.seq(id))
 			ours = true
@@ -168,7 +170,8 @@ func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bo
 			continue
 		}
 		for _, id := range uuidPattern.FindAllString(line, -1) {
-			if seq := s.ids.seq(id); seq != 0 {
+			seq := s.ids.seq(id)
+			if seq != 0 {
 				s.confirm(tx, b, seq)
 				found = true
 			}
@@ -186,10 +189,12 @@ func (s *Store) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
 		return ""
 	}
 	// Ending a turn to wait for work given out since is no neglect.
-	if n := len(b.sent); n > 0 && b.sent[n-1].first > t.first {
+	n := len(b.sent)
+	if n > 0 && b.sent[n-1].first > t.first {
 		return ""
 	}
-	if t.idled++; t.idled == 2 {
+	t.idled++
+	if t.idled == 2 {
 		s.tellSender(tx, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title), t)
 		return ""
 	}
@@ -199,7 +204,8 @@ func (s *Store) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
 
 // OpenTask returns the id of the task that a role works on, or "".
 func (s *Store) OpenTask(role string) string {
-	if t := s.box(role).current(); t != nil {
+	t := s.box(role).current()
+	if t != nil {
 		return t.id
 	}
 	return ""

@@ -32,7 +32,7 @@ type Waiter struct {
 
 	end     frame.WaitEnd
 	trigger int64 // the message that ended it
-	ring    []string
+	cycle   []string
 	// concluded is true once its result waits for the commit.
 	concluded bool
 }
@@ -63,7 +63,7 @@ func (w *Waiter) consider(m *message) {
 // considerUnread ends the wait on the oldest unread message that it waits for and can be given.
 func (w *Waiter) considerUnread(b *box) {
 	for _, l := range b.owed {
-		if w.end != "" || w.onlooker() {
+		if w.end != "" || w.watchesOnly() {
 			return
 		}
 		if !l.fetched && !l.undecided {
@@ -72,12 +72,13 @@ func (w *Waiter) considerUnread(b *box) {
 	}
 }
 
-// onlooker reports whether the wait only watches for new mail, and takes none.
-func (w *Waiter) onlooker() bool { return w.by == 0 }
+// watchesOnly reports whether the wait only watches for new mail, and takes none.
+func (w *Waiter) watchesOnly() bool { return w.by == 0 }
 
 // triggerIsKept reports whether the guard has stopped the message that was to end a wait.
 func (s *Store) triggerIsKept(tx *ledger.Tx, w *Waiter) bool {
-	if l := s.box(w.role).pendingAt(w.trigger); l != nil {
+	l := s.box(w.role).pendingAt(w.trigger)
+	if l != nil {
 		return l.undecided
 	}
 	return isWithdrawn(tx, w.trigger)
@@ -91,7 +92,7 @@ func endOf(p purpose) frame.WaitEnd {
 }
 
 // Wait starts a wait by a role or the operator. If among is set, only mail from roles it accepts counts.
-// With no carrier the wait takes nothing, and sees only mail that is new.
+// With no client the wait takes nothing, and sees only mail that is new.
 func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by core.ClientID) (*Waiter, error) {
 	w := &Waiter{Done: make(chan Answer[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
 	b := s.box(role)
@@ -108,23 +109,25 @@ func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func
 	w.considerUnread(b)
 	b.waiters, s.waiters = append(b.waiters, w), append(s.waiters, w)
 	s.touch(b)
-	if ring := s.ring(w, w, nil); ring != nil && w.end == "" {
-		s.breakRing(ring)
+	cycle := s.cycle(w, w, nil)
+	if cycle != nil && w.end == "" {
+		s.breakCycle(cycle)
 	}
 	return w, nil
 }
 
 // setTarget points a wait at a task or at the reply to a note, and ends it if that has come already.
 func (s *Store) setTarget(tx *ledger.Tx, w *Waiter, id string) error {
-	if t := s.taskOrItsMessage(tx, id); t != nil {
+	t := s.taskOrItsMessage(tx, id)
+	if t != nil {
 		if t.holder == w.role && t.outcome == "" {
-			return frame.Invalidf("id", "task %s is your own, so waiting cannot end it; call complete", t.id)
+			return frame.Invalidf("id", "task %s is your own, so waiting cannot end it", t.id).WithFix("call complete")
 		}
 		w.on, w.task = t.holder, t.id
 		notice, found := header(tx, t.notice)
 		// An agent that has read the notice and waits again means to.
 		l := s.box(w.role).pendingAt(t.notice)
-		unseen := l != nil && !l.fetched && !w.onlooker()
+		unseen := l != nil && !l.fetched && !w.watchesOnly()
 		if t.outcome != "" {
 			w.finish(frame.WaitSettled, t.result)
 		} else if found && (unseen || w.role == frame.Operator && notice.purpose == forGone) {
@@ -137,7 +140,7 @@ func (s *Store) setTarget(tx *ledger.Tx, w *Waiter, id string) error {
 		return noSuchTask(id)
 	}
 	if note.from != w.role {
-		return frame.Invalidf("id", "note %s was sent by %s; wait for the reply to one of your own", id, note.from)
+		return frame.Invalidf("id", "note %s was sent by %s", id, note.from).WithFix("wait for the reply to one of your own")
 	}
 	w.on, w.after = note.to, note.seq
 	for m := range s.scan(tx, []string{between(w.on, w.role)}, note.seq, true) {
@@ -164,9 +167,9 @@ func (s *Store) removeWaiter(w *Waiter) {
 	b.waiters, s.waiters = without(b.waiters, w), without(s.waiters, w)
 }
 
-// ring returns the waits that lead from w back to the role of start, or nil.
-// Every ring is broken as it closes, so none exists that leaves out start.
-func (s *Store) ring(start, w *Waiter, path []*Waiter) []*Waiter {
+// cycle returns the waits that lead from w back to the role of start, or nil.
+// Every cycle is broken as it closes, so none exists that leaves out start.
+func (s *Store) cycle(start, w *Waiter, path []*Waiter) []*Waiter {
 	on := s.awaited(w)
 	if w.end != "" || w.leftBehind || on == "" || w.role == frame.Operator || slices.Contains(path, w) {
 		return nil
@@ -176,8 +179,9 @@ func (s *Store) ring(start, w *Waiter, path []*Waiter) []*Waiter {
 		return path
 	}
 	for _, next := range s.box(on).waiters {
-		if ring := s.ring(start, next, path); ring != nil {
-			return ring
+		cycle := s.cycle(start, next, path)
+		if cycle != nil {
+			return cycle
 		}
 	}
 	return nil
@@ -188,20 +192,21 @@ func (s *Store) ring(start, w *Waiter, path []*Waiter) []*Waiter {
 func (s *Store) awaited(w *Waiter) string {
 	asked := func(l *pending) bool { return l.from == w.role && l.purpose == forNote && wakes(l) && !l.fetched }
 	b := s.box(w.role)
-	if t := b.current(); w.on == "" && t != nil && len(b.sent) == 0 && slices.ContainsFunc(s.box(t.sender).owed, asked) {
+	t := b.current()
+	if w.on == "" && t != nil && len(b.sent) == 0 && slices.ContainsFunc(s.box(t.sender).owed, asked) {
 		return t.sender
 	}
 	return w.on
 }
 
-func (s *Store) breakRing(ring []*Waiter) {
+func (s *Store) breakCycle(cycle []*Waiter) {
 	var pairs []string
-	for _, w := range ring {
+	for _, w := range cycle {
 		pairs = append(pairs, w.role+" waits for "+s.awaited(w))
 	}
-	for _, w := range ring {
+	for _, w := range cycle {
 		w.finish(frame.WaitDeadlock, 0)
-		w.ring = pairs
+		w.cycle = pairs
 		s.touchRole(w.role)
 	}
 }
@@ -226,8 +231,10 @@ func (s *Store) endWaits(role string) {
 
 func (s *Store) finishWaits(tx *ledger.Tx, b *box) {
 	for _, w := range b.waiters {
-		if t := b.current(); t != nil && w.task == "" && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
-			if l := b.pendingAt(t.envelope); l != nil && wakes(l) && !l.fetched && !l.undecided {
+		t := b.current()
+		if t != nil && w.task == "" && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
+			l := b.pendingAt(t.envelope)
+			if l != nil && wakes(l) && !l.fetched && !l.undecided {
 				w.finish(frame.WaitMail, l.seq)
 			}
 		}
@@ -259,7 +266,7 @@ func (s *Store) waitAnswer(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited
 	var parts []string
 	switch w.end {
 	case frame.WaitDeadlock:
-		parts = append(parts, fmt.Sprintf("You are waiting on each other: %s. Every one of these waits has ended; answer or finish your part first.", strings.Join(w.ring, ", ")))
+		parts = append(parts, fmt.Sprintf("You are waiting on each other: %s. Every one of these waits has ended; answer or finish your part first.", strings.Join(w.cycle, ", ")))
 	case frame.WaitGone:
 		parts = append(parts, w.on+" is gone. What you sent it is kept.")
 	}
@@ -273,13 +280,17 @@ func (s *Store) waitAnswer(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited
 		if !slices.Contains(result.Receipts, entry.ID) {
 			text, attachments := s.asText(tx, &m, 0, toolText)
 			parts, result.Attachments = append(parts, text), append(result.Attachments, attachments...)
-			if l := b.pendingAt(m.seq); l != nil && !w.onlooker() {
+			l := b.pendingAt(m.seq)
+			if l != nil && !w.watchesOnly() {
 				b.handOut(l, w.by)
 				l.fetched, result.Receipts = true, append(result.Receipts, entry.ID)
 			}
 		}
-	} else if t := s.task(tx, w.task); t != nil && t.outcome != "" { // its messages were pruned
-		waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
+	} else {
+		t := s.task(tx, w.task)
+		if t != nil && t.outcome != "" { // its messages were pruned
+			waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
+		}
 	}
 	return Answer[frame.Waited]{frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}, result.Attachments}
 }

@@ -217,7 +217,8 @@ func (s *support) report(r *core.Request) error {
 			return nil, nil
 		})
 	default:
-		return frame.Invalidf("kind", "the kind is %q; use complete, heartbeat, ready or fault", safetext.Cut(string(args.Kind), 40))
+		return frame.Invalidf("kind", "the kind is %q", safetext.Cut(string(args.Kind), 40)).
+			WithFix("use complete, heartbeat, ready or fault")
 	}
 	return nil
 }

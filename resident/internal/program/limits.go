@@ -30,8 +30,9 @@ var (
 
 func parseLimits(text string) limits {
 	l := limits{byOption: map[string]limit{}}
-	if match := umaskLine.FindStringSubmatch(text); match != nil {
-		l.umask = match[1]
+	umaskMatch := umaskLine.FindStringSubmatch(text)
+	if umaskMatch != nil {
+		l.umask = umaskMatch[1]
 	}
 	for _, match := range limitLines.FindAllStringSubmatch(text, 26) {
 		l.byOption[match[1]] = limit{match[2], match[3]}
@@ -83,7 +84,8 @@ func (e Env) limited(argv []string) ([]string, Env) {
 	// A shell drops variables whose names it cannot spell, and macOS's drops DYLD_*. They pass it under other names.
 	var unset, restore string
 	for i, pair := range env {
-		if name, _, _ := strings.Cut(pair, "="); name != "" && !shellName.MatchString(name) || strings.HasPrefix(name, "DYLD_") {
+		name, _, _ := strings.Cut(pair, "=")
+		if name != "" && !shellName.MatchString(name) || strings.HasPrefix(name, "DYLD_") {
 			alias := "BEDSIT_PASS_" + strconv.Itoa(i)
 			env[i], unset, restore = alias+"="+pair, unset+" -u "+alias, restore+` "$`+alias+`"`
 		}

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/paths"
 )
 
@@ -13,14 +14,16 @@ import (
 
 // checkoutOf returns the top of the checkout that dir is in, and that checkout's git folder. Both are "" outside one.
 func checkoutOf(dir string) (top, gitDir string) {
-	for top = dir; filepath.IsAbs(top) && top != "/"; top = filepath.Dir(top) {
-		gitDir = filepath.Join(top, ".git")
-		if paths.IsFolder(gitDir) {
-			return top, gitDir
-		}
-		if link, ok := strings.CutPrefix(firstLine(gitDir), "gitdir: "); ok {
-			return top, paths.From(top, link)
-		}
+	top = files.CheckoutTop(dir)
+	if top == "" || top == "/" {
+		return "", ""
+	}
+	gitDir = filepath.Join(top, ".git")
+	if paths.IsFolder(gitDir) {
+		return top, gitDir
+	}
+	if link, ok := strings.CutPrefix(firstLine(gitDir), "gitdir: "); ok {
+		return top, paths.From(top, link)
 	}
 	return "", ""
 }
@@ -37,7 +40,8 @@ func firstLine(path string) string {
 
 // project returns the branch that is checked out in dir, or "".
 func Branch(dir string) string {
-	if _, gitDir := checkoutOf(dir); gitDir != "" {
+	_, gitDir := checkoutOf(dir)
+	if gitDir != "" {
 		// A detached HEAD names no branch, and a reftable repository's names a false one.
 		if branch, ok := strings.CutPrefix(firstLine(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/"); ok && branch != ".invalid" {
 			return branch
@@ -54,7 +58,8 @@ func Of(dir string) string {
 	}
 	common := firstLine(filepath.Join(gitDir, "commondir"))
 	main, ok := strings.CutSuffix(paths.From(gitDir, common), "/.git")
-	if same := main + dir[len(top):]; ok && common != "" && paths.IsFolder(same) {
+	same := main + dir[len(top):]
+	if ok && common != "" && paths.IsFolder(same) {
 		return paths.Resolve(same)
 	}
 	return dir

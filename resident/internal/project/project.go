@@ -68,7 +68,8 @@ func (s *List) forgetProjects(tx *ledger.Tx, paths []string) {
 func (s *List) forgetDeletedProjects() {
 	known := slices.Collect(maps.Keys(s.known))
 	go func() {
-		if deleted := slices.DeleteFunc(known, paths.IsFolder); len(deleted) > 0 {
+		deleted := slices.DeleteFunc(known, paths.IsFolder)
+		if len(deleted) > 0 {
 			_ = s.Ledger.Do(func(tx *ledger.Tx) error { s.forgetProjects(tx, deleted); return nil }) // or else the next time
 		}
 	}()
@@ -85,8 +86,9 @@ func Arg(cwd, name string) string {
 
 // Find returns the project with this path or folder name. It touches no file.
 func (s *List) Find(who core.Caller, name string) (string, error) {
-	if path := paths.From(who.Cwd, name); s.known[path] {
-		return path, nil
+	asPath := paths.From(who.Cwd, name)
+	if s.known[asPath] {
+		return asPath, nil
 	}
 	known := slices.Sorted(maps.Keys(s.known))
 	named := slices.DeleteFunc(slices.Clone(known), func(path string) bool { return filepath.Base(path) != name })
@@ -100,7 +102,8 @@ func (s *List) Find(who core.Caller, name string) (string, error) {
 		return "", frame.Errorf(frame.ProjectNotFound, "there is no project %q; a folder becomes one when an agent or a bedsit command runs in it. Projects: %s",
 			safetext.Cut(name, 300), safetext.Excerpt(strings.Join(known, ", "), 1000))
 	default:
-		return "", frame.Errorf(frame.ProjectNotFound, "several projects are named %q; give the path: %s", name, safetext.Excerpt(strings.Join(named, ", "), 1000))
+		return "", frame.Errorf(frame.ProjectNotFound, "several projects are named %q", name).
+			WithFix("give the path: %s", safetext.Excerpt(strings.Join(named, ", "), 1000))
 	}
 }
 

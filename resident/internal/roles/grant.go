@@ -24,8 +24,9 @@ func (s *Roles) Hello(tx *ledger.Tx, c *core.Client, h claim.Hello) error {
 	if h.Role == "" {
 		h.LastRole = sessions.LastRole(tx, h.Session)
 	}
-	if role := s.Claims.Role(cmp.Or(h.Role, h.LastRole)); role != nil && role.Process() != h.Lineage[0] {
-		s.freeIfDead(tx, role.Name)
+	wanted := s.Claims.Role(cmp.Or(h.Role, h.LastRole))
+	if wanted != nil && wanted.Process() != h.Lineage[0] {
+		s.freeIfDead(tx, wanted.Name)
 	}
 	var unclaimed []claim.Role
 	for _, role := range s.Claims.HeldBy(h.Lineage[0]) {

@@ -69,7 +69,8 @@ func (s *Roles) freeIfDead(tx *ledger.Tx, name string) {
 	if role == nil {
 		return
 	}
-	if p := role.Process(); p.PID != 0 && !peer.Process(p).Alive() {
+	p := role.Process()
+	if p.PID != 0 && !peer.Process(p).Alive() {
 		tx.Aside(func() { s.ProcessDied(tx, p) })
 	}
 }
@@ -151,7 +152,8 @@ func (s *Roles) awaitSuccessor(name string) {
 			return
 		}
 		s.RetryUntilStored(ctx, func(tx *ledger.Tx) {
-			if role := s.Claims.Role(name); role != nil && role.Leaving && p.detaches == detach {
+			role := s.Claims.Role(name)
+			if role != nil && role.Leaving && p.detaches == detach {
 				s.holderLeft(tx, *role, "ended its session and started no other")
 				s.Claims.Expire(name)
 			}

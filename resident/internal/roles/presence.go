@@ -39,7 +39,8 @@ func (p *presence) unnamed(owner claim.Owner) *core.Client {
 
 // Clients returns a role's connections, oldest first. Some may have lost their rights.
 func (s *Roles) Clients(role string) []*core.Client {
-	if p := s.presence[role]; p != nil {
+	p := s.presence[role]
+	if p != nil {
 		return p.clients
 	}
 	return nil

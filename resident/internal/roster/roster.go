@@ -142,7 +142,8 @@ func (s *roster) whoTool(_ context.Context, c *core.Call, args frame.WhoArgs) (r
 	w := &result.Data
 	err = c.Do(func(_ *ledger.Tx, who core.Caller) (err error) {
 		w.Role, w.Projects = who.Role, s.projects.Paths()
-		if role := s.Claims.Role(who.Role); role != nil {
+		role := s.Claims.Role(who.Role)
+		if role != nil {
 			w.Task = s.describe(role).Task
 		}
 		w.Awaiting, _ = s.mail.Awaiting(who.Role, listed)
@@ -159,8 +160,9 @@ func (s *roster) whoTool(_ context.Context, c *core.Call, args frame.WhoArgs) (r
 func whoText(w *frame.Who) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "You are %s.", cmp.Or(w.Role, "in an agent's shell"))
-	if t := w.Task; t != nil {
-		fmt.Fprintf(&b, " Your open task is %s from %s: %q.", t.ID, t.From, t.Title)
+	open := w.Task
+	if open != nil {
+		fmt.Fprintf(&b, " Your open task is %s from %s: %q.", open.ID, open.From, open.Title)
 	}
 	for _, t := range w.Awaiting {
 		fmt.Fprintf(&b, "\nYou wait for task %s, given to %s: %q.", t.ID, t.To, t.Title)
@@ -173,7 +175,8 @@ func whoText(w *frame.Who) string {
 	for _, r := range others[:min(len(others), listed)] {
 		b.WriteString("\n- " + rosterLine(r))
 	}
-	if more := len(others) - listed; more > 0 {
+	more := len(others) - listed
+	if more > 0 {
 		fmt.Fprintf(&b, "\n%d more agents; name a project to see its own.", more)
 	}
 	fmt.Fprintf(&b, "\nProjects: %s", safetext.Excerpt(strings.Join(w.Projects, ", "), 2000))

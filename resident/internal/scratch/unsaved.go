@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
@@ -98,7 +99,7 @@ func allBut(folder, below string, stay []string) (names []string, err error) {
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		name, path := filepath.Join(below, entry.Name()), filepath.Join(dir, entry.Name())
-		holdsOne := slices.ContainsFunc(stay, func(other string) bool { return strings.HasPrefix(other+"/", path+"/") })
+		holdsOne := slices.ContainsFunc(stay, func(other string) bool { return files.Within(other, path) })
 		if !holdsOne {
 			names = append(names, name)
 		} else if entry.IsDir() {

@@ -201,7 +201,7 @@ func (b *Bin) Warning() string {
 // check refuses an id that names no entry, and so any that would lead out of the trash.
 func (b *Bin) check(id string) error {
 	if strings.HasPrefix(id, ".") || strings.ContainsAny(id, "/\x00") || id == "" || !exists(b.files(id)) {
-		return frame.Invalidf("id", "the trash has no entry %q; list them with `bedsit trash ls`", safetext.Cut(id, 80))
+		return frame.Invalidf("id", "the trash has no entry %q", safetext.Cut(id, 80)).WithFix("list them with `bedsit trash ls`")
 	}
 	return nil
 }
@@ -220,7 +220,7 @@ func (b *Bin) Restore(id, to string) (frame.TrashRestored, error) {
 		return frame.TrashRestored{}, frame.Invalidf("to", "name the folder to restore %s to with --to; on the wire it is an absolute path", id)
 	}
 	if isAtOrBelow(to, b.root) {
-		return frame.TrashRestored{}, frame.Invalidf("to", "%s is in the trash; restore to a folder outside it", to)
+		return frame.TrashRestored{}, frame.Invalidf("to", "%s is in the trash", to).WithFix("restore to a folder outside it")
 	}
 	var kept []string
 	err := os.MkdirAll(to, 0o700)

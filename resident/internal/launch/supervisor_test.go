@@ -13,25 +13,25 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
-func shellOrders(t *testing.T, script string, args ...string) Orders {
+func shellOrders(t *testing.T, script string, args ...string) Spec {
 	dir := gittest.Dir(t)
-	return Orders{
+	return Spec{
 		Role: "worker", Argv: append([]string{"/bin/sh", "-c", script, "sh"}, args...),
 		Dir: dir, Env: program.Env{"PATH=/usr/bin:/bin"}, Log: filepath.Join(dir, "files", "output.log"),
 	}
 }
 
-// keep carries out orders as a keeper would, and returns the log.
-func keep(ctx context.Context, t *testing.T, orders Orders) string {
+// keep carries out spec as a supervisor would, and returns the log.
+func keep(ctx context.Context, t *testing.T, spec Spec) string {
 	t.Helper()
-	data, err := frame.MessagePack.Marshal(orders)
+	data, err := frame.MessagePack.Marshal(spec)
 	if err == nil {
-		err = obey(ctx, strings.NewReader(string(data)))
+		err = runSpec(ctx, strings.NewReader(string(data)))
 	}
 	if err != nil {
 		t.Error(err)
 	}
-	log, _ := os.ReadFile(orders.Log)
+	log, _ := os.ReadFile(spec.Log)
 	return string(log)
 }
 
@@ -49,17 +49,17 @@ func onceMade(t *testing.T, path string) context.Context {
 
 func TestHeadlessLogsOutputAndEnding(t *testing.T) {
 	t.Setenv("KEEPERS_OWN", "leaked")
-	orders := shellOrders(t, `cat; echo "$KEEPERS_OWN$ODD"; printf oops >&2; exit 3`)
-	orders.Env = orders.Env.With("ODD=caf\xe9")
-	if got, want := keep(t.Context(), t, orders), "caf\xe9\noops\n[sh: exit status 3]\n"; got != want {
+	spec := shellOrders(t, `cat; echo "$KEEPERS_OWN$ODD"; printf oops >&2; exit 3`)
+	spec.Env = spec.Env.With("ODD=caf\xe9")
+	if got, want := keep(t.Context(), t, spec), "caf\xe9\noops\n[sh: exit status 3]\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestAProgramThatCannotRunSaysWhy(t *testing.T) {
-	orders := shellOrders(t, "")
-	orders.Argv = []string{filepath.Join(orders.Dir, "gone")}
-	if got := keep(t.Context(), t, orders); !strings.Contains(got, "no such file") {
+	spec := shellOrders(t, "")
+	spec.Argv = []string{filepath.Join(spec.Dir, "gone")}
+	if got := keep(t.Context(), t, spec); !strings.Contains(got, "no such file") {
 		t.Errorf("got %q", got)
 	}
 }
@@ -75,8 +75,8 @@ func TestTheLogIsBoundedAndKeepsItsEnd(t *testing.T) {
 }
 
 func TestStopEndsTheWholeGroup(t *testing.T) {
-	orders := shellOrders(t, `(trap 'echo child ended; exit' TERM; : >up; sleep 600 & wait) & wait`)
-	got := keep(onceMade(t, filepath.Join(orders.Dir, "up")), t, orders)
+	spec := shellOrders(t, `(trap 'echo child ended; exit' TERM; : >up; sleep 600 & wait) & wait`)
+	got := keep(onceMade(t, filepath.Join(spec.Dir, "up")), t, spec)
 	if want := "child ended\n[sh: stopped on request]\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
