@@ -8,6 +8,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/pause"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -28,22 +29,21 @@ func (s *sidecar) ledgerOwner(lock *socket.Lock) ledger.Owner {
 // watchPlace stops the sidecar when its folder, lock or socket is deleted or
 // replaced, so that the next client can start another. It also has the ledger check its files.
 func (s *sidecar) watchPlace(lock *socket.Lock) {
-	watch, err := socket.WatchFolders(s.Place.Home, filepath.Dir(s.Place.Socket))
-	if err != nil {
-		s.Log.Warn().Err(err).Msg("cannot watch the state folder")
-		return
-	}
 	s.Background(func(ctx context.Context) {
-		context.AfterFunc(ctx, watch.Close)
-		for {
-			if err := cmp.Or(lock.Check(), lock.CheckSocket()); err != nil {
+		atStart := true
+		err := peer.WatchFolders(ctx, []string{s.Place.Home, filepath.Dir(s.Place.Socket)}, func() bool {
+			if !atStart && pause.For(ctx, changeDelay) {
+				s.Ledger.Always(func() {}) // each batch starts with that check
+			}
+			atStart = false
+			err := cmp.Or(lock.Check(), lock.CheckSocket())
+			if err != nil && ctx.Err() == nil {
 				s.Stop(&frame.Failure{Cause: err.Error(), Fix: "run `bedsit up`"})
-				return
 			}
-			if watch.Wait() != nil || !pause.For(ctx, changeDelay) {
-				return
-			}
-			s.Ledger.Always(func() {}) // each batch starts with that check
+			return err == nil
+		})
+		if err != nil {
+			s.Log.Warn().Err(err).Msg("cannot watch the state folder")
 		}
 	})
 }

@@ -1,7 +1,6 @@
 package peer
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -43,33 +42,6 @@ func query(name string, id int) (live []Info, err error) {
 		})
 	}
 	return live, errors.Join(bootErr, err)
-}
-
-// awaitExit blocks in kevent, since Go's poller cannot wait for a kqueue. It never
-// reports an end as seen, because NOTE_EXIT comes a moment before the process is a zombie.
-func awaitExit(ctx context.Context, p Process) bool {
-	queue, err := unix.Kqueue()
-	if err != nil {
-		return false
-	}
-	defer unix.Close(queue)
-	exit := unix.Kevent_t{Ident: uint64(p.PID), Filter: unix.EVFILT_PROC, Flags: unix.EV_ADD, Fflags: unix.NOTE_EXIT}
-	cancel := unix.Kevent_t{Filter: unix.EVFILT_USER, Flags: unix.EV_ADD}
-	if _, err := unix.Kevent(queue, []unix.Kevent_t{exit, cancel}, nil, nil); err != nil || !p.Alive() {
-		return false
-	}
-	triggered := make(chan struct{})
-	stop := context.AfterFunc(ctx, func() {
-		_, _ = unix.Kevent(queue, []unix.Kevent_t{{Filter: unix.EVFILT_USER, Fflags: unix.NOTE_TRIGGER}}, nil, nil)
-		close(triggered)
-	})
-	for err = unix.EINTR; errors.Is(err, unix.EINTR); {
-		_, err = unix.Kevent(queue, nil, make([]unix.Kevent_t, 1), nil)
-	}
-	if !stop() {
-		<-triggered // before the descriptor can go to another file
-	}
-	return false
 }
 
 func credentials(fd int) (Credentials, error) {

@@ -25,6 +25,14 @@ DELETE FROM launches WHERE NOT json_valid(record);
 DELETE FROM owed WHERE seq NOT IN (SELECT seq FROM messages);
 DELETE FROM withdrawn WHERE seq NOT IN (SELECT seq FROM messages)`
 
+// oweAgain makes mail unread if nothing shows that it was read. An agent gets its mail
+// at each turn, so one that wrote an hour after a message had got it. The operator may not have.
+const oweAgain = `
+WITH active AS (SELECT sender AS role, max(ts) AS wrote FROM messages WHERE sender != 'operator' GROUP BY sender)
+INSERT OR IGNORE INTO owed SELECT seq FROM messages LEFT JOIN active ON role = recipient
+WHERE ts > coalesce(wrote - 3600000, -1) AND seq NOT IN withdrawn
+  AND (purpose NOT IN ('task', 'again') OR seq IN (SELECT envelope FROM tasks WHERE outcome = ''))`
+
 // Salvage prepares a replacement with every row that can still be read from
 // the ledger at path, which it does not change. No sidecar may be running.
 func Salvage(path string) (*Replacement, Salvaged, error) {
@@ -90,6 +98,9 @@ func copyAll(w *wreck, target *sqlite3.Conn) (Salvaged, error) {
 	}
 	if slices.Contains(saved.Damaged, "history") || slices.Contains(saved.Damaged, "office") {
 		tx.Fail(target.Exec(`DELETE FROM history; UPDATE office SET indexed = 0`)) // the sidecar indexes the messages again
+	}
+	if slices.Contains(saved.Damaged, "owed") {
+		tx.Fail(target.Exec(oweAgain))
 	}
 	tx.Fail(target.Exec(dropUnusable))
 	for _, name := range tables {

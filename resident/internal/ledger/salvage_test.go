@@ -156,6 +156,38 @@ func TestSalvageFindsRowsWhoseTableIsLost(t *testing.T) {
 	}
 }
 
+func TestSalvageOwesMailAgainWhenTheUnreadListIsLost(t *testing.T) {
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "l.db")
+	l, page := opened(t, path), int64(0)
+	must(t, errors.Join(l.Do(func(tx *Tx) error {
+		const hour = 3600_000
+		for _, m := range []struct {
+			ts                      int
+			purpose, from, to, text string
+		}{
+			{1, "note", "a", "b", "read long ago"},
+			{2, "result", "a", "operator", "result"},
+			{3, "note", "a", "silent", "queued"},
+			{5 * hour, "task", "operator", "b", "a task that has ended"},
+			{5 * hour, "note", "a", "b", "during its turn"},
+			{5*hour + 1, "note", "b", "a", "answer"},
+		} {
+			tx.Exec(`INSERT INTO messages (ts, purpose, sender, recipient, depth, size, text) VALUES (?, ?, ?, ?, 0, 1, ?)`, m.ts, m.purpose, m.from, m.to, m.text)
+		}
+		page = tx.Int(`SELECT rootpage FROM sqlite_schema WHERE name = 'owed'`)
+		return nil
+	}), l.Close()))
+	data, err := os.ReadFile(path)
+	must(t, err)
+	clear(data[(page-1)*pageSize:][:pageSize])
+	must(t, os.WriteFile(path, data, 0o600))
+	salvaged(t, path)
+	if got := execute(t, path, "", `SELECT group_concat(text, ', ' ORDER BY seq) FROM messages WHERE seq IN owed`); got != "result, queued, during its turn, answer" {
+		t.Errorf("unread: %s", got)
+	}
+}
+
 func TestDamageInALargeLedgerNamesTheCure(t *testing.T) {
 	t.Parallel()
 	path := filepath.Join(t.TempDir(), "l.db")
