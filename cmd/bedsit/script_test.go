@@ -33,6 +33,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HOME", home)
 			env.Setenv(socket.EnvHome, filepath.Join(home, ".bedsit"))
 			env.Setenv("PATH", filepath.Dir(binary)+string(os.PathListSeparator)+env.Getenv("PATH"))
+			env.Setenv("BEDSIT_NOTIFY", "off")
 			env.Setenv("GORACE", "halt_on_error=1 atexit_sleep_ms=0")
 			env.Defer(func() {
 				down := exec.Command(binary, "down")

@@ -114,7 +114,7 @@ func (s *stage) folder() (string, error) { return os.MkdirTemp(s.root, "") }
 // command prepares a process that ends with the section, and sees nothing of the user's home.
 func (s *stage) command(name string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(s.ctx, name, args...)
-	cmd.Dir, cmd.Env = s.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.root}
+	cmd.Dir, cmd.Env = s.root, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + s.root, "BEDSIT_NOTIFY=off"}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	return cmd
 }

@@ -41,7 +41,7 @@ func NewHome(t testing.TB) *Home {
 	}
 	h.env = map[string]string{
 		"HOME": h.Dir, "BEDSIT_HOME": h.State, "TMPDIR": temp, "TMUX_TMPDIR": temp,
-		"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh", "LANG": "C.UTF-8",
+		"PATH": "/usr/bin:/bin", "SHELL": "/bin/sh", "LANG": "C.UTF-8", "BEDSIT_NOTIFY": "off",
 	}
 	for _, tool := range []string{"git", "tmux"} {
 		path, err := exec.LookPath(tool)

@@ -53,7 +53,7 @@ func New(t testing.TB) *Rig {
 	r := &Rig{T: t, Binary: binary, root: root, Dir: filepath.Join(root, "app")}
 	r.Place, err = socket.At(filepath.Join(root, "state"))
 	Must(t, errors.Join(err, os.Mkdir(r.Dir, 0o755)))
-	r.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + root, "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
+	r.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + root, "BEDSIT_NOTIFY=off", "GORACE=halt_on_error=1 atexit_sleep_ms=0"}
 	t.Cleanup(r.cleanUp)
 	return r
 }
