@@ -9,7 +9,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 )
 
-// core is who may make a request.
+// Access is who may make a request.
 type Access uint8
 
 // The kinds of caller, and the usual sets of them.
@@ -23,7 +23,7 @@ const (
 	Anyone = Actors | Shells
 )
 
-// core is who makes a request, as it stands in the transaction at hand.
+// Caller is who makes a request, as it stands in the transaction at hand.
 type Caller struct {
 	Is Access
 	// Role is the resident's, or frame.Operator. In a shell it is that of the

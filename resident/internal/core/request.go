@@ -8,7 +8,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
-// core starts on a request in its connection's reader. It returns an error only if it will not answer itself.
+// Handler starts on a request in its connection's reader. It returns an error only if it will not answer itself.
 type Handler func(r *Request) error
 
 // Request is one op or tool call.
@@ -30,7 +30,7 @@ type Request struct {
 	done    chan error // set if the reader waits for the answer
 }
 
-// core returns the arguments of a request.
+// Decode returns the arguments of a request.
 func Decode[Args any](r *Request) (args Args, err error) {
 	if r.Strict {
 		err = r.Client.Codec.UnmarshalStrict(r.Args, &args)

@@ -27,13 +27,13 @@ type Evidence struct {
 	PossibleParents []claim.Process
 }
 
-// evidence reports whether a process is in another pid namespace than this one.
+// IsForeign reports whether a process is in another pid namespace than this one.
 func IsForeign(pid int) bool {
 	own, theirs := peer.Namespace(os.Getpid()), peer.Namespace(pid)
 	return own != "" && theirs != "" && own != theirs
 }
 
-// evidence is the refusal for such a process.
+// RefuseForeign is the refusal for such a process.
 func RefuseForeign() error {
 	return frame.Errorf(frame.Unauthorized, "this process and the sidecar are in different pid namespaces, as when one is in a container").
 		WithFix("run both on one side, or give this side a state folder of its own with %s", socket.EnvHome)

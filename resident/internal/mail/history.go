@@ -111,11 +111,12 @@ func (s *Store) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 		e.Text = safetext.Cut(e.Text, maxText)
 	}
 	l := s.box(m.to).pendingAt(m.seq)
-	if l != nil && l.wake == wakeHeld {
+	switch {
+	case l != nil && l.wake == wakeHeld:
 		e.Delivery = frame.DeliveryHeld
-	} else if l != nil {
+	case l != nil:
 		e.Delivery = frame.Queued
-	} else if isWithdrawn(tx, m.seq) {
+	case isWithdrawn(tx, m.seq):
 		e.Delivery = frame.Withdrawn
 	}
 	if m.purpose == forResult || m.kind() == frame.Task {

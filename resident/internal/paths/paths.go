@@ -8,7 +8,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/peer"
 )
 
-// paths returns a folder that a client names in its true spelling, or "" if it is no absolute path.
+// Resolve returns a folder that a client names in its true spelling, or "" if it is no absolute path.
 func Resolve(path string) string {
 	if !filepath.IsAbs(path) || len(path) > 4096 {
 		return ""

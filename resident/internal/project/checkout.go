@@ -38,7 +38,7 @@ func firstLine(path string) string {
 	return strings.TrimSpace(line)
 }
 
-// project returns the branch that is checked out in dir, or "".
+// Branch returns the branch that is checked out in dir, or "".
 func Branch(dir string) string {
 	_, gitDir := checkoutOf(dir)
 	if gitDir != "" {
@@ -50,7 +50,7 @@ func Branch(dir string) string {
 	return ""
 }
 
-// project returns dir or, in a linked worktree, the same folder of the main checkout: a worktree is no new project.
+// Of returns dir or, in a linked worktree, the same folder of the main checkout: a worktree is no new project.
 func Of(dir string) string {
 	top, gitDir := checkoutOf(dir)
 	if gitDir == "" {

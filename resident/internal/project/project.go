@@ -75,7 +75,7 @@ func (s *List) forgetDeletedProjects() {
 	}()
 }
 
-// project prepares an argument for [List.Find], off the writer. It
+// Arg prepares an argument for [List.Find], off the writer. It
 // turns a path, which may be relative to cwd, into its project's, and leaves a plain name alone.
 func Arg(cwd, name string) string {
 	if !strings.Contains(name, "/") && name != "." && name != ".." {

@@ -55,7 +55,7 @@ func Left(tx *ledger.Tx, id string) {
 // Root holds one scratch folder for each session.
 func Root(place socket.Place) string { return filepath.Join(place.Home, "scratch") }
 
-// sessions names a file after an id. It is short, since programs put sockets in TMPDIR, and is a hash, so that no id is part of a path.
+// ShortName names a file after an id. It is short, since programs put sockets in TMPDIR, and is a hash, so that no id is part of a path.
 func ShortName(session string) string {
 	sum := sha256.Sum256([]byte(session))
 	return hex.EncodeToString(sum[:6])
