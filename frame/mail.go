@@ -1,10 +1,5 @@
 package frame
 
-import (
-	"fmt"
-	"strings"
-)
-
 // Addresses that no session can hold.
 const (
 	// Operator is a person or script at the command line.
@@ -103,17 +98,6 @@ type Sent struct {
 	Remark string `json:"remark,omitempty"`
 }
 
-func (s Sent) String() string {
-	text := "Note " + s.MsgID
-	if s.TaskID != "" {
-		text = "Task " + s.TaskID
-	}
-	if s.Queued {
-		return text + " is queued for " + s.To + ". " + s.Remark
-	}
-	return strings.TrimSpace(text + " is sent to " + s.To + ". " + s.Remark)
-}
-
 // Handoff passes part or all of an open task on, as a child task of the same family.
 type Handoff struct {
 	TaskID string `json:"task_id,omitempty"`
@@ -209,17 +193,6 @@ type Completed struct {
 	// AlreadySettled is the earlier verdict, which stands.
 	AlreadySettled *Verdict `json:"already_settled,omitempty"`
 	Remark         string   `json:"remark,omitempty"`
-}
-
-func (c Completed) String() string {
-	v := c.AlreadySettled
-	switch {
-	case v != nil:
-		return fmt.Sprintf("Task %s had already ended as %s at %s (%q). That verdict stands.", c.TaskID, v.State, v.SettledAt, v.Head)
-	case c.TaskID == "":
-		return c.Remark
-	}
-	return strings.TrimSpace("Task " + c.TaskID + " has ended, and its sender is told. " + c.Remark)
 }
 
 // Verdict is a task's end.

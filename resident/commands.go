@@ -25,9 +25,9 @@ func CheckOperator(place socket.Place, hosts []launcher.Host) error {
 	return nil
 }
 
-// Keep is the main function of the process that [launcher.Config.Keeper] names.
+// Supervise is the main function of the process that [launcher.Config.Supervisor] names.
 // It runs one launched agent, and returns when that has ended.
-func Keep(spec io.Reader) error { return launch.Supervise(spec) }
+func Supervise(spec io.Reader) error { return launch.Supervise(spec) }
 
 // LogFollower reads what is added to the log of a launch.
 type LogFollower = launch.LogFollower

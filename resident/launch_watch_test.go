@@ -170,7 +170,7 @@ func TestLaunchThatEndsWithItsTaskOpenShowsItsOutput(t *testing.T) {
 	}
 }
 
-func TestLaunchSurvivesSignalsToItsKeeper(t *testing.T) {
+func TestLaunchSurvivesSignalsToItsSupervisor(t *testing.T) {
 	s := newStage(t)
 	s.launch(s.lead(frame.Modes{}), frame.LaunchAgent{Role: "worker"})
 	line, err := peer.Lineage(s.process("worker").PID)
@@ -201,7 +201,7 @@ func (s *stage) orphan(role string) peer.Process {
 	return line[0]
 }
 
-func TestAgentWhoseKeeperIsKilledMountsUnderItsCeiling(t *testing.T) {
+func TestAgentWhoseSupervisorIsKilledMountsUnderItsCeiling(t *testing.T) {
 	s := newStage(t)
 	s.orphan("slow")
 	s.Crash() // which has the sidecar look at the launch afresh
@@ -211,7 +211,7 @@ func TestAgentWhoseKeeperIsKilledMountsUnderItsCeiling(t *testing.T) {
 	}
 }
 
-func TestAgentWhoseKeeperIsKilledCanBeStoppedBeforeItMounts(t *testing.T) {
+func TestAgentWhoseSupervisorIsKilledCanBeStoppedBeforeItMounts(t *testing.T) {
 	s := newStage(t)
 	agent := s.orphan("slow")
 	if s.OK("stop", "slow"); agent.Alive() {

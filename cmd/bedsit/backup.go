@@ -13,6 +13,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/resident"
+	"github.com/bedsit-dev/bedsit/resident/backup"
 )
 
 func backupCommands(a *app) []*cobra.Command {
@@ -36,7 +37,7 @@ func (a *app) backup(file string) error {
 	if file, err = filepath.Abs(file); err != nil {
 		return err
 	}
-	if err := resident.Backup(place, file); err != nil {
+	if err := backup.Save(place, file); err != nil {
 		return err
 	}
 	return a.print(struct {
@@ -49,18 +50,18 @@ func (a *app) restore(ctx context.Context, file string) error {
 	if err != nil {
 		return err
 	}
-	return a.replaceLedger(ctx, func(place socket.Place, stopSidecar func() error) (resident.Replaced, string, error) {
-		done, err := resident.Restore(place, file, stopSidecar)
+	return a.replaceLedger(ctx, func(place socket.Place, stopSidecar func() error) (backup.Replaced, string, error) {
+		done, err := backup.Restore(place, file, stopSidecar)
 		return done, "Restored " + file, err
 	})
 }
 
 func (a *app) salvage(ctx context.Context) error {
-	return a.replaceLedger(ctx, func(place socket.Place, stopSidecar func() error) (resident.Replaced, string, error) {
-		if resident.CheckLedger(place) == nil {
-			return resident.Replaced{}, "The ledger has no damage, so nothing was changed.", nil
+	return a.replaceLedger(ctx, func(place socket.Place, stopSidecar func() error) (backup.Replaced, string, error) {
+		if backup.Check(place) == nil {
+			return backup.Replaced{}, "The ledger has no damage, so nothing was changed.", nil
 		}
-		done, err := resident.Salvage(place, stopSidecar)
+		done, err := backup.Salvage(place, stopSidecar)
 		text := fmt.Sprintf("Saved into a new ledger: messages %d (unread %d), tasks %d, roles %d.",
 			done.Rows["messages"], done.Rows["owed"], done.Rows["tasks"], done.Rows["roles"])
 		if len(done.Damaged) > 0 {
@@ -71,7 +72,7 @@ func (a *app) salvage(ctx context.Context) error {
 }
 
 // replaceLedger runs replace for the operator, prints its text, and starts the sidecar again unless a person had stopped it.
-func (a *app) replaceLedger(ctx context.Context, replace func(place socket.Place, stopSidecar func() error) (resident.Replaced, string, error)) error {
+func (a *app) replaceLedger(ctx context.Context, replace func(place socket.Place, stopSidecar func() error) (backup.Replaced, string, error)) error {
 	options, err := a.options()
 	if err != nil {
 		return err

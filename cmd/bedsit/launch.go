@@ -24,7 +24,7 @@ import (
 func launchCommands(a *app) []*cobra.Command {
 	keep := &cobra.Command{
 		Use: "keep", Short: "Run one launched agent for the sidecar", Hidden: true, Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return resident.Keep(os.Stdin) },
+		RunE: func(*cobra.Command, []string) error { return resident.Supervise(os.Stdin) },
 	}
 	return []*cobra.Command{launchCommand(a), openCommand(a), stopCommand(a), keep}
 }
@@ -33,8 +33,8 @@ func launchCommands(a *app) []*cobra.Command {
 func launching() launcher.Config {
 	binary, _ := os.Executable() // without it, each launch says that it cannot start a keeper
 	return launcher.Config{
-		Hosts:  adapters.Launchers(binary),
-		Keeper: []string{binary, "keep"},
+		Hosts:      adapters.Launchers(binary),
+		Supervisor: []string{binary, "keep"},
 	}
 }
 

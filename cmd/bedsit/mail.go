@@ -15,6 +15,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -113,13 +114,13 @@ func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout t
 	var failure error
 	for _, sent := range result.Data.Sent {
 		if wait {
-			fmt.Fprintln(os.Stderr, safetext.Printable(sent.String()))
+			fmt.Fprintln(os.Stderr, safetext.Printable(wording.Sent(sent)))
 			err = a.awaitThen(ctx, frame.WaitArgs{ID: cmp.Or(sent.TaskID, sent.MsgID)}, deadline, func(waited frame.Waited) error {
 				failure = errors.Join(failure, failureOf(waited))
 				return a.print(sentAndWaited{sent, &waited}, answerOf(waited))
 			})
 		} else {
-			err = a.print(sentAndWaited{Sent: sent}, sent.String())
+			err = a.print(sentAndWaited{Sent: sent}, wording.Sent(sent))
 		}
 		if err != nil {
 			return err
@@ -241,7 +242,7 @@ func cancelCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(done, done.String())
+			return a.print(done, wording.Completed(done))
 		},
 	}
 	cmd.Flags().StringVar(&args.Role, "role", "", "cancel all of this role's tasks and withdraw its unread mail; operator names your own")

@@ -19,8 +19,8 @@ const Prompt = "bedsit launched you. If a task comes with this message, do it an
 // agents, since the sidecar knows no host.
 type Config struct {
 	Hosts []Host
-	// Keeper is the command line that runs the sidecar's keeper of one agent. It starts with the bedsit binary.
-	Keeper []string
+	// Supervisor is the command line that runs the sidecar's supervisor of one agent. It starts with the bedsit binary.
+	Supervisor []string
 }
 
 // Host knows how to start one host.

@@ -165,10 +165,10 @@ func (s *Feature) launchProject(who core.Caller, name string) (string, error) {
 // supervisorCommand returns a command line that runs a supervisor now, wherever this program's file has gone.
 func (s *Feature) supervisorCommand() ([]string, error) {
 	if s.binary == nil {
-		return s.Launch.Keeper, nil
+		return s.Launch.Supervisor, nil
 	}
 	path, err := s.binary.Path()
-	return append([]string{path}, s.Launch.Keeper[1:]...), err
+	return append([]string{path}, s.Launch.Supervisor[1:]...), err
 }
 
 // launchOf returns the latest launch of a role.

@@ -21,8 +21,8 @@ const mountWarningTime = 10 * time.Second
 
 // startLaunches finds the agents that the last sidecar launched, alive or not.
 func (s *Feature) startLaunches() error {
-	if len(s.Launch.Keeper) > 0 {
-		binary, err := HoldBinary(s.Launch.Keeper[0], s.Place.Home)
+	if len(s.Launch.Supervisor) > 0 {
+		binary, err := HoldBinary(s.Launch.Supervisor[0], s.Place.Home)
 		if err != nil {
 			s.Log.Warn().Err(err).Msg("launching will fail if this program's file is moved")
 		} else {

@@ -17,7 +17,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
-	"github.com/bedsit-dev/bedsit/resident"
+	"github.com/bedsit-dev/bedsit/resident/backup"
 )
 
 // patience is far more than a healthy sidecar takes to answer.
@@ -74,7 +74,7 @@ func failureOf(check string, err error, otherwise string) Finding {
 
 // withoutSidecar says why none answers. It reads the ledger itself, since damage there keeps one from starting.
 func withoutSidecar(place socket.Place, why error) []Finding {
-	damage := resident.CheckLedger(place)
+	damage := backup.Check(place)
 	if damage == nil {
 		return []Finding{unreachable(place, why)}
 	}

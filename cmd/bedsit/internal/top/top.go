@@ -19,6 +19,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -119,7 +120,7 @@ func (l *link) send(mail frame.Envelope) tea.Cmd {
 	return func() tea.Msg {
 		var sent frame.Sent
 		err := l.request(frame.OpSend, mail, &sent)
-		return outcome{text: sent.String(), err: err, sent: true}
+		return outcome{text: wording.Sent(sent), err: err, sent: true}
 	}
 }
 
@@ -127,7 +128,7 @@ func (l *link) cancel(what frame.Cancel) tea.Cmd {
 	return func() tea.Msg {
 		var done frame.Completed
 		err := l.request(frame.OpCancel, what, &done)
-		return outcome{text: done.String(), err: err}
+		return outcome{text: wording.Completed(done), err: err}
 	}
 }
 

@@ -1,4 +1,5 @@
-package resident
+// Package backup copies, checks and replaces the ledger.
+package backup
 
 import (
 	"errors"
@@ -19,11 +20,11 @@ type Replaced struct {
 	Damaged []string `json:"damaged,omitempty"`
 }
 
-// Backup copies the ledger to a new file, whether or not a sidecar runs.
-func Backup(place socket.Place, file string) error { return ledger.Backup(place.Ledger(), file) }
+// Save copies the ledger to a new file, whether or not a sidecar runs.
+func Save(place socket.Place, file string) error { return ledger.Backup(place.Ledger(), file) }
 
-// CheckLedger reads the ledger for damage, whether or not a sidecar runs. Having none yet is no fault.
-func CheckLedger(place socket.Place) error {
+// Check reads the ledger for damage, whether or not a sidecar runs. Having none yet is no fault.
+func Check(place socket.Place) error {
 	_, noFile := os.Lstat(place.Ledger())
 	_, noLog := os.Lstat(place.Ledger() + "-wal")
 	if errors.Is(noFile, fs.ErrNotExist) && errors.Is(noLog, fs.ErrNotExist) {
