@@ -28,6 +28,7 @@ type File struct {
 	Roles    map[string]Role `toml:"roles"`
 	Land     Land            `toml:"land"`
 	Launch   Launch          `toml:"launch"`
+	Notify   Notify          `toml:"notify"`
 	Test     Test            `toml:"test"`
 	Worktree Worktree        `toml:"worktree"`
 }
