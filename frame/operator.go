@@ -49,7 +49,9 @@ type Overview struct {
 	Roles []RoleInfo `json:"roles"`
 	// OperatorUnread counts the operator's unread messages.
 	OperatorUnread int `json:"operator_unread,omitempty"`
-	// Mail and Events are oldest first. Mail holds only the start of each text.
+	// Alert is the latest event that needed the person.
+	Alert *Event `json:"alert,omitempty"`
+	// Mail and Events are oldest first. Mail holds only the start of each text, and Events only claims and refusals.
 	Mail   []Entry      `json:"mail,omitempty"`
 	Events []Event      `json:"events,omitempty"`
 	Lanes  []LaneStatus `json:"lanes,omitempty"`
@@ -58,26 +60,6 @@ type Overview struct {
 // Revision rises whenever the [Overview] may have changed. It starts afresh with each sidecar.
 type Revision struct {
 	Revision int64 `json:"revision"`
-}
-
-// EventKind tells events apart.
-type EventKind string
-
-// The kinds of event.
-const (
-	EventMounted  EventKind = "mounted"
-	EventMoved    EventKind = "moved"
-	EventReleased EventKind = "released"
-	EventRefused  EventKind = "refused"
-	EventHeld     EventKind = "held"
-)
-
-// Event is a recent change of a claim, or a refusal, with its reason.
-type Event struct {
-	TS   string    `json:"ts"`
-	Kind EventKind `json:"kind"`
-	Role string    `json:"role,omitempty"`
-	Text string    `json:"text"`
 }
 
 // LogQuery selects a [Page] of history. Without After it is the latest one before Before.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/resident/internal/cleanup"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/events"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
@@ -23,6 +24,7 @@ func (s *sidecar) addFeatures() {
 	s.projects = project.Register(s.Sidecar)
 	s.roles = roles.Register(s.Sidecar, s.projects)
 	s.mail = mail.Register(s.Sidecar, s.roles, s.projects)
+	events.Register(s.Sidecar, s.mail.Store)
 	onlyne.Register(s.Sidecar, s.roles, s.mail)
 	worktrees := workspace.Register(s.Sidecar, s.mail.Store)
 	lanes := lane.Register(s.Sidecar, worktrees)

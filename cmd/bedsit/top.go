@@ -24,7 +24,7 @@ func topCommands(a *app) []*cobra.Command {
 	}
 	cmd.Flags().StringVar(&query.Project, "project", "", "only this project's agents")
 	cmd.Flags().BoolVarP(&query.All, "all", "a", false, "also offline roles that nobody named and that hold nothing")
-	return []*cobra.Command{cmd}
+	return []*cobra.Command{cmd, eventsCommand(a)}
 }
 
 func (a *app) top(ctx context.Context, query frame.OverviewQuery) error {

@@ -3,7 +3,6 @@ package core
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/rs/zerolog"
 
@@ -12,7 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
-// KeptEvents is how many of the latest events the sidecar remembers.
+// KeptEvents is how many of the latest logged events the sidecar remembers.
 const KeptEvents = 200
 
 // feed tells watchers of changes, so that none of them has to poll.
@@ -20,7 +19,12 @@ type feed struct {
 	revision int64
 	changed  bool
 	// next is closed at the next change; it is nil while nobody watches.
-	next   chan struct{}
+	next chan struct{}
+	// seq numbers the events. It starts from the clock, in microseconds, so that it rises across restarts.
+	seq int64
+	// alert is the latest event that needed the person.
+	alert *frame.Event
+	// events are the latest of those that were logged.
 	events []frame.Event
 }
 
@@ -33,7 +37,7 @@ func (s *Sidecar) Revision() int64 { return s.feed.revision }
 // RecentEvents returns the last n events that were logged. Only a job may call it.
 func (s *Sidecar) RecentEvents(n int) []frame.Event { return slices.Clone(latest(s.feed.events, n)) }
 
-func (v *feed) publish() {
+func (v *feed) wake() {
 	if !v.changed {
 		return
 	}
@@ -45,11 +49,11 @@ func (v *feed) publish() {
 	}
 }
 
-// LogEvent logs and remembers why a claim changed or was refused. A refused stock
+// LogEvent logs and publishes why a claim changed or was refused. A refused stock
 // plugin redials every second for ever, so a refusal is told only once.
 func (s *Sidecar) LogEvent(tx *ledger.Tx, kind frame.EventKind, role, text string) {
 	tx.AfterCommit(func() {
-		e := frame.Event{TS: frame.Timestamp(time.Now()), Kind: kind, Role: role, Text: safetext.Printable(text)}
+		e := frame.Event{Kind: kind, Role: role, Text: safetext.Printable(text)}
 		level := zerolog.InfoLevel
 		if kind == frame.EventRefused || kind == frame.EventHeld {
 			if slices.ContainsFunc(s.feed.events, func(old frame.Event) bool { return old.Text == e.Text }) {
@@ -62,7 +66,7 @@ func (s *Sidecar) LogEvent(tx *ledger.Tx, kind frame.EventKind, role, text strin
 			line = line.Str("role", role)
 		}
 		line.Msg(e.Text)
-		s.feed.events, s.feed.changed = append(latest(s.feed.events, KeptEvents-1), e), true
+		s.feed.events = append(latest(s.feed.events, KeptEvents-1), s.publish(e))
 	})
 }
 

@@ -46,6 +46,8 @@ type Sidecar struct {
 	BeforeCommit Event[struct{}]
 	// AfterBatch follows each batch, with its error.
 	AfterBatch Signal[error]
+	// Published follows the commit of each [Sidecar.Publish] and [Sidecar.LogEvent].
+	Published Signal[frame.Event]
 	// ClientClosed follows the last request of a connection.
 	ClientClosed Signal[*Client]
 	// ClientDrained answers [Client.NotifyWhenDrained].
@@ -66,6 +68,7 @@ type Sidecar struct {
 // New returns a sidecar with no features, which stops when ctx ends.
 func New(ctx context.Context, place socket.Place, log zerolog.Logger, launch launcher.Config) *Sidecar {
 	s := &Sidecar{Place: place, Log: log, Launch: launch, PID: os.Getpid(), ops: map[frame.Op]Handler{}}
+	s.feed.seq = time.Now().UnixMicro()
 	s.Ctx, s.Stop = context.WithCancelCause(ctx)
 	return s
 }
@@ -118,7 +121,7 @@ func (s state) AfterBatch(err error) {
 		s.Log.Error().Err(err).Msg("nothing in this batch was stored")
 	}
 	s.Sidecar.AfterBatch.Emit(err)
-	s.feed.publish()
+	s.feed.wake()
 	for _, c := range s.unsent {
 		c.Out.flush()
 	}
@@ -143,7 +146,7 @@ func (s *Sidecar) RetryUntilStored(ctx context.Context, apply func(tx *ledger.Tx
 	}
 }
 
-// core reports whether p ended before ctx did.
+// WaitExit reports whether p ended before ctx did.
 func WaitExit(ctx context.Context, p peer.Process) bool {
 	for p.Wait(ctx) != nil {
 		if !pause.For(ctx, time.Second) { // short of descriptors, or stopping

@@ -108,7 +108,7 @@ func (s *roster) list(who core.Caller, project string, all bool) ([]frame.RoleIn
 func (s *roster) overview(_ context.Context, c *core.Call, q frame.OverviewQuery) (o frame.Overview, err error) {
 	q.Project = project.Arg(c.Cwd, q.Project)
 	err = c.Do(func(tx *ledger.Tx, who core.Caller) (err error) {
-		o.Revision.Revision, o.OperatorUnread = s.Revision(), s.mail.Unread(frame.Operator)
+		o.Revision.Revision, o.OperatorUnread, o.Alert = s.Revision(), s.mail.Unread(frame.Operator), s.Alert()
 		if o.Roles, err = s.list(who, q.Project, q.All); err != nil || q.Recent <= 0 {
 			return err
 		}
