@@ -36,7 +36,7 @@ func sidecar(ctx context.Context, options host.Options) []Finding {
 	}
 	findings := []Finding{
 		{"sidecar", OK, fmt.Sprintf("process %d serves %s", health.PID, health.Home), ""},
-		version(health.Version),
+		sidecarVersion(health.Version),
 		private("folder", health.Home, 0o700),
 		private("socket", health.Socket, 0o600),
 	}
@@ -117,7 +117,7 @@ func unreachable(place socket.Place, err error) Finding {
 	return f
 }
 
-func version(sidecar string) Finding {
+func sidecarVersion(sidecar string) Finding {
 	text := fmt.Sprintf("the sidecar is %s, and this bedsit is %s", sidecar, frame.Version)
 	switch semver.Compare("v"+sidecar, "v"+frame.Version) {
 	case -1:

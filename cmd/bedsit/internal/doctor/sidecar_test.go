@@ -25,7 +25,7 @@ func TestAHungSidecarIsNamed(t *testing.T) {
 
 func TestEachWayOfDifferingVersionsHasItsFix(t *testing.T) {
 	for sidecar, fix := range map[string]string{"0.0.1": "bedsit up", "99.0.0": "upgrade this bedsit"} {
-		if got := version(sidecar); got.Level != Warn || !strings.Contains(got.Fix, fix) {
+		if got := sidecarVersion(sidecar); got.Level != Warn || !strings.Contains(got.Fix, fix) {
 			t.Errorf("%s: %+v", sidecar, got)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/adapters"
-	number "github.com/bedsit-dev/bedsit/host/version"
+	"github.com/bedsit-dev/bedsit/host/version"
 )
 
 // requirement is a program with the versions that bedsit needs and was tested with.
@@ -40,14 +40,14 @@ func (r requirement) check(ctx context.Context) Finding {
 	if _, err := exec.LookPath(r.name); err != nil {
 		return Finding{r.name, Warn, "not on PATH", fmt.Sprintf("install %s %s or later", r.title, r.needed)}
 	}
-	found := number.Of(ctx, r.name)
+	found := version.Of(ctx, r.name)
 	wanted := fmt.Sprintf("bedsit needs %s and was tested with %s", r.needed, r.tested)
 	switch {
 	case found == "":
 		return Finding{r.name, Warn, fmt.Sprintf("%s does not tell its version; %s", r.title, wanted), fmt.Sprintf("see why `%s --version` fails", r.name)}
-	case number.Compare(found, r.needed) < 0:
+	case version.Compare(found, r.needed) < 0:
 		return Finding{r.name, Fail, fmt.Sprintf("%s %s is too old; %s", r.title, found, wanted), "upgrade " + r.title}
-	case number.Compare(found, r.tested) > 0:
+	case version.Compare(found, r.tested) > 0:
 		return Finding{r.name, OK, fmt.Sprintf("%s %s is newer than tested; %s", r.title, found, wanted), ""}
 	}
 	return Finding{r.name, OK, fmt.Sprintf("%s %s; %s", r.title, found, wanted), ""}
