@@ -54,6 +54,8 @@ type Spec struct {
 	Model string
 	// Session is a fresh UUID, for a host that lets us choose.
 	Session string
+	// Resume, if set, is the id of a conversation to go on with, in place of a new one.
+	Resume string
 	// Root is the agent's checkout or, without git, its folder.
 	Root     string
 	Headless bool
