@@ -75,6 +75,12 @@ type WorktreeAdded struct {
 	// Carried counts the changed files moved in, and Copied those from .worktreeinclude.
 	Carried int `json:"carried,omitempty"`
 	Copied  int `json:"copied,omitempty"`
+	// Dependencies are the installed folders, and the other ignored files, that were copied in.
+	Dependencies []string `json:"dependencies,omitempty"`
+	// Port is the first of the ten ports that are the worktree's own.
+	Port int `json:"port,omitempty"`
+	// Missing says, in a sentence each, what the worktree still lacks and what to do about it.
+	Missing []string `json:"missing,omitempty"`
 	// Note says why carried changes are also still in the checkout they came from.
 	Note string `json:"note,omitempty"`
 }

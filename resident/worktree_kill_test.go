@@ -76,7 +76,7 @@ func killAtEachStep(t *testing.T, prepare func(*worktreeRig), check func(*worktr
 		t.Fatal("it did not finish undisturbed")
 	}
 	changes := func(call string) bool {
-		return slices.ContainsFunc([]string{"branch --no-track", "branch --quiet", "worktree add", "update-ref", "read-tree -", "merge --"},
+		return slices.ContainsFunc([]string{"branch --no-track", "branch --quiet", "worktree add", "reset --quiet", "update-ref", "read-tree -", "merge --"},
 			func(words string) bool { return strings.Contains(call, words) })
 	}
 	outcomes := map[bool]int{}
@@ -218,9 +218,9 @@ func TestRecoveryWaitsForAGitThatOutlivesTheKill(t *testing.T) {
 
 func TestRecoveryKeepsAHalfAddedWorktreeThatSomebodyUsed(t *testing.T) {
 	t.Parallel()
-	call := callWith(t, "worktree add", func(*worktreeRig) {}, "add", "x")
+	call := callWith(t, "reset --quiet --hard", func(*worktreeRig) {}, "add", "x")
 	w := newWorktreeRig(t)
-	w.killedAt(call, `CALLS= git "$@"; echo work >"$4/found.txt"; exit`, "add", "x")
+	w.killedAt(call, `CALLS= git "$@"; echo work >found.txt; exit`, "add", "x")
 	w.same(w.read(w.recovered()[0].Path, "found.txt"), "work\n")
 }
 

@@ -40,7 +40,7 @@ func worktreeAdd(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeAdd}
 	cmd := &cobra.Command{
 		Use: "add BRANCH", Short: "Check a branch out in a new worktree, and print its path", Args: cobra.ExactArgs(1),
-		Long:    "Checks BRANCH out in a new worktree, and prints its path. A branch that exists neither here\nnor on origin is made. The files that .worktreeinclude lists are copied in.",
+		Long:    "Checks BRANCH out in a new worktree, and prints its path. A branch that exists neither here\nnor on origin is made. Installed dependencies and the files that .worktreeinclude lists are\ncopied in, and whatever is still missing is named.",
 		Example: `  cd "$(bedsit worktree add fix/login)"`,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			args.Branch = words[0]

@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // Heads is the prefix that makes a branch's name its ref.
@@ -32,7 +33,7 @@ func (g Git) Locate(ctx context.Context) (Checkout, error) {
 	if err != nil {
 		return c, err
 	}
-	if !belowDotGit(dir) {
+	if files.CheckoutTop(dir) == "" {
 		return c, ErrNotRepository
 	}
 	out, err := g.Run(ctx, "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "HEAD", "--symbolic-full-name", "HEAD", "--")
@@ -59,14 +60,6 @@ func (g Git) Locate(ctx context.Context) (Checkout, error) {
 	}
 	c.Head, err = g.Commit(ctx, "HEAD")
 	return c, err
-}
-
-func belowDotGit(dir string) bool {
-	if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-		return true
-	}
-	parent := filepath.Dir(dir)
-	return parent != dir && belowDotGit(parent)
 }
 
 // Path returns the absolute path that a rev-parse option such as --git-dir names.

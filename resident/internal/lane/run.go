@@ -21,6 +21,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 )
 
 const (
@@ -66,7 +67,7 @@ func (r *run) perform(ctx context.Context, id string) (frame.TestRun, error) {
 	if err != nil {
 		return frame.TestRun{}, err
 	}
-	r.plan.Env = git.CleanEnv(r.caller.Env).Without(socket.EnvTicket).With(
+	r.plan.Env = git.CleanEnv(prepare.WithPort(r.caller.Env, r.site.root)).Without(socket.EnvTicket).With(
 		socket.EnvRole+"="+r.caller.Role, "BEDSIT_SESSION="+r.caller.Session, runVariable+"="+id,
 		"TMPDIR="+g.Temp, "TMP="+g.Temp, "TEMP="+g.Temp)
 

@@ -97,7 +97,7 @@ func parse(path string, data []byte) (*File, error) {
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file); err != nil {
 		return nil, explain(path, text, err)
 	}
-	if err := file.Worktree.Disposable.Check(); err != nil {
+	if err := errors.Join(file.Worktree.Disposable.Check(), file.Worktree.Copy.Check()); err != nil {
 		return nil, refuse(path, err)
 	}
 	return file, nil

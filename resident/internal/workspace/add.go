@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 )
 
 // AddRequest describes a worktree to add to the caller's repository.
@@ -26,9 +28,10 @@ type AddRequest struct {
 	Carry bool
 }
 
-// Add makes a worktree. If it fails, it is taken back.
+// Add makes a worktree, and makes it ready. If git fails, it is taken back.
+// What goes wrong after that is named as missing, and the worktree stays.
 func (m *Manager) Add(ctx context.Context, c Caller, req AddRequest) (frame.WorktreeAdded, error) {
-	here, err := locate(ctx, c)
+	here, err := m.locate(ctx, c)
 	if err != nil {
 		return frame.WorktreeAdded{}, err
 	}
@@ -36,18 +39,62 @@ func (m *Manager) Add(ctx context.Context, c Caller, req AddRequest) (frame.Work
 	if err != nil {
 		return frame.WorktreeAdded{}, err
 	}
-	defer r.leave()
+	leave := sync.OnceFunc(r.leave)
+	defer leave()
 	if req.Key != "" {
 		first, err := m.record(`request_key = ? AND repository = ? AND state = 'ready'`, req.Key, r.common)
 		if first.path != "" || err != nil {
-			return first.added(), err
+			return withReport(first.added(), prepare.ReportOf(first.path)), err
 		}
 	}
 	plan, err := r.planAdd(ctx, here, req)
 	if err != nil {
 		return frame.WorktreeAdded{}, err
 	}
-	return r.add(ctx, plan)
+	release, err := m.Hold(plan.path)
+	if err != nil {
+		return frame.WorktreeAdded{}, err
+	}
+	defer release()
+	added, err := r.add(ctx, plan)
+	if err != nil {
+		return added, err
+	}
+	leave() // copies and commands can take minutes, and a command may call bedsit
+	report := r.prepare(ctx, prepare.Request{Dir: plan.path, Head: plan.base, Sources: []string{plan.source}, Carried: plan.carried})
+	return withReport(added, report), nil
+}
+
+func withReport(added frame.WorktreeAdded, report prepare.Report) frame.WorktreeAdded {
+	added.Port, added.Dependencies, added.Missing = report.Port, report.Copied, report.Missing
+	return added
+}
+
+func addedText(a frame.WorktreeAdded) string {
+	text := fmt.Sprintf("Added %s on %s at %.12s", a.Path, a.Branch, a.Base)
+	if a.MergeTarget != "" {
+		text += ", to be merged into " + a.MergeTarget
+	}
+	text += "."
+	if a.Carried > 0 {
+		text += fmt.Sprintf(" Changed files carried over: %d.", a.Carried)
+	}
+	if a.Copied > 0 {
+		text += fmt.Sprintf(" Files copied for %s: %d.", includeFile, a.Copied)
+	}
+	if len(a.Dependencies) > 0 {
+		text += " Copied in: " + some(a.Dependencies) + "."
+	}
+	if a.Port != 0 {
+		text += fmt.Sprintf(" Its own ports start at %s=%d.", prepare.EnvPort, a.Port)
+	}
+	for _, missing := range a.Missing {
+		text += "\n" + missing
+	}
+	if a.Note != "" {
+		text += "\nNote: " + a.Note
+	}
+	return text
 }
 
 // Undo removes the worktree added under key, with the branch made for it.
@@ -70,7 +117,7 @@ type addition struct {
 	record
 	start   start
 	copies  digests
-	carried int
+	carried []string
 }
 
 func (r *repository) planAdd(ctx context.Context, here git.Checkout, req AddRequest) (a addition, err error) {
@@ -95,14 +142,15 @@ func (r *repository) planAdd(ctx context.Context, here git.Checkout, req AddRequ
 	if a.path, err = r.freePath(req.Branch); err != nil {
 		return a, err
 	}
-	var carried []string
-	if req.Carry {
-		if a.saved, carried, err = r.planCarry(ctx, here, a.base); err != nil {
+	if err := r.checkSpace(ctx, g, a.base); err != nil {
+		return a, refusef("no worktree was added for %s: %v", a.branch, err)
+	}
+	if req.Carry && here.Root != here.CommonDir {
+		if a.saved, a.carried, err = r.planCarry(ctx, here, a.base); err != nil {
 			return a, err
 		}
 	}
-	a.carried = len(carried)
-	a.copies, err = planCopies(ctx, g, here.Root, carried)
+	a.copies, err = planCopies(ctx, g, here.Root, a.carried)
 	return a, err
 }
 
@@ -143,7 +191,7 @@ func (r *repository) add(ctx context.Context, a addition) (frame.WorktreeAdded, 
 	if err := r.advance(&a.record, carrying); err != nil {
 		return added, err
 	}
-	added.Carried = a.carried
+	added.Carried = len(a.carried)
 	added.Note, err = r.finishCarry(context.WithoutCancel(ctx), a.record)
 	return added, err
 }
@@ -161,12 +209,10 @@ func (r *repository) build(ctx context.Context, a *addition) (copied int, err er
 			return 0, err
 		}
 	}
-	if err := r.change(ctx, g, "worktree", "add", "--quiet", a.path, a.branch); err != nil {
+	if err := r.checkOut(ctx, a.source, a.path, a.branch); err != nil {
 		return 0, err
 	}
-	if a.gitDir, err = g.In(a.path).Path(ctx, "--git-dir"); err != nil {
-		return 0, err
-	}
+	a.gitDir = git.LinkedDir(a.path)
 	if a.saved != "" {
 		if err := r.carryIn(ctx, a.record); err != nil {
 			return 0, err
@@ -175,7 +221,7 @@ func (r *repository) build(ctx context.Context, a *addition) (copied int, err er
 	return r.copyIn(ctx, a.record, a.copies)
 }
 
-// discard takes back an addition. What a hook or anybody else has written there
+// discard takes back an addition. What anybody has written there
 // goes to the trash, whose entry it returns.
 func (r *repository) discard(ctx context.Context, w record) (trashID string, err error) {
 	d := &deletion{record: w}

@@ -29,7 +29,7 @@ func TestAddChoosesBaseAndTarget(t *testing.T) {
 		{"old", "", first, ""},
 	} {
 		added := f.added(AddRequest{Branch: c.branch, Base: c.base})
-		f.equal(added, frame.WorktreeAdded{Path: added.Path, Branch: c.branch, Base: c.commit, MergeTarget: c.target})
+		f.equal([3]string{added.Branch, added.Base, added.MergeTarget}, [3]string{c.branch, c.commit, c.target})
 		f.equal(f.git(added.Path, "rev-parse", "HEAD"), c.commit)
 		f.equal(f.git(added.Path, "symbolic-ref", "HEAD"), "refs/heads/"+c.branch)
 		f.equal(f.git(added.Path, "status", "--porcelain"), "")
@@ -55,7 +55,7 @@ func TestAddRefuses(t *testing.T) {
 	f.ok(os.RemoveAll(path))
 	f.notAdded(AddRequest{Branch: "taken"}, "folder is gone")
 
-	f.script(f.repo, ".git/hooks/post-checkout", "touch junk; echo no thanks; exit 1")
+	f.before("reset --quiet --hard", "touch junk; echo no thanks; exit 1")
 	f.notAdded(AddRequest{Branch: "x"}, "no thanks")
 	f.notAdded(AddRequest{Branch: "old"}, "no thanks")
 

@@ -79,6 +79,7 @@ func (r *repository) putBack(w record) error {
 // elsewhere, and moves the other files to the trash. It can be repeated.
 func (r *repository) finishRemoval(ctx context.Context, list ...*deletion) error {
 	for _, d := range list {
+		d.files.copied.DeleteSubmodules(d.aside())
 		if err := r.unregister(ctx, d.record); err != nil {
 			return unfinished(d.record, err)
 		}

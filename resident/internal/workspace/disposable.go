@@ -1,7 +1,6 @@
 package workspace
 
 import (
-	"cmp"
 	"io/fs"
 	"maps"
 	"os"
@@ -16,23 +15,12 @@ import (
 )
 
 // disposablePatterns returns the folders that the user and the project give up.
-// The project's file is read in the main checkout, since an agent can edit the
-// one in its worktree, and can add further worktrees from there.
-func (r *repository) disposablePatterns(w record) (patterns settings.FolderPatterns) {
-	files := []string{r.config}
-	project := cmp.Or(r.mainCheckout(), w.source)
-	if project != "" && !within(project, r.root) {
-		files = append(files, filepath.Join(project, settings.ProjectFile))
+func (r *repository) disposablePatterns(w record) settings.FolderPatterns {
+	joined, err := r.worktreeSettings(r.projectFolder(w.source))
+	if err != nil {
+		r.note = "Nothing was taken as disposable from the " + frame.AsError(err).Message
 	}
-	for _, file := range files {
-		read, err := r.Settings.Read(file)
-		if err != nil {
-			r.note = "Nothing was taken as disposable from the " + frame.AsError(err).Message
-			continue
-		}
-		patterns = append(patterns, read.Worktree.Disposable...)
-	}
-	return patterns
+	return joined.Disposable
 }
 
 // disposableFolders returns the folders that a pattern names, and in which git ignores every file.

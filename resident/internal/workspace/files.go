@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
@@ -20,7 +21,9 @@ type filePlan struct {
 	duplicates map[string]fileVersion
 	// disposable are the ignored folders that the settings give up.
 	disposable map[string]bool
-	// parents are the folders above both.
+	// copied are the dependencies that the worktree was given.
+	copied prepare.Copies
+	// parents are the folders above all of these.
 	parents map[string]bool
 }
 
@@ -72,7 +75,8 @@ func (r *repository) planFiles(ctx context.Context, w record, s checkoutStatus, 
 		}
 	}
 	disposable := disposableFolders(s, r.disposablePatterns(w))
-	p.disposable, p.parents = setOf(disposable), parentsOf(slices.AppendSeq(disposable, maps.Keys(p.duplicates)))
+	p.disposable, p.copied = setOf(disposable), prepare.CopiesOf(s.gitDir, len(s.nested) == 0)
+	p.parents = parentsOf(slices.AppendSeq(slices.Concat(disposable, p.copied.Names()), maps.Keys(p.duplicates)))
 	return p, stripped, nil
 }
 
@@ -111,7 +115,10 @@ func (p filePlan) leftovers(root string) []string { return p.walk(root, "", fals
 
 // deleteFrom deletes what the plan allows, and names what is left as leftovers does.
 // What has changed since the plan was made, or cannot be deleted, is left.
-func (p filePlan) deleteFrom(root string) []string { return p.walk(root, "", true) }
+func (p filePlan) deleteFrom(root string) []string {
+	p.copied.DeleteFrom(root)
+	return p.walk(root, "", true)
+}
 
 // walk follows no symbolic link.
 func (p filePlan) walk(root, dir string, remove bool) (left []string) {
@@ -127,6 +134,7 @@ func (p filePlan) walk(root, dir string, remove bool) (left []string) {
 		path := filepath.Join(root, name)
 		var rest []string
 		switch {
+		case !remove && p.copied.Unchanged(root, name):
 		case !entry.IsDir():
 			version, _ := versionOf(path)
 			planned, ok := p.duplicates[name]

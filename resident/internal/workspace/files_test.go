@@ -179,6 +179,7 @@ func TestSubmodulesGoToTheTrashWithTheirRepositories(t *testing.T) {
 	submodule(origin, "add", gittest.Repo(t), "inner")
 	f.git(origin, "commit", "--message", "Add inner")
 	submodule(f.repo, "add", origin, "lib")
+	submodule(f.repo, "update", "--init", "--recursive")
 	f.git(f.repo, "commit", "--message", "Add lib")
 	initialised := func(branch string) (path, lib string) {
 		path = f.add(branch)
@@ -186,7 +187,16 @@ func TestSubmodulesGoToTheTrashWithTheirRepositories(t *testing.T) {
 		return path, filepath.Join(path, "lib")
 	}
 
-	path := f.add("untouched")
+	path := f.add("unused")
+	f.holds(path, "lib/inner/a.txt", "one\n")
+	f.equal(f.git(filepath.Join(path, "lib"), "remote", "get-url", "origin"), origin)
+	f.equal(f.git(f.repo, "config", "submodule.lib.url"), origin)
+	f.equal(f.git(path, "status", "--porcelain"), "")
+	f.trashed(f.removed(path, false), "")
+
+	path = f.add("emptied")
+	f.ok(os.RemoveAll(filepath.Join(path, "lib")))
+	f.ok(os.RemoveAll(filepath.Join(f.repo, ".git/worktrees/emptied/modules")))
 	f.write(path, "lib/stray", "work")
 	f.kept(path, false, "uninitialised submodule lib")
 	f.ok(os.Remove(filepath.Join(path, "lib/stray")))
@@ -215,9 +225,9 @@ func TestSubmodulesGoToTheTrashWithTheirRepositories(t *testing.T) {
 	f.equal(f.git(filepath.Join(kept, spareModules, "lib"), "show", commit+":n"), "work")
 }
 
-func TestFailedAddKeepsWhatAHookWrote(t *testing.T) {
+func TestFailedAddKeepsWhatWasWrittenThere(t *testing.T) {
 	f := setUp(t)
-	f.script(f.repo, ".git/hooks/post-checkout", "echo work >made; exit 1")
+	f.before("reset --quiet --hard", "echo work >made; exit 1")
 	f.notAdded(AddRequest{Branch: "x"}, "is in the trash as")
 	list, err := f.m.Trash.List()
 	f.ok(err)

@@ -14,21 +14,12 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// locate finds the caller's checkout.
-func locate(ctx context.Context, c Caller) (git.Checkout, error) {
-	here, err := git.New(c.Env, c.Dir).Locate(ctx)
-	if errors.Is(err, git.ErrNotRepository) {
-		return here, frame.Errorf(frame.Invalid, "%s is not inside a git checkout; worktrees need one, so go to the project's folder", c.Dir)
-	}
-	return here, err
-}
-
 // find returns the worktree that name stands for: its root as a path, or else
 // its branch in the caller's repository. No name means the caller's own
 // checkout. If bedsit did not make it, only path and repository are set.
 func (m *Manager) find(ctx context.Context, c Caller, name string) (record, error) {
 	if name == "" {
-		here, err := locate(ctx, c)
+		here, err := m.locate(ctx, c)
 		if err != nil {
 			return record{}, err
 		}
@@ -40,6 +31,12 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 	}
 	path = socket.Canonical(filepath.Clean(path))
 	w, err := m.record(`path = ?`, path)
+	if w.path != "" && !exists(w.repository) {
+		// If the project has moved, the caller's folder or a repaired worktree leads to it.
+		_, _ = m.locate(ctx, c)
+		_, _ = m.locate(ctx, Caller{Env: c.Env, Dir: path})
+		w, err = m.record(`path = ?`, path)
+	}
 	if w.path != "" || err != nil {
 		return w, err
 	}
@@ -49,7 +46,7 @@ func (m *Manager) find(ctx context.Context, c Caller, name string) (record, erro
 	}
 	unknown := frame.Errorf(frame.Invalid, "%q is neither the top folder of a worktree nor the branch of one in this repository; list them with ls", safetext.Cut(name, 300))
 	g := git.New(c.Env, c.Dir)
-	here, err := g.Locate(ctx)
+	here, err := m.locate(ctx, c)
 	if errors.Is(err, git.ErrNotRepository) {
 		return record{}, unknown
 	} else if err != nil {

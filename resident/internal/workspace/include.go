@@ -61,10 +61,12 @@ func (r *repository) copyIn(ctx context.Context, w record, planned digests) (cop
 		return 0, err
 	}
 	defer root.Close()
-	staged, err := r.temporary()
+	folder, err := r.stagingFolder()
 	if err != nil {
 		return 0, err
 	}
+	defer os.RemoveAll(folder)
+	staged := filepath.Join(folder, "file")
 	for name := range planned {
 		if exists(filepath.Join(w.path, name)) {
 			continue

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
 // inspection is everything that a removal must know about a worktree.
@@ -38,7 +40,7 @@ func (r *repository) inspect(ctx context.Context, w record) (in inspection, err 
 
 func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection) error {
 	info, err := os.Lstat(w.path)
-	if err != nil || !info.IsDir() || !in.attached || linkedGitDir(w.path) != w.gitDir {
+	if err != nil || !info.IsDir() || !in.attached || git.LinkedDir(w.path) != w.gitDir {
 		return refusef("%s is no longer the worktree that it was, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
 	}
 	if in.checkoutStatus, err = r.readStatus(ctx, w.path); err != nil {

@@ -205,7 +205,7 @@ func (t *Target) makeStage(ctx context.Context, forTests bool) error {
 	if err != nil || !hooks {
 		return err
 	}
-	t.Missing = t.r.readyStage(ctx, t.stage.path, t.sources...)
+	t.Missing = t.r.makeReady(ctx, t.stage.path, t.sources...)
 	t.stage, err = t.r.withCommitHooks(ctx, t.stage)
 	return err
 }
@@ -215,7 +215,7 @@ func (t *Target) Show(ctx context.Context, commit string) (string, error) {
 	if err := t.step(ctx, func(r *repository) error { return r.resetStage(ctx, t.stage, commit) }); err != nil {
 		return "", err
 	}
-	t.Missing = t.r.readyStage(ctx, t.stage.path, t.sources...)
+	t.Missing = t.r.makeReady(ctx, t.stage.path, t.sources...)
 	return t.stage.path, ctx.Err()
 }
 

@@ -18,7 +18,7 @@ const recoveryWait = 2 * time.Second
 // list returns the checkouts of the caller's repository, the main one first.
 // With all, or outside a repository, it returns bedsit's worktrees of every one.
 func (m *Manager) list(ctx context.Context, c Caller, all bool) ([]frame.Worktree, error) {
-	here, err := git.New(c.Env, c.Dir).Locate(ctx)
+	here, err := m.locate(ctx, c)
 	if all || errors.Is(err, git.ErrNotRepository) {
 		all, here = true, git.Checkout{}
 	} else if err != nil {

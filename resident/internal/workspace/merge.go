@@ -85,7 +85,7 @@ func (r *repository) mergeEnds(ctx context.Context, w record, into string) (g me
 	if err := checkTarget(from.Branch, g.target); err != nil {
 		return g, "", err
 	}
-	here, _ := r.git.In(r.caller.Dir).Locate(ctx) // the caller may be anywhere
+	here, _ := r.git.In(r.caller.Dir).LocateProject(ctx) // the caller may be anywhere
 	if here.CommonDir != r.common || here.Root == w.path {
 		here.Root = w.source
 	}
@@ -157,7 +157,7 @@ func (r *repository) mergeOnStage(ctx context.Context, g mergeRecord, b Branch, 
 	hooks := hasHook(ctx, r.git.In(g.checkout), commitHooks)
 	s, err := r.addStage(ctx, mergeStage, g.checkout, g.oldHead, hooks)
 	if err == nil && hooks {
-		r.readyStage(ctx, s.path, g.checkout, g.path)
+		r.makeReady(ctx, s.path, g.checkout, g.path)
 		s, err = r.withCommitHooks(ctx, s)
 	}
 	if err == nil {

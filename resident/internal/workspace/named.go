@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -65,7 +64,7 @@ func targetOf(ctx context.Context, c Caller, w record, into string) string {
 	if target := cmp.Or(into, w.target); target != "" {
 		return target
 	}
-	here, _ := git.New(c.Env, c.Dir).Locate(ctx) // the caller may be anywhere
+	here, _ := locate(ctx, c) // the caller may be anywhere
 	if here.CommonDir != w.repository || here.Root == w.path {
 		return ""
 	}
@@ -102,7 +101,7 @@ func (m *Manager) mayEdit(ctx context.Context, c Caller, w record) error {
 	if c.Role == "" {
 		return nil
 	}
-	here, _ := git.New(c.Env, socket.Canonical(c.Dir)).Locate(ctx) // the caller may be anywhere
+	here, _ := m.locate(ctx, c) // the caller may be anywhere
 	if here.Root == w.path {
 		return nil
 	}

@@ -19,7 +19,7 @@ func (m *Manager) prune(ctx context.Context, c Caller, all, dryRun bool) (pruned
 	pruned = frame.WorktreesPruned{Removed: []frame.WorktreeRemoved{}, Kept: []frame.WorktreeKept{}}
 	var here git.Checkout
 	if !all {
-		if here, err = locate(ctx, c); err != nil {
+		if here, err = m.locate(ctx, c); err != nil {
 			return pruned, err
 		}
 	}

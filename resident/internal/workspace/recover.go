@@ -13,7 +13,10 @@ import (
 // Recover finishes or rolls back the changes that a kill interrupted. It first
 // waits for any git that outlived the kill. What it cannot recover is tried
 // again, with the caller's environment, before the next change to that repository.
-func (m *Manager) Recover(ctx context.Context) { m.recoverIn(ctx, "") }
+func (m *Manager) Recover(ctx context.Context) {
+	m.recoverIn(ctx, "")
+	m.clearStaging()
+}
 
 // recoverIn recovers one repository, or every one.
 func (m *Manager) recoverIn(ctx context.Context, only string) {
@@ -91,8 +94,8 @@ func (r *repository) recoverAddition(ctx context.Context, w record) error {
 		return r.advance(&w, ready) // nothing can be checked, so nothing is deleted
 	}
 	w.gitDir = r.registrations()[w.path]
-	// Git keeps a worktree locked until it has written every file.
-	if w.gitDir == "" || !exists(w.path) || exists(filepath.Join(w.gitDir, "locked")) {
+	// Git writes the index once it has written every file.
+	if w.gitDir == "" || !exists(w.path) || exists(filepath.Join(w.gitDir, "locked")) || !exists(filepath.Join(w.gitDir, "index")) {
 		_, err := r.discard(ctx, w)
 		return err
 	}

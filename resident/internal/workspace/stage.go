@@ -43,7 +43,7 @@ func (r *repository) addStage(ctx context.Context, name, source, commit string, 
 		return s, err
 	}
 	if files {
-		return s, r.change(ctx, s.git.In(source), "worktree", "add", "--quiet", "--detach", s.path, commit)
+		return s, r.checkOut(ctx, source, s.path, "--detach", commit)
 	}
 	if err := r.change(ctx, s.git.In(source), "worktree", "add", "--quiet", "--no-checkout", "--detach", s.path, commit); err != nil {
 		return s, err
@@ -99,5 +99,3 @@ func (r *repository) removeStage(path string) error {
 	}
 	return trash.RemoveAll(path)
 }
-
-func (r *repository) readyStage(context.Context, string, ...string) []string { return nil }

@@ -57,8 +57,10 @@ func (r *repository) chooseStart(ctx context.Context, here git.Checkout, req Add
 			return start{}, err
 		}
 	}
-	if err := refuseDefaultBranch(ctx, g, req.Branch); err != nil {
-		return start{}, err
+	if here.Root != here.CommonDir { // a bare repository has no folder to keep it for
+		if err := refuseDefaultBranch(ctx, g, req.Branch); err != nil {
+			return start{}, err
+		}
 	}
 	switch {
 	case tip != "":

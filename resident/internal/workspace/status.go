@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
@@ -106,23 +105,7 @@ func editedPath(line string) string {
 	return strings.SplitN(line, " ", 9)[8]
 }
 
-// linkedGitDir returns the folder that the file .git in a checkout names, or "" if that is no such file.
-func linkedGitDir(root string) string {
-	link := filepath.Join(root, ".git")
-	info, err := os.Stat(link)
-	if err != nil || !info.Mode().IsRegular() {
-		return ""
-	}
-	text, _ := os.ReadFile(link) // unreadable is unlinked
-	dir, ok := strings.CutPrefix(strings.TrimRight(string(text), "\r\n"), "gitdir: ")
-	if !ok {
-		return ""
-	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(root, dir)
-	}
-	return socket.Canonical(dir)
-}
+func linkedGitDir(root string) string { return git.LinkedDir(root) }
 
 func (r *repository) readStatus(ctx context.Context, root string) (s checkoutStatus, err error) {
 	s = checkoutStatus{root: root, git: r.strictGit(root), gitDir: linkedGitDir(root)}

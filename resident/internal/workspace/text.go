@@ -15,24 +15,6 @@ const (
 	linesForPerson = 5000
 )
 
-func addedText(a frame.WorktreeAdded) string {
-	text := fmt.Sprintf("Added %s on %s at %.12s", a.Path, a.Branch, a.Base)
-	if a.MergeTarget != "" {
-		text += ", to be merged into " + a.MergeTarget
-	}
-	text += "."
-	if a.Carried > 0 {
-		text += fmt.Sprintf(" Changed files carried over: %d.", a.Carried)
-	}
-	if a.Copied > 0 {
-		text += fmt.Sprintf(" Files copied for %s: %d.", includeFile, a.Copied)
-	}
-	if a.Note != "" {
-		text += "\nNote: " + a.Note
-	}
-	return text
-}
-
 func mergedText(m frame.WorktreeMerged) string {
 	switch {
 	case m.AlreadyMerged:

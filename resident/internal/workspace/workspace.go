@@ -8,6 +8,7 @@ package workspace
 
 import (
 	"context"
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,8 +18,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
@@ -45,6 +48,8 @@ type Manager struct {
 	config string // the user's settings
 	ledger *ledger.Ledger
 	log    zerolog.Logger
+	ports  *prepare.Ports
+	run    string // differs between sidecars
 
 	mu      sync.Mutex
 	turns   map[string]chan struct{} // by repository; full while a change runs
@@ -56,6 +61,7 @@ type Manager struct {
 func New(place socket.Place, l *ledger.Ledger, services Services, log zerolog.Logger) *Manager {
 	return &Manager{
 		Services: services, root: filepath.Join(socket.Canonical(place.Home), "worktrees"), config: place.Config(), ledger: l, log: log,
+		ports: &prepare.Ports{Folder: filepath.Join(place.Home, "ports")}, run: rand.Text(),
 		turns: map[string]chan struct{}{}, held: map[string]int{}, leaving: map[string]bool{},
 	}
 }
@@ -78,9 +84,7 @@ type Caller struct {
 	AllowSetup func(ctx context.Context, project, command string) error
 }
 
-func within(path, folder string) bool {
-	return path == folder || strings.HasPrefix(path, folder+"/")
-}
+func within(path, folder string) bool { return files.Within(path, folder) }
 
 // exists counts what it cannot tell as present.
 func exists(path string) bool {

@@ -1,0 +1,379 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
+	"github.com/bedsit-dev/bedsit/resident/internal/settings"
+)
+
+// nodeProject gives the repository a workspace with installed packages.
+func (f *fixture) nodeProject() {
+	f.write(f.repo, "package.json", `{"dependencies": {"dep": "1"}}`)
+	f.write(f.repo, "packages/own/package.json", `{}`)
+	f.write(f.repo, ".gitignore", "node_modules\n")
+	f.write(f.repo, "package-lock.json", "1")
+	f.git(f.repo, "add", ".")
+	f.git(f.repo, "commit", "--message", "Start")
+	f.write(f.repo, "node_modules/dep/index.js", "dep 1")
+	f.write(f.repo, "packages/own/node_modules/inner/index.js", "inner")
+}
+
+func (f *fixture) link(dir, name, target string) {
+	f.ok(os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o755))
+	f.ok(os.Symlink(target, filepath.Join(dir, name)))
+}
+
+func (f *fixture) leadsTo(dir, name, want string) {
+	f.Helper()
+	got, err := filepath.EvalSymlinks(filepath.Join(dir, name))
+	f.ok(err)
+	f.equal(got, want)
+}
+
+// lacks checks that there is one sentence for each of the words, and no other.
+func (f *fixture) lacks(missing []string, words ...string) {
+	f.Helper()
+	if len(missing) != len(words) {
+		f.Fatalf("got %q, want a sentence for each of %q", missing, words)
+	}
+	for i, word := range words {
+		if !strings.Contains(missing[i], word) {
+			f.Fatalf("%q is not in: %s", word, missing[i])
+		}
+	}
+}
+
+func (f *fixture) shell(dir, command string) string {
+	f.Helper()
+	cmd := exec.CommandContext(f.Context(), "sh", "-c", command)
+	cmd.Dir, cmd.Env = dir, f.caller.Env
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		f.Fatalf("%s: %v\n%s", command, err, out)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+func (f *fixture) allowSetup() {
+	f.caller.AllowSetup = func(context.Context, string, string) error { return nil }
+}
+
+func TestCopiedDependenciesNeverLeadToTheSource(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	store, alias := gittest.Dir(t), filepath.Join(gittest.Dir(t), "alias")
+	f.link("/", alias, f.repo)
+	f.link(f.repo, "node_modules/relative", "../packages/own")
+	f.link(f.repo, "node_modules/absolute", f.repo+"/packages/own")
+	f.link(f.repo, "node_modules/aliased", alias+"/packages/own")
+	f.link(f.repo, "node_modules/roundabout", "../../"+filepath.Base(f.repo)+"/packages/own")
+	f.link(f.repo, "node_modules/stored", "../../"+filepath.Base(store))
+	f.script(f.repo, "node_modules/.bin/tool", fmt.Sprintf("echo %[1]s/node_modules:%[1]s2/x:/y%[1]s", f.repo))
+	f.write(f.repo, "node_modules/.cache/built", f.repo)
+
+	added := f.added(AddRequest{Branch: "x"})
+	path := added.Path
+	f.lacks(added.Missing)
+	f.equal(strings.Join(added.Dependencies, " "), "node_modules/ packages/own/node_modules/")
+	for _, name := range []string{"relative", "absolute", "aliased", "roundabout"} {
+		f.leadsTo(path, "node_modules/"+name, path+"/packages/own")
+	}
+	f.leadsTo(path, "node_modules/stored", store)
+	f.equal(f.shell(path, "sh node_modules/.bin/tool"), fmt.Sprintf("%s/node_modules:%[2]s2/x:/y%[2]s", path, f.repo))
+	f.equal(exists(path+"/node_modules/.cache"), false)
+	f.write(path, "node_modules/dep/index.js", "patched")
+	f.holds(f.repo, "node_modules/dep/index.js", "dep 1")
+	f.equal(f.git(path, "status", "--porcelain"), "")
+}
+
+func TestLinkedDependenciesAreCopiedToo(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	byHand := filepath.Join(gittest.Dir(t), "hand")
+	f.git(f.repo, "worktree", "add", byHand)
+	f.link(f.repo, "node_modules/own", "../packages/own")
+	f.link(byHand, "node_modules", f.repo+"/node_modules")
+	f.caller.Dir = byHand
+	path := f.add("x")
+	f.leadsTo(path, "node_modules/dep", path+"/node_modules/dep")
+	f.leadsTo(path, "node_modules/own", path+"/packages/own")
+}
+
+func TestRemovalDeletesOnlyUnchangedCopies(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	f.write(f.repo, "node_modules/other/index.js", "other")
+	f.write(f.repo, "node_modules/dep/.env", "listed")
+	path := f.add("unused")
+	preview, err := f.m.remove(t.Context(), f.caller, path, false, true)
+	f.ok(err)
+	f.equal(preview.TrashedCount, 0)
+	f.trashed(f.removed(path, false), "")
+
+	f.commit(f.repo, includeFile, ".env\n") // which makes the folder before the dependencies come
+	path = f.add("patched")
+	file := filepath.Join(path, "node_modules/dep/index.js")
+	was, err := os.Stat(file)
+	f.ok(err)
+	f.shell(path, "sleep 0.05; printf 'dep 2' >"+file) // the size stays, and so will the time
+	f.ok(os.Chtimes(file, was.ModTime(), was.ModTime()))
+	f.write(path, "node_modules/mine/notes", "work")
+	kept := f.trashed(f.removed(path, false), "node_modules/dep/index.js node_modules/mine/")
+	f.holds(kept, "node_modules/dep/index.js", "dep 2")
+	f.holds(kept, "node_modules/mine/notes", "work")
+}
+
+func TestDependenciesNeedTheSameLockFile(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	f.write(f.repo, "package-lock.json", "2")
+	added := f.added(AddRequest{Branch: "x"})
+	f.equal(len(added.Dependencies), 0)
+	f.lacks(added.Missing, `setup = "npm ci"`, "uncommitted changes in "+f.repo+": package-lock.json")
+	f.equal(strings.Contains(prepare.Briefing(added.Path+"/packages/own"), `setup = "npm ci"`), true)
+
+	added = f.added(AddRequest{Branch: "carried", Carry: true})
+	f.lacks(added.Missing)
+	f.holds(added.Path, "node_modules/dep/index.js", "dep 1")
+
+	later := time.Now().Add(time.Hour)
+	f.ok(os.Chtimes(f.repo+"/package-lock.json", later, later))
+	f.lacks(f.added(AddRequest{Branch: "merged"}).Missing, "may be out of date")
+}
+
+func TestAddGivesTheLineForWhatItCannotCopy(t *testing.T) {
+	f := setUp(t)
+	beside := gittest.Dir(t)
+	f.commit(f.repo, "web app/package.json", `{"devDependencies": {"dep": "1"}}`)
+	f.commit(f.repo, "web app/pnpm-lock.yaml", "1")
+	f.commit(f.repo, "testdata/package.json", `{"dependencies": {"dep": "1"}}`)
+	f.commit(f.repo, "api/uv.lock", "1")
+	f.commit(f.repo, "go.mod", "replace lib => ../"+filepath.Base(beside)+"\n")
+	f.ignore(".env\n*.log\n")
+	f.write(f.repo, ".env", "secret")
+	f.write(f.repo, "run.log", "noise")
+	f.lacks(f.added(AddRequest{Branch: "x"}).Missing,
+		`setup = "(cd ./api && uv sync --frozen) && (cd './web app' && pnpm install --frozen-lockfile)"`,
+		"ln -sfn "+beside, `: .env. If the tests need one, list it under [worktree] in .bedsit.toml, as in: copy = [".env"]`)
+}
+
+func TestCopySetting(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	f.ignore(".env*\nbuild\n" + settings.ProjectFile)
+	for _, name := range []string{".env", "packages/own/.env.local", "build/gen/a", "build/big/b", "notes/n", "loose.txt"} {
+		f.write(f.repo, name, name)
+	}
+	for i, c := range []struct{ list, want string }{
+		{`[".env*", "build/gen", "notes", "loose.txt"]`, ".env build/gen/ node_modules/ notes/ packages/own/.env.local packages/own/node_modules/"},
+		{`["!packages/*/node_modules"]`, "node_modules/"},
+		{`[]`, ""},
+	} {
+		f.write(f.repo, settings.ProjectFile, "[worktree]\ncopy = "+c.list)
+		added := f.added(AddRequest{Branch: fmt.Sprint("x", i)})
+		f.equal(strings.Join(added.Dependencies, " "), c.want)
+		f.equal(f.git(added.Path, "status", "--porcelain"), "")
+		f.trashed(f.removed(added.Path, false), "")
+	}
+	f.write(f.repo, settings.ProjectFile, "[worktree]\ncopy = ['../x']")
+	f.equal(strings.Contains(f.added(AddRequest{Branch: "bad"}).Missing[0], `worktree.copy: "../x"`), true)
+}
+
+func TestSetupNeedsTheAllowance(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.repo, settings.ProjectFile, "[worktree]\nsetup = 'echo $BEDSIT_PORT >port; echo so sorry; test ! -e fail'")
+	for i, allow := range []func(context.Context, string, string) error{nil, func(context.Context, string, string) error { return errors.New("denied") }} {
+		f.caller.AllowSetup = allow
+		added := f.added(AddRequest{Branch: fmt.Sprint("refused", i)})
+		f.lacks(added.Missing, "was not run")
+		f.equal(exists(added.Path+"/port"), false)
+	}
+	f.caller.AllowSetup = func(ctx context.Context, project, _ string) error {
+		f.equal(project, f.repo)
+		_, err := f.m.prune(ctx, f.caller, false, true) // the repository is not locked while the person is asked
+		return err
+	}
+	added := f.added(AddRequest{Branch: "allowed"})
+	f.lacks(added.Missing)
+	f.holds(added.Path, "port", fmt.Sprintln(added.Port))
+
+	// An agent's own copy of the settings does not count.
+	f.commit(added.Path, settings.ProjectFile, "[worktree]\nsetup = 'touch mine'")
+	f.commit(added.Path, "fail", "")
+	f.caller.Dir = added.Path
+	added = f.added(AddRequest{Branch: "failing"})
+	f.lacks(added.Missing, "exit status 1\nso sorry")
+	f.equal(exists(added.Path+"/mine"), false)
+}
+
+func TestEachWorktreeHasFreePorts(t *testing.T) {
+	f := setUp(t)
+	first := f.added(AddRequest{Branch: "x"})
+	f.equal(prepare.WithPort(f.caller.Env.With("BEDSIT_PORT=1"), first.Path+"/sub").Get("BEDSIT_PORT"), fmt.Sprint(first.Port))
+	f.equal(prepare.WithPort(f.caller.Env, f.repo).Get("BEDSIT_PORT"), "")
+	f.equal(f.added(AddRequest{Branch: "y"}).Port != first.Port, true)
+	f.removed("x", false)
+	// The same worktree would get the same block again. If the port is taken already, that will do as well.
+	if server, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", first.Port+3)); err == nil {
+		defer server.Close()
+	}
+	f.equal(f.added(AddRequest{Branch: "x"}).Port != first.Port, true)
+}
+
+func TestHooksWorkAsInTheMainCheckout(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	f.commit(f.repo, ".husky/pre-commit", "test ! -e secret")
+	f.write(f.repo, ".husky/_/.gitignore", "*")
+	f.script(f.repo, ".husky/_/pre-commit", "sh -e .husky/pre-commit")
+	f.script(f.repo, ".husky/_/post-checkout", `cat node_modules/dep/index.js; echo " $*"; exit 1`)
+	f.git(f.repo, "config", "core.hooksPath", ".husky/_")
+	added := f.added(AddRequest{Branch: "x"})
+	f.lacks(added.Missing, "dep 1 "+strings.Repeat("0", 40)+" "+added.Base+" 1")
+	f.equal(f.shell(added.Path, "touch secret; git add secret; git commit -qm leak || echo refused; git rm -qf secret"), "refused")
+	f.trashed(f.removed("x", false), "")
+}
+
+func TestFiltersWorkAsInTheMainCheckout(t *testing.T) {
+	for name, command := range map[string]string{
+		"a key in git's folder": `sh "$(git rev-parse --git-dir)/crypt/run"`,
+		"an ignored program":    "sh tools/run %f",
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := setUp(t)
+			f.ignore("tools\n")
+			f.write(f.repo, ".git/crypt/run", "tr a-z n-za-m")
+			f.write(f.repo, "tools/run", "tr a-z n-za-m")
+			for key, value := range map[string]string{"smudge": command, "clean": command, "required": "true"} {
+				f.git(f.repo, "config", "filter.crypt."+key, value)
+			}
+			f.commit(f.repo, ".gitattributes", "secret filter=crypt\n")
+			f.commit(f.repo, "secret", "abc")
+			path := f.add("x")
+			f.holds(path, "secret", "abc")
+			f.commit(path, "secret", "abcd")
+			f.equal(f.git(path, "cat-file", "blob", "HEAD:secret"), "nopq")
+			f.merged("x", "")
+			f.trashed(f.removed("x", false), "")
+			f.holds(f.repo, ".git/crypt/run", "tr a-z n-za-m")
+		})
+	}
+}
+
+func TestSubmodulesAreFilledFromTheSource(t *testing.T) {
+	f := setUp(t)
+	origin := gittest.Repo(t)
+	for _, name := range []string{"lib", "optional"} {
+		f.git(f.repo, "-c", "protocol.file.allow=always", "submodule", "add", origin, name)
+	}
+	f.git(f.repo+"/lib", "switch", "--detach")
+	f.commit(f.repo+"/lib", ".gitignore", "node_modules\n") // which is never pushed
+	f.write(f.repo, "lib/node_modules/dep", "dep")
+	f.git(f.repo, "commit", "--all", "--message", "Add them")
+	f.git(f.repo, "submodule", "deinit", "optional")
+	f.ok(os.RemoveAll(origin))
+	added := f.added(AddRequest{Branch: "x"})
+	f.lacks(added.Missing, "The submodule optional is not filled")
+	f.holds(added.Path, "lib/node_modules/dep", "dep")
+	f.trashed(f.removed("x", false), "")
+}
+
+func TestMakeReadyFollowsTheLockFile(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	f.ignore(".env\n")
+	f.commit(f.repo, includeFile, ".env\n")
+	f.write(f.repo, ".env", "old")
+	worker := f.add("worker")
+	changed := f.commit(worker, "package-lock.json", "2")
+	f.write(worker, "node_modules/dep/index.js", "dep 2")
+
+	r, err := f.m.open(t.Context(), f.caller, f.repo+"/.git")
+	f.ok(err)
+	path := filepath.Join(r.folder, ".trial")
+	f.ok(r.checkOut(t.Context(), f.repo, path, "--detach", "main"))
+	r.leave()
+	f.lacks(r.makeReady(t.Context(), path, f.repo, worker))
+	f.holds(path, "node_modules/dep/index.js", "dep 1")
+
+	f.write(path, "node_modules/cached", "kept")
+	f.write(f.repo, ".env", "new")
+	f.lacks(r.makeReady(t.Context(), path, f.repo, worker))
+	f.holds(path, "node_modules/cached", "kept")
+	f.holds(path, ".env", "new")
+
+	f.git(path, "reset", "--hard", changed)
+	f.lacks(r.makeReady(t.Context(), path, f.repo, worker))
+	f.holds(path, "node_modules/dep/index.js", "dep 2")
+	f.equal(exists(path+"/node_modules/cached"), false)
+
+	f.lacks(r.makeReady(t.Context(), path, f.repo), "package-lock.json differs")
+	f.equal(exists(path+"/node_modules"), false)
+}
+
+func TestBareRoot(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	root := gittest.Dir(t)
+	f.git(root, "clone", "--bare", f.repo, ".bare")
+	f.write(root, ".git", "gitdir: ./.bare\n")
+	f.repo, f.caller.Dir = root, root
+	f.lacks(f.added(AddRequest{Branch: "first", Carry: true}).Missing, "npm ci")
+	f.git(root, "worktree", "add", "main", "main")
+	f.write(root, "main/node_modules/dep/index.js", "dep 1")
+	for i, dir := range []string{root, root + "/.bare"} {
+		f.caller.Dir = dir
+		added := f.added(AddRequest{Branch: "x"})
+		f.equal(added.MergeTarget, "main")
+		f.holds(added.Path, "node_modules/dep/index.js", "dep 1")
+		f.equal(len(f.list()), 3)
+		f.commit(added.Path, "b.txt", fmt.Sprint(i))
+		f.merged("x", "")
+		f.holds(root, "main/b.txt", fmt.Sprint(i))
+		f.trashed(f.removed("x", false), "")
+	}
+}
+
+func TestMovedProject(t *testing.T) {
+	for _, repaired := range []bool{false, true} {
+		t.Run(fmt.Sprint("repaired by hand: ", repaired), func(t *testing.T) {
+			f := setUp(t)
+			f.git(f.repo, "-c", "protocol.file.allow=always", "submodule", "add", gittest.Repo(t), "lib")
+			f.nodeProject()
+			path := f.add("x")
+			f.commit(path, "b.txt", "work")
+
+			// A copy takes nothing over.
+			twin := filepath.Join(gittest.Dir(t), "twin")
+			f.shell("/", "cp -R "+f.repo+" "+twin)
+			_, err := f.m.list(t.Context(), Caller{Env: f.caller.Env, Dir: twin}, false)
+			f.ok(err)
+			f.equal(f.git(path, "rev-parse", "--git-common-dir"), f.repo+"/.git")
+
+			moved := filepath.Join(gittest.Dir(t), "deeper", "shop")
+			f.ok(os.Mkdir(filepath.Dir(moved), 0o755))
+			f.ok(os.Rename(f.repo, moved))
+			f.repo, f.caller.Dir = moved, moved
+			_, err = f.m.Call(t.Context(), Caller{Env: f.caller.Env, Dir: path}, frame.WorktreeArgs{Action: frame.WorktreeList})
+			f.refused(err, "in its new folder")
+			if repaired {
+				f.git(moved, "worktree", "repair", path)
+			}
+			f.equal(f.merged(path, "").Into, "main")
+			f.equal(f.git(path+"/lib", "status", "--porcelain"), "")
+			f.equal(f.removed("x", false).BranchDeleted, true)
+		})
+	}
+}
