@@ -51,6 +51,8 @@ type Call struct {
 	Cwd string `json:"cwd,omitempty"`
 	// Env is the caller's environment as NAME=value, for what the tool runs.
 	Env []string `json:"env,omitempty"`
+	// Approved is true if the host put this very call to its own approval. It never comes from a model.
+	Approved bool `json:"approved,omitempty"`
 }
 
 // Result answers a [Call].

@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/cleanup"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/events"
@@ -23,7 +24,8 @@ import (
 func (s *sidecar) addFeatures() {
 	s.projects = project.Register(s.Sidecar)
 	s.roles = roles.Register(s.Sidecar, s.projects)
-	s.mail = mail.Register(s.Sidecar, s.roles, s.projects)
+	queue := approvals.Register(s.Sidecar, s.roles, s.projects)
+	s.mail = mail.Register(s.Sidecar, s.roles, s.projects, queue)
 	events.Register(s.Sidecar, s.mail.Store)
 	onlyne.Register(s.Sidecar, s.roles, s.mail)
 	worktrees := workspace.Register(s.Sidecar, s.mail.Store)

@@ -20,7 +20,7 @@ import (
 )
 
 func mailCommands(a *app) []*cobra.Command {
-	return []*cobra.Command{sendCommand(a), waitCommand(a), cancelCommand(a), interruptCommand(a)}
+	return append([]*cobra.Command{sendCommand(a), waitCommand(a), cancelCommand(a), interruptCommand(a)}, approvalCommands(a)...)
 }
 
 func sendCommand(a *app) *cobra.Command {

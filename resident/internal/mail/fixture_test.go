@@ -11,6 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
@@ -51,7 +52,8 @@ func must(t *testing.T, err error) {
 func (f *fixture) start() {
 	sidecar := core.New(f.t.Context(), f.place, zerolog.Nop(), launcher.Config{})
 	projects := project.Register(sidecar)
-	f.service = Register(sidecar, roles.Register(sidecar, projects), projects)
+	holders := roles.Register(sidecar, projects)
+	f.service = Register(sidecar, holders, projects, approvals.Register(sidecar, holders, projects))
 	f.store = f.service.Store
 	f.store.TaskEnded.Subscribe(func(tx *ledger.Tx, task EndedTask) {
 		tx.AfterCommit(func() { f.ended = append(f.ended, task) })

@@ -125,8 +125,9 @@ func (s *Store) UnreadFiles(tx *ledger.Tx) (paths []string) {
 	return paths
 }
 
-// ForgetRole deletes a removed role's allowances and contacts, so that the next role of that name has none.
+// ForgetRole deletes a removed role's allowances, approvals and contacts, so that the next role of that name has none.
 func (s *Store) ForgetRole(tx *ledger.Tx, role string) {
+	s.Approvals.ForgetRole(tx, role)
 	tx.Exec(`DELETE FROM allowances WHERE ? IN (sender, recipient)`, role)
 	s.loadAllowances(tx)
 	tx.Exec(`DELETE FROM loop_counts WHERE role = ?`, role)

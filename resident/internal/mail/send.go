@@ -125,6 +125,9 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	}
 	s.describeRecipient(tx, d, &sent, m.wake == wakeHeld)
 	sent.MsgID = s.ids.of(s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
+	if to == frame.Operator && d.From != frame.Operator {
+		s.OperatorNoted.Emit(tx, OperatorNote{ID: sent.MsgID, From: d.From, Text: d.Text})
+	}
 	return sent
 }
 
@@ -154,6 +157,9 @@ func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, hel
 		}
 	}
 }
+
+// OperatorNote is an agent's note to the operator.
+type OperatorNote struct{ ID, From, Text string }
 
 // Notify sends a note from bedsit itself.
 func (s *Store) Notify(tx *ledger.Tx, to, text string) {

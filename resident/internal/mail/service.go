@@ -5,6 +5,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
@@ -36,8 +37,8 @@ type Onlyne interface {
 }
 
 // Register adds mail to a sidecar.
-func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List) *Service {
-	s := &Service{Sidecar: sidecar, Store: newStore(sidecar, holders), roles: holders, projects: projects, followers: map[claim.Process][]*follower{}}
+func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, queue *approvals.Queue) *Service {
+	s := &Service{Sidecar: sidecar, Store: newStore(sidecar, holders, queue), roles: holders, projects: projects, followers: map[claim.Process][]*follower{}}
 	s.addOps()
 	s.addTools()
 	s.subscribe()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/roles"
@@ -23,6 +24,13 @@ import (
 type Store struct {
 	// TaskEnded follows the end of a task, by whatever means, once its result is stored.
 	TaskEnded core.Event[EndedTask]
+	// TurnFailed follows a turn that died on its provider's error.
+	TurnFailed core.Event[FailedTurn]
+	// OperatorNoted follows an agent's note to the operator.
+	OperatorNoted core.Event[OperatorNote]
+
+	// Approvals is the queue that mail asks, and whose questions block a role.
+	Approvals *approvals.Queue
 
 	sidecar             *core.Sidecar
 	roles               *roles.Roles
@@ -103,10 +111,10 @@ type pending struct {
 	undecided bool
 }
 
-func newStore(sidecar *core.Sidecar, holders *roles.Roles) *Store {
+func newStore(sidecar *core.Sidecar, holders *roles.Roles, queue *approvals.Queue) *Store {
 	place := sidecar.Place
 	return &Store{
-		sidecar: sidecar, roles: holders,
+		Approvals: queue, sidecar: sidecar, roles: holders,
 		config: place.Config(), attachments: filepath.Join(place.Home, "attachments"), cache: &sidecar.Settings,
 		boxes: map[string]*box{}, settings: map[string]settingsFile{},
 	}
