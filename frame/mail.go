@@ -180,6 +180,8 @@ type ReportData struct {
 	Files    []string  `json:"files,omitempty"`
 	Seq      int64     `json:"seq,omitempty"`
 	Observed *Observed `json:"observed,omitempty"`
+	// Facts are what the sidecar itself saw of the work. No client can set them.
+	Facts string `json:"-" msgpack:"-"`
 }
 
 // Observed is a heartbeat's news: Agent is "idle" or "running".

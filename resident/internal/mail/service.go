@@ -18,6 +18,8 @@ type Service struct {
 	Store *Store
 	// Onlyne is asked only about clients that are Onlyne's plugin, and about the base protocol's completions.
 	Onlyne Onlyne
+	// Facts, if set, words what bedsit sees of the work of an agent that completes a task. It runs off the writer.
+	Facts func(*core.Request) string
 
 	roles     *roles.Roles
 	projects  *project.List

@@ -74,13 +74,22 @@ func (s *Service) completeTool(r *core.Request) error {
 	if err != nil {
 		return err
 	}
+	facts := s.FactsFor(r)
 	r.Pipeline(core.Residents, func(tx *ledger.Tx, who core.Caller) (any, error) {
 		done, err := s.Store.Complete(tx, who.Role, frame.ReportData{
-			TaskID: args.TaskID, Outcome: args.Outcome, Head: args.Summary, Details: args.Details, Files: args.Files,
+			TaskID: args.TaskID, Outcome: args.Outcome, Head: args.Summary, Details: args.Details, Files: args.Files, Facts: facts,
 		}, retry)
 		return frame.Result[frame.Completed]{Text: wording.Completed(done), Data: done}, err
 	})
 	return nil
+}
+
+// FactsFor returns what bedsit sees of the work of a completion's sender, or "". It must not run on the writer.
+func (s *Service) FactsFor(r *core.Request) string {
+	if s.Facts == nil {
+		return ""
+	}
+	return s.Facts(r)
 }
 
 func (s *Service) readTool(r *core.Request) error {

@@ -28,6 +28,10 @@ type Store struct {
 	TurnFailed core.Event[FailedTurn]
 	// OperatorNoted follows an agent's note to the operator.
 	OperatorNoted core.Event[OperatorNote]
+	// Reported follows each activity that a resident declares.
+	Reported core.Event[Report]
+	// Briefers add a paragraph each to a role's briefing, or "". They run on the writer.
+	Briefers []func(role string) string
 
 	// Approvals is the queue that mail asks, and whose questions block a role.
 	Approvals *approvals.Queue

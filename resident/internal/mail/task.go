@@ -250,6 +250,7 @@ func resultText(r frame.ReportData) string {
 	if len(r.Files) > 0 {
 		parts = append(parts, "Files:\n"+strings.Join(r.Files, "\n"))
 	}
+	parts = append(parts, r.Facts)
 	return strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
 }
 

@@ -78,9 +78,16 @@ func (s *Store) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*ta
 	}
 }
 
+// Report is an activity and the role that declared it.
+type Report struct {
+	Role string
+	frame.Activity
+}
+
 // Activity records what a session is doing, and returns the mail it pulls and
 // the nudge it has earned. One that cannot be given a nudge earns none.
 func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.ClientID, nudgeable bool) (pulled frame.Pulled) {
+	s.Reported.Emit(tx, Report{role, a})
 	b := s.box(role)
 	wasInTurn := b.state != frame.Idle
 	if a.Prompt != nil || a.State == frame.Idle && b.mayBeInTurn() {

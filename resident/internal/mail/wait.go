@@ -309,6 +309,9 @@ func (b *box) leaveWaitsBehind() {
 	}
 }
 
+// IsWaiting reports whether a role is in a wait.
+func (s *Store) IsWaiting(role string) bool { return s.box(role).waiting() }
+
 // waiting reports whether the role has a wait that can take mail.
 func (b *box) waiting() bool {
 	return slices.ContainsFunc(b.waiters, func(w *Waiter) bool { return !w.leftBehind })

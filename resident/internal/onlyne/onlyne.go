@@ -168,6 +168,7 @@ func (s *support) taskMeant(tx *ledger.Tx, role, named string) string {
 
 func (s *support) Complete(r *core.Request, data frame.ReportData) {
 	c := r.Client
+	data.Facts = s.service.FactsFor(r)
 	r.Pipeline(core.Residents, func(tx *ledger.Tx, who core.Caller) (any, error) {
 		plugin, named := s.pluginOf(who.Role), data.TaskID
 		data.TaskID = s.taskMeant(tx, who.Role, named)
