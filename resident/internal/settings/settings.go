@@ -25,12 +25,13 @@ const ProjectFile = ".bedsit.toml"
 // File is the content of either file. Where both speak, the user of a
 // setting combines them, so that a project can only narrow a permission.
 type File struct {
-	Roles    map[string]Role `toml:"roles"`
-	Land     Land            `toml:"land"`
-	Launch   Launch          `toml:"launch"`
-	Notify   Notify          `toml:"notify"`
-	Test     Test            `toml:"test"`
-	Worktree Worktree        `toml:"worktree"`
+	Approvals Approvals       `toml:"approvals"`
+	Roles     map[string]Role `toml:"roles"`
+	Land      Land            `toml:"land"`
+	Launch    Launch          `toml:"launch"`
+	Notify    Notify          `toml:"notify"`
+	Test      Test            `toml:"test"`
+	Worktree  Worktree        `toml:"worktree"`
 }
 
 // Role holds the settings of one role.
