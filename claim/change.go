@@ -22,12 +22,13 @@ func (t *Table) take(c *candidate) Grant {
 		role.Owner, role.Retired, role.Declared, role.MountedIn = c.owner, false, c.former.Declared, c.Origin.Cwd
 		t.held[c.owner.Process] = append(t.held[c.owner.Process], role)
 		if c.launched == nil && c.former.Role != role.Name {
-			role.Project, role.LaunchedBy = c.Project, ""
+			role.Project, role.LaunchedBy, role.Unenforced, role.Model = c.Project, "", false, ""
 		}
 	}
 	t.dropReservation(role)
 	t.forget(c.owner)
 	role.Ceiling, role.Host = ceiling, cmp.Or(c.Origin.Host, role.Host)
+	role.narrow(c.Hello)
 	t.changedRoles[role] = true
 	t.declare(role, c.Origin.Permissions, c.Origin.Cwd)
 	if c.Session == "" {
@@ -97,6 +98,7 @@ func (t *Table) keep(c *candidate) Grant {
 func (t *Table) move(c *candidate) Grant {
 	c.own.Session, c.own.Leaving = c.Session, false
 	c.own.Generation++
+	c.own.narrowForSession(c.Hello)
 	t.changedRoles[c.own] = true
 	t.declare(c.own, c.Origin.Permissions, c.Origin.Cwd)
 	return t.grant(c.own, c.Session, Moved)
@@ -129,16 +131,25 @@ func (t *Table) Declare(g Grant, p frame.Permissions, cwd string) error {
 
 // Switch replaces the holder's session in place. It is a hello that names what it replaces.
 func (t *Table) Switch(g Grant, s frame.Switch) (Grant, error) {
-	if err := t.Check(g); err != nil {
+	h, err := t.SwitchHello(g, s)
+	if err != nil {
 		return Grant{}, err
 	}
-	if s.Session == "" {
-		return Grant{}, frame.Invalidf("session", "a switch must name the new session")
+	return t.Hello(h)
+}
+
+// SwitchHello returns the hello that a switch stands for.
+func (t *Table) SwitchHello(g Grant, s frame.Switch) (Hello, error) {
+	if err := t.Check(g); err != nil {
+		return Hello{}, err
 	}
-	return t.Hello(Hello{
+	if s.Session == "" {
+		return Hello{}, frame.Invalidf("session", "a switch must name the new session")
+	}
+	return Hello{
 		Lineage: []Process{g.Owner.Process}, Session: s.Session,
 		Origin: frame.Origin{Seat: g.Owner.Seat, Reason: s.Reason, Replaces: g.Session, Cwd: s.Cwd},
-	})
+	}, nil
 }
 
 // Parting is what a detach did to the claim.
@@ -218,12 +229,14 @@ func (t *Table) NoteRefused(p Process) {
 }
 
 func (t *Table) leave(role *Role, barred bool) {
+	role.restoreLimits()
 	t.former[role.Owner] = Former{Owner: role.Owner, Role: role.Name, Session: role.Session, Ceiling: role.Ceiling, Declared: role.Declared, Barred: barred}
 	t.changedFormer[role.Owner] = true
 	t.vacate(role)
 }
 
 func (t *Table) vacate(role *Role) {
+	role.restoreLimits()
 	p := role.Owner.Process
 	t.held[p] = slices.DeleteFunc(t.held[p], func(r *Role) bool { return r == role })
 	if len(t.held[p]) == 0 {

@@ -18,6 +18,9 @@ type Hello struct {
 	// Project is the project that its folder belongs to.
 	Project string
 	Origin  frame.Origin
+	// Ceiling and LaunchedBy are known from elsewhere: the launch that began the session, or the agent that started the process.
+	Ceiling    frame.Modes
+	LaunchedBy string
 }
 
 // Hello answers by the first row that fits. A refusal is a [*frame.Error], and changes nothing.

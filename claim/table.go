@@ -43,8 +43,14 @@ type Role struct {
 	Declared frame.Permissions `json:"declared"`
 	// Ceiling caps whatever is declared. It comes from a ticket, or from the resident above.
 	Ceiling frame.Modes `json:"ceiling"`
+	// Unenforced is true if the host was not started under Ceiling, and so may really do more.
+	Unenforced bool `json:"unenforced,omitempty"`
+	// OwnLimits are those that it gets back when it leaves a launched conversation that it has opened.
+	OwnLimits *Limits `json:"own_limits,omitempty"`
 
 	Host string `json:"host,omitempty"`
+	// Model is the one that its host has declared, if any.
+	Model string `json:"model,omitempty"`
 	// MountedIn is the folder in which its holder took it, and Cwd the one declared last.
 	MountedIn  string `json:"mounted_in,omitempty"`
 	Cwd        string `json:"cwd,omitempty"`
@@ -82,7 +88,7 @@ func (r *Role) Modes() frame.Modes { return r.Declared.Within(r.Ceiling) }
 // A launch's ceiling is enforced by its host, so it bounds nothing once that
 // declares a broader mode, as when a person has changed it in the terminal.
 func (r *Role) ModesAtMost() frame.Modes {
-	if r.LaunchedBy != "" && r.Declared.Runtime.Rank() > r.Modes().Runtime.Rank() {
+	if r.Unenforced || r.LaunchedBy != "" && r.Declared.Runtime.Rank() > r.Modes().Runtime.Rank() {
 		return cmp.Or(r.Declared.AtMost, &r.Declared.Modes).Or(frame.Broadest())
 	}
 	if r.Declared.AtMost != nil {

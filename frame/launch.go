@@ -10,11 +10,12 @@ const EnvStartedBy = "BEDSIT_STARTED_BY"
 // StartedBySidecar is the mark of a sidecar, and of what it runs outside any launch or test run.
 const StartedBySidecar = "sidecar"
 
-// LaunchArgs are the arguments of the launch tool, which does one of three things.
+// LaunchArgs are the arguments of the launch tool, which does one thing in a call.
 type LaunchArgs struct {
 	Agents    []LaunchAgent `json:"agents,omitempty" desc:"1 to 20"`
 	RequestID string        `json:"request_id,omitempty" desc:"Makes a retry safe"`
-	Stop      Names         `json:"stop,omitempty" desc:"Instead: end roles you launched, to free their worktrees"`
+	Stop      Names         `json:"stop,omitempty" desc:"Roles to end"`
+	Output string `json:"output,omitempty" desc:"Role whose recent output to show"`
 	// StopAll ends every launched agent that the caller may stop.
 	StopAll bool `json:"stop_all,omitempty" desc:"-"`
 	// Show asks for the latest launch of a role.
@@ -46,6 +47,7 @@ type LaunchAgent struct {
 	Runtime     RuntimeMode     `json:"runtime_mode,omitempty" enum:"approval-required,auto-accept-edits,auto,full-access" desc:"Default and limit: yours"`
 	Interaction InteractionMode `json:"interaction_mode,omitempty" enum:"plan,default"`
 	Headless    bool            `json:"headless,omitempty" desc:"Run the task, then exit"`
+	Land bool `json:"land,omitempty" desc:"Land its worktree once done"`
 }
 
 // Modes returns the modes asked for; an empty one is inherited.
@@ -56,6 +58,26 @@ type Launches struct {
 	Agents []Launched `json:"agents"`
 	// Repeat is true if the request id had been accepted before, so nothing new was started.
 	Repeat bool `json:"repeat,omitempty"`
+	// NotResumed are the agents that a resume could not bring back.
+	NotResumed []NotResumed `json:"not_resumed,omitempty"`
+}
+
+// OpResume starts launched agents again, for the operator: [ResumeArgs] → [Result] of [Launches].
+const OpResume Op = "resume"
+
+// ResumeArgs name the agents to bring back.
+type ResumeArgs struct {
+	Roles Names `json:"roles,omitempty"`
+	// All asks for every launched agent that has ended, unless it was stopped or had finished.
+	All bool `json:"all,omitempty"`
+	// Env is the caller's environment, as in a [Call].
+	Env []string `json:"env,omitempty"`
+}
+
+// NotResumed says why an agent was not brought back.
+type NotResumed struct {
+	Role   string `json:"role"`
+	Reason string `json:"reason"`
 }
 
 // LaunchState is how far a launched agent has come.
@@ -84,11 +106,20 @@ type Launched struct {
 	// Worktree is the root of its checkout, unless that is the project's own.
 	Worktree string `json:"worktree,omitempty"`
 	Branch   string `json:"branch,omitempty"`
+	// Port is the first of its worktree's own ports, and Missing says what that worktree still lacks.
+	Port    int      `json:"port,omitempty"`
+	Missing []string `json:"missing,omitempty"`
+	// Land is true if its worktree is landed when its first task ends as done.
+	Land bool `json:"land,omitempty"`
+	// Resumed is true if it carries on from an earlier launch.
+	Resumed bool `json:"resumed,omitempty"`
+	// ByHand is true if a person resumed it in a terminal of their own, so it has no Tmux and its Log is empty.
+	ByHand bool `json:"by_hand,omitempty"`
 	Modes
 	// Tmux is the socket of its terminal. A headless agent has none.
 	Tmux string `json:"tmux,omitempty"`
 	// Log holds a headless agent's output, or a terminal's last screen once it has ended.
 	Log string `json:"log"`
-	// Output is the end of what an agent that has not mounted shows or printed.
+	// Output is the end of what it shows or printed, if that was asked for or it has not mounted.
 	Output string `json:"output,omitempty"`
 }

@@ -39,7 +39,14 @@ func (c *conn) greet() bool {
 	}
 	// The briefing needs the settings of the role's project, and only the writer knows which that is.
 	var kept string
-	_ = c.s.Ledger.Do(func(*ledger.Tx) error { kept = c.s.Claims.KeptProject(hello); return nil }) // the hello will fail too
+	var hasRole bool
+	_ = c.s.Ledger.Do(func(*ledger.Tx) error { // if it fails, the hello will too
+		kept, hasRole = c.s.Claims.KeptProject(hello), len(c.s.Claims.HeldBy(hello.Lineage[0])) > 0
+		return nil
+	})
+	if !hasRole { // which spares each hook's hello the cost
+		c.Evidence.Inherited = evidence.ReadInherited(hello.Lineage[0].PID, sessions.Root(c.s.Place), c.s.Launch.Hosts)
+	}
 	read := c.s.mail.Store.ReadSettings(slices.Compact([]string{kept, hello.Project})...)
 	return sessions.WithScratch(c.s.Sidecar, hello.Session, func(scratch string) error {
 		return r.Run(0, func(tx *ledger.Tx, _ core.Caller) (any, error) {

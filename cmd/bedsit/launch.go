@@ -26,7 +26,7 @@ func launchCommands(a *app) []*cobra.Command {
 		Use: "keep", Short: "Run one launched agent for the sidecar", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error { return resident.Supervise(os.Stdin) },
 	}
-	return []*cobra.Command{launchCommand(a), openCommand(a), stopCommand(a), keep}
+	return []*cobra.Command{launchCommand(a), openCommand(a), stopCommand(a), resumeCommand(a), keep}
 }
 
 // launching is what the sidecar needs to know of the hosts, and of this binary.
@@ -83,11 +83,13 @@ func launchCommand(a *app) *cobra.Command {
 	flags.StringVar((*string)(&f.agent.Runtime), "mode", "", "the `mode`: approval-required, auto-accept-edits, auto or full-access (default: "+usualModes()+")")
 	flags.BoolVar(&f.plan, "plan", false, "let it only read and plan")
 	flags.BoolVar(&f.agent.Headless, "headless", false, "run the task without a terminal, into a log")
+	flags.BoolVar(&f.agent.Land, "land", false, "land its worktree, by default a new one, when the task is done")
 	flags.StringVar(&f.requestID, "request-id", "", "a `key` that makes repeating this command harmless")
 	flags.BoolVarP(&f.wait, "wait", "w", false, "print the task's result; exit 0 only if it is done")
 	flags.DurationVar(&f.timeout, "timeout", 0, "give up waiting after this long, such as 10m; nothing is cancelled")
 	cmd.MarkFlagsMutuallyExclusive("role", "count")
 	cmd.MarkFlagsMutuallyExclusive("root", "worktree", "new-worktree")
+	cmd.MarkFlagsMutuallyExclusive("root", "land")
 	return cmd
 }
 
@@ -134,10 +136,7 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		return err
 	}
 	if !wait {
-		if slices.ContainsFunc(result.Data.Agents, func(l frame.Launched) bool { return l.State == frame.LaunchFailed }) {
-			err = errors.New("an agent ended before it mounted; its output says why")
-		}
-		return cmp.Or(a.print(result.Data, result.Text), err)
+		return cmp.Or(a.print(result.Data, result.Text), failureToMount(result.Data))
 	}
 	fmt.Fprintln(os.Stderr, safetext.Printable(result.Text))
 	var failure error
@@ -161,6 +160,13 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		}
 	}
 	return failure
+}
+
+func failureToMount(launches frame.Launches) error {
+	if slices.ContainsFunc(launches.Agents, func(l frame.Launched) bool { return l.State == frame.LaunchFailed }) {
+		return errors.New("an agent ended before it mounted; its output says why")
+	}
+	return nil
 }
 
 // launchUnlessHung lets a launch outlast its timeout, which cancels nothing, for as long as the sidecar answers.

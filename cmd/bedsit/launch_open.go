@@ -33,6 +33,8 @@ func openCommand(a *app) *cobra.Command {
 				return err
 			case a.json:
 				return a.print(agent, "")
+			case agent.ByHand:
+				return fmt.Errorf("%s was resumed by hand, so bedsit has neither its terminal nor its log", agent.Role)
 			case agent.Tmux == "" || !agent.State.Live():
 				return a.followLog(cmd.Context(), agent)
 			}

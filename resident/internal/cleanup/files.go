@@ -204,7 +204,9 @@ func (w *sweep) halfRemovedScratch(ctx context.Context) error {
 func (w *sweep) launchLogs(ctx context.Context) error {
 	var ended []launch.Record
 	err := w.s.Ledger.Do(func(tx *ledger.Tx) error {
-		ended = slices.DeleteFunc(launch.Ended(tx), func(r launch.Record) bool { return !w.covers(r.Role) })
+		ended = slices.DeleteFunc(launch.Ended(tx), func(r launch.Record) bool {
+			return !w.covers(r.Role) || w.s.mail.OpenTask(r.Role) != "" // it may yet be resumed
+		})
 		return nil
 	})
 	for step := range slices.Chunk(ended, sweepStep) {

@@ -17,7 +17,7 @@ import (
 )
 
 // Evidence is what the kernel says about who started a connection's process,
-// beyond its lineage. It can only take the operator's rights away.
+// beyond its lineage. It can only take rights away.
 type Evidence struct {
 	// Foreign is true if the process is in another pid namespace than the sidecar.
 	Foreign bool
@@ -25,6 +25,8 @@ type Evidence struct {
 	Mark string
 	// PossibleParents may have started it, if it has lost its parent; see [PossibleParents].
 	PossibleParents []claim.Process
+	// Inherited is read for a host that has no role yet.
+	Inherited Inherited
 }
 
 // IsForeign reports whether a process is in another pid namespace than this one.

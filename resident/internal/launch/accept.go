@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/rand"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/google/uuid"
@@ -49,6 +48,9 @@ func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
 		if err != nil {
 			return err
 		}
+		if a.Model == "" && b.c.Is == core.Residents && a.Host == now.Host {
+			a.Model = b.s.Claims.Role(now.Role).Model
+		}
 		a.command = a.host.Command(launcher.Spec{
 			Modes: modes, Model: a.Model, Session: uuid.NewString(),
 			Root: cmp.Or(a.site.Checkout.Root, a.site.Dir), Headless: a.Headless, Superuser: os.Geteuid() == 0,
@@ -92,6 +94,7 @@ func (b *batch) accept(tx *ledger.Tx) ([]Record, error) {
 			return nil, err
 		}
 		records[n].Save(tx)
+		b.s.announce(tx, records[n])
 	}
 	return records, nil
 }
@@ -100,13 +103,13 @@ func (b *batch) record(a *pendingAgent, above []string) Record {
 	r := Record{ID: a.id, Request: b.request, Above: above, Supervisor: a.supervisor.Process, Ticket: rand.Text(), Launched: frame.Launched{
 		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
 		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch,
-		Log: filepath.Join(Folder(b.s.Place.Home, a.id), "output.log"),
+		Log: logPath(b.s.Place.Home, a.id), Land: a.Land,
 	}}
 	if a.site.Linked {
 		r.Worktree = a.site.Checkout.Root
 	}
 	if !a.Headless {
-		r.Tmux = socket.Path(filepath.Dir(r.Log), "tmux")
+		r.Tmux = tmuxPath(r.Log)
 	}
 	return r
 }

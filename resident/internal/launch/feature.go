@@ -3,6 +3,8 @@ package launch
 import (
 	"cmp"
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -10,10 +12,12 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
 	"github.com/bedsit-dev/bedsit/resident/internal/roles"
@@ -33,15 +37,25 @@ type Feature struct {
 	binary     *Binary // nil if it could not be opened
 	// slowToMount holds the advice for each launch that is late, by its ticket. Only jobs touch it.
 	slowToMount map[string]string
+	// workers holds each role's launch as it was when it mounted, for briefings. Only jobs touch it.
+	workers map[string]Record
 }
+
 
 // Register adds launching to a sidecar.
 func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, worktrees *workspace.Feature) *Feature {
 	s := &Feature{Sidecar: sidecar, roles: holders, projects: projects, mail: store, worktrees: worktrees, slowToMount: map[string]string{}}
-	s.AddTool(core.SlowTool(frame.ToolLaunch, "Start agents, each with an optional first task whose result comes back to you.", core.Actors, s.runLaunch))
+	s.AddTool(core.SlowTool(frame.ToolLaunch, "Start agents, each with an optional task whose result comes to you. Or stop ones you launched, or see their output.", core.Actors, s.runLaunch))
+	s.AddOp(frame.OpResume, core.Slow(core.Operators, s.resume))
 	s.OnStart(s.startLaunches)
+	s.Loading.Subscribe(s.loadWorkers)
 	holders.Claiming.Subscribe(s.checkTicket)
-	holders.Arrived.Subscribe(s.launchMounted)
+	holders.Claiming.Subscribe(s.limitConversation)
+	holders.Claiming.Subscribe(s.limitDetached)
+	holders.Arrived.Subscribe(s.followArrival)
+	holders.Left.Subscribe(s.followDeparture)
+	store.Reported.Subscribe(s.followActivity)
+	store.Briefers = append(store.Briefers, s.brief)
 	holders.Released.Subscribe(s.launchReleased)
 	worktrees.MoreResidents = append(worktrees.MoreResidents, liveResidents)
 	return s
@@ -62,33 +76,31 @@ func (s *Feature) Attention(role *claim.Role) string {
 	return s.slowToMount[role.Launch.Ticket]
 }
 
-func (s *Feature) runLaunch(ctx context.Context, c *core.Call, args frame.LaunchArgs) (frame.Result[frame.Launches], error) {
-	var (
-		records []Record
-		repeat  bool
-		err     error
-	)
-	stop := args.Stop.List()
-	starts, stops := len(args.Agents) > 0, len(stop) > 0 || args.StopAll
+func (s *Feature) runLaunch(ctx context.Context, c *core.Call, args frame.LaunchArgs) (result frame.Result[frame.Launches], err error) {
+	var records []Record
+	repeat, stop := false, args.Stop.List()
+	asked := []bool{len(args.Agents) > 0, len(stop) > 0 || args.StopAll, args.Show != "", args.Output != ""}
 	switch {
-	case starts && !stops && args.Show == "":
-		records, repeat, err = s.launchOnce(ctx, c, args)
-		if err == nil {
-			records = s.awaitMounts(ctx, c, records)
-		}
-	case !starts && stops && args.Show == "":
-		records, err = s.stopLaunches(ctx, c, stop)
-	case !starts && !stops && args.Show != "":
+	case len(slices.DeleteFunc(asked, func(given bool) bool { return !given })) != 1:
+		err = frame.Invalidf("agents", "give either agents to start, roles to stop, or a role whose output to show")
+	case args.Output != "":
+		return s.showOutput(c, args.Output)
+	case args.Show != "":
 		err = c.Do(func(tx *ledger.Tx, _ core.Caller) error {
 			record, err := s.launchOf(tx, args.Show)
 			records = append(records, record)
 			return err
 		})
+	case len(args.Agents) == 0:
+		records, err = s.stopLaunches(ctx, c, stop)
 	default:
-		err = frame.Invalidf("agents", "give either agents to start or roles to stop")
+		records, repeat, err = s.launchOnce(ctx, c, args)
+		if err == nil {
+			records = s.awaitMounts(ctx, c, records)
+		}
 	}
 	if err != nil {
-		return frame.Result[frame.Launches]{}, err
+		return result, err
 	}
 	return Report(records, repeat, c.Env), nil
 }
@@ -110,14 +122,16 @@ func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.Launc
 	}
 	b := &batch{s: s, c: c, request: request}
 	err = b.do(func(tx *ledger.Tx, _ core.Caller) (err error) {
+		records = Accepted(tx, request)
 		projects := make([]string, len(args.Agents))
 		for i, a := range args.Agents {
-			if projects[i], err = s.launchProject(c.Caller, a.Project); err != nil {
+			if i < len(records) && namesProject(c.Cwd, a.Project, records[i].Project) {
+				projects[i] = records[i].Project // which may be gone by now
+			} else if projects[i], err = s.launchProject(c.Caller, a.Project); err != nil {
 				return err
 			}
 			b.agents = append(b.agents, &pendingAgent{LaunchAgent: a, id: request.ID(i), project: projects[i]})
 		}
-		records = Accepted(tx, request)
 		if len(records) > 0 {
 			return CheckRetry(records, projects)
 		}
@@ -150,6 +164,11 @@ func (s *Feature) take(ctx context.Context, request Request) (done func(), err e
 			return nil, ctx.Err()
 		}
 	}
+}
+
+// namesProject is true if name, given in the folder cwd, is the path or the folder name of a project.
+func namesProject(cwd, name, project string) bool {
+	return name != "" && (name == filepath.Base(project) || paths.From(cwd, name) == project)
 }
 
 func (s *Feature) launchProject(who core.Caller, name string) (string, error) {
@@ -202,6 +221,18 @@ func (s *Feature) findHost(env program.Env, name string) (host launchable, err e
 		return host, frame.Errorf(frame.InvalidRequest, "cannot launch %s: %v", name, err)
 	}
 	return host, nil
+}
+
+// HostsFor names the hosts that a caller could launch. It is called off the writer.
+func (s *Feature) HostsFor(c *core.Call) []string {
+	env := c.Env
+	if len(env) == 0 { // a mail tool's call brings none
+		env = peer.Environ(c.Client().PID)
+	}
+	if program.Env(env).Get("PATH") == "" {
+		env = os.Environ()
+	}
+	return s.Hosts(env)
 }
 
 // Hosts is called off the writer. For a caller that sent no environment, it names every host.

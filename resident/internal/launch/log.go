@@ -85,25 +85,25 @@ func (l *boundedLog) dropOlderHalf() error {
 
 // LogEnd returns the end of the log of a launch that has ended, fit to show.
 func (r Record) LogEnd() string {
-	end, err := logEnd(r.Log)
+	end, err := logEnd(r.Log, maxTail)
 	if err != nil {
 		return fmt.Sprintf("[it left no log, so the sidecar may have stopped just before starting it: %v]", err)
 	}
 	return end
 }
 
-func logEnd(path string) (string, error) {
+func logEnd(path string, limit int) (string, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return "", err
 	}
 	defer file.Close()
-	data, err := files.ReadEnd(file, 4*maxTail)
-	return tail(string(data)), err
+	data, err := files.ReadEnd(file, 4*int64(limit))
+	return tail(string(data), limit), err
 }
 
 // tail returns the last lines of output that hold anything, safe for a terminal.
-func tail(output string) string {
+func tail(output string, limit int) string {
 	var lines []string
 	for line := range strings.Lines(output) {
 		line = strings.TrimRight(line, " \t\r\n")
@@ -112,8 +112,8 @@ func tail(output string) string {
 		}
 	}
 	text := strings.Join(lines, "\n")
-	if len(text) > maxTail {
-		text = "…" + strings.ToValidUTF8(text[len(text)-maxTail:], "")
+	if len(text) > limit {
+		text = "…" + strings.ToValidUTF8(text[len(text)-limit:], "")
 	}
 	return safetext.Printable(text)
 }

@@ -25,7 +25,7 @@ const (
 
 // Mark returns the mark of the launch's [program.Family]. Its id would not do, since another state folder can have the same.
 func (r Record) Mark() string {
-	return fmt.Sprintf("launch:%d:%d", r.Supervisor.PID, r.Supervisor.Start)
+	return cmp.Or(r.FirstMark, fmt.Sprintf("launch:%d:%d", r.Supervisor.PID, r.Supervisor.Start))
 }
 
 // Stop ends the agent and all that it started, and returns once they are gone or ctx has ended.
@@ -33,7 +33,9 @@ func (r Record) Stop(ctx context.Context) error {
 	family := program.NewFamily(r.Mark())
 	family.AdoptedBy(r.Supervisor)
 	family.Add(r.Agent())
-	family.Add(r.Mounted)
+	if r.Seat == "" && (!r.ByHand || r.State.Live()) { // or else the process serves other conversations
+		family.Add(r.Mounted)
+	}
 	_, _ = family.Members() // while they still have their parents; End reports a failure
 	// The agent goes first, so that it can end its own children. A supervisor that has only just started does not listen yet.
 	for r.Supervisor.Alive() && ctx.Err() == nil {
@@ -47,6 +49,8 @@ func (r Record) Stop(ctx context.Context) error {
 type agentNote struct {
 	peer.Process
 	Role string
+	// Quit is true once the agent has exited well, with nothing telling it to.
+	Quit bool
 }
 
 const agentFile = "agent.json"
@@ -56,6 +60,12 @@ func readAgentNote(folder string) (note agentNote) {
 		return agentNote{}
 	}
 	return note
+}
+
+func writeAgentNote(folder string, note agentNote) {
+	data, _ := json.Marshal(note) // it is plain data
+	// Without the note, a killed supervisor voids the ticket.
+	_ = os.WriteFile(filepath.Join(folder, agentFile), data, 0o600)
 }
 
 // Agent returns the process that the supervisor started, or the zero one if it has noted none.
@@ -89,9 +99,7 @@ func watchAgent(ctx context.Context, pid int, spec Spec) {
 	if err != nil {
 		return
 	}
-	// Without the note, a killed supervisor voids the ticket.
-	note, _ := json.Marshal(agentNote{leader, spec.Role}) // it is plain data
-	_ = os.WriteFile(filepath.Join(filepath.Dir(spec.Log), agentFile), note, 0o600)
+	writeAgentNote(filepath.Dir(spec.Log), agentNote{Process: leader, Role: spec.Role})
 	ended := make(chan error, 1)
 	go func() { ended <- leader.Wait(ctx) }()
 	for {

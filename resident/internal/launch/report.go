@@ -16,14 +16,21 @@ func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.L
 		lines = append(lines, "Nothing new was started: this request id has already launched these.")
 	}
 	shown := map[string]string{"": ""} // twenty agents that fail alike need not say so twenty times
+	toldMissing := map[string]bool{}
 	for _, r := range records {
 		r.Output = r.output(env)
 		result.Data.Agents = append(result.Data.Agents, r.Launched)
 		lines = append(lines, r.describe())
+		for _, missing := range r.Missing {
+			if !toldMissing[missing] {
+				toldMissing[missing] = true
+				lines = append(lines, missing)
+			}
+		}
 		first, again := shown[r.Output]
 		if !again {
 			shown[r.Output] = r.Role
-			lines = append(lines, "> "+strings.ReplaceAll(r.Output, "\n", "\n> "))
+			lines = append(lines, quote(r.Output))
 		} else if first != "" {
 			lines = append(lines, "> (the same as "+first+")")
 		}
@@ -37,11 +44,8 @@ func (r Record) output(env program.Env) (end string) {
 	switch {
 	case r.State == frame.LaunchFailed:
 		end = r.LogEnd()
-	case r.State == frame.LaunchStarting && r.Tmux == "":
-		end, _ = logEnd(r.Log) // there may be none yet
 	case r.State == frame.LaunchStarting:
-		screen, _ := terminal{env, "/", r.Tmux}.screen() // it may not be open yet
-		end = tail(screen)
+		end, _ = r.recentOutput(env, maxTail) // its terminal may not be open yet
 	}
 	return end
 }
@@ -62,6 +66,8 @@ func (r Record) describe() string {
 		return text + " ended before it mounted."
 	case r.State == frame.LaunchEnded:
 		return text + " has ended."
+	case r.ByHand:
+		return text + " is running in a terminal in which a person resumed it."
 	case r.Tmux == "":
 		return text + " is running headless; `bedsit open " + r.Role + "` shows its output."
 	}

@@ -32,7 +32,7 @@ func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 	switch {
 	case a.Workspace == "" && a.Path != "":
 		a.Workspace = frame.InExistingWorktree
-	case a.Workspace == "" && makes:
+	case a.Workspace == "" && (makes || a.Land):
 		a.Workspace = frame.InNewWorktree
 	}
 	switch {
@@ -41,6 +41,8 @@ func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 			WithFix("use root, existing_worktree or new_worktree")
 	case (a.Path != "") != (a.Workspace == frame.InExistingWorktree):
 		return a, frame.Invalidf("path", "the workspace existing_worktree needs a path, and no other takes one")
+	case a.Land && (a.Task == "" || a.Workspace == frame.InRoot):
+		return a, frame.Invalidf("land", "land needs a task, and a worktree to do it in")
 	case makes && a.Workspace != frame.InNewWorktree:
 		return a, frame.Invalidf("base", "base and from_origin are only for the workspace new_worktree")
 	}
@@ -60,10 +62,12 @@ func (l Limits) Check() error {
 	return nil
 }
 
+func (l Limits) ceiling() frame.Modes { return l.User.Ceiling().Within(l.Project.Ceiling()) }
+
 // Grant returns the modes for an agent. One that was asked for must be within
 // the launcher's and the settings'; one that was not is inherited, and narrowed to fit both.
 func (l Limits) Grant(asked, inherited, launcher frame.Modes) (frame.Modes, error) {
-	allowed := l.User.Ceiling().Within(l.Project.Ceiling())
+	allowed := l.ceiling()
 	granted := asked.Or(inherited.Within(launcher).Within(allowed))
 	beyondLauncher := granted.Escalation(launcher)
 	if beyondLauncher != "" {

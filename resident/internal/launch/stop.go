@@ -23,10 +23,9 @@ func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string
 	}
 	var stops []<-chan error
 	err = c.Do(func(tx *ledger.Tx, who core.Caller) error {
-		mayStop := func(r Record) bool { return who.Is == core.Operators || slices.Contains(r.Above, who.Role) }
 		if len(roles) == 0 {
 			records = slices.DeleteFunc(append(Live(tx), Ended(tx)...), func(r Record) bool {
-				return !mayStop(r) || !r.Ended.IsZero() && !marks[r.Mark()]
+				return !r.ledBy(who) || !r.Ended.IsZero() && !marks[r.Mark()]
 			})
 		}
 		for _, role := range roles {
@@ -34,7 +33,7 @@ func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string
 			if err != nil {
 				return err
 			}
-			if !mayStop(r) {
+			if !r.ledBy(who) {
 				return frame.Errorf(frame.Forbidden, "%s was launched by %s", role, r.Above[0]).
 					WithFix("ask that, or your person, to stop it")
 			}
@@ -64,14 +63,26 @@ func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string
 
 // stopLaunch also takes a launch that has ended, whose agent may have left something running.
 func (s *Feature) stopLaunch(tx *ledger.Tx, r Record, by string) <-chan error {
+	r.Stopped = true // so that resuming all leaves it out
+	r.Save(tx)
 	if r.Ended.IsZero() {
-		r.Stopped = true
-		r.Save(tx)
 		s.mail.Fail(tx, r.TaskID, fmt.Sprintf("%s was stopped by %s before it finished.", r.Role, by), "")
+	}
+	if r.Seat != "" && r.State.Live() {
+		s.releaseSeat(tx, r.Role, by)
 	}
 	stopped := make(chan error, 1)
 	tx.AfterCommit(func() { s.Background(func(ctx context.Context) { stopped <- r.Stop(ctx) }) })
 	return stopped
+}
+
+// releaseSeat is all that can be done to an agent in a shared process: its turn is stopped, and it loses its role.
+func (s *Feature) releaseSeat(tx *ledger.Tx, role, by string) {
+	c := s.roles.Newest(role, frame.CanInterrupt)
+	if c != nil {
+		c.Push(tx, frame.OpInterrupt, frame.Interrupt{From: by, Reason: "stopped"})
+	}
+	s.roles.Release(tx, s.Claims.Role(role))
 }
 
 // launchReleased follows the operator releasing a role that was starting, whose agent can now never mount.

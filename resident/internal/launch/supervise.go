@@ -13,10 +13,13 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
+// terminated holds a signal if the supervisor was told to end, as every process is at a shutdown.
+var terminated = make(chan os.Signal, 1)
+
 // Supervise is the supervisor's side: it reads its spec from in, and runs the agent until that ends or is stopped.
 func Supervise(in io.Reader) error {
 	// `killall bedsit` is meant for the sidecar, and must not cost agents their work.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+	signal.Notify(terminated, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	ctx, cancel := signal.NotifyContext(context.Background(), stopSignal)
 	defer cancel()
 	adoptOrphans()
@@ -52,6 +55,11 @@ func runSpec(ctx context.Context, in io.Reader) error {
 	}
 	if ctx.Err() != nil {
 		ending = "stopped on request"
+	}
+	if ending == "exit status 0" && len(terminated) == 0 {
+		note := readAgentNote(filepath.Dir(spec.Log))
+		note.Quit = true
+		writeAgentNote(filepath.Dir(spec.Log), note)
 	}
 	return log.line(fmt.Sprintf("[%s: %s]", filepath.Base(spec.Argv[0]), ending))
 }

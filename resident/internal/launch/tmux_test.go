@@ -27,7 +27,7 @@ func TestTerminalTakesTextLiterallyAndKeepsTheLastScreen(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := "<" + strings.Join(words, "><") + "><#(touch made) #H;>\n[sh: exit status 3]"
-	if got := tail(keep(t.Context(), t, spec)); got != want {
+	if got := tail(keep(t.Context(), t, spec), maxTail); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if _, err := os.Stat(spec.Socket); err == nil {
@@ -54,7 +54,7 @@ func TestAPersonsWindowIsNotTheAgentAndOutlivesIt(t *testing.T) {
 	}
 
 	stop()
-	if got, want := tail(<-log), "ticket\n[sh: stopped on request]"; got != want {
+	if got, want := tail(<-log, maxTail), "ticket\n[sh: stopped on request]"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	if panes, err := person.tmux([]string{"list-panes", "-a", "-F", "#{pane_id}"}); panes != "%1" {

@@ -3,6 +3,7 @@ package launch
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -35,7 +36,9 @@ func (s *Feature) startLaunches() error {
 			if r.Stopped { // that sidecar may not have lived to say so
 				s.Background(func(ctx context.Context) { _ = r.Stop(ctx) }) // nobody waits to hear of survivors
 			}
-			s.watchLaunch(r, func() {})
+			if !r.ByHand {
+				s.watchLaunch(r, func() {})
+			}
 		}
 		return nil
 	})
@@ -58,8 +61,8 @@ func (s *Feature) watchLaunch(r Record, collect func()) {
 		if mounted.PID != 0 && !core.WaitExit(ctx, mounted) {
 			return
 		}
-		output := r.LogEnd()
-		s.RetryUntilStored(ctx, func(tx *ledger.Tx) { s.launchEnded(tx, r.Reload(tx), output) })
+		output, note := r.LogEnd(), readAgentNote(filepath.Dir(r.Log))
+		s.RetryUntilStored(ctx, func(tx *ledger.Tx) { s.launchEnded(tx, r.Reload(tx), output, note.Quit) })
 	})
 	if r.State != frame.LaunchStarting {
 		return
@@ -81,8 +84,7 @@ func (s *Feature) watchLaunch(r Record, collect func()) {
 // Its ticket is void, so it would otherwise mount without its ceiling.
 func (s *Feature) checkTicket(tx *ledger.Tx, claiming *roles.Claiming) {
 	h, ticket := &claiming.Hello, claiming.Hello.Origin.Ticket
-	// A holder's hello comes with every hook, and needs no look at its ticket.
-	if ticket == "" || slices.ContainsFunc(s.Claims.HeldBy(h.Lineage[0]), func(r *claim.Role) bool { return r.Session == h.Session }) {
+	if ticket == "" || s.isHolder(h) {
 		return
 	}
 	if r, found := ByTicket(tx, ticket); found && r.Mounted.PID == 0 && (r.Stopped || !r.State.Live()) {
@@ -90,34 +92,22 @@ func (s *Feature) checkTicket(tx *ledger.Tx, claiming *roles.Claiming) {
 	}
 }
 
-// launchMounted runs in the job in which a process takes a role, launched or not.
-func (s *Feature) launchMounted(tx *ledger.Tx, a roles.Arrival) {
-	if a.Replaces {
-		return
-	}
-	if r, found := Latest(tx, a.Role); found && r.State == frame.LaunchStarting && !r.Stopped {
-		r.State, r.Mounted = frame.LaunchRunning, peer.Process(a.Owner.Process)
-		r.Save(tx)
-	}
-}
-
-func (s *Feature) launchEnded(tx *ledger.Tx, r Record, output string) {
+func (s *Feature) launchEnded(tx *ledger.Tx, r Record, output string, quit bool) {
 	// Whoever sees the launch ended must also see its role free.
 	if r.Mounted.PID != 0 && !r.Mounted.Alive() {
 		s.roles.ProcessDied(tx, claim.Process(r.Mounted))
 	}
 	s.Claims.Unreserve(r.Ticket)
 	delete(s.slowToMount, r.Ticket)
-	s.MarkChanged()
 	launcher, mounted := r.Above[0], r.State == frame.LaunchRunning
-	r.State, r.Ended = frame.LaunchEnded, time.Now()
+	r.State, r.Quit = frame.LaunchEnded, quit && mounted
 	switch {
 	case r.Stopped:
 	case !mounted:
 		r.State = frame.LaunchFailed
 		head := fmt.Sprintf("%s (%s) ended before it mounted.", r.Role, r.Host)
 		s.LogEvent(tx, frame.EventReleased, r.Role, "its launch ended before it mounted; see "+r.Log)
-		if s.mail.IsOpen(r.TaskID) {
+		if s.mail.IsOpen(r.TaskID) && !r.Resumed { // a resume can be tried again
 			s.mail.Fail(tx, r.TaskID, head, output)
 		} else {
 			s.mail.Notify(tx, launcher, head+"\n\n"+output)
@@ -125,7 +115,24 @@ func (s *Feature) launchEnded(tx *ledger.Tx, r Record, output string) {
 	case r.Tmux == "" && s.mail.IsOpen(r.TaskID): // the answer, or the reason for none, is in a log that nobody is reading
 		s.mail.Notify(tx, launcher, fmt.Sprintf("%s ended without completing task %s. The end of %s:\n\n%s", r.Role, r.TaskID, r.Log, output))
 	}
+	s.saveEnded(tx, r)
+}
+
+func (s *Feature) announce(tx *ledger.Tx, r Record) {
+	s.Publish(tx, frame.Event{Kind: frame.EventLaunched, Role: r.Role, From: r.Above[0], Text: r.Host + " in " + r.Dir})
+}
+
+func (s *Feature) saveEnded(tx *ledger.Tx, r Record) {
+	r.Ended = time.Now()
 	r.Save(tx)
+	if s.workers[r.Role].ID == r.ID {
+		delete(s.workers, r.Role)
+	}
+	outcome := string(r.State)
+	if r.Stopped {
+		outcome = "stopped"
+	}
+	s.Publish(tx, frame.Event{Kind: frame.EventLaunchEnded, Role: r.Role, From: r.Above[0], Outcome: outcome})
 }
 
 // awaitLaunches returns the records as they are once none is pending, or when ctx ends.

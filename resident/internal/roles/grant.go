@@ -12,7 +12,7 @@ import (
 
 // Hello decides on an agent's hello, and binds the client to what it is granted.
 func (s *Roles) Hello(tx *ledger.Tx, c *core.Client, h claim.Hello) error {
-	claiming := Claiming{Hello: h}
+	claiming := Claiming{Hello: h, Inherited: c.Evidence.Inherited}
 	s.Claiming.Emit(tx, &claiming)
 	h = claiming.Hello
 	if claiming.Refusal != nil {
@@ -57,13 +57,26 @@ func (s *Roles) refuseHello(tx *ledger.Tx, h claim.Hello, refusal error) error {
 
 // Switch moves a client's claim to another session of its process.
 func (s *Roles) Switch(tx *ledger.Tx, c *core.Client, args frame.Switch) error {
-	grant, err := s.Claims.Switch(c.Grant, args)
+	grant, err := s.decideSwitch(tx, c.Grant, args)
 	if err != nil {
 		s.LogEvent(tx, frame.EventRefused, c.Grant.Role, err.Error())
 		return err
 	}
 	s.welcome(tx, c, grant, args.Reason)
 	return nil
+}
+
+func (s *Roles) decideSwitch(tx *ledger.Tx, from claim.Grant, args frame.Switch) (claim.Grant, error) {
+	h, err := s.Claims.SwitchHello(from, args)
+	if err != nil {
+		return claim.Grant{}, err
+	}
+	claiming := Claiming{Hello: h}
+	s.Claiming.Emit(tx, &claiming)
+	if claiming.Refusal != nil {
+		return claim.Grant{}, claiming.Refusal
+	}
+	return s.Claims.Hello(claiming.Hello)
 }
 
 func (s *Roles) welcome(tx *ledger.Tx, c *core.Client, grant claim.Grant, reason frame.Reason) {

@@ -84,7 +84,7 @@ func (s *Roles) arrived(tx *ledger.Tx, g claim.Grant, reason frame.Reason) {
 		sessions.Arrived(tx, g.Session, g.Role)
 	}
 	p.session = g.Session
-	s.Arrived.Emit(tx, Arrival{Grant: g, Replaces: g.Effect == claim.Moved})
+	s.Arrived.Emit(tx, Arrival{Grant: g, Replaces: g.Effect == claim.Moved, Reason: reason})
 	if g.Effect == claim.Moved {
 		s.LogEvent(tx, frame.EventMoved, g.Role, fmt.Sprintf("the claim moved to session %s on %s (generation %d)", g.Session, reason, g.Generation))
 		return
@@ -132,7 +132,7 @@ func (s *Roles) applyDetach(tx *ledger.Tx, c *core.Client, reason frame.Reason) 
 	case claim.Awaiting:
 		s.awaitSuccessor(was.Name)
 	case claim.Released:
-		s.holderLeft(tx, was, "has quit")
+		s.holderLeft(tx, was, HasQuit)
 		if unnamed != nil { // a session without an id takes the role back
 			if grant, err := s.Claims.Hello(claim.Hello{Lineage: []claim.Process{was.Owner.Process}, Role: was.Name,
 				Origin: frame.Origin{Seat: was.Owner.Seat, Permissions: was.Declared}}); err == nil {

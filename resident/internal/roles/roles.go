@@ -7,6 +7,7 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/evidence"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
 )
@@ -15,7 +16,7 @@ import (
 type Roles struct {
 	*core.Sidecar
 
-	// Claiming comes before the claim table decides on a hello.
+	// Claiming comes before the claim table decides on a hello or a switch.
 	Claiming core.Event[*Claiming]
 	// Arrived follows a session taking a claim, or a process taking a role without one.
 	Arrived core.Event[Arrival]
@@ -44,6 +45,7 @@ type Roles struct {
 // Claiming is a hello that is yet to be decided. A subscriber may complete it, or set Refusal. It must not write.
 type Claiming struct {
 	Hello   claim.Hello
+	Inherited evidence.Inherited
 	Refusal error
 }
 
@@ -52,6 +54,7 @@ type Arrival struct {
 	claim.Grant
 	// Replaces is true if the claim moved here from another session of the same process.
 	Replaces bool
+	Reason frame.Reason
 }
 
 // Detaching is a detach that is yet to be applied. A subscriber may change its reason, or keep the session.
@@ -60,6 +63,9 @@ type Detaching struct {
 	Reason       frame.Reason
 	KeepsSession bool
 }
+
+// HasQuit is the [Departure.Why] of a holder that said goodbye.
+const HasQuit = "has quit"
 
 // Departure is a role as it was before it lost its holder.
 type Departure struct {

@@ -42,6 +42,14 @@ func LastRole(tx *ledger.Tx, id string) string {
 	return tx.Text(`SELECT role FROM sessions WHERE id = ?`, id)
 }
 
+// RoleOfScratch returns the last role of the session whose scratch folder has this name, or "".
+func RoleOfScratch(tx *ledger.Tx, name string) string {
+	if name == "" {
+		return ""
+	}
+	return tx.Text(`SELECT role FROM sessions WHERE scratch = ?`, name)
+}
+
 // Arrived records that a session has taken a role's claim.
 func Arrived(tx *ledger.Tx, id, role string) {
 	tx.Exec(`INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?)`, id, role, ShortName(id), time.Now().UnixMilli())
