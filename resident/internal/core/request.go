@@ -21,6 +21,8 @@ type Request struct {
 	// These come with a tool call.
 	OpID, Cwd string
 	Env       []string
+	// Approved is true if the host put this very call to its own approval.
+	Approved bool
 	// Preface is a notification that goes just ahead of the answer.
 	Preface *frame.Request
 
