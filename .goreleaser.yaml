@@ -48,7 +48,7 @@ nfpms:
 
 # A release takes its version from the git tag; a snapshot needs no tag or remote.
 snapshot:
-  version_template: '{{ envOrDefault "VERSION" "0.1.0" }}'
+  version_template: '{{ envOrDefault "VERSION" "0.2.0-dev" }}'
 
 changelog:
   disable: true

@@ -153,7 +153,7 @@ func (at *attachment) converse(ctx context.Context) error {
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, frame.MaxFrame)
 	for lines.Scan() {
-		line := bytes.TrimSpace(lines.Bytes())
+		line := bytes.TrimSpace(bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")))
 		if string(line) == "quit" {
 			break
 		}
