@@ -52,6 +52,7 @@ func (s *sidecar) callTool(r *core.Request) error {
 	for _, t := range s.Tools() {
 		if t.Name == args.Tool {
 			r.Args, r.Strict, r.OpID, r.Cwd, r.Env = args.Args, true, args.OpID, paths.Resolve(args.Cwd), args.Env
+			r.Approved = args.Approved
 			if len(r.Env) > 0 { // so that a git hook is not the operator, and a stop cuts no merge short
 				r.Env = program.Env(r.Env).Marked(frame.StartedBySidecar)
 			}

@@ -69,7 +69,7 @@ func readFull(from io.Reader, into []byte) error {
 	return err
 }
 
-type parcel struct {
+type relayMessage struct {
 	sender, receiver net.Conn
 	message          [messageSize]byte
 }
@@ -88,10 +88,10 @@ func runRelay(dir string) error {
 	if err := errors.Join(err, listenErr, ring.Sync(), os.WriteFile(filepath.Join(dir, "ready"), nil, 0o600)); err != nil {
 		return err
 	}
-	parcels := make(chan parcel, manyPairs)
-	go func() { log.Fatal(commitBatches(ring, parcels)) }()
+	relayed := make(chan relayMessage, manyPairs)
+	go func() { log.Fatal(commitBatches(ring, relayed)) }()
 	for {
-		var p parcel
+		var p relayMessage
 		if p.receiver, err = listener.Accept(); err != nil {
 			return err
 		}
@@ -101,19 +101,19 @@ func runRelay(dir string) error {
 		go func() { _, _ = io.Copy(io.Discard, p.receiver) }() // its receipts
 		go func() {
 			for readFull(p.sender, p.message[:]) == nil {
-				parcels <- p
+				relayed <- p
 			}
 		}()
 	}
 }
 
-func commitBatches(ring *os.File, parcels <-chan parcel) error {
-	var batch []parcel
+func commitBatches(ring *os.File, relayed <-chan relayMessage) error {
+	var batch []relayMessage
 	var bytes []byte
 	for offset := 0; ; offset += len(bytes) {
 		batch, bytes = batch[:0], bytes[:0]
-		for len(batch) == 0 || len(parcels) > 0 {
-			p := <-parcels
+		for len(batch) == 0 || len(relayed) > 0 {
+			p := <-relayed
 			batch, bytes = append(batch, p), append(bytes, p.message[:]...)
 		}
 		if offset+len(bytes) > ringSize {

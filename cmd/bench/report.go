@@ -30,7 +30,7 @@ const (
 	asCount  = "%.0f"
 )
 
-func (b bound) judge(t target) string {
+func (b bound) verdict(t target) string {
 	if b == (bound{}) {
 		return ""
 	}
@@ -46,7 +46,7 @@ func (b *bench) record(targets ...target) { b.targets = append(b.targets, target
 func (b *bench) printTargets() {
 	if len(b.targets) > 0 {
 		printTable("Targets", []string{"Measure", "Figure", "Must", "Aim"}, each(b.targets, func(t target) []string {
-			return []string{t.measure, fmt.Sprintf(t.format, t.figure), t.must.judge(t), t.aim.judge(t)}
+			return []string{t.measure, fmt.Sprintf(t.format, t.figure), t.must.verdict(t), t.aim.verdict(t)}
 		}))
 	}
 }
