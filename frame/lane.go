@@ -154,3 +154,6 @@ type TestError struct {
 	// Output is the part of the run's output that shows it.
 	Output string `json:"output,omitempty"`
 }
+
+// RunningTests starts the progress of a run that no longer waits.
+const RunningTests = "running"

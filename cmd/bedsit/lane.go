@@ -86,7 +86,7 @@ func explainTestFailure(err error) error {
 	return err
 }
 
-// progressLine rewrites one line of a terminal. Elsewhere it tells only of the wait for the lane.
+// progressLine rewrites one line of a terminal. Elsewhere it tells only of waits.
 type progressLine struct {
 	mu    sync.Mutex // progress may still arrive after an interrupt
 	shown string
@@ -102,7 +102,7 @@ func (p *progressLine) show(text string) {
 	}
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil {
 		fmt.Fprint(os.Stderr, eraseLine, ansi.Truncate(text, cmp.Or(width, 80)-1, "…"))
-	} else if strings.HasPrefix(text, frame.WaitingForLane) {
+	} else if !strings.HasPrefix(text, frame.RunningTests) {
 		fmt.Fprintln(os.Stderr, text)
 	}
 	p.shown = text

@@ -5,6 +5,8 @@ import (
 	"context"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
@@ -15,6 +17,8 @@ type Feature struct {
 	*core.Sidecar
 	// Lanes is nil until the sidecar starts.
 	Lanes *Lanes
+	// Approvals decides whether an agent that cannot run commands by itself may run the tests.
+	Approvals *approvals.Queue
 
 	worktrees *workspace.Feature
 	started   chan struct{}
@@ -46,6 +50,11 @@ func (s *Feature) runTests(ctx context.Context, c *core.Call, args frame.RunTest
 	who := Caller{
 		Role: cmp.Or(c.Role, c.Host, "agent"), Session: c.Session, Cwd: c.Cwd, Env: c.Env,
 		Permit: func() error { return c.Do(mayRunTests) }, Progress: c.Progress,
+	}
+	if s.Approvals != nil {
+		who.Approve = func(ctx context.Context, root, commands string) error {
+			return s.Approvals.MayRun(ctx, c, approvals.Run{Action: "run tests", Dir: root, Text: safetext.Excerpt(commands, 2000)})
+		}
 	}
 	if err := s.findAgents(c, &who); err != nil {
 		return frame.Result[frame.TestRun]{}, err

@@ -26,6 +26,9 @@ import (
 // runVariable marks the processes of a run, so that one of them cannot queue behind itself.
 const runVariable = "BEDSIT_TEST_RUN"
 
+// planLifetime is how long a plan may wait for approval before it is made again.
+const planLifetime = 200 * time.Millisecond
+
 // A Caller is who asks for a run.
 type Caller struct {
 	Role, Session string
@@ -41,6 +44,8 @@ type Caller struct {
 	SettingsFrom string
 	// Permit refuses a caller that may not run project code. It is asked again after a wait.
 	Permit func() error
+	// Approve, if set, returns once the caller may have the code in root run. It may wait for a person.
+	Approve func(ctx context.Context, root, commands string) error
 	// Progress is told of the wait and then of the run.
 	Progress func(text string)
 }
@@ -98,6 +103,12 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 	if r.plan == nil {
 		return r.withoutPlan(), nil
 	}
+	prepared := time.Now()
+	if c.Approve != nil {
+		if err := c.Approve(ctx, r.site.root, r.plan.Describe()); err != nil {
+			return frame.TestRun{}, err
+		}
+	}
 	leaveFolder, err := l.folders.enter(r.site.root, c.Role)
 	if err != nil {
 		return frame.TestRun{}, err
@@ -115,13 +126,15 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 		return frame.TestRun{}, err
 	}
 	defer leave()
-	if waited { // the caller's rights, the tree and the settings may have changed meanwhile
+	if waited || time.Since(prepared) > planLifetime { // the caller's rights, the tree and the settings may have changed meanwhile
 		if r, err = l.prepare(ctx, c, args); err != nil {
 			return frame.TestRun{}, err
 		}
 		if r.plan == nil {
 			return r.withoutPlan(), nil
 		}
+	}
+	if waited {
 		r.waited = time.Since(arrived)
 	}
 	return r.perform(ctx, id)

@@ -1,6 +1,7 @@
 package lane_test
 
 import (
+	"context"
 	"os"
 	"slices"
 	"strings"
@@ -168,4 +169,17 @@ func TestReportsThatAreNoFailures(t *testing.T) {
 		r.with("XML="+xml).run(args{}, want)
 	}
 	r.with(`XML=<testsuite><testcase name="c"><failure message="no"/><system-out>caf\351</system-out></testcase></testsuite>`).run(args{}, "FAILED", "It printed:\n    caf\uFFFD")
+}
+
+func TestNothingRunsWithoutApproval(t *testing.T) {
+	r := newRig(t, script(`echo ran >"$OUT/ran"`)...)
+	side := r.worktree(r.outside + "/side")
+	r.caller.Approve = func(_ context.Context, root, commands string) error {
+		return frame.Errorf(frame.Forbidden, "not approved: %s of %s", commands, root)
+	}
+	r.refused(args{Root: side}, "not approved: sh test.sh in . of "+side)
+	r.run(args{History: frame.HistoryLast}, "NO-MATCH")
+	if r.out("ran") != "" {
+		t.Fatal("it ran")
+	}
 }

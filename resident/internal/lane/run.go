@@ -109,7 +109,7 @@ func (r *run) execute(ctx context.Context, g *guard.Guard, log io.Writer) time.D
 
 func (r *run) showProgress(ctx context.Context, started time.Time) {
 	for ticks := time.Tick(progressEvery); ; {
-		text := fmt.Sprintf("running %s for %s", strings.Join(r.plan.Names(), ", "), time.Since(started).Round(time.Second))
+		text := fmt.Sprintf("%s %s for %s", frame.RunningTests, strings.Join(r.plan.Names(), ", "), time.Since(started).Round(time.Second))
 		if summary := r.report.Summary(); summary != (frame.TestSummary{}) {
 			text += ": " + counts(summary)
 		}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -104,6 +105,17 @@ func (p *Plan) Names() []string {
 		}
 	}
 	return names
+}
+
+// Describe says what the plan would start, for a person who is asked to approve it.
+func (p *Plan) Describe() string {
+	var parts []string
+	for _, project := range p.projects {
+		command := cmp.Or(strings.Join(project.settings.Command, " "), project.call.text, project.name())
+		steps := slices.Concat(project.call.before, []string{command}, project.call.after)
+		parts = append(parts, strings.Join(steps, " && ")+" in "+relative(p.Root, project.dir))
+	}
+	return strings.Join(parts, "; ")
 }
 
 // share gives a project its part of the job's filters. It returns false if they leave it nothing to run.
