@@ -1,14 +1,12 @@
 package top
 
 import (
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/host"
 )
 
 // A page is what fills the screen between its first and last lines.
@@ -20,6 +18,7 @@ const (
 	eventsPage
 	rolePage
 	outputPage
+	diffPage
 	helpPage
 )
 
@@ -31,44 +30,48 @@ type actions interface {
 	open(role string) tea.Cmd
 	history(role string) tea.Cmd
 	tail(path string) tea.Cmd
+	decide(frame.Decision) tea.Cmd
+	stop(role string) tea.Cmd
+	diff(path string, page int) tea.Cmd
+	worktree(frame.WorktreeArgs) tea.Cmd
+	ring() tea.Cmd
 }
 
-// Messages to the model, besides a frame.Overview and the terminal's own.
+// Messages to the model, besides the sidecar's answers, the guard's and the terminal's own.
 type (
-	// lost says that the sidecar is out of reach.
+	// lost comes when the sidecar is out of reach.
 	lost struct{ err error }
 	// history is the mail of one role, or of all if role is "".
 	history struct {
 		role    string
 		entries []frame.Entry
 	}
-	// logged says that a role has a log at path in place of a terminal.
+	// logged comes for a role that has a log at path in place of a terminal.
 	logged struct{ role, path string }
 	// output is the end of the log at path.
 	output struct{ path, text string }
+	// listing is the worktrees of every project, or why they could not be listed.
+	listing struct {
+		list worktrees
+		err  error
+	}
 	// outcome ends an action.
 	outcome struct {
-		text string
-		err  error
-		sent bool // it was a send, which the prompt is waiting for
+		text    string
+		err     error
+		sent    bool // it was a send or a commit, which the prompt is waiting for
+		warning bool
 	}
 	tick time.Time
 )
-
-// A prompt takes over the last line to ask for text or a yes.
-type prompt struct {
-	label, hint string
-	input       *input // nil for a yes or no
-	accept      func() tea.Cmd
-	// busy is set while a send is under way. The text is kept until it has gone.
-	busy bool
-}
 
 type model struct {
 	do            actions
 	home          string
 	width, height int
 	now           time.Time
+	// oneProject is true if the overview holds only one project's roles.
+	oneProject bool
 
 	overview *frame.Overview // nil until the first one
 	roles    []frame.RoleInfo
@@ -78,8 +81,20 @@ type model struct {
 	roster roster
 	filter input
 
+	worktrees worktrees
+	// unlisted is why the worktrees could not be listed, if they could not.
+	unlisted error
+
+	approvals approvals
+	question  *question // nil if there is none
+	// browsing is true if the person turned to this question.
+	browsing bool
+	guard    guard
+	choice   *choice
+
 	page    page
-	subject string // the role of rolePage or outputPage
+	subject string // the role of rolePage or outputPage, or the worktree of diffPage
+	diff    diff
 	mail    []frame.Entry
 	output  output
 	atEnd   bool // the last line was in view, so outputPage follows its log
@@ -130,8 +145,20 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 			}
 		}
 	case frame.Overview:
+		cmd = tea.Batch(m.takeAlert(msg), m.loadHistory())
 		m.overview, m.lost = &msg, nil
-		cmd = m.loadHistory()
+	case approvals:
+		m.takeApprovals(msg)
+	case listing:
+		m.takeListing(msg)
+	case frame.WorktreeChanges:
+		cmd = m.takeChanges(msg)
+	case beat:
+		m.guard.beat()
+	case lone:
+		cmd = m.confirmChoice(msg)
+	case tea.ResumeMsg:
+		m.guard.hold(readBeats)
 	case lost:
 		m.lost = msg.err
 	case history:
@@ -141,6 +168,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case outcome:
 		m.finish(msg)
 	case tea.PasteMsg:
+		m.guard.typed(repeatBeats)
 		if m.prompt != nil && m.prompt.input != nil && !m.prompt.busy {
 			m.prompt.input.insert(msg.Content)
 		}
@@ -150,10 +178,34 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	}
 	if m.overview != nil {
 		m.roles = withQuestions(*m.overview, m.seen)
-		m.roster.replace(arrange(m.roles, m.filter.String()))
+		m.roster.replace(append(arrange(m.roles, m.filter.String()), worktreeRows(m.worktrees, m.filter.String())...))
 	}
-	return m, cmd
+	m.placeQuestion()
+	return m, tea.Batch(cmd, m.guard.nextBeat())
 }
+
+func (m *model) takeListing(l listing) {
+	m.worktrees, m.unlisted = l.list, l.err
+	if m.oneProject {
+		m.worktrees = slices.DeleteFunc(l.list, func(w frame.Worktree) bool {
+			return !slices.ContainsFunc(m.roles, func(r frame.RoleInfo) bool {
+				return r.Cwd == w.Path || r.Role == w.Owner || slices.Contains(w.Residents, r.Role)
+			})
+		})
+	}
+}
+
+// role returns the role of that name, or nil.
+func (m *model) role(name string) *frame.RoleInfo {
+	for i := range m.roles {
+		if m.roles[i].Role == name {
+			return &m.roles[i]
+		}
+	}
+	return nil
+}
+
+func (m *model) warn(text string) { m.finish(outcome{text: text, warning: true}) }
 
 func (m *model) finish(result outcome) {
 	m.notice, m.shown = result, m.now
@@ -189,144 +241,6 @@ func (m *model) markRead() tea.Cmd {
 }
 
 func (m *model) turnTo(page page, subject string) tea.Cmd {
-	m.page, m.subject, m.mail, m.offset = page, subject, nil, 0
+	m.page, m.subject, m.mail, m.diff, m.offset = page, subject, nil, diff{}, 0
 	return m.loadHistory()
-}
-
-func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	if m.prompt != nil {
-		return m.answer(key)
-	}
-	if by, ok := m.motion(key.String()); ok {
-		if m.page == agentsPage {
-			m.roster.move(by)
-		} else {
-			m.offset += by
-		}
-		return nil
-	}
-	switch key.String() {
-	case "q", "ctrl+c":
-		return tea.Quit
-	case "ctrl+z":
-		return tea.Suspend
-	case "esc", "left":
-		if m.page == agentsPage {
-			m.filter = input{}
-		}
-		return m.turnTo(agentsPage, "")
-	case "tab":
-		return m.turnTo((min(m.page, eventsPage)+1)%rolePage, "")
-	case "shift+tab":
-		return m.turnTo((min(m.page, eventsPage)+eventsPage)%rolePage, "")
-	case "r":
-		return m.markRead()
-	case "?":
-		return m.turnTo(helpPage, "")
-	case "/":
-		m.prompt = &prompt{label: "filter: ", hint: "enter keeps it · esc clears it", input: &m.filter}
-		return m.turnTo(agentsPage, "")
-	}
-	role := m.target()
-	if role != nil {
-		return m.act(key.String(), role)
-	}
-	return nil
-}
-
-func (m *model) motion(key string) (by int, ok bool) {
-	screen := max(m.height/2, 1)
-	switch key {
-	case "up", "k":
-		return -1, true
-	case "down", "j":
-		return 1, true
-	case "pgup":
-		return -screen, true
-	case "pgdown", "space":
-		return screen, true
-	case "home", "g":
-		return -far, true
-	case "end", "G":
-		return far, true
-	}
-	return 0, false
-}
-
-// target is the role that keys act on now, if any.
-func (m *model) target() *frame.RoleInfo {
-	switch m.page {
-	case agentsPage:
-		return m.roster.selected()
-	case rolePage:
-		for i, role := range m.roles {
-			if role.Role == m.subject {
-				return &m.roles[i]
-			}
-		}
-	}
-	return nil
-}
-
-func (m *model) act(key string, role *frame.RoleInfo) tea.Cmd {
-	switch key {
-	case "enter", "right":
-		return m.turnTo(rolePage, role.Role)
-	case "n":
-		m.compose(frame.Note, role.Role)
-	case "t":
-		m.compose(frame.Task, role.Role)
-	case "c":
-		m.confirmCancel(role)
-	case "o":
-		return m.do.open(role.Role)
-	}
-	return nil
-}
-
-func (m *model) compose(kind frame.MailKind, to string) {
-	p := &prompt{label: fmt.Sprintf("%s to %s: ", kind, to), hint: "enter sends · ctrl+j starts a line · esc drops it", input: &input{}}
-	opID := host.NewOpID() // trying again after a lost answer sends nothing twice
-	p.accept = func() tea.Cmd {
-		if strings.TrimSpace(p.input.String()) == "" {
-			return nil
-		}
-		m.prompt, p.busy = p, true
-		return m.do.send(frame.Envelope{OpID: opID, Kind: kind, To: frame.To(to), Body: frame.Body{Text: p.input.String()}})
-	}
-	m.prompt = p
-}
-
-func (m *model) confirmCancel(role *frame.RoleInfo) {
-	// By id: the role may have gone on to another task before the person answers.
-	what, question := frame.Cancel{Role: role.Role}, fmt.Sprintf("Withdraw all that is waiting for %s?", role.Role)
-	var detail string
-	switch {
-	case role.Task != nil:
-		what, question, detail = frame.Cancel{ID: role.Task.ID}, fmt.Sprintf("Cancel %s's task?", role.Role), role.Task.Title
-	case role.Unread+role.TasksWaiting == 0:
-		m.finish(outcome{text: role.Role + " has no task and no unread mail"})
-		return
-	}
-	m.prompt = &prompt{label: question + " y/n ", hint: detail, accept: func() tea.Cmd { return m.do.cancel(what) }}
-}
-
-func (m *model) answer(key tea.KeyPressMsg) tea.Cmd {
-	p, name := m.prompt, key.String()
-	switch {
-	case name == "esc", name == "ctrl+c", p.input == nil && name != "y":
-		m.prompt = nil
-		if p.input != nil {
-			*p.input = input{}
-		}
-	case p.busy:
-	case name == "enter", p.input == nil:
-		m.prompt = nil
-		if p.accept != nil {
-			return p.accept()
-		}
-	default:
-		p.input.press(key)
-	}
-	return nil
 }

@@ -31,6 +31,12 @@ func (r *recorder) history(string) tea.Cmd        { return nil }
 func (r *recorder) markRead(ids []string) tea.Cmd { return r.note("read", ids) }
 func (r *recorder) tail(string) tea.Cmd           { return nil }
 
+func (r *recorder) stop(role string) tea.Cmd              { return r.note("stop", role) }
+func (r *recorder) ring() tea.Cmd                         { return r.note("ring") }
+func (r *recorder) diff(path string, page int) tea.Cmd    { return r.note("diff", path, page) }
+func (r *recorder) worktree(a frame.WorktreeArgs) tea.Cmd { return r.note(a.Action, a.Path, a.Message) }
+func (r *recorder) decide(d frame.Decision) tea.Cmd       { return r.note(d.ID, d.Allow, d.Always, d.Reason) }
+
 var noon = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)
 
 func before(d time.Duration) string { return frame.Timestamp(noon.Add(-d)) }
@@ -190,7 +196,7 @@ func TestNumberedRolesCountUp(t *testing.T) {
 
 func TestRolesThatLaunchedEachOtherAreListed(t *testing.T) {
 	rows := arrange([]frame.RoleInfo{{Role: "a", LaunchedBy: "b"}, {Role: "b", LaunchedBy: "a"}, {Role: "c", LaunchedBy: "c"}}, "")
-	if countRoles(rows) != 3 {
+	if countRows(rows) != 3 {
 		t.Errorf("got %+v", rows)
 	}
 }

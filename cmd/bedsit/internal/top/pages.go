@@ -20,9 +20,11 @@ func (m *model) pager(height int) []string {
 	case eventsPage:
 		title, lines = eventsTitle, m.eventLines()
 	case rolePage:
-		title, lines = m.subject, slices.Concat(m.facts(), []string{"", rule(mailTitle, "", m.width)}, m.mailLines())
+		title, lines = m.subject, slices.Concat(m.roleFacts(), []string{"", rule(mailTitle, "", m.width)}, m.mailLines())
 	case outputPage:
 		title, lines = "Output of "+m.subject, wrap(plain, cmp.Or(m.output.text, "Nothing yet."), "", m.width)
+	case diffPage:
+		title, lines = "Changes in "+cmp.Or(m.diff.Branch, shortPath(m.subject, m.home)), m.diffLines()
 	default:
 		title, lines = "Keys", helpLines()
 	}
@@ -62,50 +64,71 @@ func orNone(lines []string) []string {
 	return lines
 }
 
-// facts tells all that is known of the page's role, with nothing cut off.
-func (m *model) facts() (lines []string) {
-	role := m.target()
+// facts are labelled values, with nothing cut off.
+type facts struct {
+	width int
+	lines []string
+}
+
+// add leaves out an empty text.
+func (f *facts) add(label string, s style, text string) {
+	const indent = "             "
+	if text != "" {
+		value := wrap(s, text, indent, f.width)
+		value[0] = fit(faint.of(" "+label), len(indent)) + value[0][len(indent):]
+		f.lines = append(f.lines, value...)
+	}
+}
+
+// roleFacts tells all that is known of the page's role.
+func (m *model) roleFacts() []string {
+	role, tree := m.target()
 	if role == nil {
 		return []string{faint.of("This role is offline and holds nothing.")}
 	}
-	const indent = "             "
-	add := func(label string, s style, text string) {
-		if text != "" {
-			value := wrap(s, text, indent, m.width)
-			value[0] = fit(faint.of(" "+label), len(indent)) + value[0][len(indent):]
-			lines = append(lines, value...)
-		}
-	}
-	add("needs you", alert, role.Attention)
-	add("state", stateStyle(role.State), string(role.State))
+	f := facts{width: m.width}
+	f.add("needs you", alert, role.Attention)
+	f.add("state", stateStyle(role.State), string(role.State))
 	if role.Task != nil {
-		add("task", plain, fmt.Sprintf("%s (from %s, %s ago)", role.Task.Title, role.Task.From, age(role.Task.Since, m.now)))
+		f.add("task", plain, fmt.Sprintf("%s (from %s, %s ago)", role.Task.Title, role.Task.From, age(role.Task.Since, m.now)))
 	}
 	if role.Unread+role.TasksWaiting > 0 {
-		add("waiting", yellow, fmt.Sprintf("unread %d, tasks in line %d", role.Unread, role.TasksWaiting))
+		f.add("waiting", yellow, fmt.Sprintf("unread %d, tasks in line %d", role.Unread, role.TasksWaiting))
 	}
 	if role.PID != 0 {
-		add("host", plain, fmt.Sprintf("%s, pid %d, %s", role.Host, role.PID, role.Modes))
+		f.add("host", plain, fmt.Sprintf("%s, pid %d, %s", role.Host, role.PID, role.Modes))
 	}
-	add("session", plain, role.Session)
-	add("folder", plain, shortPath(role.Cwd, m.home))
-	add("branch", plain, role.Branch)
+	f.add("session", plain, role.Session)
+	f.add("folder", plain, shortPath(role.Cwd, m.home))
+	f.add("branch", plain, role.Branch)
+	if tree != nil {
+		f.addWork(tree)
+	}
 	if role.LaunchedBy == frame.Operator {
-		add("launched by", plain, "you")
+		f.add("launched by", plain, "you")
 	} else {
-		add("launched by", plain, role.LaunchedBy)
+		f.add("launched by", plain, role.LaunchedBy)
 	}
-	return lines
+	return f.lines
 }
 
 func helpLines() (lines []string) {
 	for _, key := range [][2]string{
+		{"y  a  d", "approve the question on the screen; approve it always; deny it"},
+		{"D", "deny it, and give the agent a reason"},
+		{"space  b", "page through a long question, which must be seen whole for a yes"},
+		{"]  [  O", "turn to the next or the last question; open the asker's terminal"},
+		{},
 		{"↑ ↓  j k", "move; also PgUp, PgDn, Home (g) and End (G)"},
 		{"n", "send the agent a note"},
 		{"t", "give it a task; the result shows under Mail"},
 		{"c", "cancel its open task, or else withdraw what waits for it"},
 		{"o", "open a launched agent's terminal (ctrl+b d returns) or its log"},
+		{"X", "stop a launched agent"},
 		{"enter", "show its details and its mail"},
+		{"w", "go to the worktrees, and back"},
+		{"v", "view the diff of the worktree, or of the agent's"},
+		{"C  S  L", "commit all of it; sync it with its target; test and land it"},
 		{"r", "on a page of mail, mark your messages there as read"},
 		{"/", "find agents by role, host, state, branch, project or task"},
 		{"tab", "go on to all mail, then to claims and refusals"},

@@ -10,15 +10,38 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
-// A row is one line of the roster: a role, or the heading of a group of them.
+// A group is a kind of section of the roster.
+type group int
+
+const (
+	projectGroup group = iota
+	// urgentGroup comes first. Its roles are listed again under their
+	// projects, so that the tree does not jump about as agents block.
+	urgentGroup
+	worktreesGroup
+)
+
+// A row is one line of the roster: a role, a worktree, or with neither the heading of a group.
 type row struct {
-	role *frame.RoleInfo // nil in a heading
-	// urgent rows form the first group. Their roles are listed again under
-	// their projects, so that the tree does not jump about as agents block.
-	urgent  bool
+	role    *frame.RoleInfo
+	tree    *frame.Worktree
+	group   group
 	project string
 	// branch draws the role's place among those who launched each other.
 	branch string
+}
+
+func (r row) isHeading() bool { return r.role == nil && r.tree == nil }
+
+// name tells what a row stands for. A role's name has no slash, and a worktree's path has.
+func (r row) name() string {
+	switch {
+	case r.role != nil:
+		return r.role.Role
+	case r.tree != nil:
+		return r.tree.Path
+	}
+	return ""
 }
 
 // withQuestions adds to the sidecar's own calls for attention each live role
@@ -54,12 +77,12 @@ func arrange(roles []frame.RoleInfo, filter string) (rows []row) {
 		}
 		projects[role.Project] = append(projects[role.Project], role)
 		if role.Attention != "" {
-			rows = append(rows, row{role: role, urgent: true})
+			rows = append(rows, row{role: role, group: urgentGroup})
 		}
 	}
 	if len(rows) > 0 {
 		slices.SortFunc(rows, func(a, b row) int { return byLiveness(a.role, b.role) })
-		rows = slices.Insert(rows, 0, row{urgent: true})
+		rows = slices.Insert(rows, 0, row{group: urgentGroup})
 	}
 	for _, project := range slices.Sorted(maps.Keys(projects)) {
 		rows = append(rows, row{project: project})
@@ -120,6 +143,10 @@ func matches(role *frame.RoleInfo, filter string) bool {
 	if role.Task != nil {
 		fields = append(fields, role.Task.Title)
 	}
+	return hasWords(fields, filter)
+}
+
+func hasWords(fields []string, filter string) bool {
 	text := strings.ToLower(strings.Join(fields, "\n"))
 	for word := range strings.FieldsSeq(strings.ToLower(filter)) {
 		if !strings.Contains(text, word) {
@@ -132,15 +159,15 @@ func matches(role *frame.RoleInfo, filter string) bool {
 // A roster is the rows, and the person's place in them.
 type roster struct {
 	rows   []row
-	cursor int // on a role, unless there is none
+	cursor int // on a role or a worktree, unless there is none
 	top    int // the first row on the screen
 }
 
-func (r *roster) selected() *frame.RoleInfo {
+func (r *roster) selected() row {
 	if r.cursor < len(r.rows) {
-		return r.rows[r.cursor].role
+		return r.rows[r.cursor]
 	}
-	return nil
+	return row{}
 }
 
 // replace takes new rows. The cursor stays on its role wherever that has
@@ -148,9 +175,9 @@ func (r *roster) selected() *frame.RoleInfo {
 func (r *roster) replace(rows []row) {
 	found := -1
 	was := r.selected()
-	if was != nil {
+	if !was.isHeading() {
 		for i, now := range rows {
-			if now.role != nil && now.role.Role == was.Role && (found < 0 || now.urgent == r.rows[r.cursor].urgent) {
+			if now.name() == was.name() && (found < 0 || now.group == was.group) {
 				found = i
 			}
 		}
@@ -165,12 +192,24 @@ func (r *roster) replace(rows []row) {
 // move goes by some rows, and on past a heading.
 func (r *roster) move(by int) {
 	r.cursor = max(min(r.cursor+by, len(r.rows)-1), 1)
-	if r.cursor < len(r.rows) && r.rows[r.cursor].role == nil {
+	if r.cursor < len(r.rows) && r.rows[r.cursor].isHeading() {
 		if by < 0 {
 			r.cursor--
 		} else {
 			r.cursor++
 		}
+	}
+}
+
+// toWorktrees goes to the first worktree, or from among them back to the top.
+func (r *roster) toWorktrees() {
+	if r.selected().tree != nil {
+		r.move(-far)
+		return
+	}
+	first := slices.IndexFunc(r.rows, func(w row) bool { return w.tree != nil })
+	if first >= 0 {
+		r.cursor, r.top = first, first-1
 	}
 }
 

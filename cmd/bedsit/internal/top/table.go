@@ -13,12 +13,16 @@ import (
 // columns are the widths of the roster's cells. The task gets what is left.
 type columns struct {
 	role, host, state, branch int
+	worktree                  int
 }
 
 func (m *model) columns() columns {
-	c := columns{role: len("ROLE"), host: len("HOST"), state: len(frame.Starting), branch: len("BRANCH")}
+	c := columns{role: len("ROLE"), host: len("HOST"), state: len(frame.Starting), branch: len("BRANCH"), worktree: len("Worktrees")}
 	for _, r := range m.roster.rows {
-		if r.role != nil && !r.urgent {
+		if r.tree != nil {
+			c.worktree = max(c.worktree, min(ansi.StringWidth(worktreeName(r.tree)), m.width/4))
+		}
+		if r.role != nil && r.group == projectGroup {
 			c.role = max(c.role, ansi.StringWidth(roleCell(r)))
 			c.host = max(c.host, min(len(r.role.Host), 8))
 			c.state = max(c.state, len(r.role.State))
@@ -37,7 +41,7 @@ func (c columns) line(role, host, state, branch, unread, task string) string {
 func (m *model) rosterLines(height int) []string {
 	r := &m.roster
 	switch {
-	case len(m.overview.Roles) == 0:
+	case len(m.overview.Roles)+len(m.worktrees) == 0:
 		return []string{"", "  No agent is running.", faint.of("  After `bedsit install`, start pi, omp, claude or codex in any project.")}
 	case len(r.rows) == 0:
 		return []string{"", "  No agent matches the filter. Esc clears it."}
@@ -47,11 +51,11 @@ func (m *model) rosterLines(height int) []string {
 	c, visible := m.columns(), r.rows[r.top:r.top+shown]
 
 	var hidden []string
-	above := countRoles(r.rows[:r.top+min(r.top, 1)])
+	above := countRows(r.rows[:r.top+min(r.top, 1)])
 	if above > 0 {
 		hidden = append(hidden, fmt.Sprintf("↑%d", above))
 	}
-	n := countRoles(r.rows[r.top+shown:])
+	n := countRows(r.rows[r.top+shown:])
 	if n > 0 {
 		hidden = append(hidden, fmt.Sprintf("↓%d", n))
 	}
@@ -60,28 +64,30 @@ func (m *model) rosterLines(height int) []string {
 	for i, row := range visible {
 		switch {
 		case r.top+i == r.cursor:
-			lines = append(lines, reverse.of(ansi.Strip(fit("› "+m.roleLine(row, c), m.width))))
-		case row.role == nil || i == 0:
-			lines = append(lines, m.groupLine(row))
+			lines = append(lines, reverse.of(ansi.Strip(fit("› "+m.rowLine(row, c), m.width))))
+		case row.isHeading() || i == 0:
+			lines = append(lines, m.groupLine(row, c))
 		default:
-			lines = append(lines, "  "+m.roleLine(row, c))
+			lines = append(lines, "  "+m.rowLine(row, c))
 		}
 	}
 	return lines
 }
 
-func countRoles(rows []row) (n int) {
+func countRows(rows []row) (n int) {
 	for _, r := range rows {
-		if r.role != nil && !r.urgent {
+		if !r.isHeading() && r.group != urgentGroup {
 			n++
 		}
 	}
 	return n
 }
 
-func (m *model) groupLine(r row) string {
+func (m *model) groupLine(r row, c columns) string {
 	switch {
-	case r.urgent:
+	case r.group == worktreesGroup:
+		return worktreesHeading(c)
+	case r.group == urgentGroup:
 		return alert.of("Needs you")
 	case r.project == "":
 		return heading.of("No project")
@@ -89,9 +95,12 @@ func (m *model) groupLine(r row) string {
 	return heading.of(filepath.Base(r.project)) + "  " + faint.of(shortPath(r.project, m.home))
 }
 
-func (m *model) roleLine(r row, c columns) string {
+func (m *model) rowLine(r row, c columns) string {
+	if r.tree != nil {
+		return worktreeLine(r.tree, c)
+	}
 	role := r.role
-	if r.urgent {
+	if r.group == urgentGroup {
 		return fit(alert.of(role.Role), c.role) + " " + yellow.of(role.Attention)
 	}
 	unread := "      "

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake"
@@ -146,4 +147,60 @@ func TestTwoHundredRoles(t *testing.T) {
 
 	s.tmux("resize-window", "-t", "top", "-x", "40", "-y", "8")
 	s.await(`\Abedsit (.*\n){7}n note.*…\s*\z`)
+}
+
+// ask puts a host's question, and returns where its answer will come.
+func ask(r *rig.Rig, a *rig.Agent, command string) <-chan frame.Answer {
+	answers, ctx := make(chan frame.Answer, 1), r.Context()
+	go func() {
+		var answer frame.Answer
+		if a.Request(ctx, frame.OpAsk, frame.Ask{Key: command, Tool: "Bash", Text: command, Always: "npm for this session"}, &answer) == nil {
+			answers <- answer
+		}
+		close(answers)
+	}()
+	return answers
+}
+
+// awaitAnswers waits until the keys of the question light up.
+func (s screen) awaitAnswers() {
+	s.t.Helper()
+	lit := regexp.MustCompile(`\x1b\[33my\x1b[^\n]*approve`)
+	realhost.Eventually(s.t, "the answers light up", func() bool { return lit.MatchString(s.styled()) })
+}
+
+func TestAPersonAnswersApprovalsInTop(t *testing.T) {
+	t.Parallel()
+	r := rig.Serving(t)
+	s := startTop(t, r)
+	coder, tester := r.Resident("coder"), r.Resident("tester")
+	s.await(`^  tester `)
+
+	asked := time.Now()
+	first := ask(r, coder, "npm test \x1b]2;retitled\a")
+	s.await(`^│ npm test \\x1b\]2;retitled\\a`)
+	t.Log("the question showed after", time.Since(asked))
+	second := ask(r, tester, "npm publish")
+	s.await(`Approval 1 of 2(.*\n)+.* coder .*blocked`)
+	if bell := s.tmux("display-message", "-p", "-t", "top", "#{window_bell_flag}"); bell != "1\n" {
+		t.Error("the bell did not ring")
+	}
+
+	s.awaitAnswers()
+	s.tmux("set-buffer", "y", ";", "paste-buffer", "-p", "-t", "top")
+	s.tmux("set-buffer", "yyy", ";", "paste-buffer", "-t", "top")
+	s.WaitFor("Not answered")
+	s.awaitAnswers()
+	s.Type("a")
+	if answer := <-first; !answer.Allow || !answer.Always {
+		t.Errorf("coder got %+v", answer)
+	}
+	s.await(`^│ npm publish`)
+	s.awaitAnswers()
+	s.Type("D")
+	s.WaitFor("deny tester because:")
+	s.Submit("not on a Friday")
+	if answer := <-second; answer.Allow || answer.Reason != "not on a Friday" {
+		t.Errorf("tester got %+v", answer)
+	}
 }

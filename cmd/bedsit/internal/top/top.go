@@ -1,17 +1,12 @@
 // Package top is the live view of a sidecar in a terminal.
 //
 // The model is pure: it turns keys and overviews into lines and into requests
-// for actions. This file is its only link to the sidecar and the terminal.
+// for actions. This file and actions.go are its only links to the sidecar and the terminal.
 package top
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"io/fs"
 	"os"
-	"os/exec"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -19,7 +14,6 @@ import (
 	"github.com/charmbracelet/colorprofile"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -36,8 +30,8 @@ type Config struct {
 
 const (
 	// restTime gathers a burst of changes into one redraw.
-	restTime = 100 * time.Millisecond
-	// staleTime is the most that a branch, which git changes behind the sidecar's back, may lag.
+	restTime = 50 * time.Millisecond
+	// staleTime is the most that a branch or a file, which changes behind the sidecar's back, may lag.
 	staleTime  = 10 * time.Second
 	redialTime = 500 * time.Millisecond
 	actionTime = 30 * time.Second
@@ -47,7 +41,7 @@ const (
 func Run(ctx context.Context, config Config) error {
 	inner, stop := context.WithCancel(ctx)
 	defer stop()
-	link := &link{ctx: inner, Config: config}
+	link := &link{ctx: inner, Config: config, changed: make(chan struct{}, 1)}
 	link.conn.Store(config.Conn)
 	home, _ := os.UserHomeDir() // without one, paths are shown whole
 
@@ -55,8 +49,11 @@ func Run(ctx context.Context, config Config) error {
 	if os.Getenv("NO_COLOR") != "" { // the library knows only some of its values
 		options = append(options, tea.WithColorProfile(colorprofile.ASCII))
 	}
-	program := tea.NewProgram(newModel(link, home, time.Now()), options...)
+	model := newModel(link, home, time.Now())
+	model.oneProject = config.Query.Project != ""
+	program := tea.NewProgram(model, options...)
 	go link.feed(program.Send)
+	go link.feedWorktrees(program.Send)
 	_, err := program.Run()
 	if ctx.Err() == nil {
 		return err
@@ -69,6 +66,8 @@ type link struct {
 	Config
 	ctx  context.Context
 	conn atomic.Pointer[host.Conn]
+	// changed holds a token if the worktrees may have changed since they were listed.
+	changed chan struct{}
 }
 
 func (l *link) feed(tell func(tea.Msg)) {
@@ -93,11 +92,51 @@ func (l *link) follow(conn *host.Conn, tell func(tea.Msg)) error {
 		if err := conn.Request(l.ctx, frame.OpOverview, l.Query, &overview); err != nil {
 			return err
 		}
+		open, err := l.approvals(conn)
+		if err != nil {
+			return err
+		}
 		tell(overview)
+		tell(open)
+		l.noteChange()
 		l.sleep(restTime)
 		ctx, cancel := context.WithTimeout(l.ctx, staleTime)
 		_ = conn.Request(ctx, frame.OpWatch, overview.Revision, nil) // a lasting error comes again above
 		cancel()
+	}
+}
+
+func (l *link) approvals(conn *host.Conn) (open approvals, err error) {
+	for query := (frame.ApprovalsQuery{}); ; {
+		var page frame.Approvals
+		err := conn.Request(l.ctx, frame.OpApprovals, query, &page)
+		open, query.After = append(open, page.Approvals...), page.Next
+		if err != nil || page.Next == 0 {
+			return open, err
+		}
+	}
+}
+
+func (l *link) noteChange() {
+	select {
+	case l.changed <- struct{}{}:
+	default:
+	}
+}
+
+// feedWorktrees lists the worktrees after each change. That runs git in each
+// of them, so it has a goroutine of its own, and rests most of the time.
+func (l *link) feedWorktrees(tell func(tea.Msg)) {
+	for {
+		select {
+		case <-l.changed:
+		case <-l.ctx.Done():
+			return
+		}
+		began := time.Now()
+		result, err := callTool[worktrees](l, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeList, All: true})
+		tell(listing{result.Data, err})
+		l.sleep(max(10*time.Since(began), time.Second))
 	}
 }
 
@@ -107,91 +146,5 @@ func (l *link) sleep(d time.Duration) (alive bool) {
 		return true
 	case <-l.ctx.Done():
 		return false
-	}
-}
-
-func (l *link) request(op frame.Op, args, data any) error {
-	ctx, cancel := context.WithTimeout(l.ctx, actionTime)
-	defer cancel()
-	return l.conn.Load().Request(ctx, op, args, data)
-}
-
-func (l *link) send(mail frame.Envelope) tea.Cmd {
-	return func() tea.Msg {
-		var sent frame.Sent
-		err := l.request(frame.OpSend, mail, &sent)
-		return outcome{text: wording.Sent(sent), err: err, sent: true}
-	}
-}
-
-func (l *link) cancel(what frame.Cancel) tea.Cmd {
-	return func() tea.Msg {
-		var done frame.Completed
-		err := l.request(frame.OpCancel, what, &done)
-		return outcome{text: wording.Completed(done), err: err}
-	}
-}
-
-func (l *link) markRead(ids []string) tea.Cmd {
-	return func() tea.Msg {
-		for _, id := range ids {
-			if err := l.request(frame.OpAck, frame.Ack{TaskID: id}, nil); err != nil {
-				return outcome{err: err}
-			}
-		}
-		return outcome{text: "Marked as read."}
-	}
-}
-
-func (l *link) history(role string) tea.Cmd {
-	return func() tea.Msg {
-		var page frame.Page
-		query := frame.LogQuery{Role: role, Project: l.Query.Project, Limit: 50, MaxText: 2000}
-		if err := l.request(frame.OpLog, query, &page); err != nil {
-			return outcome{err: err}
-		}
-		return history{role, page.Entries}
-	}
-}
-
-// open hands the terminal to a launched agent's. One without has only a log,
-// which is shown in the view: `bedsit open` would print it and return.
-func (l *link) open(role string) tea.Cmd {
-	return func() tea.Msg {
-		ctx, cancel := context.WithTimeout(l.ctx, actionTime)
-		defer cancel()
-		result, err := host.Call[frame.Launches](ctx, l.conn.Load(), host.ToolCall{Tool: frame.ToolLaunch, Args: frame.LaunchArgs{Show: role}})
-		if err != nil {
-			return outcome{err: err}
-		}
-		agent := result.Data.Agents[0]
-		if agent.Tmux == "" || !agent.State.Live() {
-			return logged{role, agent.Log}
-		}
-		var said strings.Builder
-		cmd := exec.Command(l.Binary, "open", "--", role)
-		cmd.Stderr = &said
-		return tea.ExecProcess(cmd, func(err error) tea.Msg {
-			text := strings.TrimSpace(said.String())
-			if err != nil && text != "" {
-				err = errors.New(strings.TrimPrefix(text, "bedsit: "))
-			}
-			return outcome{err: err}
-		})()
-	}
-}
-
-func (l *link) tail(path string) tea.Cmd {
-	const most = 32 << 10
-	return func() tea.Msg {
-		text, err := os.ReadFile(path)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return outcome{err: err}
-		}
-		if len(text) > most {
-			text = text[len(text)-most:]
-			text = text[bytes.IndexByte(text, '\n')+1:]
-		}
-		return output{path, string(text)}
 	}
 }

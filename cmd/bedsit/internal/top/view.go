@@ -22,7 +22,8 @@ func (m *model) View() tea.View {
 	switch {
 	case m.overview == nil:
 	case m.page == agentsPage:
-		body = m.agents(height)
+		body = m.questionPanel()
+		body = append(body, m.agents(height-len(body))...)
 	default:
 		body = m.pager(height)
 	}
@@ -56,6 +57,9 @@ func (m *model) header() string {
 		}
 	}
 	var parts []string
+	if len(m.approvals) > 0 {
+		parts = append(parts, alert.of(fmt.Sprintf("%d to approve", len(m.approvals))))
+	}
 	switch {
 	case urgent == 1:
 		parts = append(parts, alert.of("1 needs you"))
@@ -84,10 +88,15 @@ func (m *model) footer() (lines []string, cursor int) {
 	const maxNotice = 4
 	if err := m.notice.err; err != nil {
 		lines = wrap(red, frame.AsError(err).Message, "", m.width)
+	} else if m.notice.warning {
+		lines = wrap(yellow, m.notice.text, "", m.width)
 	} else if m.notice.text != "" {
 		lines = wrap(green, m.notice.text, "", m.width)
 	}
 	lines = lines[:min(len(lines), maxNotice)]
+	if q := m.question; q != nil && m.page != agentsPage {
+		lines = append(lines, spread(alert.of(q.Role+" "+q.Wants+":")+" "+plain.of(safetext.Excerpt(q.Text, m.width)), keyLine(alert, []string{"esc answer"}), m.width))
+	}
 	p := m.prompt
 	if p == nil {
 		return append(lines, m.keys()), -1
@@ -104,32 +113,17 @@ func (m *model) footer() (lines []string, cursor int) {
 	return append(lines, label), cursor
 }
 
-func (m *model) keys() string {
-	keys := []string{"↑↓ scroll", "tab next page", "esc back", "q quit"}
-	switch m.page {
-	case agentsPage:
-		keys = []string{"n note", "t task", "c cancel", "o open", "⏎ details", "/ find", "⇥ mail", "? help", "q quit"}
-	case rolePage:
-		keys = []string{"n note", "t task", "c cancel", "o open", "↑↓ scroll", "esc back", "q quit"}
-	}
-	if slices.ContainsFunc(m.mail, unread) {
-		keys = slices.Insert(keys, 0, "r mark read")
-	}
-	for i, key := range keys {
-		name, does, _ := strings.Cut(key, " ")
-		keys[i] = bold.of(name) + " " + faint.of(does)
-	}
-	return strings.Join(keys, "  ")
-}
-
 // agents is the main page. The roster gets the height it needs, as long as a
 // few lines are left for each panel under it.
 func (m *model) agents(height int) []string {
 	o := m.overview
-	lanes, news := m.lanes(), notable(o.Events)
+	lanes, news := slices.Concat(m.worktreeTrouble(), m.landings(), m.lanes()), notable(o.Events)
 	mail, events := min(len(o.Mail), max(height/7, 1)), min(len(news), max(height/10, 1))
-	if height < 12 {
-		lanes, mail, events = nil, 0, 0
+	if height-len(lanes) < 10 {
+		mail, events = 0, 0
+	}
+	if height-len(lanes) < 6 {
+		lanes = nil
 	}
 	room := height - len(lanes) - titled(mail) - titled(events)
 	lines := m.rosterLines(room)
@@ -181,6 +175,13 @@ const (
 	mailTitle   = "Mail"
 	eventsTitle = "Claims and refusals"
 )
+
+func (m *model) worktreeTrouble() []string {
+	if m.unlisted == nil || m.lost != nil {
+		return nil
+	}
+	return []string{red.of("Cannot list the worktrees: " + frame.AsError(m.unlisted).Message)}
+}
 
 func (m *model) lanes() (lines []string) {
 	const most = 2
