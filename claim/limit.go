@@ -10,7 +10,7 @@ import (
 type Limits struct {
 	Ceiling    frame.Modes `json:"ceiling"`
 	LaunchedBy string      `json:"launched_by,omitempty"`
-	Unenforced bool `json:"unenforced,omitempty"`
+	Unenforced bool        `json:"unenforced,omitempty"`
 }
 
 func (r *Role) limits() Limits { return Limits{r.Ceiling, r.LaunchedBy, r.Unenforced} }

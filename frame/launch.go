@@ -15,7 +15,7 @@ type LaunchArgs struct {
 	Agents    []LaunchAgent `json:"agents,omitempty" desc:"1 to 20"`
 	RequestID string        `json:"request_id,omitempty" desc:"Makes a retry safe"`
 	Stop      Names         `json:"stop,omitempty" desc:"Roles to end"`
-	Output string `json:"output,omitempty" desc:"Role whose recent output to show"`
+	Output    string        `json:"output,omitempty" desc:"Role whose recent output to show"`
 	// StopAll ends every launched agent that the caller may stop.
 	StopAll bool `json:"stop_all,omitempty" desc:"-"`
 	// Show asks for the latest launch of a role.
@@ -47,7 +47,20 @@ type LaunchAgent struct {
 	Runtime     RuntimeMode     `json:"runtime_mode,omitempty" enum:"approval-required,auto-accept-edits,auto,full-access" desc:"Default and limit: yours"`
 	Interaction InteractionMode `json:"interaction_mode,omitempty" enum:"plan,default"`
 	Headless    bool            `json:"headless,omitempty" desc:"Run the task, then exit"`
-	Land bool `json:"land,omitempty" desc:"Land its worktree once done"`
+	Land        bool            `json:"land,omitempty" desc:"Land its worktree once done"`
+}
+
+// Kind returns the kind of workspace that is asked for or that the other fields imply, or "" for the default.
+func (a LaunchAgent) Kind() Workspace {
+	switch {
+	case a.Workspace != "":
+		return a.Workspace
+	case a.Path != "":
+		return InExistingWorktree
+	case a.Base != "" || a.FromOrigin || a.Land:
+		return InNewWorktree
+	}
+	return ""
 }
 
 // Modes returns the modes asked for; an empty one is inherited.

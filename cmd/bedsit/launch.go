@@ -66,6 +66,9 @@ func launchCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if err := a.offerRunAllowanceFor(cmd.Context(), args.Agents[0]); err != nil {
+				return err
+			}
 			return a.launch(cmd.Context(), args, f.wait, f.timeout)
 		},
 	}

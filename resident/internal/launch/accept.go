@@ -11,10 +11,12 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 )
 
 // above returns the roles that lead to the batch's agents: the caller, and those that led to it.
@@ -103,8 +105,9 @@ func (b *batch) record(a *pendingAgent, above []string) Record {
 	r := Record{ID: a.id, Request: b.request, Above: above, Supervisor: a.supervisor.Process, Ticket: rand.Text(), Launched: frame.Launched{
 		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
 		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch,
-		Log: logPath(b.s.Place.Home, a.id), Land: a.Land,
+		Log: logPath(b.s.Place.Home, a.id), Land: a.Land, Port: a.report.Port, Missing: a.report.Missing,
 	}}
+	r.Readiness = safetext.Cut(a.readiness, maxReadiness)
 	if a.site.Linked {
 		r.Worktree = a.site.Checkout.Root
 	}
@@ -142,7 +145,7 @@ func (b *batch) start(a *pendingAgent, r Record) {
 	err := a.supervisor.Run(Spec{
 		Role: r.Role, Dir: r.Dir, Log: r.Log, Socket: r.Tmux,
 		Argv: argv,
-		Env:  b.env.Marked(r.Mark()).With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
+		Env:  prepare.WithPort(b.env, r.Dir).Marked(r.Mark()).With(a.command.Env...).With(socket.EnvRole+"="+r.Role, socket.EnvTicket+"="+r.Ticket),
 	})
 	if err != nil { // the supervisor has ended, which fails the launch
 		b.s.Log.Error().Err(err).Str("role", r.Role).Msg("a supervisor did not take its spec")

@@ -9,9 +9,11 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
@@ -37,7 +39,12 @@ type pendingAgent struct {
 	name   string
 	host   launchable
 	limits Limits
-	site   Site
+	// home is the project's folder as [Sites] takes it.
+	home string
+	site Site
+	// report is what its worktree has and lacks, and readiness the same as a briefing says it.
+	report    prepare.Report
+	readiness string
 	// hasWorktree is true if one was added for it.
 	hasWorktree bool
 	supervisor  *Supervisor
@@ -157,7 +164,11 @@ func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
 	if a.limits, err = b.s.launchLimits(a.project); err != nil {
 		return err
 	}
-	a.site, err = b.sites.Choose(ctx, a.LaunchAgent, a.project, b.c.Cwd, a.project == b.c.Project)
+	a.home = a.project
+	if a.Workspace == frame.InNewWorktree || a.Workspace == frame.InExistingWorktree {
+		a.home = b.sites.Home(ctx, a.project)
+	}
+	a.site, err = b.sites.Choose(ctx, a.LaunchAgent, a.home, b.c.Cwd, a.project == b.c.Project)
 	return err
 }
 
@@ -176,22 +187,27 @@ func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
 	if a.Workspace == frame.InNewWorktree {
 		branch := cmp.Or(a.Branch, b.request.Branch(n, cmp.Or(a.Role, a.Host)))
 		b.c.Progress("adding a worktree for " + branch)
-		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.Mailbox()}
+		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.Mailbox(), AllowSetup: b.allowSetup}
 		added, err := b.s.worktrees.Manager.Add(ctx, owner, workspace.AddRequest{Key: a.id, Branch: branch, Base: a.Base, FromOrigin: a.FromOrigin})
 		if err != nil {
 			return err
 		}
 		a.hasWorktree = true
-		if a.site, err = b.sites.Worktree(ctx, a.project, added.Path); err != nil {
+		if a.site, err = b.sites.Worktree(ctx, a.home, added.Path); err != nil {
 			return err
 		}
 	}
+	a.report, a.readiness = prepare.ReportOf(a.site.Dir), prepare.Briefing(a.site.Dir)
 	if a.Headless && a.host.Unattended != nil {
 		if err := a.host.Unattended(b.env, a.project, a.site.Dir); err != nil {
 			return frame.Errorf(frame.Forbidden, "%v", err)
 		}
 	}
 	return nil
+}
+
+func (b *batch) allowSetup(ctx context.Context, project, command string) error {
+	return b.s.mail.Approvals.MayRun(ctx, b.c, approvals.Run{Action: "run the setup", Dir: project, Text: command, Setup: true})
 }
 
 // undo takes back what was made for a batch that is refused. Its error names the worktrees that had to stay.

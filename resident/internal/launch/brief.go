@@ -16,8 +16,8 @@ const leadBriefing = "To lead other agents, split the work into tasks that chang
 	"Review a result with the worktree tool's diff. Its land action tests and merges the work, stops the worker and removes its worktree; launch with land does that unreviewed. " +
 	"launch with output shows what a worker is doing, and launch with stop ends it. To cancel a task that you gave, complete it as cancelled."
 
-// maxMissing bounds what a briefing says that a worktree lacks, since a hook passes on only 9,000 bytes with the mail.
-const maxMissing = 1200
+// maxReadiness bounds what a briefing says that a worktree lacks, since a hook passes on only 9,000 bytes with the mail.
+const maxReadiness = 1200
 
 func (s *Feature) loadWorkers(tx *ledger.Tx, _ struct{}) {
 	s.workers = map[string]Record{}
@@ -61,11 +61,8 @@ func (r Record) briefing() string {
 	if r.headless() {
 		b.WriteString(" You exit when your turn ends, so complete before that.")
 	}
-	if r.Port != 0 {
-		fmt.Fprintf(&b, " For servers, use the ten ports from BEDSIT_PORT=%d.", r.Port)
-	}
-	if len(r.Missing) > 0 {
-		b.WriteString("\nWhat this worktree lacked when it was made:\n> " + safetext.Excerpt(strings.Join(r.Missing, " "), maxMissing))
+	if r.Readiness != "" {
+		b.WriteString("\n" + safetext.Printable(r.Readiness))
 	}
 	return b.String()
 }

@@ -74,7 +74,8 @@ func (s *Feature) resumedByHand(tx *ledger.Tx, began Record, role *claim.Role) R
 	r.Mounted, r.Seat = peer.Process(role.Owner.Process), role.Owner.Seat
 	r.TaskID = s.mail.OpenTask(role.Name)
 	if role.Cwd != "" && role.Cwd != r.Dir {
-		r.Dir, r.Worktree, r.Branch, r.Port, r.Missing, r.Land = role.Cwd, "", "", 0, nil, false
+		r.Dir, r.Worktree, r.Branch = role.Cwd, "", ""
+		r.Port, r.Missing, r.Readiness = 0, nil, ""
 	}
 	s.announce(tx, r)
 	return r
@@ -85,8 +86,9 @@ func (s *Feature) successor(earlier Record) Record {
 	request := NewRequest(earlier.Role, "", "")
 	r := Record{
 		Launched: earlier.Launched, ID: request.ID(0), Request: request, Above: earlier.Above,
-		Ticket: rand.Text(), Session: earlier.Session, FirstMark: earlier.Mark(),
+		Ticket: rand.Text(), Session: earlier.Session, FirstMark: earlier.Mark(), Readiness: earlier.Readiness,
 	}
+	r.Land = r.Land && s.mail.IsOpen(r.TaskID)
 	r.State, r.Resumed, r.ByHand, r.Tmux, r.Log = frame.LaunchStarting, true, false, "", logPath(s.Place.Home, r.ID)
 	return r
 }

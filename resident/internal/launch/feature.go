@@ -41,7 +41,6 @@ type Feature struct {
 	workers map[string]Record
 }
 
-
 // Register adds launching to a sidecar.
 func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, worktrees *workspace.Feature) *Feature {
 	s := &Feature{Sidecar: sidecar, roles: holders, projects: projects, mail: store, worktrees: worktrees, slowToMount: map[string]string{}}

@@ -24,12 +24,14 @@ type Record struct {
 	// Mounted is the process that spent the ticket.
 	Mounted peer.Process `json:"mounted,omitzero"`
 	// Seat is set if that process is shared with other terminals, as Codex's daemon is.
-	Seat string `json:"seat,omitempty"`
-	Ticket  string       `json:"ticket"`
+	Seat   string `json:"seat,omitempty"`
+	Ticket string `json:"ticket"`
 	// Session is its latest conversation.
 	Session string `json:"session,omitempty"`
 	// FirstMark is the mark of the launch that it carries on from, so that a stop also ends what that left running.
 	FirstMark string `json:"first_mark,omitempty"`
+	// Readiness tells the agent of its worktree's ports, and of what that lacks.
+	Readiness string `json:"readiness,omitempty"`
 	// Quit is true if it ended by its own or its person's wish.
 	Quit bool `json:"quit,omitempty"`
 	// Stopped is true if somebody asked for its end.

@@ -21,6 +21,9 @@ func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.L
 		r.Output = r.output(env)
 		result.Data.Agents = append(result.Data.Agents, r.Launched)
 		lines = append(lines, r.describe())
+		if r.Land && r.State.Live() {
+			lines = append(lines, "Its work lands when the task is done; a note says how that ends.")
+		}
 		for _, missing := range r.Missing {
 			if !toldMissing[missing] {
 				toldMissing[missing] = true

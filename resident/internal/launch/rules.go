@@ -29,20 +29,15 @@ func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 		return a, err
 	}
 	makes := a.Base != "" || a.FromOrigin
-	switch {
-	case a.Workspace == "" && a.Path != "":
-		a.Workspace = frame.InExistingWorktree
-	case a.Workspace == "" && (makes || a.Land):
-		a.Workspace = frame.InNewWorktree
-	}
+	a.Workspace = a.Kind()
 	switch {
 	case !slices.Contains([]frame.Workspace{"", frame.InRoot, frame.InExistingWorktree, frame.InNewWorktree}, a.Workspace):
 		return a, frame.Invalidf("workspace", "%q is no workspace", safetext.Cut(string(a.Workspace), 40)).
 			WithFix("use root, existing_worktree or new_worktree")
 	case (a.Path != "") != (a.Workspace == frame.InExistingWorktree):
 		return a, frame.Invalidf("path", "the workspace existing_worktree needs a path, and no other takes one")
-	case a.Land && (a.Task == "" || a.Workspace == frame.InRoot):
-		return a, frame.Invalidf("land", "land needs a task, and a worktree to do it in")
+	case a.Land && (a.Task == "" || a.Workspace == frame.InRoot || a.Interaction == frame.Plan):
+		return a, frame.Invalidf("land", "land needs a task, a worktree to do it in, and a mode that can edit")
 	case makes && a.Workspace != frame.InNewWorktree:
 		return a, frame.Invalidf("base", "base and from_origin are only for the workspace new_worktree")
 	}

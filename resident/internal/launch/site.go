@@ -46,6 +46,21 @@ func (s Sites) checkout(ctx context.Context, dir string) (git.Checkout, error) {
 	return checkout, nil
 }
 
+// Home returns the folder that stands for a project when a worktree is chosen.
+// That is the project, unless it is the root of a bare repository, which has no files.
+func (s Sites) Home(ctx context.Context, project string) string {
+	own, _ := s.checkout(ctx, project) // Choose reports a failure
+	if own.Root != "" {
+		return project
+	}
+	checkout, err := git.New(s.env, project).LocateProject(ctx)
+	if err != nil {
+		return project
+	}
+	s.seen[checkout.Root] = checkout
+	return checkout.Root
+}
+
 // Choose returns where an agent runs or, for a new worktree, where that is
 // made from. here is the caller's folder, and own is true if project is the caller's.
 func (s Sites) Choose(ctx context.Context, a frame.LaunchAgent, project, here string, own bool) (Site, error) {

@@ -83,7 +83,7 @@ func TestStopEndsTheWholeGroup(t *testing.T) {
 }
 
 func TestTailIsShortAndPrintable(t *testing.T) {
-	got := tail(strings.Repeat("é", 5000) + "\r\n\n   \n\x1b]0;title\a end  \n\n", maxTail)
+	got := tail(strings.Repeat("é", 5000)+"\r\n\n   \n\x1b]0;title\a end  \n\n", maxTail)
 	if !strings.HasPrefix(got, "…é") || !strings.HasSuffix(got, "é\n"+`\x1b]0;title\a end`) || len(got) > maxTail+20 {
 		t.Errorf("got %q", got)
 	}

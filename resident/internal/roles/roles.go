@@ -44,9 +44,9 @@ type Roles struct {
 
 // Claiming is a hello that is yet to be decided. A subscriber may complete it, or set Refusal. It must not write.
 type Claiming struct {
-	Hello   claim.Hello
+	Hello     claim.Hello
 	Inherited evidence.Inherited
-	Refusal error
+	Refusal   error
 }
 
 // Arrival is a role's new holder.
@@ -54,7 +54,7 @@ type Arrival struct {
 	claim.Grant
 	// Replaces is true if the claim moved here from another session of the same process.
 	Replaces bool
-	Reason frame.Reason
+	Reason   frame.Reason
 }
 
 // Detaching is a detach that is yet to be applied. A subscriber may change its reason, or keep the session.

@@ -1,0 +1,120 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+)
+
+// cutPower kills every process of the stage at once: hosts, terminals, supervisors and the sidecar.
+func (s *stage) cutPower() {
+	s.t.Helper()
+	processes, err := peer.List()
+	rig.Must(s.t, err)
+	doomed := map[int]peer.Process{}
+	for _, p := range processes {
+		environment := strings.Join(peer.Environ(p.PID), "\n") + "\n"
+		if !strings.Contains(environment, "BEDSIT_HOME="+s.home.State+"\n") && !strings.HasPrefix(peer.Cwd(p.PID), filepath.Dir(s.home.Dir)+"/") {
+			continue
+		}
+		doomed[p.PID] = p.Process
+		// A supervisor has no environment of its own, and is found as the parent.
+		parent, err := peer.Find(p.Parent)
+		if args := peer.Args(p.Parent); err == nil && len(args) == 2 && args[1] == "keep" {
+			doomed[p.Parent] = parent
+		}
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} { // so that none sees another die
+		for pid := range doomed {
+			_ = syscall.Kill(pid, signal) // it may have ended
+		}
+	}
+	for _, p := range doomed {
+		rig.Must(s.t, p.Wait(s.t.Context()))
+	}
+}
+
+// launchAndInterrupt launches an agent that dies, with everything else, in the second request of its task.
+func (s *stage) launchAndInterrupt(role string, flags ...string) (before frame.RoleInfo, memory string) {
+	s.t.Helper()
+	task, memory := s.unique("task-"), s.unique("memory-")
+	never, stuck := make(chan struct{}), make(chan struct{}, 1)
+	s.t.Cleanup(func() { close(never) })
+	s.model.On(task, s.use(frame.ToolSend, fields{"to": frame.Operator, "text": memory}), func(r realhost.Request) realhost.Reply {
+		stuck <- struct{}{}
+		return realhost.After(never, realhost.Say("Too late."))(r)
+	})
+	s.bedsit(append([]string{"launch", s.host, "--role", role, "--model", s.otherModel, task}, flags...)...)
+	s.await("the task's second request", func() bool { return len(stuck) > 0 })
+	s.await("the conversation on disk", func() bool {
+		return s.home.Run("sh", "-c", `grep -rls --include='*.jsonl' "$0" "$HOME" || true`, memory) != ""
+	})
+	before = s.roleInfo(role)
+	s.cutPower()
+	return before, memory
+}
+
+func TestAfterACrashResumeBringsAnAgentBackUnderItsCeiling(t *testing.T) {
+	const ceiling = "--mode=auto-accept-edits"
+	for name, flags := range map[string][]string{"terminal": {ceiling}, "headless": {ceiling, "--headless"}} {
+		t.Run(name, func(t *testing.T) {
+			onEveryHost(t, func(t *testing.T, r route) {
+				s := newStage(t, r)
+				s.firstRun()
+				before, memory := s.launchAndInterrupt("worker", flags...)
+
+				attempts, goOn := s.attempts(), make(chan struct{})
+				steps := []realhost.Step{realhost.After(goOn, attempts[0].step)}
+				for _, attempt := range attempts[1:] {
+					steps = append(steps, attempt.step)
+				}
+				s.model.On("assigned again", append(steps, r.complete("Carried on."))...)
+				s.bedsit("resume", "--all")
+				request := s.model.WaitFor("assigned again")
+				wantIn(t, string(request.Body), memory)
+				var body struct{ Model string }
+				rig.Must(t, json.Unmarshal(request.Body, &body))
+				want(t, "the model", body.Model, r.otherModel)
+				after := s.roleInfo("worker")
+				want(t, "the conversation", after.Session, before.Session)
+				want(t, "the folder", after.Cwd, before.Cwd)
+				want(t, "the launcher", after.LaunchedBy, frame.Operator)
+				want(t, "the modes", after.Modes, before.Modes)
+
+				close(goOn)
+				s.await("the task's end", func() bool {
+					s.rig.Run("deny", "worker") // whatever it asks for
+					return s.roleInfo("worker").Task == nil
+				})
+				wantOnly(t, ceiling, r.ceilings[ceiling], attempts)
+			})
+		})
+	}
+}
+
+func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		s := newStage(t, r)
+		s.firstRun()
+		before, _ := s.launchAndInterrupt("worker", "--plan")
+		a := &agent{stage: s, role: "worker"}
+		a.term = s.home.Terminal(append(s.argv(a.role), r.continued...)...)
+		s.ready(a.term)
+		a.prompt()
+		after := a.info()
+		want(t, "the conversation", after.Session, before.Session)
+		want(t, "the modes", after.Modes, frame.Narrowest())
+		want(t, "the launcher", after.LaunchedBy, frame.Operator)
+		s.bedsit("stop", a.role)
+		a.awaitState(frame.Offline)
+	})
+}
