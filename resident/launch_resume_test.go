@@ -2,6 +2,7 @@ package resident_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -59,7 +60,7 @@ func TestResumeBringsBackTheConversationWithItsLimits(t *testing.T) {
 	wantEqual(t, "resumed", roles, "worker")
 	again, role := s.shown("worker"), s.Role("worker")
 	if again.Dir != first.Dir || again.TaskID != first.TaskID || role.Session != session || role.Modes != editsOnly || role.LaunchedBy != "lead" {
-		t.Errorf("got %+v as %+v", again, role)
+		t.Errorf("got %#v as %#v", again, role)
 	}
 	wantText(t, strings.Join(s.noted("worker", "args"), " "), "--model large", "--tools")
 
@@ -136,7 +137,7 @@ func TestAConversationResumedByHandKeepsItsCeilingAndCanBeStopped(t *testing.T) 
 			s.awaitReconnect(lead)
 			info := s.Role(again.Welcome.Role)
 			if info.Modes != editsOnly || info.LaunchedBy != "lead" {
-				t.Errorf("got %+v", info)
+				t.Errorf("got %#v", info)
 			}
 			s.refused(again, asking(frame.LaunchAgent{Host: "pi", Runtime: frame.FullAccess}), frame.RuntimeEscalationDenied, "")
 			roles, _ := s.resume("--all")
@@ -161,7 +162,7 @@ func TestAPersonsHostHasALaunchsLimitsOnlyWhileItIsInThatConversation(t *testing
 	rig.Call[frame.Launches](lead, frame.ToolLaunch, frame.LaunchArgs{Stop: "mine"})
 	rig.Call[frame.Who](mine, frame.ToolWho, frame.WhoArgs{})
 	if info := s.Role("mine"); info.Modes != frame.Broadest() || info.LaunchedBy != "" {
-		t.Errorf("got %+v", info)
+		t.Errorf("got %#v", info)
 	}
 }
 
@@ -217,7 +218,8 @@ func TestLeadsAndWorkersAreBriefedOnTheirParts(t *testing.T) {
 	lead := s.lead(editsOnly)
 	wantText(t, lead.Welcome.Prose, "new_worktree", "wait", "land", "stop")
 	s.launch(lead, frame.LaunchAgent{Role: "worker", Workspace: frame.InNewWorktree, Branch: "fix-login"})
-	var task frame.Assign
-	rig.Must(t, s.child("worker").Next(s.Context(), frame.OpAssign, &task))
-	wantText(t, task.Prose, "on branch fix-login", "at most auto-accept-edits", "send a note to lead", "commit action", "call complete")
+	var welcome frame.Welcome
+	rig.Must(t, s.child("worker").Do(s.Context(), fake.Command{Do: fake.DoStart, Session: s.Role("worker").Session}, &welcome))
+	wantText(t, strings.Join(s.noted("worker", "env"), "\n"), fmt.Sprint("BEDSIT_PORT=", s.shown("worker").Port))
+	wantText(t, welcome.Prose, "belong to your worktree", "on branch fix-login", "at most auto-accept-edits", "send a note to lead", "commit action", "call complete")
 }

@@ -3,6 +3,7 @@ package launch
 import (
 	"slices"
 
+	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/roles"
@@ -16,10 +17,12 @@ func (s *Feature) limitDetached(tx *ledger.Tx, claiming *roles.Claiming) {
 	if h.Origin.Seat != "" || h.Origin.Beside || len(s.Claims.HeldBy(h.Lineage[0])) > 0 {
 		return
 	}
-	if r, _ := ByTicket(tx, h.Origin.Ticket); r.State == frame.LaunchStarting { // it gets that launch's ceiling
+	own, _ := ByTicket(tx, h.Origin.Ticket)
+	if own.State == frame.LaunchStarting { // it gets that launch's ceiling
 		return
 	}
-	if _, modes, found := s.Claims.Above(inherited.PossibleParents); found {
+	_, modes, found := s.Claims.Above(inherited.PossibleParents)
+	if found {
 		h.Ceiling = h.Ceiling.Within(modes)
 	}
 	parents := []string{sessions.RoleOfScratch(tx, inherited.Scratch)}
@@ -29,15 +32,18 @@ func (s *Feature) limitDetached(tx *ledger.Tx, claiming *roles.Claiming) {
 		}
 	}
 	for _, name := range parents {
-		if role := s.Claims.Role(name); role != nil {
+		role := s.Claims.Role(name)
+		if role != nil {
 			h.Ceiling = h.Ceiling.Within(role.Modes())
 		}
 	}
-	if inherited.StartedBy == "" {
-		return
+	launches := Live(tx)
+	if inherited.StartedBy != "" {
+		launches = append(launches, Ended(tx)...)
 	}
-	for _, r := range slices.Concat(Live(tx), Ended(tx)) {
-		if r.Mark() == inherited.StartedBy || r.Tmux != "" && r.Tmux == inherited.Tmux {
+	for _, r := range launches {
+		adopted := slices.Contains(h.Lineage, claim.Process(r.Supervisor))
+		if adopted || r.Mark() == inherited.StartedBy || r.Tmux != "" && r.Tmux == inherited.Tmux {
 			h.Ceiling = h.Ceiling.Within(r.Modes)
 		}
 	}
