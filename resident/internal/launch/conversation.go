@@ -95,7 +95,8 @@ func (s *Feature) successor(earlier Record) Record {
 
 // followDeparture ends a launch that has no supervisor to watch.
 func (s *Feature) followDeparture(tx *ledger.Tx, left roles.Departure) {
-	if r, _ := Latest(tx, left.Name); r.ByHand && r.State.Live() {
+	r, _ := Latest(tx, left.Name)
+	if r.ByHand && r.State.Live() {
 		s.endByHand(tx, r, left.Why == roles.HasQuit)
 	}
 }
@@ -113,7 +114,8 @@ func (s *Feature) followActivity(tx *ledger.Tx, report mail.Report) {
 	}
 	if report.Model != "" && report.Model != role.Model && launcher.CheckModel(report.Model) == nil {
 		s.Claims.DeclareModel(role.Name, report.Model)
-		if r, _ := Latest(tx, role.Name); r.State == frame.LaunchRunning {
+		r, _ := Latest(tx, role.Name)
+		if r.State == frame.LaunchRunning {
 			r.Model = report.Model
 			r.Save(tx)
 		}
