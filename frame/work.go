@@ -136,3 +136,15 @@ type Landing struct {
 	// HandedTo is the worker that has the task of mending it. It is queued again when that is done.
 	HandedTo string `json:"handed_to,omitempty"`
 }
+
+// OpenLanding is a landing that has not ended.
+type OpenLanding struct {
+	Path   string `json:"path"`
+	Branch string `json:"branch"`
+	Into   string `json:"into"`
+	// Phase is as [Worktree.Landing].
+	Phase string `json:"phase"`
+	// Role is the agent in the worktree, if there is one.
+	Role  string `json:"role,omitempty"`
+	Since string `json:"since"`
+}

@@ -62,7 +62,7 @@ type Worktree struct {
 	Work *Work `json:"work,omitempty"`
 	// Overlaps are the other worktrees that change some of the same files.
 	Overlaps []Overlap `json:"overlaps,omitempty"`
-	// Landing says how far its landing has come, if it has one: after its task, queued, testing or handed back.
+	// Landing says how far its landing has come, if it has one: after its task, queued, in progress or handed back.
 	Landing string `json:"landing,omitempty"`
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/cleanup"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/events"
+	"github.com/bedsit-dev/bedsit/resident/internal/land"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
@@ -31,6 +32,7 @@ func (s *sidecar) addFeatures() {
 	worktrees := workspace.Register(s.Sidecar, s.mail.Store)
 	lanes := lane.Register(s.Sidecar, worktrees)
 	launches := launch.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, worktrees)
+	land.Register(s.Sidecar, s.roles, s.mail, worktrees, lanes, launches)
 	roster.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, lanes, launches)
 	cleanup.Register(s.Sidecar, s.mail.Store, worktrees, lanes)
 }

@@ -19,7 +19,7 @@ func worktreeCommands(a *app) []*cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: add, ls, diff, commit, sync, merge, rm or prune") },
 	}
 	cmd.AddCommand(worktreeAdd(a), worktreeList(a), worktreeDiff(a), worktreeCommit(a), worktreeSync(a), worktreeMerge(a), worktreeRemove(a), worktreePrune(a))
-	return []*cobra.Command{cmd}
+	return []*cobra.Command{cmd, landCommand(a)}
 }
 
 func showProgress(text string) { fmt.Fprintln(os.Stderr, safetext.Printable(text)) }

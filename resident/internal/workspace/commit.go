@@ -14,9 +14,14 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
+// MarkersError is the refusal of a commit while conflict markers remain.
+type MarkersError struct{ error }
+
+func (e MarkersError) Unwrap() error { return e.error }
+
 // commit commits everything in the named worktree.
 func (m *Manager) commit(ctx context.Context, c Caller, name, message string) (frame.WorktreeCommitted, error) {
-	r, w, err := m.enterToEdit(ctx, c, name, "a commit")
+	r, w, err := m.enterToEdit(ctx, c, name)
 	if err != nil {
 		return frame.WorktreeCommitted{}, err
 	}
@@ -25,7 +30,7 @@ func (m *Manager) commit(ctx context.Context, c Caller, name, message string) (f
 }
 
 // enterToEdit is enterWorktree for a change to the worktree itself, which may run its hooks.
-func (m *Manager) enterToEdit(ctx context.Context, c Caller, name, what string) (*repository, record, error) {
+func (m *Manager) enterToEdit(ctx context.Context, c Caller, name string) (*repository, record, error) {
 	w, err := m.named(ctx, c, name)
 	if err != nil {
 		return nil, w, err
@@ -33,7 +38,7 @@ func (m *Manager) enterToEdit(ctx context.Context, c Caller, name, what string) 
 	if err := m.mayEdit(ctx, c, w); err != nil {
 		return nil, w, err
 	}
-	hookSettings, err := c.permitHooks(ctx, what+" in "+w.path, w.path)
+	hookSettings, err := c.permitHooks(ctx, w.path)
 	if err != nil {
 		return nil, w, err
 	}
@@ -61,7 +66,8 @@ func (r *repository) commitAll(ctx context.Context, w record, message string) (f
 	}
 	marked := s.withMarkers(ctx)
 	if len(marked) > 0 {
-		return result, refusef("conflict markers remain in %s; edit those files until no line starts with <<<<<<< or >>>>>>>, then commit again", some(marked))
+		refusal := refusef("conflict markers remain in %s; edit those files until no line starts with <<<<<<< or >>>>>>>, then commit again", some(marked))
+		return result, MarkersError{refusal}
 	}
 	result.Files = len(s.changed())
 	if result.Files == 0 && !s.merging {

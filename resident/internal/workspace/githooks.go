@@ -29,13 +29,13 @@ func hasHook(ctx context.Context, g git.Git, names []string) bool {
 
 // permitHooks waits until the caller may run the hooks of the checkouts. If they have none it needs no
 // permission, and the returned git settings keep a hook that appears later from running.
-func (c Caller) permitHooks(ctx context.Context, what string, checkouts ...string) (settings []string, err error) {
+func (c Caller) permitHooks(ctx context.Context, checkouts ...string) (settings []string, err error) {
 	if c.MayRun == nil || c.Role == "" {
 		return nil, nil
 	}
 	for _, root := range checkouts {
 		if exists(root) && hasHook(ctx, git.New(c.Env, root), slices.Concat(commitHooks, laterHooks)) {
-			return nil, c.MayRun(ctx, "the git hooks of "+what)
+			return nil, c.MayRun(ctx, root)
 		}
 	}
 	return []string{"core.hooksPath=" + os.DevNull}, nil

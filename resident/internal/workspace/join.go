@@ -113,7 +113,7 @@ func (r *repository) rebase(ctx context.Context, s stage, head string, b Branch)
 		return err
 	}
 	err = r.change(ctx, s.git.Config("rebase.rebaseMerges=false"), "rebase", "--quiet", "--merge", "--no-autosquash", "--no-autostash", "--no-update-refs", head, b.Tip)
-	if err != nil && operation(linkedGitDir(s.path)) == "" { // it was refused, and did not stop at a conflict
+	if err != nil && operation(git.LinkedDir(s.path)) == "" { // it was refused, and did not stop at a conflict
 		return err
 	}
 	if err == nil && staged(ctx, s.git, want) {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -41,8 +42,19 @@ func (m *Manager) Candidate(ctx context.Context, c Caller, name, into string) (C
 	return found, explainGit(err)
 }
 
-// ErrGone is the answer for a candidate that has been removed, or is on another branch now.
-var ErrGone = refusef("the worktree is gone, or is no longer on that branch")
+var errGone = refusef("the worktree is gone, or is no longer on that branch")
+
+// StillThere refuses a candidate that has been removed, or is on another branch now.
+func (m *Manager) StillThere(ctx context.Context, c Caller, of Candidate) error {
+	if !exists(filepath.Join(of.Path, ".git")) {
+		return errGone
+	}
+	branch, err := git.New(c.Env, of.Path).Branch(ctx)
+	if err == nil && branch != of.Branch {
+		return errGone
+	}
+	return err
+}
 
 // CommitLeft commits what is left in a candidate, and returns the branch's tip.
 func (m *Manager) CommitLeft(ctx context.Context, c Caller, of Candidate, message string) (string, error) {
@@ -51,17 +63,24 @@ func (m *Manager) CommitLeft(ctx context.Context, c Caller, of Candidate, messag
 		return "", err
 	}
 	defer r.leave()
-	w := record{path: of.Path, branch: of.Branch}
-	if !exists(filepath.Join(w.path, ".git")) {
-		return "", ErrGone
+	if _, err := r.commitAll(ctx, record{path: of.Path, branch: of.Branch}, message); err != nil {
+		return "", err
 	}
-	here, err := r.git.In(w.path).Locate(ctx)
-	if err != nil || here.Branch != of.Branch {
-		return "", cmp.Or(err, ErrGone)
-	}
-	done, err := r.commitAll(ctx, w, message)
-	return cmp.Or(done.Commit, here.Head), err
+	return tipOf(ctx, r.store(), of.Branch)
 }
+
+// InRepository is true if dir is in a checkout of the repository with that common directory. It runs no git.
+func InRepository(dir, common string) bool {
+	for dir = socket.Canonical(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if filepath.Join(dir, ".git") == common || within(git.LinkedDir(dir), common) {
+			return true
+		}
+	}
+	return false
+}
+
+// Some names the first few of a list that may be long.
+func Some(names []string) string { return some(names) }
 
 // HasOnly is true if a candidate holds nothing beyond the commit tip.
 func (m *Manager) HasOnly(ctx context.Context, c Caller, of Candidate, tip string) bool {
@@ -117,7 +136,7 @@ func (m *Manager) OpenTarget(ctx context.Context, c Caller, candidates []Candida
 		}
 		t.sources = slices.Compact(slices.DeleteFunc(t.sources, func(dir string) bool { return dir == "" || !exists(dir) }))
 		if len(t.sources) == 0 {
-			return ErrGone
+			return errGone
 		}
 		t.rules = readRules(ctx, r.git.In(t.sources[0]), t.name)
 		return err

@@ -65,7 +65,7 @@ func (m *Manager) permitMergeHooks(ctx context.Context, c Caller, w record, req 
 	if err != nil {
 		return nil, err
 	}
-	return c.permitHooks(ctx, "a merge of "+w.path, w.path, checkout)
+	return c.permitHooks(ctx, w.path, checkout)
 }
 
 // mergeEnds describes a merge, if the caller may make it.

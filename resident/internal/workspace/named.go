@@ -102,12 +102,13 @@ func (m *Manager) mayEdit(ctx context.Context, c Caller, w record) error {
 		return nil
 	}
 	here, _ := m.locate(ctx, c) // the caller may be anywhere
-	if here.Root == w.path {
+	list, err := m.roster()
+	// A main checkout may have other worktrees below it, so being inside it proves nothing.
+	if here.Root == w.path || git.LinkedDir(w.path) != "" && list.inside(w.path).alive(c.Role) {
 		return nil
 	}
 	if w.owner == "" {
 		return frame.Errorf(frame.Forbidden, "%s belongs to the operator, and you do not work in it; ask your user to do this", w.path)
 	}
-	list, err := m.roster()
 	return cmp.Or(err, c.mayTouch(w, list))
 }

@@ -49,7 +49,7 @@ func (r *repository) addStage(ctx context.Context, name, source, commit string, 
 		return s, err
 	}
 	s.git = s.git.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=false")
-	info := filepath.Join(linkedGitDir(s.path), "info")
+	info := filepath.Join(git.LinkedDir(s.path), "info")
 	// Git reads merge drivers from the attributes on disk.
 	err = errors.Join(os.MkdirAll(info, 0o700), os.WriteFile(filepath.Join(info, "sparse-checkout"), []byte("!/*\n.gitattributes\n"), 0o600))
 	if err != nil {
@@ -65,7 +65,7 @@ func (r *repository) withCommitHooks(ctx context.Context, s stage) (stage, error
 	if err != nil {
 		return s, err
 	}
-	ours := filepath.Join(linkedGitDir(s.path), "bedsit-hooks")
+	ours := filepath.Join(git.LinkedDir(s.path), "bedsit-hooks")
 	err = os.MkdirAll(ours, 0o700)
 	for _, name := range commitHooks {
 		script := fmt.Sprintf("#!/bin/sh\nunset GIT_CONFIG_PARAMETERS\n[ ! -x %[1]s ] || exec %[1]s \"$@\"\n", shellquote.Join(filepath.Join(theirs, name)))
@@ -77,7 +77,7 @@ func (r *repository) withCommitHooks(ctx context.Context, s stage) (stage, error
 
 // resetStage leaves nothing of a failed merge or of a test run but ignored files.
 func (r *repository) resetStage(ctx context.Context, s stage, commit string) error {
-	if strings.HasPrefix(operation(linkedGitDir(s.path)), "rebase") {
+	if strings.HasPrefix(operation(git.LinkedDir(s.path)), "rebase") {
 		if err := r.change(ctx, s.git, "rebase", "--quit"); err != nil {
 			return err
 		}

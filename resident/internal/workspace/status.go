@@ -105,10 +105,8 @@ func editedPath(line string) string {
 	return strings.SplitN(line, " ", 9)[8]
 }
 
-func linkedGitDir(root string) string { return git.LinkedDir(root) }
-
 func (r *repository) readStatus(ctx context.Context, root string) (s checkoutStatus, err error) {
-	s = checkoutStatus{root: root, git: r.strictGit(root), gitDir: linkedGitDir(root)}
+	s = checkoutStatus{root: root, git: r.strictGit(root), gitDir: git.LinkedDir(root)}
 	if s.gitDir == "" {
 		if s.gitDir, err = s.git.Path(ctx, "--git-dir"); err != nil {
 			return s, err

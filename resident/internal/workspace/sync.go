@@ -10,7 +10,7 @@ import (
 
 // sync merges a worktree's target into it. A conflict leaves markers for commit to conclude.
 func (m *Manager) sync(ctx context.Context, c Caller, name, into, message string) (frame.WorktreeSynced, error) {
-	r, w, err := m.enterToEdit(ctx, c, name, "a sync")
+	r, w, err := m.enterToEdit(ctx, c, name)
 	if err != nil {
 		return frame.WorktreeSynced{}, err
 	}

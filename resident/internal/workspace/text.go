@@ -115,7 +115,7 @@ func listText(list []frame.Worktree) string {
 	lines := make([]string, len(list))
 	for i, w := range list {
 		line := w.Path + ": " + cmp.Or(w.Branch, "detached")
-		for _, part := range [][2]string{{"merges into ", w.MergeTarget}, {"owner ", w.Owner}, {"inside: ", some(w.Residents)}} {
+		for _, part := range [][2]string{{"merges into ", w.MergeTarget}, {"owner ", w.Owner}, {"inside: ", some(w.Residents)}, {"landing: ", w.Landing}} {
 			if part[1] != "" {
 				line += "; " + part[0] + part[1]
 			}

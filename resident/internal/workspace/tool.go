@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -16,10 +15,7 @@ import (
 
 // Call runs every action of the worktree tool but land, which has a package of its own.
 func (m *Manager) Call(ctx context.Context, c Caller, args frame.WorktreeArgs) (frame.Result[any], error) {
-	if c.Dir == "" && (args.All || filepath.IsAbs(args.Path)) { // as after removing the worktree that one was in
-		c.Dir = "/"
-	}
-	if err := CheckCall(c, args); err != nil {
+	if err := checkCall(c, args); err != nil {
 		return frame.Result[any]{}, err
 	}
 	name, lines := cmp.Or(args.Path, args.Branch), linesForModel
@@ -72,8 +68,8 @@ func explainGit(err error) error {
 	return err
 }
 
-// CheckCall refuses an argument that its action would ignore: a dry run must never be taken for granted.
-func CheckCall(c Caller, args frame.WorktreeArgs) error {
+// checkCall refuses an argument that its action would ignore: a dry run must never be taken for granted.
+func checkCall(c Caller, args frame.WorktreeArgs) error {
 	takes, known := map[frame.WorktreeAction][]string{
 		frame.WorktreeAdd:    {"branch", "base", "from_origin", "carry"},
 		frame.WorktreeList:   {"all"},

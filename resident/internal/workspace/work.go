@@ -87,7 +87,7 @@ func (m *Manager) work(ctx context.Context, c Caller, root, target string) (*fra
 // Facts words what bedsit sees in the linked worktree around the caller's folder, for a task's result. Elsewhere it returns "".
 func (m *Manager) Facts(ctx context.Context, c Caller) string {
 	w, err := m.find(ctx, c, "")
-	if err != nil || linkedGitDir(w.path) == "" || linkedGitDir(w.path) == w.repository {
+	if err != nil || git.LinkedDir(w.path) == "" || git.LinkedDir(w.path) == w.repository {
 		return ""
 	}
 	work, err := m.work(ctx, c, w.path, comparedWith(ctx, c, w, ""))
@@ -111,7 +111,7 @@ func (m *Manager) addWork(ctx context.Context, c Caller, listed []frame.Worktree
 		if w.MergeTarget == "" || w.State != string(ready) && w.State != "locked" {
 			continue
 		}
-		repositories[i] = filepath.Dir(linkedGitDir(w.Path))
+		repositories[i] = filepath.Dir(git.LinkedDir(w.Path))
 		all.Go(func() error {
 			w.Work, _ = m.work(ctx, c, w.Path, w.MergeTarget) // one that cannot be read is still listed
 			return nil

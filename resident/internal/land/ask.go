@@ -1,0 +1,256 @@
+package land
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
+	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
+)
+
+// Land is the action of the worktree tool. It queues the worktrees, and waits for the first outcome of each.
+func (s *Feature) Land(ctx context.Context, c *core.Call, who workspace.Caller, args frame.WorktreeArgs) (frame.Result[any], error) {
+	var list []*landing
+	var err error
+	if len(args.Await) > 0 || args.AwaitTask != "" {
+		list, err = s.rejoin(who, args)
+	} else {
+		list, err = s.enqueue(ctx, c, who, args)
+	}
+	if err != nil {
+		return frame.Result[any]{}, err
+	}
+	defer s.stopListening(list)
+	if !args.NoWait {
+		err = s.await(ctx, c, list, args.AwaitTask != "")
+	}
+	reports, texts := make([]frame.Landing, len(list)), make([]string, len(list))
+	for i, l := range list {
+		reports[i] = l.report()
+		texts[i] = describe(reports[i])
+	}
+	return frame.Result[any]{Text: strings.Join(texts, "\n"), Data: reports}, err
+}
+
+func askerOf(who workspace.Caller) string { return cmp.Or(who.Role, frame.Operator) }
+
+// permit returns once the caller may have the tests and hooks of the project around dir run.
+func (s *Feature) permit(ctx context.Context, c *core.Call, dir string) error {
+	return s.mail.Approvals.MayRun(ctx, c, approvals.Run{Action: "land work", Dir: dir, Text: "the tests and git hooks of a landing"})
+}
+
+// enqueue stores all the landings at once, so that they are tested together. One that is refused ends there.
+func (s *Feature) enqueue(ctx context.Context, c *core.Call, who workspace.Caller, args frame.WorktreeArgs) (list []*landing, err error) {
+	names := args.Paths
+	if name := cmp.Or(args.Path, args.Branch); name != "" || len(names) == 0 {
+		names = append([]string{name}, names...)
+	}
+	for _, name := range names {
+		l := &landing{Asker: askerOf(who), options: options{args.Style, args.Message, args.NoTest, args.Keep}}
+		if l.Candidate, err = s.worktrees.Manager.Candidate(ctx, who, name, args.Into); err != nil {
+			l.Outcome, l.Detail = frame.LandRefused, reason(err)
+		}
+		if l.Outcome != "" || !slices.ContainsFunc(list, func(other *landing) bool { return other.Path == l.Path }) {
+			list = append(list, l)
+		}
+	}
+	permitted := map[string]bool{}
+	for _, l := range list {
+		if l.Outcome == "" && !permitted[l.Repository] {
+			if err := s.permit(ctx, c, l.Path); err != nil {
+				return nil, err
+			}
+			permitted[l.Repository] = true
+		}
+	}
+	listening := false
+	err = s.Ledger.Do(func(tx *ledger.Tx) error {
+		if err := cmp.Or(ctx.Err(), who.Check(tx)); err != nil {
+			return err
+		}
+		forgetOld(tx)
+		for i, l := range list {
+			list[i] = s.add(tx, l)
+		}
+		s.listen(list, who)
+		listening = true
+		return nil
+	})
+	if err != nil && listening {
+		s.stopListening(list)
+	}
+	return list, err
+}
+
+// add queues a landing, or returns the one that its worktree has in the queue already.
+func (s *Feature) add(tx *ledger.Tx, l *landing) *landing {
+	if l.Outcome != "" {
+		l.moveTo(tx, ended)
+		return l
+	}
+	for _, first := range open(tx, func(other *landing) bool { return other.Path == l.Path }) {
+		if first.State == waiting { // it need not wait any longer
+			first.Candidate, first.options, first.Asker = l.Candidate, l.options, l.Asker
+			s.requeue(tx, first)
+			return first
+		}
+		if first.Candidate == l.Candidate && first.options == l.options {
+			s.wake(first.line()) // it may lack an environment
+			return first
+		}
+		l.Outcome, l.Detail = frame.LandRefused, "it is already in the queue for "+first.Target+", with other options; wait for that landing"
+		l.moveTo(tx, ended)
+		return l
+	}
+	s.store(tx, l, queued)
+	return l
+}
+
+func (s *Feature) requeue(tx *ledger.Tx, l *landing) {
+	l.Tip, l.Commit, l.Outcome, l.Detail = "", "", "", ""
+	s.store(tx, l, queued)
+}
+
+// rejoin finds landings that the caller has asked for before, perhaps of another sidecar.
+func (s *Feature) rejoin(who workspace.Caller, args frame.WorktreeArgs) (list []*landing, err error) {
+	err = s.Ledger.Do(func(tx *ledger.Tx) error {
+		if args.AwaitTask != "" {
+			list = load(tx, `record ->> 'LaunchTask' = ?`, args.AwaitTask)
+		}
+		for _, id := range args.Await {
+			list = append(list, load(tx, `id = ?`, id)...)
+		}
+		if len(list) < max(1, len(args.Await)) {
+			return frame.Invalidf("await", "there is no such landing; see `bedsit worktree ls`, and land the worktree again if it is still there")
+		}
+		s.listen(list, who)
+		return nil
+	})
+	return list, err
+}
+
+// listen notes that a call waits for the landings. Those that it asked for get its environment.
+func (s *Feature) listen(list []*landing, who workspace.Caller) {
+	s.mu.Lock()
+	for _, l := range list {
+		s.listeners[l.ID]++
+	}
+	s.mu.Unlock()
+	s.lend(list, who)
+}
+
+func (s *Feature) stopListening(list []*landing) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, l := range list {
+		s.listeners[l.ID]--
+		if s.listeners[l.ID] <= 0 {
+			delete(s.listeners, l.ID)
+		}
+	}
+}
+
+// await keeps the list up to date until every landing is answered or, if toTheEnd, has ended.
+func (s *Feature) await(ctx context.Context, c *core.Call, list []*landing, toTheEnd bool) error {
+	told := ""
+	for {
+		s.mu.Lock()
+		news := s.news
+		s.mu.Unlock()
+		isOver := func(l *landing) bool { return l.State == ended || l.isAnswered() && !toTheEnd }
+		err := s.Ledger.Do(func(tx *ledger.Tx) error {
+			for i, l := range list {
+				if now := load(tx, `id = ?`, l.ID); len(now) > 0 && !isOver(l) {
+					list[i] = now[0]
+				}
+			}
+			return nil
+		})
+		at := slices.IndexFunc(list, func(l *landing) bool { return !isOver(l) })
+		if at < 0 || err != nil {
+			return err
+		}
+		if progress := s.progressOf(list[at]); progress != told && progress != "" {
+			c.Progress(progress)
+			told = progress
+		}
+		select {
+		case <-news:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (s *Feature) progressOf(l *landing) string {
+	if l.isAnswered() {
+		return safetext.Excerpt(fmt.Sprintf("%s: %s; %s is mending it", l.Branch, l.Outcome, l.Worker), 400)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.runners[l.line()]; r != nil && l.State != waiting {
+		return r.doing
+	}
+	return ""
+}
+
+// Queue lists the landings that have not ended, in order. Only a job may call it.
+func (s *Feature) Queue(tx *ledger.Tx) (list []frame.OpenLanding) {
+	for _, l := range open(tx, func(*landing) bool { return true }) {
+		list = append(list, frame.OpenLanding{
+			Path: l.Path, Branch: l.Branch, Into: l.Target, Phase: l.phase(), Role: cmp.Or(l.Worker, s.workerIn(l).role), Since: frame.Timestamp(time.Unix(0, l.since)),
+		})
+	}
+	return list
+}
+
+// Describe adds to each listed worktree how far its landing has come.
+func (s *Feature) Describe(listed []frame.Worktree) error {
+	return s.Ledger.Do(func(tx *ledger.Tx) error {
+		for _, l := range s.Queue(tx) {
+			if at := slices.IndexFunc(listed, func(w frame.Worktree) bool { return w.Path == l.Path }); at >= 0 {
+				listed[at].Landing = l.Phase
+			}
+		}
+		return nil
+	})
+}
+
+func (l *landing) phase() string {
+	switch {
+	case l.isAnswered():
+		return "handed back"
+	case l.State == waiting:
+		return "after its task"
+	case l.Tip != "":
+		return "in progress"
+	}
+	return "queued"
+}
+
+// Permit is for a launch into the project around dir that is to land, before it makes anything.
+func (s *Feature) Permit(ctx context.Context, c *core.Call, dir string) error {
+	if err := s.Ledger.Do(s.worktrees.CallerOf(c).Check); err != nil {
+		return err
+	}
+	return s.permit(ctx, c, dir)
+}
+
+// Plan checks that the worktree at dir can land. The job that gives a role its task there then calls follow.
+func (s *Feature) Plan(ctx context.Context, c *core.Call, dir string) (follow func(tx *ledger.Tx, role, task string), err error) {
+	who := s.worktrees.CallerOf(c)
+	candidate, err := s.worktrees.Manager.Candidate(ctx, who, dir, "")
+	return func(tx *ledger.Tx, role, task string) {
+		l := &landing{Candidate: candidate, Asker: askerOf(who), LaunchTask: task, Task: task, Worker: role}
+		s.store(tx, l, waiting)
+		s.lend([]*landing{l}, who)
+	}, err
+}
