@@ -67,3 +67,7 @@ type Confirmed struct {
 type Dismiss struct {
 	Key string `json:"key"`
 }
+
+// GatedTools returns the tools for which the sidecar itself asks before it runs a project's code.
+// A launched agent's host need not ask about them too.
+func GatedTools() []string { return []string{ToolRunTests, ToolWorktree} }

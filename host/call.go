@@ -24,6 +24,8 @@ type ToolCall struct {
 	Cwd  string
 	// Env is for what the tool runs, which also gets this process's umask and limits.
 	Env []string
+	// Approved is true if the host put this very call to its own approval.
+	Approved bool
 	// Progress, if set, gets news of the call on the connection's reader.
 	Progress func(text string)
 }
@@ -36,7 +38,7 @@ func Call[Data any](ctx context.Context, c Caller, t ToolCall) (result frame.Res
 	}
 	args, err := c.Codec().Marshal(t.Args)
 	if err == nil {
-		err = c.call(ctx, frame.Call{Tool: t.Tool, Args: args, OpID: t.OpID, Cwd: t.Cwd, Env: t.Env}, &result, t.Progress)
+		err = c.call(ctx, frame.Call{Tool: t.Tool, Args: args, OpID: t.OpID, Cwd: t.Cwd, Env: t.Env, Approved: t.Approved}, &result, t.Progress)
 	}
 	return result, err
 }

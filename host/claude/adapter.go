@@ -84,7 +84,12 @@ func (a *Adapter) Describe(hook.SeatState) string {
 
 // Declare implements [hook.Adapter].
 func (a *Adapter) Declare(event []byte) (hook.Declaration, error) {
-	var e dialect.Event
+	var e struct {
+		dialect.Event
+		Suggestions json.RawMessage `json:"permission_suggestions"`
+		Error       string          `json:"error"`
+		LastMessage string          `json:"last_assistant_message"`
+	}
 	if err := json.Unmarshal(event, &e); err != nil {
 		return hook.Declaration{}, err
 	}
@@ -99,7 +104,7 @@ func (a *Adapter) Declare(event []byte) (hook.Declaration, error) {
 	case d.Kind == hook.Prompt:
 		d.Permissions = hook.Unreadable(a.Describe(hook.SeatState{}), "its hooks no longer report one")
 	default:
-		d.Assumed = a.startingPermissions(e)
+		d.Assumed = a.startingPermissions(e.Event)
 	}
 	switch {
 	case d.Kind == hook.ToolCall:
@@ -107,7 +112,12 @@ func (a *Adapter) Declare(event []byte) (hook.Declaration, error) {
 	case d.Kind == hook.Prompt && strings.HasPrefix(e.Prompt, "<task-notification>"):
 		// A call that went to the background hands in its result this way.
 		d.Kind, d.Text = hook.ProgramPrompt, e.Prompt
-	case e.Name == "StopFailure", e.Name == "Notification":
+	case d.Question != nil:
+		a.route(d.Question, e.Suggestions)
+	case e.Name == "StopFailure":
+		d.Model = "" // it may name a fallback that was tried
+		d.Kind, d.Turn, d.Failure = hook.Halted, "", cmp.Or(e.LastMessage, e.Error, "its turn failed")
+	case e.Name == "Notification":
 		d.Kind, d.Turn = hook.Halted, ""
 	}
 	return d, nil

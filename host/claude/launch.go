@@ -3,6 +3,7 @@ package claude
 import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 )
 
 // Launcher starts Claude Code. binary is the path of the running bedsit.
@@ -39,7 +40,14 @@ func launchCommand(spec launcher.Spec) launcher.Command {
 	case modes.Runtime == frame.AutoAcceptEdits:
 		mode = "acceptEdits"
 	}
-	args := []string{"--permission-mode", mode, "--session-id", spec.Session}
+	session, opens := spec.Session, "--session-id"
+	if spec.Resume != "" {
+		session, opens = spec.Resume, "--resume"
+	}
+	args := []string{"--permission-mode", mode, opens, session}
+	for _, tool := range frame.GatedTools() {
+		args = append(args, "--allowedTools="+dialect.ToolPrefix+tool)
+	}
 	if mode == "plan" { // or a reviewing model, not a person, would approve its commands
 		args = append(args, "--settings", `{"useAutoModeDuringPlan":false}`)
 	}
@@ -49,5 +57,5 @@ func launchCommand(spec launcher.Spec) launcher.Command {
 	if spec.Headless { // in a terminal, its mail wakes it
 		args = append(args, "--print", launcher.Prompt)
 	}
-	return launcher.Command{Args: args, Modes: modes, Session: spec.Session}
+	return launcher.Command{Args: args, Modes: modes, Session: session}
 }

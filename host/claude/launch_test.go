@@ -22,12 +22,14 @@ func TestLaunchCommand(t *testing.T) {
 		{launcher.Spec{Modes: modes(frame.ApprovalRequired)}, "manual --session-id S", "approval-required"},
 		{launcher.Spec{Modes: modes(frame.AutoAcceptEdits), Model: "opus"}, "acceptEdits --session-id S --model opus", "auto-accept-edits"},
 		{launcher.Spec{Modes: modes(frame.RuntimeAuto), Headless: true}, "auto --session-id S --print " + launcher.Prompt, "auto"},
+		{launcher.Spec{Modes: modes(frame.AutoAcceptEdits), Resume: "S"}, "acceptEdits --resume S", "auto-accept-edits"},
 		{launcher.Spec{Modes: frame.Broadest()}, "bypassPermissions --session-id S", "full-access"},
 		{launcher.Spec{Modes: frame.Broadest(), Superuser: true}, "auto --session-id S", "auto"},
 		{launcher.Spec{Modes: frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}}, `plan --session-id S --settings {"useAutoModeDuringPlan":false}`, "approval-required, plan"},
 	} {
 		c.spec.Session = "S"
 		got := launchCommand(c.spec)
+		c.args = strings.Replace(c.args, " S", " S --allowedTools=mcp__bedsit__run_tests --allowedTools=mcp__bedsit__worktree", 1)
 		if strings.Join(got.Args, " ") != "--permission-mode "+c.args || got.Modes.String() != c.modes || got.Session != "S" {
 			t.Errorf("%v: got %q", c.spec, got)
 		}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
@@ -123,8 +124,8 @@ func (a *Adapter) settings(project string) settingLevels {
 	levels := settingLevels{readAll(managed...), append(readAll(given), []byte(given))}
 
 	local := []string{filepath.Join(project, ".claude", "settings.local.json")}
-	if above := upToTop(project); isTop(above[len(above)-1]) {
-		local = append(local, filepath.Join(above[len(above)-1], ".claude", "settings.local.json"))
+	if top := files.CheckoutTop(project); top != "" {
+		local = append(local, filepath.Join(top, ".claude", "settings.local.json"))
 	}
 	chosen := a.process.Option("--setting-sources")
 	add := func(source string, paths ...string) {

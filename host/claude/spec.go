@@ -11,12 +11,15 @@ const title = "Claude Code"
 
 // Hooks lists what settings.json must hold for the bedsit binary at an absolute path.
 func Hooks(binary string) []dialect.Spec {
-	run := []dialect.Handler{{Type: "command", Command: binary, Args: []string{"hook", Name}, Timeout: 10}}
+	within := func(timeout int) []dialect.Handler {
+		return []dialect.Handler{{Type: "command", Command: binary, Args: []string{"hook", Name}, Timeout: timeout}}
+	}
+	run := within(10)
 	return []dialect.Spec{
 		{Event: "SessionStart", Handlers: run},
 		{Event: "UserPromptSubmit", Handlers: run},
 		{Event: "PreToolUse", Matcher: dialect.ToolPrefix + ".*", Handlers: run},
-		{Event: "PermissionRequest", Handlers: run},
+		{Event: "PermissionRequest", Handlers: within(dialect.ApprovalTimeout)},
 		{Event: "PostToolBatch", Handlers: run},
 		{Event: "Stop", Handlers: run},
 		{Event: "StopFailure", Handlers: run},

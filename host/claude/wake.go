@@ -36,20 +36,19 @@ func (a *Adapter) status() (s status) {
 
 // Observe implements [hook.Adapter]. Claude Code runs no hook when a person
 // presses Escape or answers a permission prompt.
-func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.EventKind {
+func (a *Adapter) Observe(_ context.Context, s hook.SeatState) (d hook.Declaration) {
 	if s.State == frame.Idle {
-		return hook.NoEvent
+		return d
 	}
 	published := a.status()
 	switch {
 	case published.Session != s.Session || published.Since <= s.Heard:
-		return hook.NoEvent
 	case published.Status == "idle":
-		return hook.Halted
+		d.Kind = hook.Halted
 	case published.Status == "busy" && s.State == frame.Blocked:
-		return hook.ToolsDone
+		d.Kind = hook.Answered
 	}
-	return hook.NoEvent
+	return d
 }
 
 // inboxLine is one line of what a sender writes to Claude Code's inbox socket.

@@ -40,6 +40,7 @@ type Adapter struct {
 	socket string
 
 	transcripts sync.Map // paths, by thread
+	served      sync.Map // the turns whose prompts are being served; see [Adapter.ServePrompts]
 	terminals   sync.Map // addresses, by thread; see [Adapter.terminalHasClosed]
 }
 
@@ -82,6 +83,9 @@ func (a *Adapter) Origin(session string) frame.Origin {
 // OpensUnannounced implements [hook.ServerPerThread].
 func (a *Adapter) OpensUnannounced() bool { return a.route == alone }
 
+// DeclinesUnasked implements [hook.Decliner]. Codex does so when its approval policy is "never".
+func (*Adapter) DeclinesUnasked() bool { return true }
+
 // Describe implements [hook.Adapter].
 func (a *Adapter) Describe(hook.SeatState) string {
 	return version.Describe(title, version.Of(context.Background(), a.program))
@@ -102,6 +106,11 @@ func (a *Adapter) Declare(event []byte) (hook.Declaration, error) {
 		d.Kind = hook.Interrupted
 	case "SessionEnd":
 		d.Kind = hook.Unloaded
+		if a.oneShot() { // it exits before anything else can see how its turn went
+			d.Failure = lastFailure(e.Transcript, "")
+		}
+	case "PermissionRequest":
+		a.routeApproval(&d)
 	}
 	if a.route == private {
 		// The relay has seen which thread the terminal shows, and in which modes.

@@ -11,6 +11,9 @@ const noDaemon = "--no-daemon"
 type commandLine struct {
 	// serverArgs are the settings that the server needs too.
 	serverArgs []string
+	// terminalArgs are the arguments for the terminal, and overrides those that it would refuse.
+	terminalArgs []string
+	overrides    overrides
 	// folder is the value of --cd, if that is given.
 	folder    string
 	hasPrompt bool
@@ -46,10 +49,17 @@ func knownFlag(name string) (flag, bool) {
 
 // parseCommandLine reports false for arguments that a private app-server cannot serve.
 func parseCommandLine(args []string) (line commandLine, served bool) {
-	var words []string
+	var (
+		words []string
+		// The arguments without those that can be overrides, and whether any of the rest may set permissions.
+		rest                []string
+		restSetsPermissions bool
+	)
+	taken := overrides{}
 	for i := 0; i < len(args); i++ {
+		first := i
 		if !strings.HasPrefix(args[i], "-") {
-			words = append(words, args[i])
+			words, rest = append(words, args[i]), append(rest, args[i])
 			continue
 		}
 		name, value, joined := strings.Cut(args[i], "=")
@@ -67,14 +77,18 @@ func parseCommandLine(args []string) (line commandLine, served bool) {
 		if f.isFolder {
 			line.folder = value
 		}
-		line.setsPermissions = line.setsPermissions || f.setsPermissions
+		setsPermissions := f.setsPermissions && !strings.HasPrefix(value, "mcp_servers.")
+		line.setsPermissions = line.setsPermissions || setsPermissions
+		if !taken.take(name, value) {
+			rest, restSetsPermissions = append(rest, args[first:i+1]...), restSetsPermissions || setsPermissions
+		}
 	}
 	if len(words) > 0 && (words[0] == "resume" || words[0] == "fork") {
-		line.hasPrompt = len(words) > 2
-		return line, !line.setsPermissions // Codex refuses to change those of a remote thread
+		line.hasPrompt, line.terminalArgs, line.overrides = len(words) > 2, rest, taken
+		return line, !restSetsPermissions
 	}
 	// A single word may be a subcommand, such as exec or login.
-	line.hasPrompt = len(words) > 0
+	line.hasPrompt, line.terminalArgs = len(words) > 0, args
 	return line, !line.hasPrompt || len(words) == 1 && strings.ContainsAny(words[0], " \n")
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
 // Launcher starts Codex. binary is the path of the running bedsit.
@@ -40,12 +41,18 @@ func launchCommand(spec launcher.Spec) launcher.Command {
 	default:
 		args = append(append(args, "--sandbox", "read-only"), personApproves...)
 	}
+	for _, tool := range frame.GatedTools() {
+		args = append(args, "--config", "mcp_servers."+hook.ServerName+".tools."+tool+`.approval_mode="approve"`)
+	}
 	if spec.Model != "" {
 		args = append(args, "--model", spec.Model)
 	}
+	if spec.Resume != "" {
+		args = append(args, "resume", spec.Resume)
+	}
 	if spec.Headless {
-		return launcher.Command{Args: append(args, launcher.Prompt), Modes: modes}
+		return launcher.Command{Args: append(args, launcher.Prompt), Modes: modes, Session: spec.Resume}
 	}
 	// In a terminal, its mail wakes it.
-	return launcher.Command{Wrapper: []string{adapter.RunCommand, Name}, Args: args, Modes: modes}
+	return launcher.Command{Wrapper: []string{adapter.RunCommand, Name}, Args: args, Modes: modes, Session: spec.Resume}
 }

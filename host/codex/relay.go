@@ -2,6 +2,7 @@ package codex
 
 import (
 	"context"
+	"encoding/json"
 	"net"
 	"net/http"
 	"slices"
@@ -72,7 +73,14 @@ func (r *relay) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		defer cancel()
 		r.pass(ctx, terminal, server, r.terminal.fromTerminal)
 	}()
-	r.pass(ctx, server, terminal, func(data []byte) ([]byte, hook.Declaration) { return data, r.terminal.fromServer(data) })
+	asked := newPrompts(r.link, server, r.serverSocket)
+	r.pass(ctx, server, terminal, func(data []byte) ([]byte, hook.Declaration) {
+		var m message
+		if json.Unmarshal(data, &m) == nil {
+			asked.follow(ctx, r.terminal.shown, m)
+		}
+		return data, r.terminal.fromServer(data)
+	})
 }
 
 // pass records what a message declares before it passes it on, so that the hooks that follow find it.

@@ -17,7 +17,7 @@ func TestWhichCommandLinesGetAPrivateServer(t *testing.T) {
 	for line, want := range map[string]bool{
 		``: true, `-m gpt-6-sol --search`: true, `--sandbox=read-only 'fix the build'`: true, `resume --last`: true, `fork ID 'go on'`: true,
 		`--add-dir /x`: false, `-p work`: false, `--some-new-flag`: false, `--no-daemon`: false, `-m`: false,
-		`exec 'fix the build'`: false, `login`: false, `resume ID -s read-only`: false, `-a never resume`: false,
+		`exec 'fix the build'`: false, `login`: false, `resume ID -s read-only`: true, `-a never resume`: true, `resume --yolo`: false, `resume -c sandbox_mode=x`: false,
 	} {
 		args, _ := shellquote.Split(line)
 		if _, served := parseCommandLine(args); served != want {

@@ -20,6 +20,8 @@ import (
 type appServer struct {
 	conn   *websocket.Conn
 	lastID int
+	// skipped are the server's requests and notifications that came during calls.
+	skipped []message
 }
 
 // dialWebSocket connects to the app-server whose socket has a link at path.
@@ -80,6 +82,7 @@ func (s *appServer) call(ctx context.Context, method string, params, result any)
 		case reply.Method == "": // no notification, so the answer to our only request
 			return json.Unmarshal(reply.Result, result)
 		}
+		s.skipped = append(s.skipped, reply)
 	}
 }
 
@@ -112,14 +115,34 @@ func (t thread) isMain() bool {
 	return t.ID != "" && t.ParentThreadID == "" && !t.Ephemeral && (t.ThreadSource == "" || t.ThreadSource == "user")
 }
 
+// turnInput is a text for a thread's next turn or, if that is named, its present one.
+type turnInput struct {
+	Thread string      `json:"threadId"`
+	Turn   string      `json:"expectedTurnId,omitempty"`
+	Input  []textInput `json:"input"`
+}
+
+type textInput struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
 // startTurn does not use the thread's queue, which stands still after an interrupted turn.
 func (s *appServer) startTurn(ctx context.Context, thread, prompt string) error {
-	type input struct {
-		Type string `json:"type"`
-		Text string `json:"text"`
+	return s.call(ctx, "turn/start", turnInput{Thread: thread, Input: []textInput{{"text", prompt}}}, new(struct{}))
+}
+
+// steer adds a text to a running turn.
+func (s *appServer) steer(ctx context.Context, thread, turn, text string) error {
+	return s.call(ctx, "turn/steer", turnInput{thread, turn, []textInput{{"text", text}}}, new(struct{}))
+}
+
+// next returns the server's next request or notification.
+func (s *appServer) next(ctx context.Context) (m message, err error) {
+	if len(s.skipped) > 0 {
+		m, s.skipped = s.skipped[0], s.skipped[1:]
+		return m, nil
 	}
-	return s.call(ctx, "turn/start", struct {
-		Thread string  `json:"threadId"`
-		Input  []input `json:"input"`
-	}{thread, []input{{"text", prompt}}}, new(struct{}))
+	err = wsjson.Read(ctx, s.conn, &m)
+	return m, err
 }

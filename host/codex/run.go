@@ -27,7 +27,7 @@ func run(program string, args []string) (int, error) {
 		session, err := startSession(program, line)
 		if err == nil {
 			defer session.close()
-			return session.runTerminal(program, args)
+			return session.runTerminal(program, line.terminalArgs)
 		}
 		fmt.Fprintf(os.Stderr, "bedsit: Codex runs without a server, so mail wakes it more slowly: %s\n", safetext.Printable(err.Error()))
 		if os.Getenv(socket.EnvTicket) != "" {

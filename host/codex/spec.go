@@ -23,7 +23,7 @@ func Hooks(binary string) []dialect.Spec {
 		{Event: "SessionStart", Handlers: run(10)},
 		{Event: "UserPromptSubmit", Handlers: run(10)},
 		{Event: "PreToolUse", Matcher: dialect.ToolPrefix + ".*", Handlers: run(10)},
-		{Event: "PermissionRequest", Handlers: run(10)},
+		{Event: "PermissionRequest", Handlers: run(dialect.ApprovalTimeout)}, // it waits only where there is no terminal
 		{Event: "PostToolUse", Handlers: run(10)},
 		{Event: "Stop", Handlers: run(10)},
 		// Codex allows these two no more than three seconds.

@@ -28,8 +28,8 @@ type terminal struct {
 }
 
 type openThread struct {
-	transcript, cwd string
-	settings        settings
+	transcript, cwd, model string
+	settings               settings
 }
 
 func newTerminal(adapter *Adapter, line commandLine) *terminal {
@@ -41,7 +41,7 @@ func newTerminal(adapter *Adapter, line commandLine) *terminal {
 
 // threadSettings is the part of a reply or a notification that holds a thread's settings.
 type threadSettings struct {
-	Cwd                    string
+	Cwd, Model             string
 	ApprovalsReviewer      string
 	Sandbox, SandboxPolicy struct{ Type string }
 	CollaborationMode      struct{ Mode string }
@@ -73,11 +73,13 @@ func (t *terminal) fromTerminal(data []byte) ([]byte, hook.Declaration) {
 		}
 	case "thread/start":
 		t.expectThread(m.ID, frame.New)
-		return t.withFreshSandbox(data), hook.Declaration{}
+		return t.withOverrides(t.withFreshSandbox(data)), hook.Declaration{}
 	case "thread/resume":
 		t.expectThread(m.ID, frame.Resume)
+		return t.withOverrides(data), hook.Declaration{}
 	case "thread/fork":
 		t.expectThread(m.ID, frame.Fork)
+		return t.withOverrides(data), hook.Declaration{}
 	case "turn/start":
 		// The person is typing into a thread that stayed open, such as the one that was forked.
 		if _, open := t.open[params.ThreadID]; open && params.ThreadID != t.shown && len(t.modelCalls) == 0 {
@@ -97,6 +99,14 @@ func (t *terminal) expectThread(request json.RawMessage, reason frame.Reason) {
 	if len(t.modelCalls) == 0 {
 		t.opening[string(request)] = reason
 	}
+}
+
+// withOverrides gives the first thread the command line's permissions.
+func (t *terminal) withOverrides(request []byte) []byte {
+	if t.shown != "" {
+		return request
+	}
+	return t.line.overrides.apply(request)
 }
 
 // withFreshSandbox has the server choose the first thread's sandbox from its settings. A remote terminal reads
@@ -138,7 +148,7 @@ func (t *terminal) opened(reply message) hook.Declaration {
 	}
 	s := result.modes()
 	s.collaboration = cmp.Or(s.collaboration, "default") // only a resumed thread can start in another
-	t.open[result.Thread.ID] = openThread{result.Thread.Path, result.Cwd, s}
+	t.open[result.Thread.ID] = openThread{result.Thread.Path, result.Cwd, result.Model, s}
 	if t.shown == "" {
 		return t.show(result.Thread.ID, frame.Startup, t.line.hasPrompt)
 	}
@@ -150,15 +160,18 @@ func (t *terminal) show(id string, reason frame.Reason, prompted bool) hook.Decl
 	t.shown, t.transcript = id, shown.transcript
 	return hook.Declaration{
 		Kind: hook.Start, Session: id, Reason: reason, Prompted: prompted,
-		Cwd: shown.cwd, Transcript: shown.transcript, Permissions: t.adapter.permissions(shown.settings),
+		Cwd: shown.cwd, Model: shown.model, Transcript: shown.transcript, Permissions: t.adapter.permissions(shown.settings),
 	}
 }
 
 func (t *terminal) notified(m message) hook.Declaration {
 	var params struct {
-		ThreadID       string
-		RequestID      json.RawMessage
-		Turn           struct{ ID string }
+		ThreadID  string
+		RequestID json.RawMessage
+		Turn      struct {
+			ID    string
+			Error struct{ Message string }
+		}
 		ThreadSettings threadSettings
 	}
 	if json.Unmarshal(m.Params, &params) != nil {
@@ -168,15 +181,17 @@ func (t *terminal) notified(m message) hook.Declaration {
 	switch m.Method {
 	case "serverRequest/resolved":
 		delete(t.modelCalls, string(params.RequestID))
+		d.Kind = hook.Answered
 	case "turn/started":
 		d.Kind = hook.TurnStart
 	case "turn/completed":
-		d.Kind = hook.Halted
+		d.Kind, d.Failure = hook.Halted, params.Turn.Error.Message
 	case "thread/settings/updated":
 		if changed, open := t.open[d.Session]; open {
-			changed.cwd, changed.settings = params.ThreadSettings.Cwd, params.ThreadSettings.modes()
+			now := params.ThreadSettings
+			changed.cwd, changed.model, changed.settings = now.Cwd, now.Model, now.modes()
 			t.open[d.Session] = changed
-			d.Cwd, d.Permissions = changed.cwd, t.adapter.permissions(changed.settings)
+			d.Cwd, d.Model, d.Permissions = changed.cwd, changed.model, t.adapter.permissions(changed.settings)
 		}
 	}
 	if d.Session != t.shown {

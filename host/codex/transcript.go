@@ -26,10 +26,11 @@ const sideChat = "tui_side_chat"
 type entry struct {
 	Type    string `json:"type"`
 	Payload struct {
-		Type     string `json:"type"`
-		Turn     string `json:"turn_id"`
-		Source   string `json:"thread_source"`
-		Reviewer string `json:"approvals_reviewer"`
+		Type     string                   `json:"type"`
+		Turn     string                   `json:"turn_id"`
+		Source   string                   `json:"thread_source"`
+		Reviewer string                   `json:"approvals_reviewer"`
+		Error    struct{ Message string } `json:"error"`
 		Sandbox  struct {
 			Type string `json:"type"`
 		} `json:"sandbox_policy"`
@@ -85,6 +86,15 @@ func (a *Adapter) turnPermissions(transcript, turn string) frame.Permissions {
 		}
 	}
 	return a.permissions(s)
+}
+
+// lastFailure returns the provider's message if a turn has died. With no turn, it takes the latest.
+func lastFailure(transcript, turn string) string {
+	ended, _ := lastIn(hook.Tail(transcript, smallestTail), "task_complete")
+	if turn != "" && ended.Payload.Turn != turn {
+		return ""
+	}
+	return ended.Payload.Error.Message
 }
 
 // isSideChat reports whether a forked thread is a side conversation, which has no transcript or says so in it.

@@ -17,14 +17,14 @@ var errLeft = errors.New("its terminal has left the thread; the mail comes with 
 
 // Observe implements [hook.Adapter]. Codex runs no hook when a turn fails, and
 // its daemon none for a minute after a terminal has closed.
-func (a *Adapter) Observe(ctx context.Context, s hook.SeatState) hook.EventKind {
+func (a *Adapter) Observe(ctx context.Context, s hook.SeatState) hook.Declaration {
 	switch {
 	case s.State != frame.Idle && a.TurnIsOver(s, s.Turn):
-		return hook.Halted
+		return hook.Declaration{Kind: hook.Halted, Failure: lastFailure(s.Transcript, s.Turn)}
 	case s.State == frame.Idle && a.route == shared && a.terminalHasClosed(ctx, s):
-		return hook.Unloaded
+		return hook.Declaration{Kind: hook.Unloaded}
 	}
-	return hook.NoEvent
+	return hook.Declaration{}
 }
 
 // Wake implements [hook.Adapter].

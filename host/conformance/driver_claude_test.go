@@ -12,16 +12,22 @@ func claudeDriver() driver {
 	in := func(name string, want frame.Modes) mode {
 		return mode{args: []string{"--permission-mode", name}, want: want}
 	}
+	shell := func(command string) realhost.Step { return call("Bash", fields{"command": command}) }
 	return driver{
-		ready:     func(term *realhost.Terminal) { term.WaitFor(realhost.ClaudeReady) },
-		working:   "esc to interrupt",
-		calling:   "Calling bedsit",
-		asking:    "Do you want to",
-		headless:  []string{"--print"},
-		continued: []string{"--continue"},
+		ready:      func(term *realhost.Terminal) { term.WaitFor(realhost.ClaudeReady) },
+		working:    "esc to interrupt",
+		calling:    "Calling bedsit",
+		asking:     "Do you want to",
+		guarded:    []string{"--permission-mode", "manual"},
+		escalated:  shell,
+		confirming: "Decline",
+		allow:      []string{"Enter"},
+		confirm:    []string{"Right", "Down", "Space", "Enter", "Enter"},
+		headless:   []string{"--print"},
+		continued:  []string{"--continue"},
 
 		toolPrefix: toolPrefix,
-		shell:      func(command string) realhost.Step { return call("Bash", fields{"command": command}) },
+		shell:      shell,
 		write:      func(path string) realhost.Step { return call("Write", fields{"file_path": path, "content": "x"}) },
 		subagent: func(prompt string) realhost.Step {
 			return call("Agent", fields{"description": "child", "prompt": prompt, "subagent_type": "general-purpose"})

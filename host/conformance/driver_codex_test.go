@@ -21,11 +21,18 @@ func codexDriver() driver {
 				term.TrustCodexHooks()
 			}
 		},
-		working:   "esc to interrupt",
-		calling:   "bedsit.wait",
-		asking:    "Would you like to",
-		headless:  []string{"exec", "--skip-git-repo-check"},
-		continued: []string{"resume", "--last"},
+		working: "esc to interrupt",
+		calling: "bedsit.wait",
+		asking:  "Would you like to",
+		guarded: []string{"--sandbox=read-only"},
+		escalated: func(command string) realhost.Step {
+			return call("exec_command", fields{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It must write."})
+		},
+		confirming: "Allow this?",
+		allow:      []string{"Enter"},
+		confirm:    []string{"Down", "Enter"},
+		headless:   []string{"exec", "--skip-git-repo-check"},
+		continued:  []string{"resume", "--last"},
 
 		toolPrefix: "mcp__bedsit__",
 		shell:      func(command string) realhost.Step { return call("exec_command", fields{"cmd": command}) },

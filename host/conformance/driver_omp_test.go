@@ -12,12 +12,17 @@ import (
 func ompDriver() driver {
 	pi := piDriver()
 	return driver{
-		ready:     pi.ready,
-		working:   "Working…",
-		calling:   "bedsit wait",
-		asking:    "Approve",
-		headless:  pi.headless,
-		continued: pi.continued,
+		ready:      pi.ready,
+		working:    "Working…",
+		calling:    "bedsit wait",
+		asking:     "Approve",
+		guarded:    []string{"--approval-mode", "always-ask"},
+		escalated:  pi.shell,
+		confirming: pi.confirming,
+		allow:      []string{"Enter"},
+		confirm:    pi.confirm,
+		headless:   pi.headless,
+		continued:  pi.continued,
 
 		toolPrefix: pi.toolPrefix,
 		shell:      pi.shell,

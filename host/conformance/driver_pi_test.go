@@ -12,20 +12,27 @@ import (
 )
 
 func piDriver() driver {
+	shell := func(command string) realhost.Step { return call("bash", fields{"command": command}) }
 	return driver{
 		setUp: func(s *stage) {
 			source, err := os.ReadFile("testdata/pi-subagent.js")
 			rig.Must(s.t, err)
 			s.home.WriteFile(".pi/agent/extensions/subagent.js", string(source))
 		},
-		ready:     func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
-		working:   "Working",
-		calling:   "bedsit_wait",
-		headless:  []string{"--print"},
-		continued: []string{"--continue"},
+		ready:      func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
+		working:    "Working",
+		calling:    "bedsit_wait",
+		asking:     "Allow this command?",
+		guarded:    []string{"--bedsit-ask-shell", "--tools", "read,bash,bedsit_*"},
+		escalated:  shell,
+		confirming: "Yes, and always",
+		allow:      []string{"Down", "Enter"},
+		confirm:    []string{"Down", "Enter"},
+		headless:   []string{"--print"},
+		continued:  []string{"--continue"},
 
 		toolPrefix: "bedsit_",
-		shell:      func(command string) realhost.Step { return call("bash", fields{"command": command}) },
+		shell:      shell,
 		write:      func(path string) realhost.Step { return call("write", fields{"path": path, "content": "x"}) },
 		subagent:   func(prompt string) realhost.Step { return call("subagent", fields{"prompt": prompt}) },
 

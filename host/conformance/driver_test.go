@@ -24,6 +24,13 @@ type driver struct {
 	working, calling string
 	// asking is on the screen while the host asks its person to approve a tool, if it ever does.
 	asking string
+	// guarded are the arguments with which it asks before escalated runs a command.
+	guarded   []string
+	escalated func(command string) realhost.Step
+	// confirming is on the screen while the host shows a question of bedsit's.
+	confirming string
+	// allow are the keys that say yes to that, and confirm those that say yes to a question of bedsit's.
+	allow, confirm []string
 	// headless are the arguments that run one prompt, which follows them, without a terminal.
 	headless []string
 	// continued are the arguments that go on with the folder's latest conversation.

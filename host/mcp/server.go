@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/rs/zerolog"
 
@@ -39,6 +40,8 @@ type server struct {
 	joined sync.Once
 	// readOnly are the tools that this client is told are read-only.
 	readOnly []string
+	// adapter is nil for an unknown client.
+	adapter  hook.Adapter
 	link     *hook.Link
 	linkErr  error
 	watching sync.WaitGroup
@@ -97,6 +100,10 @@ func describe(tool frame.Tool) *sdk.Tool {
 func (s *server) meet(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 		if named, ok := request.(interface{ ClientInfo() *sdk.Implementation }); ok && named.ClientInfo() != nil {
+			// Only the older handshake lets a server open a dialog in mid-call, and close it again.
+			if _, known := adapters.ByMCPClient(named.ClientInfo().Name); known && method == "server/discover" {
+				return nil, &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "use initialize"}
+			}
 			s.joined.Do(func() { s.join(named.ClientInfo().Name) })
 		}
 		result, err := next(ctx, method, request)
@@ -122,7 +129,8 @@ func (s *server) join(clientName string) {
 	s.readOnly = []string{frame.ToolWho, frame.ToolRead, frame.ToolWait}
 	if host, ok := adapters.ByMCPClient(clientName); ok {
 		s.readOnly = append(s.readOnly, host.Hooks.MarkReadOnly...)
-		s.link, s.linkErr = s.joinHost(host.Hooks.ForMCP(s.process))
+		s.adapter = host.Hooks.ForMCP(s.process)
+		s.link, s.linkErr = s.joinHost(s.adapter)
 	} else {
 		s.link, s.linkErr = s.joinOther()
 	}
@@ -191,7 +199,8 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest) (string,
 	}
 	defer context.AfterFunc(lasts, cancel)()
 	return s.link.Call(ctx, hook.ToolRequest{
-		Tool: request.Params.Name, Args: withoutClientArgs(request.Params.Arguments), Meta: meta, Progress: progress(ctx, request),
+		Tool: request.Params.Name, Args: withoutClientArgs(request.Params.Arguments), Meta: meta,
+		Progress: progress(ctx, request), Confirm: s.confirmer(request.Session),
 	})
 }
 

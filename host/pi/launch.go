@@ -1,9 +1,14 @@
 package pi
 
 import (
+	"cmp"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 )
+
+// askShell has the extension ask the person before each shell command. Without the extension, pi refuses the flag.
+const askShell = "--bedsit-ask-shell"
 
 // Launcher starts h. binary is the path of the running bedsit.
 func (h Host) Launcher(binary string) launcher.Host {
@@ -24,18 +29,21 @@ func (h Host) Launcher(binary string) launcher.Host {
 	return l
 }
 
-// piCommand withholds the tools that a mode would ask about, since pi cannot ask.
+// piCommand withholds the tools that a mode would ask about, since pi cannot ask. The extension asks for its shell.
 func piCommand(spec launcher.Spec) launcher.Command {
 	const readOnly = "read,grep,find,ls," + ToolPrefix + "*"
-	c := launcher.Command{Args: []string{"--session-id", spec.Session}, Modes: spec.Modes, Session: spec.Session}
+	session := cmp.Or(spec.Resume, spec.Session) // the flag opens the conversation if there is one
+	c := launcher.Command{Args: []string{"--session-id", session}, Modes: spec.Modes, Session: session}
 	// --tools alone would leave it the tools of MCP servers.
 	switch {
-	case spec.Interaction == frame.Plan || spec.Runtime == frame.ApprovalRequired:
+	case spec.Interaction == frame.Plan:
 		c.Modes.Runtime = frame.ApprovalRequired
 		c.Args = append(c.Args, "--no-mcp", "--tools", readOnly)
+	case spec.Runtime == frame.ApprovalRequired:
+		c.Args = append(c.Args, askShell, "--no-mcp", "--tools", readOnly+",bash")
 	case spec.Runtime != frame.FullAccess: // it has no reviewer for auto
 		c.Modes.Runtime = frame.AutoAcceptEdits
-		c.Args = append(c.Args, "--no-mcp", "--tools", readOnly+",edit,write")
+		c.Args = append(c.Args, askShell, "--no-mcp", "--tools", readOnly+",bash,edit,write")
 		c.Env = []string{EnvEditsWithin + "=" + spec.Root}
 	}
 	c.Args = append(c.Args, modelAndPrompt(spec)...)
@@ -47,7 +55,10 @@ func piCommand(spec launcher.Spec) launcher.Command {
 // it keeps the person's setting, which may be stricter.
 func ompCommand(spec launcher.Spec) launcher.Command {
 	// Without this flag it would leave a project at ~ for a temporary folder.
-	c := launcher.Command{Args: []string{"--allow-home"}, Modes: spec.Modes}
+	c := launcher.Command{Args: []string{"--allow-home"}, Modes: spec.Modes, Session: spec.Resume}
+	if spec.Resume != "" {
+		c.Args = append(c.Args, "--resume", spec.Resume)
+	}
 	if spec.Modes != frame.Broadest() {
 		c.Modes.Runtime = frame.ApprovalRequired
 		c.Args = append(c.Args, "--approval-mode", "always-ask")

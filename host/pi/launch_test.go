@@ -14,15 +14,18 @@ func TestLaunchCommand(t *testing.T) {
 		return frame.Modes{Runtime: runtime, Interaction: frame.InteractionDefault}
 	}
 	plan := frame.Modes{Runtime: frame.FullAccess, Interaction: frame.Plan}
-	const reads = "--session-id S --no-mcp --tools read,grep,find,ls,bedsit_*"
+	const (
+		reads = "--session-id S --no-mcp --tools read,grep,find,ls,bedsit_*"
+		asks  = "--session-id S --bedsit-ask-shell --no-mcp --tools read,grep,find,ls,bedsit_*,bash"
+	)
 	for _, c := range []struct {
 		host        Host
 		spec        launcher.Spec
 		line, modes string
 	}{
 		{Pi, launcher.Spec{Modes: frame.Broadest(), Model: "a/b", Headless: true}, "--session-id S --model a/b --print " + launcher.Prompt, "full-access"},
-		{Pi, launcher.Spec{Modes: modes(frame.RuntimeAuto)}, "BEDSIT_EDITS_WITHIN=/app " + reads + ",edit,write", "auto-accept-edits"},
-		{Pi, launcher.Spec{Modes: modes(frame.ApprovalRequired)}, reads, "approval-required"},
+		{Pi, launcher.Spec{Modes: modes(frame.RuntimeAuto)}, "BEDSIT_EDITS_WITHIN=/app " + asks + ",edit,write", "auto-accept-edits"},
+		{Pi, launcher.Spec{Modes: modes(frame.ApprovalRequired)}, asks, "approval-required"},
 		{Pi, launcher.Spec{Modes: plan}, reads, "approval-required, plan"},
 		{Omp, launcher.Spec{Modes: frame.Broadest()}, "--allow-home", "full-access"},
 		{Omp, launcher.Spec{Modes: modes(frame.RuntimeAuto)}, "--allow-home --approval-mode always-ask", "approval-required"},

@@ -87,7 +87,23 @@ func (m *Model) answer(api API, w http.ResponseWriter, r *http.Request) {
 			return
 		}
 	}
+	if reply.Status != 0 {
+		refuse(w, reply)
+		return
+	}
 	api.Encode(w, request, reply)
+}
+
+// refuse writes an error that every vendor's client reads, and asks it not to wait before it gives up.
+func refuse(w http.ResponseWriter, reply Reply) {
+	kind := "permission_error"
+	if reply.Status == http.StatusTooManyRequests {
+		kind = "insufficient_quota"
+	}
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Should-Retry", "false")
+	w.WriteHeader(reply.Status)
+	fmt.Fprintf(w, `{"type":"error","error":{"type":%[1]q,"code":%[1]q,"message":%s}}`, kind, jsonString(reply.Text))
 }
 
 func (m *Model) reply(request Request) Reply {

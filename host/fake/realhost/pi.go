@@ -33,9 +33,10 @@ func (h *Home) AddOmp(m *Model) {
 	h.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	h.WriteFile(".omp/agent/models.yml", chatProvider(m))
 	// omp has no offline switch: left alone, it probes local ports for models and checks for updates.
+	// It would also repeat a refused request for minutes.
 	h.WriteFile(".omp/agent/config.yml", `{"modelRoles":{"default":"mock/`+ChatModel+`"},
 "disabledProviders":["ollama","llama.cpp","lm-studio","apple"],"startup":{"checkUpdate":false,"setupWizard":false},
-"marketplace":{"autoUpdate":"off"},"dev":{"autoqa":false},"lsp":{"enabled":false},"compaction":{"keepRecentTokens":1}}`)
+"marketplace":{"autoUpdate":"off"},"dev":{"autoqa":false},"lsp":{"enabled":false},"retry":{"maxRetries":1},"compaction":{"keepRecentTokens":1}}`)
 }
 
 func chatProvider(m *Model) string {

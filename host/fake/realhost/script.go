@@ -69,6 +69,8 @@ type Reply struct {
 	Text  string
 	Calls []Call
 	Gate  <-chan struct{} // if set, the answer is held back until it is closed
+	// Status, if set, refuses the request with that HTTP status, and Text is the provider's message.
+	Status int
 }
 
 // A Step works out one reply of a script.
@@ -77,6 +79,11 @@ type Step func(Request) Reply
 // Say answers with text, which ends the turn.
 func Say(text string) Step {
 	return func(Request) Reply { return Reply{Text: text} }
+}
+
+// Fail refuses the request, as a provider does on a quota or a bad login.
+func Fail(status int, message string) Step {
+	return func(Request) Reply { return Reply{Status: status, Text: message} }
 }
 
 // Use calls a tool. args is a JSON object. If Codex offers the tool only to scripts, the model

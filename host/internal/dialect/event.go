@@ -3,6 +3,11 @@
 package dialect
 
 import (
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strings"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
@@ -20,22 +25,25 @@ func (Dialect) Limits() hook.Limits {
 
 // Event is what a host writes to a hook's standard input, as far as we read it.
 type Event struct {
-	Name           string `json:"hook_event_name"`
-	Session        string `json:"session_id"`
-	Transcript     string `json:"transcript_path"`
-	Cwd            string `json:"cwd"`
-	Source         string `json:"source"`
-	Prompt         string `json:"prompt"`
-	PermissionMode string `json:"permission_mode"`
-	AgentID        string `json:"agent_id"`
-	ToolUseID      string `json:"tool_use_id"`
-	PromptID       string `json:"prompt_id"` // Claude Code's name for the turn
-	TurnID         string `json:"turn_id"`   // Codex's
+	Name           string          `json:"hook_event_name"`
+	Session        string          `json:"session_id"`
+	Transcript     string          `json:"transcript_path"`
+	Cwd            string          `json:"cwd"`
+	Source         string          `json:"source"`
+	Prompt         string          `json:"prompt"`
+	PermissionMode string          `json:"permission_mode"`
+	AgentID        string          `json:"agent_id"`
+	ToolUseID      string          `json:"tool_use_id"`
+	Tool           string          `json:"tool_name"`
+	Input          json.RawMessage `json:"tool_input,omitempty"`
+	Model          string          `json:"model,omitempty"`
+	PromptID       string          `json:"prompt_id"` // Claude Code's name for the turn
+	TurnID         string          `json:"turn_id"`   // Codex's
 }
 
 // Declare translates what means the same on both hosts.
 func (e Event) Declare() hook.Declaration {
-	d := hook.Declaration{Name: e.Name, Session: e.Session, Cwd: e.Cwd, Transcript: e.Transcript}
+	d := hook.Declaration{Name: e.Name, Session: e.Session, Cwd: e.Cwd, Transcript: e.Transcript, Model: e.Model}
 	// A subagent has its parent's session id; only the agent id gives it away.
 	if e.AgentID != "" {
 		d.Agent = &frame.Agent{Kind: frame.AgentSub, ID: e.AgentID, ParentID: e.Session}
@@ -46,15 +54,27 @@ func (e Event) Declare() hook.Declaration {
 	case "UserPromptSubmit":
 		d.Kind = hook.PromptKind(e.Prompt)
 	case "PreToolUse":
-		d.Kind = hook.ToolCall
+		d.Kind, d.Call = hook.ToolCall, e.ownCall()
 	case "PermissionRequest":
-		d.Kind = hook.Approval
+		d.Kind, d.Call = hook.Approval, e.ownCall()
+		if e.Tool != "" {
+			d.Question = &hook.Question{Ask: frame.Ask{Tool: e.Tool, Text: DescribeCall(e.Tool, e.Input)}}
+		}
 	case "PostToolUse", "PostToolBatch":
 		d.Kind = hook.ToolsDone
 	case "Stop":
 		d.Kind = hook.TurnEnd
 	}
 	return d
+}
+
+// ownCall returns the digest of a call of one of our tools that needs approval, and "" for any other.
+func (e Event) ownCall() string {
+	tool, ours := strings.CutPrefix(e.Tool, ToolPrefix)
+	if !ours || slices.Contains(frame.MailTools(), tool) {
+		return ""
+	}
+	return hook.CallDigest(tool, e.Input)
 }
 
 func start(source string) (hook.EventKind, frame.Reason) {
@@ -78,9 +98,29 @@ type Output struct {
 	Reason        string `json:"reason,omitempty"`
 	SystemMessage string `json:"systemMessage,omitempty"`
 	Added         struct {
-		Event   string `json:"hookEventName"`
-		Context string `json:"additionalContext"`
+		Event    string    `json:"hookEventName"`
+		Context  string    `json:"additionalContext,omitempty"`
+		Decision *Decision `json:"decision,omitempty"`
 	} `json:"hookSpecificOutput,omitzero"`
+}
+
+// Decision answers a permission prompt.
+type Decision struct {
+	Behavior string `json:"behavior"`
+	// Message tells the model why the answer is no.
+	Message string `json:"message,omitempty"`
+	// Updated is what else is allowed from now on. Only Claude Code takes it.
+	Updated json.RawMessage `json:"updatedPermissions,omitempty"`
+}
+
+func decide(q *hook.Question, answer frame.Answer) *Decision {
+	switch {
+	case !answer.Allow:
+		return &Decision{Behavior: "deny", Message: cmp.Or(answer.Reason, "Your person has denied this.")}
+	case answer.Always:
+		return &Decision{Behavior: "allow", Updated: q.Offer}
+	}
+	return &Decision{Behavior: "allow"}
 }
 
 // Encode implements [hook.Adapter].
@@ -91,6 +131,9 @@ func (Dialect) Encode(d hook.Declaration, a hook.Answer) any {
 	}
 	if a.Text != "" {
 		out.Added.Event, out.Added.Context = d.Name, a.Text
+	}
+	if a.Decision != nil {
+		out.Added.Event, out.Added.Decision = d.Name, decide(d.Question, *a.Decision)
 	}
 	return out
 }

@@ -5,6 +5,9 @@ import "github.com/bedsit-dev/bedsit/host/internal/hook"
 // ToolPrefix starts the name under which the hosts show each of our tools.
 const ToolPrefix = "mcp__" + hook.ServerName + "__"
 
+// ApprovalTimeout is the timeout, in seconds, of the hook that waits for the operator's answer.
+const ApprovalTimeout = 24 * 60 * 60
+
 // Spec is one hook that must be installed. Its JSON is a matcher group, as
 // the hosts list them under the event's name.
 type Spec struct {

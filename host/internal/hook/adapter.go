@@ -51,8 +51,8 @@ type Adapter interface {
 	ReadEntry(line []byte) Entry
 	// TurnIsOver reports whether the host has ended a turn for good.
 	TurnIsOver(s SeatState, turn string) bool
-	// Observe returns a change for which the host runs no hook, or [NoEvent].
-	Observe(context.Context, SeatState) EventKind
+	// Observe returns a change for which the host runs no hook, as a declaration of at most its kind and a failure.
+	Observe(context.Context, SeatState) Declaration
 	// Wake submits a prompt to an idle session, or says why it cannot.
 	Wake(ctx context.Context, s SeatState, prompt string) error
 }
@@ -67,6 +67,23 @@ type Interrupter interface {
 type ServerPerThread interface {
 	// OpensUnannounced reports whether a new server is the only sign that the terminal has moved on.
 	OpensUnannounced() bool
+}
+
+// Dialogs is an [Adapter] for a host that tells whether it waits for its person.
+type Dialogs interface {
+	// HasDialog is false only if the host is known to show no dialog.
+	HasDialog() bool
+}
+
+// PromptServer is an [Adapter] for a host whose server takes the answers to permission prompts.
+type PromptServer interface {
+	// ServePrompts puts the prompts of the turn in which q arose to [Link.Ask], until that turn ends.
+	ServePrompts(ctx context.Context, link *Link, q Question) error
+}
+
+// Decliner is an [Adapter] for a host that may decline an MCP server's question without showing it to its person.
+type Decliner interface {
+	DeclinesUnasked() bool
 }
 
 // Limits say how much a host takes from hooks.
@@ -85,4 +102,6 @@ type Answer struct {
 	Notice string
 	// DropPrompt, if set, is why the model must not run for this prompt.
 	DropPrompt string
+	// Decision, if set, is the operator's answer to the [Question].
+	Decision *frame.Answer
 }

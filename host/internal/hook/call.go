@@ -30,6 +30,8 @@ type ToolRequest struct {
 	Args, Meta json.RawMessage
 	// Progress gets news while the call lasts.
 	Progress func(text string)
+	// Confirm, if set, asks the person, and returns nil if they have given no answer.
+	Confirm func(context.Context, frame.Confirm) *frame.Answer
 }
 
 // Call runs a tool as the session that makes the call, and returns the text for the model.
@@ -44,7 +46,7 @@ func (l *Link) Call(ctx context.Context, r ToolRequest) (string, error) {
 		call.Env = l.client.Environ()
 	}
 	for attempt := 1; ; attempt++ {
-		text, err := l.attempt(ctx, &d, call)
+		text, err := l.attempt(ctx, &d, call, r)
 		switch {
 		case errors.Is(err, host.ErrLost) && repeatable && attempt < maxAttempts:
 		case errors.Is(err, host.ErrLost):
@@ -57,11 +59,18 @@ func (l *Link) Call(ctx context.Context, r ToolRequest) (string, error) {
 	}
 }
 
-func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall) (string, error) {
+func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall, r ToolRequest) (string, error) {
 	seat := l.client.Origin(d.Session).Seat
+	calling, callEnded := context.WithCancel(ctx)
+	defer callEnded()
+	link, questions := *l, &confirmer{ctx: calling, show: r.Confirm}
+	if r.Confirm != nil {
+		link.options.Hello.Capabilities, link.options.OnPush = []frame.Capability{frame.CanConfirm}, questions.pushed
+	}
 	var conn *host.Conn
 	err := l.store.update(ctx, seat, func(s *SeatState) (err error) {
-		conn, err = l.mountCaller(ctx, s, d, call.Tool)
+		conn, err = link.mountCaller(ctx, s, d, call.Tool)
+		call.Approved = err == nil && s.takeApproval(CallDigest(r.Tool, r.Args))
 		return err
 	})
 	if conn != nil {
@@ -72,6 +81,7 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall) 
 	} else if err != nil {
 		return "", err
 	}
+	questions.conn.Store(conn)
 	result, err := callWatched(ctx, conn, call)
 	if err != nil || len(result.Receipts) == 0 {
 		return result.Text, err
@@ -83,6 +93,7 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall) 
 		}
 		if l.adapter != nil {
 			handOver(s, result.Receipts, true)
+			s.noteFetched(result)
 			return nil
 		}
 		// An unknown client has no transcript, so the result itself is the only receipt.

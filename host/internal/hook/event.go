@@ -22,6 +22,8 @@ const (
 	TurnStart                      // a turn has started, whose hooks may or may not run
 	ToolCall                       // one of bedsit's tools is about to run
 	Approval                       // the host asks its person for permission
+	Review                         // the host has a model decide on a permission
+	Answered                       // the person has decided, and the turn goes on
 	ToolsDone                      // tools have run, and the model goes on
 	TurnEnd                        // the model has finished, unless it is given more
 	Interrupted                    // the turn was stopped
@@ -50,6 +52,14 @@ type Declaration struct {
 	Agent *frame.Agent
 	// ToolUse is the id by which a hook vouches for a [ToolCall].
 	ToolUse string
+	// Call is the [CallDigest], if the event is about a call of one of our tools.
+	Call string
+	// Question is the prompt of an [Approval], if it is to go into the queue.
+	Question *Question
+	// Failure is the provider's message, if the turn has died.
+	Failure string
+	// Model is the session's, if the host tells.
+	Model string
 	// Permissions are the host's present ones, if it tells.
 	Permissions frame.Permissions
 	// Assumed are the permissions to go by while the host has told none.

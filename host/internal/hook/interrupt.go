@@ -35,7 +35,7 @@ func (w *watcher) openInterrupts(ctx context.Context, seat string, s *SeatState,
 		}
 	}
 	conn, _, err := link.sync(ctx, s, activity)
-	if err != nil && !refused(err) {
+	if err != nil && !host.IsFinal(err) {
 		return err // the next round tries again
 	}
 	w.interrupts[seat].close()

@@ -96,12 +96,12 @@ func (l *Link) dial(ctx context.Context, session string, origin frame.Origin) (*
 // that is still owed, and passes on its receipts and its activity.
 func (l *Link) sync(ctx context.Context, s *SeatState, activity frame.Activity) (_ *host.Conn, pulled frame.Pulled, err error) {
 	defer func() {
-		s.Behind = err != nil && !refused(err)
+		s.Behind = err != nil && !host.IsFinal(err)
 		s.NoMailFile = pulled.Quiet
 	}()
 	conn, err := l.dial(ctx, s.Session, s.introduce(l.client.Origin(s.Session)))
 	if err != nil {
-		if !refused(err) && !errors.Is(err, host.ErrDown) && s.Reason != "" {
+		if !host.IsFinal(err) && !errors.Is(err, host.ErrDown) && s.Reason != "" {
 			s.Welcomed = "" // the hello may have been applied unheard, so the holder is unknown
 		}
 		return nil, pulled, err
@@ -134,17 +134,11 @@ func (l *Link) report(ctx context.Context, s *SeatState, activity frame.Activity
 	if err == nil {
 		err = conn.Request(ctx, frame.OpDetach, frame.Detach{Reason: frame.Quit}, nil)
 	}
-	s.Behind = err != nil && !refused(err)
+	s.Behind = err != nil && !host.IsFinal(err)
 	if !s.Behind {
 		*s = SeatState{}
 	}
 	return err
-}
-
-// refused reports whether the sidecar has answered, and would answer the same again.
-func refused(err error) bool {
-	code := frame.CodeOf(err)
-	return code != "" && code != frame.CodeInternal
 }
 
 // ping waits until the sidecar shows that it is at work.

@@ -1,6 +1,7 @@
 package hook
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/host"
 )
 
 const (
@@ -25,8 +27,6 @@ const (
 	maxEvent = 64 << 20
 	// maxID bounds the ids that are kept on disk; a session's becomes part of a file name.
 	maxID = 120
-	// maxNotices is how many messages one hook lists for the person.
-	maxNotices = 8
 )
 
 // Run is the whole of a hook: it reads one event, declares it, and writes the
@@ -51,22 +51,42 @@ func Run(adapt func(parent Process, event []byte) Adapter, in io.Reader, out io.
 	if err := checkIDs(d); err != nil {
 		return err
 	}
-	// Most of what a subagent does is of no concern, and costs not even a file.
-	if d.Kind == NoEvent || d.Agent.IsSub() && d.ToolUse == "" && d.Kind != Prompt {
+	if d.Kind == NoEvent {
 		return nil
 	}
 	link, err := NewLink(adapter)
 	if err != nil {
 		return err
 	}
-	return link.store.update(context.Background(), adapter.Origin(d.Session).Seat, func(s *SeatState) error {
+	// Most of what a subagent does is of no concern, and costs not even a lock.
+	if d.Agent.IsSub() && d.ToolUse == "" && d.Kind != Prompt {
+		link.store.endQuestions(d)
+	} else {
+		err = link.declare(d, out)
+	}
+	if err != nil || d.Question == nil {
+		return err
+	}
+	decision, err := link.raise(d)
+	if decision == nil {
+		return err
+	}
+	return json.NewEncoder(out).Encode(adapter.Encode(d, Answer{Decision: decision}))
+}
+
+// declare records an event, and writes the answer if there is one. That to a question is written later.
+func (l *Link) declare(d Declaration, out io.Writer) error {
+	return l.store.update(context.Background(), l.client.Origin(d.Session).Seat, func(s *SeatState) error {
 		s.Hooked = true
-		answer, given, failure := link.respond(s, d)
+		answer, given, failure := l.respond(s, d)
 		handOver(s, given, false)
+		if d.Kind == ToolsDone || d.Kind == TurnEnd || len(given) > 0 {
+			answer.Notice = cmp.Or(answer.Notice, s.takeNotices())
+		}
 		if answer == (Answer{}) {
 			return failure
 		}
-		return errors.Join(failure, json.NewEncoder(out).Encode(adapter.Encode(d, answer)))
+		return errors.Join(failure, json.NewEncoder(out).Encode(l.adapter.Encode(d, answer)))
 	})
 }
 
@@ -118,7 +138,7 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	}
 	conn, pulled, err := l.sync(ctx, s, activity)
 	if err != nil {
-		if refused(err) && !s.Refused {
+		if host.IsFinal(err) && !s.Refused {
 			answer.Notice = "bedsit: " + safetext.Printable(err.Error())
 			s.Refused = true
 		}
@@ -127,17 +147,18 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	defer conn.Close()
 	for _, assign := range pulled.Mail {
 		given = append(given, assign.Envelope.ID)
+		s.Notices = append(s.Notices, notice(assign.Envelope.Kind, assign.Envelope.From.Role.Role, assign.Subject))
 	}
 	text := s.compose(d.Kind, pulled, conn.Welcome().Prose, l.adapter.Limits())
 	if text != "" {
-		answer = Answer{Text: l.adapter.Defuse(text), Notice: notices(pulled.Mail)}
+		answer = Answer{Text: l.adapter.Defuse(text)}
 	}
 	return answer, given, exportScratch(s, conn.Welcome().Scratch)
 }
 
 // unlessRefusal drops a refusal, which the person is shown once and then is no news.
 func unlessRefusal(err error) error {
-	if refused(err) {
+	if host.IsFinal(err) {
 		return nil
 	}
 	return err
@@ -157,7 +178,7 @@ func (s *SeatState) compose(kind EventKind, pulled frame.Pulled, briefing string
 		return "" // a briefing is not worth a turn
 	}
 	if text != "" {
-		s.State = frame.Busy
+		s.State, s.Failure = frame.Busy, ""
 	}
 	// A briefing that would push the mail past the host's limit waits for the next hook.
 	if !s.Briefed && (text == "" || len(briefing)+len(text) <= limits.Text) {
@@ -165,22 +186,6 @@ func (s *SeatState) compose(kind EventKind, pulled frame.Pulled, briefing string
 		text = strings.TrimSpace(briefing + "\n\n" + text)
 	}
 	return text
-}
-
-// notices returns a line with the sender and the subject of each message, for the person.
-func notices(mail []frame.Assign) string {
-	var lines []string
-	for _, assign := range mail[:min(len(mail), maxNotices)] {
-		what := string(assign.Envelope.Kind)
-		if assign.Envelope.Kind == frame.Completion {
-			what = "result"
-		}
-		lines = append(lines, fmt.Sprintf("bedsit: %s from %s: %s", what, assign.Envelope.From.Role.Role, assign.Subject))
-	}
-	if len(mail) > maxNotices {
-		lines = append(lines, fmt.Sprintf("bedsit: %d more messages; see `bedsit log`", len(mail)-maxNotices))
-	}
-	return strings.Join(lines, "\n")
 }
 
 // exportScratch makes the scratch folder the shell tool's temporary one, except

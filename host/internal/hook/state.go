@@ -6,10 +6,15 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
-// maxVouches bounds the tool calls that were announced and never made, such as denied ones.
-const maxVouches = 128
+const (
+	// maxVouches bounds the tool calls that were announced and never made, such as denied ones.
+	maxVouches = 128
+	// maxFailure bounds a provider's message, which may be a whole web page.
+	maxFailure = 1000
+)
 
 // SeatState is what the hooks and MCP servers of one seat pass on to each other.
 // Its methods do no I/O.
@@ -40,11 +45,14 @@ type SeatState struct {
 	Cwd         string            `json:"cwd,omitempty"`
 	Transcript  string            `json:"transcript,omitempty"`
 	EnvFile     string            `json:"env_file,omitempty"`
+	Model       string            `json:"model,omitempty"`
 	Inbox       Inbox             `json:"inbox,omitzero"`
 	Permissions frame.Permissions `json:"permissions"`
 
 	State frame.State `json:"state,omitempty"`
 	Turn  string      `json:"turn,omitempty"`
+	// Failure is why the last turn died, until the next one starts.
+	Failure string `json:"failure,omitempty"`
 	// Ends counts how often this turn has come to its end, which any hook may put off.
 	Ends int `json:"ends,omitempty"`
 	// Heard is when the session last declared anything, in Unix milliseconds.
@@ -58,6 +66,10 @@ type SeatState struct {
 
 	Deliveries
 	Vouches []vouch `json:"vouches,omitempty"`
+	// Approvals are the digests of the calls of our tools that the host has put to its approval.
+	Approvals []string `json:"approvals,omitempty"`
+	// Notices are lines for the person, which the next hook shows.
+	Notices []string `json:"notices,omitempty"`
 }
 
 // vouch is a hook's word on who makes a tool call.
@@ -98,7 +110,15 @@ func (s *SeatState) Take(d Declaration, now time.Time) bool {
 	s.Turn = cmp.Or(d.Turn, s.Turn)
 	s.Inbox = cmp.Or(d.Inbox, s.Inbox)
 	s.Permissions = cmp.Or(d.Permissions, s.Permissions, d.Assumed)
+	s.Model = cmp.Or(safetext.Cut(d.Model, 2*maxID), s.Model)
+	s.Failure = cmp.Or(safetext.Cut(d.Failure, maxFailure), s.Failure)
+	if d.Call != "" {
+		s.noteApproval(d)
+	}
 	s.advance(d.Kind)
+	if s.State != frame.Idle || d.Kind == Start {
+		s.Failure = ""
+	}
 	if s.reported() != before || !s.Briefed {
 		s.NoMailFile = ""
 	}
@@ -118,14 +138,14 @@ func (s *SeatState) outdates(d Declaration) bool {
 
 // reported is what the sidecar must hear of when it changes.
 type reported struct {
-	session, cwd, unreadable string
-	state                    frame.State
-	modes, atMost            frame.Modes
+	session, cwd, unreadable, model, failure string
+	state                                    frame.State
+	modes, atMost                            frame.Modes
 }
 
 func (s *SeatState) reported() reported {
 	p := s.Permissions
-	return reported{s.Session, s.Cwd, p.Unreadable, s.State, p.Modes, *cmp.Or(p.AtMost, &frame.Modes{})}
+	return reported{s.Session, s.Cwd, p.Unreadable, s.Model, s.Failure, s.State, p.Modes, *cmp.Or(p.AtMost, &frame.Modes{})}
 }
 
 func (s *SeatState) start(d Declaration) {
@@ -155,10 +175,14 @@ func (s *SeatState) advance(kind EventKind) {
 		s.Left, s.Interrupted = false, false
 	case WakePrompt:
 		s.State, s.Ends = frame.Idle, 0 // busy only if there is mail
-	case TurnStart, ToolCall, ToolsDone:
+	case TurnStart, ToolCall, Review, ToolsDone:
 		s.State, s.Used = frame.Busy, true
 	case Approval:
 		s.State = frame.Blocked
+	case Answered:
+		if s.State == frame.Blocked {
+			s.State = frame.Busy
+		}
 	case TurnEnd:
 		s.State = frame.Idle
 		s.Ends++
@@ -207,7 +231,7 @@ func (s *SeatState) introduce(origin frame.Origin) frame.Origin {
 // activity returns what the seat is doing, for the sidecar.
 func (s *SeatState) activity() frame.Activity {
 	return frame.Activity{
-		State: s.State, Aborted: s.State == frame.Idle,
+		State: s.State, Aborted: s.State == frame.Idle, Failure: s.Failure, Model: s.Model,
 		Cwd: s.Cwd, Permissions: s.Permissions, Trouble: &s.Trouble,
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // A host may write its transcript a little late. These bound the wait for it.
@@ -19,7 +21,9 @@ const (
 func (l *Link) take(s *SeatState, d Declaration) bool {
 	if d.Kind == Start {
 		l.scan(s) // a last look at the session that is replaced
+		l.store.removeQuestions(questionPrefix(s.Session))
 	}
+	l.store.endQuestions(d)
 	if !s.Take(d, time.Now()) {
 		return false
 	}
@@ -98,12 +102,12 @@ func handOver(s *SeatState, ids []string, byTool bool) {
 
 // Tail returns up to size bytes from the end of a file, or none if there is no such file.
 func Tail(path string, size int64) []byte {
-	file, whole := openRegular(path)
+	file, _ := openRegular(path)
 	if file == nil {
 		return nil
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.NewSectionReader(file, max(0, whole-size), size)) // what could be read will do
+	data, _ := files.ReadEnd(file, size) // what could be read will do
 	return data
 }
 

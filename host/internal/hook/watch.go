@@ -35,6 +35,9 @@ func (l *Link) Watch(ctx context.Context) error {
 		return err
 	}
 	defer lock.Close()
+	if l.adapter != nil {
+		go l.watchQuestions(ctx) //nolint:errcheck // if it fails, the prompts still show in the host's terminal
+	}
 	for wait := round / 16; ; wait = min(2*wait, 5*round) {
 		w := &watcher{Link: l, wakeUps: map[string]wakeUp{}, interrupts: map[string]interruptConn{}, claims: map[string]frame.Seat{}}
 		if w.follow(ctx) == nil {
@@ -131,10 +134,11 @@ func (w *watcher) poll(ctx context.Context, seat string, firstRound bool) {
 	if s.Session == "" || w.dormant(&s) {
 		return
 	}
-	observed := Declaration{Session: s.Session}
+	var observed Declaration
 	if w.adapter != nil {
-		observed.Kind = w.adapter.Observe(ctx, s) // this may take a while, so the seat is not locked
+		observed = w.adapter.Observe(ctx, s) // this may take a while, so the seat is not locked
 	}
+	observed.Session = s.Session
 	if observed.Kind != NoEvent || len(s.Handed) > 0 {
 		// A failure here or below leaves the work for the next round.
 		_ = w.store.update(ctx, seat, func(now *SeatState) error {

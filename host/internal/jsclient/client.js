@@ -4,8 +4,9 @@
 // and a Client joins them. The plugin decides when the model gets the mail, and passes what it then
 // finds in the conversation to Client.confirm.
 
-/** @import { Assign, Options, Part, Plugin, Push, RequestOptions, Tool } from "./types.js" */
+/** @import { Ask, Assign, Options, Part, Plugin, Push, RequestOptions, Tool } from "./types.js" */
 
+import { askOperator, confirmer } from "./approvals.js";
 import { Refusal } from "./connection.js";
 import { callerEnvironment } from "./environment.js";
 import { Inbox } from "./inbox.js";
@@ -82,15 +83,15 @@ export class Client {
   }
 
   #hello() {
-    const { plugin, host, session, state } = this.#options;
+    const { plugin, host, session, state, showDialog } = this.#options;
     const { BEDSIT_ROLE: role, BEDSIT_TICKET: ticket } = process.env;
     const replaces = isReplacement(state.reason) && state.welcomed !== session ? state.welcomed : undefined;
-    const { state: _state, ...folderAndPermissions } = this.#plugin.activity();
+    const { state: _state, model: _model, failure: _failure, ...folderAndPermissions } = this.#plugin.activity();
     return {
       protocol: 1,
       plugin,
       kind: "agent",
-      capabilities: ["inject", "interrupt", "standing", "lean"],
+      capabilities: ["inject", "interrupt", "standing", "lean", ...(showDialog ? ["confirm"] : [])],
       max_text: MAX_TEXT,
       mount: { role, session, pid: process.pid },
       origin: { host, reason: state.reason, replaces, ticket, ...folderAndPermissions },
@@ -203,19 +204,30 @@ export class Client {
    * Runs a tool, and returns the text for the model. Mail in it is handed over, and not yet confirmed.
    * @param {Tool} tool
    * @param {object} args
-   * @param {RequestOptions} options
+   * @param {RequestOptions & {approved?: boolean}} options approved is true if the host put this very call to its own approval
    */
-  async call(tool, args, options) {
+  async call(tool, args, { approved, ...options }) {
     const env = tool.mail ? undefined : await callerEnvironment(this.#plugin.environment());
     await atMost(TURN_DELAY, this.declare());
+    const { showDialog } = this.#options;
+    const ended = new AbortController();
     const { text, receipts = [] } = await this.#link.call(
       tool,
-      { args, cwd: this.#plugin.activity().cwd, env },
-      { ...options, onLateAnswer: (answer) => this.#giveBack(answer.receipts ?? []) },
-    );
+      { args, cwd: this.#plugin.activity().cwd, env, approved },
+      { ...options, onQuestion: showDialog && confirmer(showDialog, ended.signal), onLateAnswer: (answer) => this.#giveBack(answer.receipts ?? []) },
+    ).finally(() => ended.abort());
     this.inbox.markHanded(receipts);
     for (const id of receipts) this.#fetched.add(id);
     return text;
+  }
+
+  /**
+   * Puts a permission prompt of the host's to the operator, and resolves to undefined if no answer will come.
+   * @param {Ask} ask
+   * @param {AbortSignal} signal which withdraws it
+   */
+  ask(ask, signal) {
+    return askOperator(this.#link, ask, signal);
   }
 
   /**

@@ -19,7 +19,7 @@ export class Connection {
   #socket;
   #onPush;
   #lastId = 0;
-  /** @type {Map<number, {resolve(data: unknown): void, reject(error: unknown): void, onProgress?(text: string): void}>} */
+  /** @type {Map<number, {resolve(data: unknown): void, reject(error: unknown): void, onProgress?(text: string): void, onQuestion?: RequestOptions["onQuestion"]}>} */
   #pending = new Map();
   /** @type {Buffer[]} */
   #chunks = [];
@@ -64,7 +64,7 @@ export class Connection {
    * @param {RequestOptions<Answers[Op]>} [options]
    * @returns {Promise<Answers[Op]>}
    */
-  request(op, args, { signal, onProgress, onLateAnswer = ignore } = {}) {
+  request(op, args, { signal, onProgress, onQuestion, onLateAnswer = ignore } = {}) {
     const id = ++this.#lastId;
     const abort = () => {
       this.notify("abort", { id });
@@ -77,7 +77,7 @@ export class Connection {
       signal?.throwIfAborted();
       if (!this.open) throw new Error("the sidecar went away");
       this.#write({ id, op, args });
-      this.#pending.set(id, { resolve, reject, onProgress });
+      this.#pending.set(id, { resolve, reject, onProgress, onQuestion });
       this.#socket.ref();
       signal?.addEventListener("abort", abort);
     }).finally(() => signal?.removeEventListener("abort", abort));
@@ -132,7 +132,21 @@ export class Connection {
       return;
     }
     const push = /** @type {Push} */ (frame);
-    void safely(() => (push.op === "progress" ? this.#pending.get(push.args.id)?.onProgress?.(push.args.text) : this.#onPush(push)));
+    void safely(() => this.#pushed(push));
+  }
+
+  /** @param {Push} push */
+  async #pushed(push) {
+    if (push.op === "progress") {
+      this.#pending.get(push.args.id)?.onProgress?.(push.args.text);
+    } else if (push.op === "confirm") {
+      const confirmed = await this.#pending.get(push.args.id)?.onQuestion?.(push);
+      if (confirmed) this.notify("confirmed", confirmed);
+    } else if (push.op === "dismiss") {
+      for (const request of this.#pending.values()) void request.onQuestion?.(push);
+    } else {
+      await this.#onPush(push);
+    }
   }
 
   /** @param {number} id */

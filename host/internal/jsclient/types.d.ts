@@ -17,7 +17,14 @@ export interface Image { data_base64: string; mime: string }
 export interface Modes { runtime_mode: string; interaction_mode: string }
 export interface Permissions extends Modes { at_most?: Modes; unreadable?: string }
 
-export interface Activity extends Permissions { state: "idle" | "busy" | "blocked"; cwd: string }
+export interface Activity extends Permissions { state: "idle" | "busy" | "blocked"; cwd: string; model?: string; failure?: string }
+
+export interface Ask { tool: string; text: string; headless?: boolean; subagent?: string; terminal_only?: boolean }
+export interface Answer { allow: boolean; always?: boolean; reason?: string }
+export interface Question { text: string; always?: string }
+/** Asks the person until the signal ends that, and resolves to undefined if they give no answer. */
+export type ShowDialog = (question: Question, signal: AbortSignal) => Promise<Answer | undefined>;
+export type QuestionPush = { op: "confirm"; args: Question & { id: number; key: string } } | { op: "dismiss"; args: { key: string } };
 
 export interface Hello {
   mount: { role?: string; session: string; pid: number };
@@ -36,11 +43,13 @@ export interface Answers {
   hello: { args: Welcome };
   tools: { tools: Tool[] };
   call: { text: string; receipts?: string[]; data?: { entries?: { kind: string; from: string; text: string }[] } };
+  ask: Answer;
   activity: unknown;
   detach: unknown;
 }
 
 export type Push =
+  | QuestionPush
   | { op: "assign"; args: Assign }
   | { op: "nudge"; args: { text: string } }
   | { op: "interrupt"; args: object }
@@ -70,6 +79,8 @@ export interface Options {
   host: string;
   session: string;
   state: ProcessState;
+  /** Set if the host can ask its person. */
+  showDialog?: ShowDialog;
 }
 
 /** The host's side of a Client. */
@@ -91,6 +102,8 @@ export interface Plugin {
 export interface RequestOptions<Answer = unknown> {
   signal?: AbortSignal;
   onProgress?(text: string): void;
+  /** Gets the sidecar's questions about the request, and resolves to the reply, if one is due. */
+  onQuestion?(push: QuestionPush): Promise<object | undefined>;
   /** Gets an answer that was already on its way when the request was aborted. */
   onLateAnswer?(answer: Answer): void;
 }

@@ -10,6 +10,8 @@ import { shared, TOOL_PREFIX } from "./shared.js";
 
 const TEMP_VARIABLES = ["TMPDIR", "TMP", "TEMP"];
 const OPENING_DELAY = 500;
+/** The sidecar asks the person before these run a project's code, so a launched host need not. */
+const GATED_TOOLS = ["run_tests", "worktree"];
 
 /** One instance of the extension: what pi and omp have in common. */
 export class Host {
@@ -128,14 +130,18 @@ export class Host {
         description: tool.description,
         parameters: tool.input_schema,
         loadMode: "essential",
-        approval: tool.mail ? "read" : "exec",
-        execute: async (_id, args, signal, onUpdate, ctx) => {
+        approval: tool.mail || (process.env.BEDSIT_TICKET && GATED_TOOLS.includes(tool.name)) ? "read" : "exec",
+        execute: async (id, args, signal, onUpdate, ctx) => {
           const { resident } = this;
           const session = ctx.sessionManager.getSessionId();
           if (resident?.session !== session || ctx.agent?.kind === "sub") {
             throw new Error(`not_resident: session ${session} is not the resident session ${shared.session} of this process; a subagent reports to its parent instead`);
           }
-          return resident.call(tool, this.ownArguments(args), { signal, onProgress: (text) => onUpdate?.({ content: [textPart(text)], details: {} }) });
+          return resident.call(tool, this.ownArguments(args), {
+            signal,
+            approved: this.approved(id),
+            onProgress: (text) => onUpdate?.({ content: [textPart(text)], details: {} }),
+          });
         },
       });
     }
@@ -147,6 +153,14 @@ export class Host {
    */
   ownArguments(args) {
     return args;
+  }
+
+  /**
+   * Returns true if the host has put the call with this id to its person.
+   * @type {(id: string) => boolean}
+   */
+  approved(_id) {
+    return false;
   }
 
   /** Takes the tools from the model; neither host can unregister one. */

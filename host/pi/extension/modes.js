@@ -23,11 +23,12 @@ function between(least, most, interaction_mode = "default") {
 export const UNKNOWN_MODES = between(ASKS, FULL);
 
 /**
- * pi never asks, so its mode follows from the tools that it has.
+ * pi never asks, so its mode follows from the tools that it may use freely.
  * @param {Api} api
+ * @param {boolean} shellAsks true if each shell command needs the person's approval
  */
-export function piModes(api) {
-  const tools = api.getActiveTools().filter((name) => !name.startsWith(TOOL_PREFIX));
+export function piModes(api, shellAsks) {
+  const tools = api.getActiveTools().filter((name) => !name.startsWith(TOOL_PREFIX) && !(shellAsks && name === "bash"));
   if (tools.includes("bash")) return between(FULL, FULL);
   const least = tools.includes("edit") || tools.includes("write") ? EDITS : ASKS;
   // Another extension's tool may do anything.

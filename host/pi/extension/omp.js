@@ -6,6 +6,7 @@ import { TURN_DELAY } from "../../internal/jsclient/client.js";
 import { isReplacement, sleep } from "../../internal/jsclient/util.js";
 import { Host } from "./host.js";
 import { ompModes } from "./modes.js";
+import { OmpApprovals } from "./omp-approvals.js";
 import { MAIL_NOTICE, TOOL_PREFIX } from "./shared.js";
 
 /** omp keeps one instance and replaces its session in place. */
@@ -15,6 +16,7 @@ export class Omp extends Host {
   /** @override An aside waits for the running tools, which omp's "steer" would cancel. */
   steering = "aside";
   #settings;
+  #approvals = new OmpApprovals(this);
 
   /**
    * @param {Api} api
@@ -53,8 +55,14 @@ export class Omp extends Host {
       if (willContinue) resident.endWaits();
       else await resident.turnEnded(aborted);
     });
-    this.on("tool_approval_requested", (resident) => resident.dialog(1));
-    this.on("tool_approval_resolved", (resident) => resident.dialog(-1));
+  }
+
+  /**
+   * @override
+   * @param {string} id
+   */
+  approved(id) {
+    return this.#approvals.take(id);
   }
 
   /**

@@ -5,10 +5,13 @@ import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve as resolvePath, sep } from "node:path";
 import { fileURLToPath } from "node:url";
 import { messageOf, safely } from "../../internal/jsclient/util.js";
+import { describeCall, firstAnswer, showDialog } from "./approvals.js";
 import { Host } from "./host.js";
 import { piModes } from "./modes.js";
 
 const PI_PACKAGE = "@earendil-works/pi-coding-agent";
+/** pi refuses to start with a flag that no extension knows, so its shell is never left unguarded. */
+const ASK_FLAG = "bedsit-ask-shell";
 
 /**
  * Follows the links in as much of a path as exists. A link to nowhere is an error.
@@ -55,6 +58,8 @@ export class Pi extends Host {
     });
     const folder = process.env.BEDSIT_EDITS_WITHIN;
     if (folder) api.on("tool_call", (call, ctx) => confineEdits(folder, call, ctx));
+    api.registerFlag(ASK_FLAG, { type: "boolean", description: "Ask before each shell command" });
+    api.on("tool_call", (call, ctx) => (call.toolName === "bash" && this.#shellAsks ? this.#approveShell(call, ctx) : undefined));
     this.on("before_agent_start", async (resident, event) => {
       const { prose, message } = await resident.brief();
       if (prose) event.systemPromptOptions.sections.bedsit = prose;
@@ -74,9 +79,29 @@ export class Pi extends Host {
     this.on("ui_prompt_end", (resident) => resident.dialog(-1));
   }
 
+  get #shellAsks() {
+    return Boolean(this.api.getFlag(ASK_FLAG));
+  }
+
+  /**
+   * Blocks a command unless the person allows it. pi blocks it too if this throws.
+   * @param {Events["tool_call"]} call
+   * @param {Context} ctx
+   */
+  async #approveShell({ toolName: tool, input }, ctx) {
+    const text = describeCall(tool, input);
+    const stopped = ctx.signal ?? new AbortController().signal;
+    /** @param {AbortSignal} signal */
+    const operator = (signal) => this.resident?.ask({ tool, text }, signal);
+    /** @param {AbortSignal} signal */
+    const terminal = (signal) => showDialog(ctx, { text: `Allow this command?\n${text}` }, AbortSignal.any([signal, stopped]));
+    const answer = await (ctx.hasUI ? firstAnswer(operator, terminal) : operator(stopped));
+    return answer?.allow ? undefined : { block: true, reason: answer?.reason || "Your person has not allowed this command." };
+  }
+
   /** @override */
   permissions() {
-    return piModes(this.api);
+    return piModes(this.api, this.#shellAsks);
   }
 
   /** @override */

@@ -1,10 +1,11 @@
 /** @import { Context, Events, ToolResult } from "./types.js" */
 /** @import { Host } from "./host.js" */
 /** @import { Item } from "../../internal/jsclient/inbox.js" */
-/** @import { Activity, Assign, Plugin, Push, RequestOptions, Standing, Tool, Welcome } from "../../internal/jsclient/types.js" */
+/** @import { Activity, Ask, Assign, Plugin, Push, RequestOptions, ShowDialog, Standing, Tool, Welcome } from "../../internal/jsclient/types.js" */
 
 import { Client, textPart, TURN_DELAY } from "../../internal/jsclient/client.js";
 import { atMost, messageOf, safely, sleep } from "../../internal/jsclient/util.js";
+import { showDialog } from "./approvals.js";
 import { toMessage } from "./message.js";
 import { UNKNOWN_MODES } from "./modes.js";
 import { MAIL_NOTICE, shared } from "./shared.js";
@@ -15,6 +16,7 @@ const DROPPED_AFTER = 2_000; // an idle host that has not recorded a message by 
 const WAKE_AGAIN = 60_000; // after a wake that has started no turn
 const SAVED_WITHIN = 2_000;
 const POLL_EVERY = 1_000;
+const MAX_FAILURE = 300; // characters of a provider's message, which may be a whole web page
 
 /**
  * The session that speaks for this process, from its start to its end. It decides when the model gets mail.
@@ -48,6 +50,8 @@ export class Resident {
   #unanswered = false;
   /** True once the host has reported a reply of the model's. */
   #replied = false;
+  /** @type {string | undefined} the provider's message, if the model's last reply was an error */
+  #failure;
   /** @type {Promise<unknown> | undefined} settles when a turn need wait no longer for its tools and mail */
   ready;
 
@@ -59,7 +63,9 @@ export class Resident {
     this.host = host;
     this.ctx = ctx;
     this.session = ctx.sessionManager.getSessionId();
-    this.#client = new Client({ binary: BEDSIT_BINARY, plugin: "bedsit-pi", host: host.name, session: this.session, state: shared }, this);
+    /** @type {ShowDialog | undefined} */
+    const show = this.headless ? undefined : (question, signal) => showDialog(this.ctx, question, signal);
+    this.#client = new Client({ binary: BEDSIT_BINARY, plugin: "bedsit-pi", host: host.name, session: this.session, state: shared, showDialog: show }, this);
   }
 
   /** In print mode the host exits after its own prompt, so mail joins that run and starts no other. */
@@ -107,7 +113,8 @@ export class Resident {
     const modes = this.#read("permission mode", () => this.host.permissions(this.ctx)) ?? UNKNOWN_MODES;
     const parts = [...this.#unreadable].map(([part, why]) => `the ${part} (${why})`).join(" or ");
     const unreadable = parts ? `bedsit cannot read ${parts} of ${this.host.name} ${this.host.version() ?? "(version unknown)"}` : undefined;
-    return { state, cwd: this.ctx.cwd, ...modes, unreadable };
+    const { cwd, model } = this.ctx;
+    return { state, cwd, model: model && `${model.provider}/${model.id}`, failure: state === "idle" ? this.#failure : undefined, ...modes, unreadable };
   }
 
   /**
@@ -260,6 +267,7 @@ export class Resident {
 
   turnStarted() {
     this.#running = true;
+    this.#failure = undefined;
     this.#urgent = false;
     this.#pausedUntil = 0;
     if (this.#turn.signal.aborted) this.#turn = new AbortController();
@@ -284,7 +292,7 @@ export class Resident {
     if (aborted) this.pause(GRACE);
     if (aborted && this.#unanswered) this.#addLocal("notice", { content: [textPart(`${MAIL_NOTICE} It is above.\n\n`)], wakes: true });
     this.#unanswered = false;
-    await atMost(TURN_DELAY, this.#client.declare({ aborted }));
+    await atMost(TURN_DELAY, this.#client.declare({ aborted: aborted || this.#failure !== undefined }));
     this.#pollSoon();
   }
 
@@ -329,7 +337,8 @@ export class Resident {
   }
 
   /** @param {Events["message_end"]["message"]} message which the host is about to record */
-  messageEnded({ role, content, details }) {
+  messageEnded({ role, content, details, stopReason, errorMessage }) {
+    if (role === "assistant") this.#failure = stopReason === "error" ? (errorMessage || "its turn failed").slice(0, MAX_FAILURE) : undefined;
     if (role === "assistant" && content.length > 0) {
       this.#replied = true;
       this.#unanswered = false;
@@ -365,19 +374,22 @@ export class Resident {
     }
   }
 
+  /** @type {(ask: Ask, signal: AbortSignal) => ReturnType<Client["ask"]>} */
+  ask = (ask, signal) => this.#client.ask({ ...ask, headless: this.headless }, signal);
+
   /**
    * @param {Tool} tool
    * @param {object} args
-   * @param {RequestOptions} options
+   * @param {RequestOptions & {approved: boolean}} options
    * @returns {Promise<ToolResult>}
    */
-  async call(tool, args, { signal, onProgress }) {
+  async call(tool, args, { signal, ...options }) {
     const signals = signal ? [signal] : [];
     if (tool.name === "wait") signals.push(this.#turn.signal);
     this.#calls++;
     try {
       await this.#confirmBeforeCall();
-      const text = await this.#client.call(tool, args, { signal: AbortSignal.any(signals), onProgress });
+      const text = await this.#client.call(tool, args, { signal: AbortSignal.any(signals), ...options });
       return { content: [textPart(text)], details: {} };
     } finally {
       this.#calls--;

@@ -26,10 +26,13 @@ export interface Entry {
 export interface Component { render(width: number): string[]; invalidate(): void }
 export interface Theme { fg(color: "customMessageLabel", text: string): string }
 
+export type Select = (title: string, choices: string[], options?: { signal?: AbortSignal }) => Promise<string | undefined>;
+
 export interface Context {
   mode: string;
   hasUI: boolean;
   cwd: string;
+  model?: { provider: string; id: string };
   signal?: AbortSignal;
   agent?: { kind?: string; id?: string; parentId?: string };
   sessionManager: {
@@ -40,6 +43,7 @@ export interface Context {
     getEntry(id: string): Entry | undefined;
   };
   ui: {
+    select: Select;
     setStatus(key: string, text: string | undefined): void;
     notify(text: string, level: "info" | "warning"): void;
   };
@@ -55,7 +59,7 @@ export interface Events {
   session_compact: object;
   agent_start: object;
   message_start: { message: { role: string } };
-  message_end: { message: { role: string; content: string | Part[]; attribution?: string; details?: Details } };
+  message_end: { message: { role: string; content: string | Part[]; attribution?: string; details?: Details; stopReason?: string; errorMessage?: string } };
   before_agent_start: { systemPrompt: string[]; systemPromptOptions: { sections: Record<string, string> } };
 
   // pi
@@ -72,8 +76,10 @@ export interface Events {
   session_stop: object;
   tool_result: object;
   agent_end: { willContinue?: boolean; messages: { role: string; stopReason?: string }[] };
-  tool_approval_requested: object;
-  tool_approval_resolved: object;
+  tool_execution_start: { toolCallId: string; args: Record<string, unknown> };
+  tool_execution_end: { toolCallId: string };
+  tool_approval_requested: { toolCallId: string; toolName: string };
+  tool_approval_resolved: { toolCallId: string; approved: boolean };
 }
 
 export interface ToolDefinition {
@@ -102,6 +108,8 @@ export interface Api {
   /** omp's own package. pi has no such field. */
   pi?: { settings: OmpSettings; VERSION?: string };
   on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], ctx: Context) => unknown): void;
+  registerFlag(name: string, flag: { type: "boolean"; description: string }): void;
+  getFlag(name: string): unknown;
   registerTool(tool: ToolDefinition): void;
   registerMessageRenderer(
     customType: string,
