@@ -63,7 +63,8 @@ func forThisSession(suggestions json.RawMessage) (words string, offer json.RawMe
 	}
 	var parts []string
 	for _, s := range all {
-		if described := s.describe(); described != nil {
+		described := s.describe()
+		if described != nil {
 			s.Destination = "session"
 			known, parts = append(known, s), append(parts, described...)
 		}

@@ -67,7 +67,8 @@ func (a *Adapter) startingPermissions(e dialect.Event) frame.Permissions {
 	if a.process.Has("--dangerously-skip-permissions") {
 		return permissions("bypassPermissions")
 	}
-	if mode := a.process.Option("--permission-mode"); mode != "" {
+	mode := a.process.Option("--permission-mode")
+	if mode != "" {
 		return a.declared(mode)
 	}
 	levels := a.settings(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd))
@@ -102,7 +103,8 @@ type settingLevels [][][]byte
 func (levels settingLevels) lookup(path ...string) (values []string) {
 	for _, texts := range levels {
 		for _, text := range texts {
-			if value := setup.Lookup[string](text, path...); value != "" {
+			value := setup.Lookup[string](text, path...)
+			if value != "" {
 				values = append(values, value)
 			}
 		}
@@ -124,7 +126,8 @@ func (a *Adapter) settings(project string) settingLevels {
 	levels := settingLevels{readAll(managed...), append(readAll(given), []byte(given))}
 
 	local := []string{filepath.Join(project, ".claude", "settings.local.json")}
-	if top := files.CheckoutTop(project); top != "" {
+	top := files.CheckoutTop(project)
+	if top != "" {
 		local = append(local, filepath.Join(top, ".claude", "settings.local.json"))
 	}
 	chosen := a.process.Option("--setting-sources")

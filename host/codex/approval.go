@@ -114,7 +114,8 @@ func (p *prompts) follow(ctx context.Context, session string, m message) {
 		}
 	case m.Method == "serverRequest/resolved":
 		_ = json.Unmarshal(m.Params, &r) // without an id, nothing is withdrawn
-		if withdraw := p.open[string(r.RequestID)]; withdraw != nil {
+		withdraw := p.open[string(r.RequestID)]
+		if withdraw != nil {
 			withdraw()
 			delete(p.open, string(r.RequestID))
 		}

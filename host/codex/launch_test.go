@@ -41,11 +41,13 @@ func TestLaunchCommand(t *testing.T) {
 func TestAResumedLaunchKeepsItsCeilingOnAPrivateServer(t *testing.T) {
 	got := launchCommand(launcher.Spec{Modes: frame.Narrowest(), Resume: "T"})
 	line, served := parseCommandLine(got.Args)
-	if terminal := strings.Join(line.terminalArgs, " "); !served || strings.Contains(terminal, "read-only") || !strings.HasSuffix(terminal, "resume T") {
+	terminal := strings.Join(line.terminalArgs, " ")
+	if !served || strings.Contains(terminal, "read-only") || !strings.HasSuffix(terminal, "resume T") {
 		t.Fatalf("served is %t, and the terminal gets %s", served, terminal)
 	}
 	request, _ := newTerminal(&Adapter{}, line).fromTerminal([]byte(`{"id":1,"method":"thread/resume","params":{"threadId":"T","permissions":"all"}}`))
-	if want := `"params":{"approvalPolicy":"never","sandbox":"read-only","threadId":"T"}`; !strings.Contains(string(request), want) {
+	want := `"params":{"approvalPolicy":"never","sandbox":"read-only","threadId":"T"}`
+	if !strings.Contains(string(request), want) {
 		t.Errorf("the server gets %s", request)
 	}
 }

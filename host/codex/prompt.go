@@ -98,7 +98,8 @@ func (r request) commandAsk() frame.Ask {
 			ask.Text += "\n" + name + ": " + value
 		}
 	}
-	if words, _ := shellquote.Split(r.Command); len(words) == 3 && (words[1] == "-c" || words[1] == "-lc") {
+	words, _ := shellquote.Split(r.Command)
+	if len(words) == 3 && (words[1] == "-c" || words[1] == "-lc") {
 		ask.Text = words[2]
 		add("shell", words[0])
 	}

@@ -75,7 +75,8 @@ func TestCommandsGetTheEnvironmentOfCodexsShell(t *testing.T) {
 		"PATH=/bin CI=1":                   {Inherit: "core", Set: map[string]string{"CI": "1"}},
 		"API_KEY=k":                        {IncludeOnly: []string{"api_*"}},
 	} {
-		if got := strings.Join(policy.apply([]string{"PATH=/bin", "API_KEY=k", "aws_region=r"}), " "); got != want {
+		got := strings.Join(policy.apply([]string{"PATH=/bin", "API_KEY=k", "aws_region=r"}), " ")
+		if got != want {
 			t.Errorf("%+v: got %q", policy, got)
 		}
 	}
@@ -96,7 +97,8 @@ func TestOnlyARepositorysOwnFoldersInheritItsTrust(t *testing.T) {
 		t.Fatal(err, string(output))
 	}
 	for folder, want := range map[string]bool{"app/sub": true, "tree": true, "other": false, "impostor": false, ".": false} {
-		if got := inheritedTrust(filepath.Join(dir, folder)); (got != nil) != want {
+		got := inheritedTrust(filepath.Join(dir, folder))
+		if (got != nil) != want {
 			t.Errorf("%s: got %q", folder, got)
 		}
 	}

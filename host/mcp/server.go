@@ -139,7 +139,8 @@ func (s *server) join(clientName string) {
 	}
 	s.watching.Go(func() {
 		defer s.link.ReportReceipts()
-		if err := s.link.Watch(s.ctx); s.ctx.Err() == nil {
+		err := s.link.Watch(s.ctx)
+		if s.ctx.Err() == nil {
 			s.log.Error().Err(err).Msg("idle sessions will not be woken")
 		}
 	})
@@ -208,7 +209,8 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest) (string,
 func progress(ctx context.Context, request *sdk.CallToolRequest) func(string) {
 	var count atomic.Int64
 	return func(text string) {
-		if token := request.Params.GetProgressToken(); token != nil {
+		token := request.Params.GetProgressToken()
+		if token != nil {
 			news := &sdk.ProgressNotificationParams{ProgressToken: token, Progress: float64(count.Add(1)), Message: text}
 			_ = request.Session.NotifyProgress(ctx, news) // a client that is gone ends the call too
 		}

@@ -63,7 +63,8 @@ func (c *confirmer) pushed(p host.Push) {
 	c.open.Store(question.Key, cancel)
 	go func() {
 		answer := c.show(ctx, question)
-		if conn := c.conn.Load(); conn != nil && ctx.Err() == nil {
+		conn := c.conn.Load()
+		if conn != nil && ctx.Err() == nil {
 			_ = conn.Notify(frame.OpConfirmed, frame.Confirmed{Key: question.Key, Answer: answer}) // a lost connection fails the call
 		}
 	}()

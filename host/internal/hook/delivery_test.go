@@ -202,7 +202,7 @@ func TestMailThatAToolReturnsIsNotDeliveredAgain(t *testing.T) {
 		text, _ := s.use(frame.ToolWait, `{}`)
 		wantIn(t, text, "the reply")
 		want(t, "before the host goes on", delivery(s.Rig, id), frame.Queued)
-		want(t, "the hook after it", s.on("PostToolUse"), answer{})
+		want(t, "the hook after it", s.on("PostToolUse"), answer{SystemMessage: "bedsit: note from operator: the reply"})
 		want(t, "after it", delivery(s.Rig, id), frame.Delivered)
 	})
 }
