@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"encoding/json"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -19,6 +20,12 @@ import (
 
 // An approval is a row of bedsit approvals.
 type approval struct{ ID, Role, Kind, Text string }
+
+func (s *stage) approvals() (rows []approval) {
+	s.t.Helper()
+	rig.Must(s.t, json.Unmarshal([]byte(s.bedsit("approvals", "--json")), &rows))
+	return rows
+}
 
 // awaitApproval waits for the one approval whose text holds part.
 func (s *stage) awaitApproval(part string) (found approval) {
