@@ -166,11 +166,17 @@ type ReadArgs struct {
 
 // WaitArgs are the arguments of the wait tool. With no filter, any mail ends the wait.
 type WaitArgs struct {
-	ID      string  `json:"id,omitempty" desc:"Your task (its end) or note (the reply)"`
-	From    string  `json:"from,omitempty"`
-	Project string  `json:"project,omitempty"`
-	Timeout float64 `json:"timeout,omitempty" desc:"Seconds, default 600"`
+	ID string `json:"id,omitempty" desc:"Your task, or note for its reply"`
+	// IDs and All wait until several tasks have ended: these, or all that the caller has given.
+	IDs     []string `json:"ids,omitempty"`
+	All     bool     `json:"all,omitempty" desc:"Every task you gave"`
+	From    string   `json:"from,omitempty"`
+	Project string   `json:"project,omitempty"`
+	Timeout float64  `json:"timeout,omitempty" desc:"Seconds, default 600"`
 }
+
+// WaitAll, in place of an id, stands for [WaitArgs.All].
+const WaitAll = "all"
 
 // MaxWait is the longest timeout of a wait, in seconds.
 const MaxWait = 3600
@@ -184,17 +190,29 @@ const (
 	WaitMail     WaitEnd = "mail"
 	WaitTimeout  WaitEnd = "timeout"
 	WaitGone     WaitEnd = "holder_gone" // the task's holder quit or died
-	WaitStalled  WaitEnd = "stalled"     // its holder ended two turns without a result
+	WaitStalled  WaitEnd = "stalled"     // its holder's turn failed, or it ended two without a result
+	WaitBlocked  WaitEnd = "blocked"     // its holder waits for the person
 	WaitDeadlock WaitEnd = "deadlock"    // the other side is waiting for the caller
 )
 
 // Waited is the result of a wait.
 type Waited struct {
 	End WaitEnd `json:"end"`
-	// Outcome is set when the task has ended.
+	// Outcome is set when the tasks have ended: done if all are, and else the first that is not.
 	Outcome Outcome `json:"outcome,omitempty"`
+	// Reason says why the other side is gone, stalled, blocked or in a deadlock.
+	Reason string `json:"reason,omitempty"`
+	// Tasks are those that were waited for.
+	Tasks []TaskProgress `json:"tasks,omitempty"`
 	// Message is the result, reply or notice that ended the wait.
 	Message *Entry `json:"message,omitempty"`
+}
+
+// TaskProgress is one task of a wait. Outcome is empty while it is open.
+type TaskProgress struct {
+	TaskID  string  `json:"task_id"`
+	Holder  string  `json:"holder"`
+	Outcome Outcome `json:"outcome,omitempty"`
 }
 
 // InterruptArgs are the arguments of the interrupt tool.

@@ -209,11 +209,11 @@ func entryText(e frame.Entry) string {
 	at, _ := time.Parse(time.RFC3339, e.TS) // the sidecar wrote it
 	text := strings.TrimRight(safetext.Printable(e.Text), "\n")
 	if len(e.Text) < e.Size {
-		text += fmt.Sprintf("… (%d bytes; bedsit log %s)", e.Size, e.ID)
+		text += fmt.Sprintf("… (%d bytes; bedsit log %s)", e.Size, frame.ShortID(e.ID))
 	}
 	if e.Image != "" {
 		text = strings.TrimLeft(text+"\n("+e.Image+")", "\n")
 	}
 	return fmt.Sprintf("#%d %s %s → %s  %s, %s  %s\n    %s\n",
-		e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, delivery, id, strings.ReplaceAll(text, "\n", "\n    "))
+		e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, delivery, frame.ShortID(id), strings.ReplaceAll(text, "\n", "\n    "))
 }

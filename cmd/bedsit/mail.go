@@ -113,14 +113,16 @@ func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout t
 	}
 	var failure error
 	for _, sent := range result.Data.Sent {
+		id := cmp.Or(sent.TaskID, sent.MsgID)
+		text := shorten(wording.Sent(sent), id)
 		if wait {
-			fmt.Fprintln(os.Stderr, safetext.Printable(wording.Sent(sent)))
-			err = a.awaitThen(ctx, frame.WaitArgs{ID: cmp.Or(sent.TaskID, sent.MsgID)}, deadline, func(waited frame.Waited) error {
+			fmt.Fprintln(os.Stderr, safetext.Printable(text))
+			err = a.awaitThen(ctx, frame.WaitArgs{ID: id}, deadline, func(waited frame.Waited) error {
 				failure = errors.Join(failure, failureOf(waited))
 				return a.print(sentAndWaited{sent, &waited}, answerOf(waited))
 			})
 		} else {
-			err = a.print(sentAndWaited{Sent: sent}, wording.Sent(sent))
+			err = a.print(sentAndWaited{Sent: sent}, text)
 		}
 		if err != nil {
 			return err
@@ -129,105 +131,8 @@ func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout t
 	return failure
 }
 
-func deadlineAfter(timeout time.Duration) (never time.Time) {
-	if timeout > 0 {
-		return time.Now().Add(timeout)
-	}
-	return never
-}
-
-// awaitThen waits across restarts of the sidecar, and calls show once. The
-// message counts as read only after that. That an agent has stalled is only passed on.
-func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.Time, show func(frame.Waited) error) error {
-	var (
-		shown    bool
-		receipts []string
-	)
-	wait := func(ctx context.Context, conn *host.Conn) error {
-		for {
-			if err := markRead(ctx, conn, receipts); err != nil || shown {
-				return err
-			}
-			args.Timeout = frame.MaxWait
-			if !deadline.IsZero() {
-				args.Timeout = min(max(time.Until(deadline).Seconds(), 0.001), frame.MaxWait)
-			}
-			result, err := host.Call[frame.Waited](ctx, conn, host.ToolCall{Tool: frame.ToolWait, Args: args})
-			if err != nil {
-				return err
-			}
-			waited := result.Data
-			if waited.End == frame.WaitStalled {
-				fmt.Fprintln(os.Stderr, safetext.Printable(waited.Message.Text))
-			} else if waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait {
-				if err := show(waited); err != nil {
-					return err
-				}
-				shown = true
-			}
-			receipts = result.Receipts
-		}
-	}
-	return honouring(ctx, deadline, func(ctx context.Context) error {
-		return a.persist(ctx, func(conn *host.Conn) error { return wait(ctx, conn) })
-	})
-}
-
-// markRead confirms that the operator has been shown these messages.
-func markRead(ctx context.Context, conn *host.Conn, ids []string) error {
-	for _, id := range ids {
-		if err := conn.Request(ctx, frame.OpAck, frame.Ack{TaskID: id}, nil); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func answerOf(w frame.Waited) string {
-	if w.Message == nil || w.End == frame.WaitGone {
-		return ""
-	}
-	return w.Message.Text
-}
-
-func failureOf(w frame.Waited) error {
-	switch {
-	case w.End == frame.WaitMail, w.Outcome == frame.OutcomeDone:
-		return nil
-	case w.End == frame.WaitSettled:
-		return fmt.Errorf("the task ended as %s", w.Outcome)
-	case w.End == frame.WaitTimeout:
-		return errors.New("timed out, and nothing is cancelled; `bedsit wait ID` waits again")
-	case w.Message != nil:
-		return errors.New(w.Message.Text)
-	}
-	return errors.New("the agent is gone; what you sent it is kept")
-}
-
-func waitCommand(a *app) *cobra.Command {
-	var (
-		args    frame.WaitArgs
-		timeout time.Duration
-	)
-	cmd := &cobra.Command{
-		Use:   "wait [ID]",
-		Short: "Wait for a task's result, a note's reply, or your oldest unread mail",
-		Args:  cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			args.ID = strings.Join(ids, "")
-			var failure error
-			err := a.awaitThen(cmd.Context(), args, deadlineAfter(timeout), func(waited frame.Waited) error {
-				failure = failureOf(waited)
-				return a.print(waited, answerOf(waited))
-			})
-			return cmp.Or(err, failure)
-		},
-	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, such as 10m; nothing is cancelled")
-	cmd.Flags().StringVar(&args.From, "from", "", "only mail from this `role`")
-	cmd.Flags().StringVar(&args.Project, "project", "", "only mail from this project's roles")
-	return cmd
-}
+// shorten replaces an id in a text for people by its short form.
+func shorten(text, id string) string { return strings.Replace(text, id, frame.ShortID(id), 1) }
 
 func cancelCommand(a *app) *cobra.Command {
 	var args frame.Cancel
@@ -242,7 +147,7 @@ func cancelCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.print(done, wording.Completed(done))
+			return a.print(done, shorten(wording.Completed(done), done.TaskID))
 		},
 	}
 	cmd.Flags().StringVar(&args.Role, "role", "", "cancel all of this role's tasks and withdraw its unread mail; operator names your own")

@@ -102,6 +102,11 @@ func (q *Queue) await(ctx context.Context, a *asker, question Question) (frame.A
 }
 
 func (q *Queue) timeout() time.Duration {
+	const longest = 7 * 24 * time.Hour
+	file, err := q.sidecar.Settings.Read(q.sidecar.Place.Config())
+	if err == nil && file.Approvals.Timeout > 0 {
+		return time.Duration(min(file.Approvals.Timeout, longest.Seconds()) * float64(time.Second))
+	}
 	return defaultTimeout
 }
 

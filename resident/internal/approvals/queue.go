@@ -188,7 +188,6 @@ func (q *Queue) put(tx *ledger.Tx, question Question) (*entry, error) {
 	e.save(tx)
 	q.entries = append(q.entries, e)
 	q.reportWhenOverdue(e)
-	q.sidecar.MarkChanged()
 	q.Asked.Emit(tx, e.Approval)
 	return e, nil
 }
@@ -229,7 +228,6 @@ func (q *Queue) end(tx *ledger.Tx, e *entry, end End, answer frame.Answer) {
 	if a != nil {
 		a.wake(tx)
 	}
-	q.sidecar.MarkChanged()
 	q.Ended.Emit(tx, Ended{Approval: e.Approval, End: end, Answer: answer, Awaited: a != nil})
 }
 

@@ -40,7 +40,7 @@ func (q *Queue) MayRun(ctx context.Context, c *core.Call, run Run) error {
 	shown := safetext.Excerpt(root, 1000)
 	var free bool
 	check := func(_ *ledger.Tx, who core.Caller) error {
-		byItself := RunsUnasked(who.Modes)
+		byItself := RunsUnasked(who.Modes) || who.Is == core.Residents && c.Request.Approved
 		free = q.mayRun[root] || byItself && !run.Setup
 		return who.RefuseReadOnly(run.Action, "ask your person to do it in a terminal of their own")
 	}

@@ -222,7 +222,7 @@ func (s *Store) takeBack(role string, by core.ClientID) {
 	s.recall(b, func(l *pending) bool { return l.takenBy == by })
 	if role == frame.Operator { // only a wait gives it mail
 		for _, w := range b.waiters {
-			w.considerUnread(b)
+			s.considerUnread(w)
 		}
 	}
 }

@@ -135,21 +135,31 @@ func (s *Store) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
 	default:
 		return nil, frame.Errorf(frame.Invalid, "allow either two roles, or one project, or every project")
 	}
-	sql := `INSERT OR IGNORE INTO allowances VALUES (?, ?, ?, ?)`
-	if a.Revoke {
-		if !slices.Contains(s.allowances, a.Allowance) {
-			return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke").WithFix("`bedsit allow` lists them")
-		}
-		sql = `DELETE FROM allowances WHERE (sender, recipient, project, every_project) = (?, ?, ?, ?)`
+	if !a.Revoke {
+		s.grant(tx, a.Allowance)
+		return s.allowances, nil
 	}
-	tx.Exec(sql, a.From, a.To, a.Project, a.EveryProject)
+	if !slices.Contains(s.allowances, a.Allowance) {
+		return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke").WithFix("`bedsit allow` lists them")
+	}
+	tx.Exec(`DELETE FROM allowances WHERE (sender, recipient, project, every_project) = (?, ?, ?, ?)`, a.From, a.To, a.Project, a.EveryProject)
+	s.allowancesChanged(tx)
+	return s.allowances, nil
+}
+
+func (s *Store) grant(tx *ledger.Tx, a frame.Allowance) {
+	tx.Exec(`INSERT OR IGNORE INTO allowances VALUES (?, ?, ?, ?)`, a.From, a.To, a.Project, a.EveryProject)
+	s.allowancesChanged(tx)
+	s.approveAllowed(tx)
+}
+
+func (s *Store) allowancesChanged(tx *ledger.Tx) {
 	s.loadAllowances(tx)
 	for _, b := range s.boxes {
 		if len(b.owed) > 0 {
 			s.touch(b) // its mail may have become allowed, or refused
 		}
 	}
-	return s.allowances, nil
 }
 
 func (s *Store) loadAllowances(tx *ledger.Tx) {

@@ -20,10 +20,18 @@ type guardState struct {
 
 func (s *Store) ceilingOf(from string) string {
 	sender := s.claims.Role(from)
-	if sender != nil && sender.Modes() != frame.Broadest() {
-		return string(sender.Modes().Runtime) + "/" + string(sender.Modes().Interaction)
+	if sender == nil {
+		return ""
 	}
-	return ""
+	return encodeCeiling(sender.Modes())
+}
+
+func encodeCeiling(modes frame.Modes) string {
+	modes = modes.Or(frame.Broadest())
+	if modes == frame.Broadest() {
+		return ""
+	}
+	return string(modes.Runtime) + "/" + string(modes.Interaction)
 }
 
 // recheck applies the permission guard again to the mail that a role has

@@ -46,7 +46,11 @@ func (s *Store) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 	}
 	switch {
 	case q.ID != "":
-		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, q.ID, s.ids.seq(q.ID)))
+		id, err := s.wholeID(tx, q.ID)
+		if err != nil {
+			return nil, err
+		}
+		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, id, s.ids.seq(id)))
 		if len(few) == 0 {
 			return nil, noSuchTask(q.ID)
 		}
@@ -188,6 +192,10 @@ func caption(e frame.Entry) string {
 }
 
 func (s *Store) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by core.ClientID) (result Answer[frame.Page], err error) {
+	args.ID, err = s.wholeID(tx, args.ID)
+	if err != nil {
+		return result, err
+	}
 	seq := s.ids.seq(args.ID)
 	t := s.task(tx, args.ID)
 	if t != nil {

@@ -54,7 +54,7 @@ func (s *Store) personSpoke(tx *ledger.Tx, b *box) {
 			l.wake, l.depth = wakeNow, 0
 			tx.ExecLazy(`UPDATE messages SET wake = NULL, depth = 0 WHERE seq = ?`, l.seq)
 			for _, w := range b.waiters {
-				w.consider(&l.message)
+				s.consider(w, &l.message)
 			}
 		}
 	}

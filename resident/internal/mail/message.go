@@ -20,6 +20,8 @@ const (
 	forResult  purpose = "result"
 	forGone    purpose = "gone"    // tells a task's sender that the holder left
 	forStalled purpose = "stalled" // tells it that the holder stopped working
+	forBlocked purpose = "blocked" // tells it that the holder waits for the person
+	forAnswer  purpose = "answer"  // tells a sender what the person said to its refused message
 	forNotice  purpose = "notice"  // anything else from bedsit itself
 )
 
@@ -149,7 +151,7 @@ func (s *Store) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) in
 		b.owed, b.paused, s.fresh = append(b.owed, l), false, append(s.fresh, l)
 	}
 	for _, w := range b.waiters {
-		w.consider(&m)
+		s.consider(w, &m)
 	}
 	s.touch(b)
 	return m.seq

@@ -29,6 +29,8 @@ type Draft struct {
 	HopBudget *int
 	Retry     Retry
 	parent    *task
+	// approvedFor are the recipients that only the person's word lets it reach.
+	approvedFor []string
 }
 
 // Check refuses a draft for what it says, whoever it is for.
@@ -59,10 +61,8 @@ func (s *Store) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
 	if len(d.To) == 0 || len(d.To) > maxRecipients {
 		return nil, frame.Invalidf("to", "name from 1 to %d recipients", maxRecipients)
 	}
-	for _, to := range d.To {
-		if err := cmp.Or(s.Permit(d.From, to, d.Kind), s.Room(to)); err != nil {
-			return nil, err
-		}
+	if err := s.admit(tx, &d); err != nil {
+		return nil, err
 	}
 	sent := make([]frame.Sent, len(d.To))
 	for i, to := range d.To {
@@ -89,6 +89,9 @@ func (s *Store) Room(to string) error {
 func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	m := message{purpose: forNote, from: d.From, to: to, text: d.Text, image: d.Image, deliver: d.Deliver}
 	m.ceiling = s.ceilingOf(d.From)
+	if slices.Contains(d.approvedFor, to) { // the approval holds until the recipient becomes broader still
+		m.ceiling = encodeCeiling(s.claims.Role(to).ModesAtMost())
+	}
 	b, sent := s.box(to), frame.Sent{To: to}
 	if d.From == frame.Operator {
 		s.personSpoke(tx, b)
@@ -124,10 +127,17 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		sent.Queued, sent.Remark = true, b.asleep()
 	}
 	s.describeRecipient(tx, d, &sent, m.wake == wakeHeld)
-	sent.MsgID = s.ids.of(s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
-	if to == frame.Operator && d.From != frame.Operator {
-		s.OperatorNoted.Emit(tx, OperatorNote{ID: sent.MsgID, From: d.From, Text: d.Text})
+	hindrance := s.hindrance(b, sent.State)
+	if hindrance != "" {
+		sent.Remark = strings.TrimSpace(sent.Remark + " " + to + " " + hindrance)
 	}
+	sent.MsgID = s.ids.of(s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
+	s.noteQuestion(&m)
+	event := frame.Event{Kind: frame.EventNote, Role: to, From: d.From, ID: sent.MsgID, Text: m.subject(longQuestion)}
+	if d.Kind == frame.Task {
+		event.Kind, event.ID = frame.EventTask, sent.TaskID
+	}
+	s.sidecar.Publish(tx, event)
 	return sent
 }
 
@@ -158,10 +168,8 @@ func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, hel
 	}
 }
 
-// OperatorNote is an agent's note to the operator.
-type OperatorNote struct{ ID, From, Text string }
-
 // Notify sends a note from bedsit itself.
 func (s *Store) Notify(tx *ledger.Tx, to, text string) {
-	s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: s.box(to).loop.depth})
+	seq := s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: s.box(to).loop.depth})
+	s.sidecar.Publish(tx, frame.Event{Kind: frame.EventNote, Role: to, From: frame.Sidecar, ID: s.ids.of(seq), Text: text})
 }

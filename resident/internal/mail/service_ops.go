@@ -95,11 +95,10 @@ func (s *Service) history(tx *ledger.Tx, who core.Caller, q frame.LogQuery) (fra
 
 // checkAddress refuses a filter that names nobody, so that a slip does not read as an empty history.
 func (s *Service) checkAddress(name string) error {
-	if name == "" || name == frame.Operator || name == frame.Sidecar {
+	if name == frame.Sidecar {
 		return nil
 	}
-	_, err := s.Store.Lookup(name)
-	return err
+	return s.Store.checkSender(name)
 }
 
 // quickWithProject is [core.Quick] for arguments that may name a project. Its path is resolved first, off the writer.

@@ -2,8 +2,11 @@ package mail
 
 import (
 	"cmp"
+	"context"
+	"errors"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -44,6 +47,50 @@ func (s *Service) submit(tx *ledger.Tx, who core.Caller, p *Outgoing) ([]frame.S
 		return s.Store.Handoff(tx, p.ParentID, p.Draft)
 	}
 	return s.Store.Send(tx, p.Draft)
+}
+
+// sendOrAsk answers a tool that sends. If the message needs approval and the
+// sender's terminal can ask, the call is held, so that a yes lets it through.
+func (s *Service) sendOrAsk(r *core.Request, allowed core.Access, send func(*ledger.Tx, core.Caller) (any, error)) error {
+	if !approvals.CanConfirm(r.Client) {
+		r.Pipeline(allowed, send)
+		return nil
+	}
+	var result any
+	apply := func(tx *ledger.Tx, who core.Caller) (err error) {
+		result, err = send(tx, who)
+		return err
+	}
+	err := r.Do(allowed, apply)
+	lacking, ok := errors.AsType[*unapproved](err)
+	if !ok {
+		r.Client.Reply(r.ID, result, err)
+		return nil
+	}
+	r.Strict = false // the arguments have been checked, and are not read again
+	return core.Slow(allowed, func(ctx context.Context, c *core.Call, _ struct{}) (any, error) {
+		if err := s.awaitApprovals(ctx, c, lacking); err != nil {
+			return nil, err
+		}
+		err := c.Do(apply)
+		return result, err
+	})(r)
+}
+
+func (s *Service) awaitApprovals(ctx context.Context, c *core.Call, lacking *unapproved) error {
+	for _, question := range lacking.questions {
+		answer, err := s.Store.Approvals.Await(ctx, c, question)
+		switch {
+		case errors.Is(err, approvals.ErrNotAsked):
+			return lacking
+		case err != nil:
+			return err
+		case !answer.Allow:
+			return frame.Errorf(lacking.refusal.Code, "%s has broader permissions than you, and the person has denied this message%s", question.To, approvals.Because(answer)).
+				WithFix("do not send it again")
+		}
+	}
+	return nil
 }
 
 // sendOne serves the ops send and handoff, which have one recipient.

@@ -33,7 +33,7 @@ func sendFromTool[Data any](s *Service, r *core.Request, allowed core.Access, p 
 	if err := s.prepare(r.Client, p, picture); err != nil {
 		return err
 	}
-	r.Pipeline(allowed, func(tx *ledger.Tx, who core.Caller) (any, error) {
+	return s.sendOrAsk(r, allowed, func(tx *ledger.Tx, who core.Caller) (any, error) {
 		sent, err := s.submit(tx, who, p)
 		if err != nil {
 			return nil, err
@@ -44,7 +44,6 @@ func sendFromTool[Data any](s *Service, r *core.Request, allowed core.Access, p 
 		}
 		return frame.Result[Data]{Text: strings.Join(lines, "\n"), Data: data(sent)}, nil
 	})
-	return nil
 }
 
 func (s *Service) sendTool(r *core.Request) error {
@@ -154,6 +153,11 @@ func (s *Service) waitTool(ctx context.Context, c *core.Call, args frame.WaitArg
 			return result, frame.Errorf(frame.NotResident, "session %s is not the resident session any more, so its wait has ended", c.Session)
 		case <-time.After(time.Duration(seconds * float64(time.Second))):
 			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled, and what comes later is kept for you.", seconds)
+			err = s.Ledger.Do(func(tx *ledger.Tx) error {
+				tasks, progress := s.Store.progress(tx, waiter)
+				result.Data.Tasks, result.Text = tasks, strings.TrimSpace(result.Text+"\n"+progress)
+				return nil
+			})
 		case <-ctx.Done():
 			err = frame.Errorf(frame.CodeInternal, "the wait was aborted; nothing is cancelled")
 		}

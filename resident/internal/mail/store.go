@@ -8,6 +8,7 @@ package mail
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 
@@ -26,8 +27,6 @@ type Store struct {
 	TaskEnded core.Event[EndedTask]
 	// TurnFailed follows a turn that died on its provider's error.
 	TurnFailed core.Event[FailedTurn]
-	// OperatorNoted follows an agent's note to the operator.
-	OperatorNoted core.Event[OperatorNote]
 	// Reported follows each activity that a resident declares.
 	Reported core.Event[Report]
 	// Briefers add a paragraph each to a role's briefing, or "". They run on the writer.
@@ -97,7 +96,12 @@ type turnState struct {
 	unconfirmable string
 	// unwakeable is why mail must wait for the session's next turn.
 	unwakeable string
-	waiters    []*Waiter
+	// failure is why its last turn died, until one ends well. failureReported is true until the next one starts.
+	failure         string
+	failureReported bool
+	// stopWatch is set while the host is at a prompt that is yet to be reported.
+	stopWatch context.CancelFunc
+	waiters   []*Waiter
 }
 
 func (d *turnState) mayBeInTurn() bool { return d.state != frame.Idle || d.stateLost }
@@ -151,6 +155,7 @@ func (s *Store) load(tx *ledger.Tx, claims *claim.Table) {
 	}
 	s.loadAllowances(tx)
 	s.loadLoopCounts(tx)
+	s.loadQuestions(tx)
 }
 
 func (s *Store) box(role string) *box {
@@ -226,36 +231,39 @@ func (s *Store) Unread(role string) int { return len(s.box(role).owed) }
 // State returns what a role's host last declared.
 func (s *Store) State(role string) frame.State { return s.box(role).state }
 
-// RoleState returns why a role cannot be reached or, if it can, what its host last declared.
+// RoleState returns why a role cannot be reached or, if it can, what it is doing.
 func (s *Store) RoleState(role *claim.Role) frame.State {
 	absence := s.roles.Absence(role)
 	if absence != "" {
 		return absence
+	}
+	if len(s.Approvals.Blocking(role.Name)) > 0 {
+		return frame.Blocked
 	}
 	return s.State(role.Name)
 }
 
 // Describe fills in the mail's part of a line of the roster.
 func (s *Store) Describe(info *frame.RoleInfo) {
-	b := s.boxes[info.Role]
-	if b == nil {
-		return
-	}
+	b := s.box(info.Role)
 	info.Unread, info.Unreadable = len(b.owed), b.unconfirmable
 	t := b.current()
 	if t != nil {
 		described := t.info()
 		info.Task, info.TasksWaiting = &described, len(b.tasks)-1
 	}
+	hindrance := s.hindrance(b, info.State)
 	switch {
-	case info.State == frame.Blocked:
-		info.Attention = "waits for an answer in its terminal"
+	case hindrance != "":
+		info.Attention = hindrance
 	case slices.ContainsFunc(b.owed, func(l *pending) bool { return l.wake == wakeHeld }):
 		info.Attention = heldBecause
 	case b.obstacle() != "" && info.State == frame.Idle && slices.ContainsFunc(b.owed, wakes):
 		info.Attention = "has mail and cannot be woken: " + b.obstacle()
 	case t != nil && t.notice != 0 && info.State == frame.Offline:
 		info.Attention = "left with its task open"
+	case t != nil && t.asked && info.State == frame.Idle:
+		info.Attention = "waits for an answer from " + t.sender
 	case t != nil && t.notice != 0 && info.State == frame.Idle:
 		info.Attention = "stopped with its task open"
 	case t != nil && info.State == frame.Idle && len(b.sent) == 0 && b.dormant(t):

@@ -36,6 +36,8 @@ type task struct {
 	head                  string
 	ended, result         int64
 	project               string
+	// asked is true while its holder's note to its sender has had no answer. It is not stored.
+	asked bool
 }
 
 const taskColumns = `id, first, created, sender, holder, title, parent, family, hop, budget, depth,
@@ -109,7 +111,7 @@ func (s *Store) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 }
 
 func noSuchTask(id string) error {
-	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q", safetext.Cut(id, 80)).WithFix("use the whole id")
+	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q", safetext.Cut(id, 80)).WithFix("look its id up with the read tool or `bedsit log`")
 }
 
 // held returns the task that a role means: the one named, or its open one. It may have ended.
@@ -129,6 +131,10 @@ func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
 			return nil, frame.Invalidf("task_id", "one of %s's tasks has just been cancelled, so say which you mean; the open one is %s", role, t.id)
 		}
 		return t, nil
+	}
+	id, err := s.wholeID(tx, id)
+	if err != nil {
+		return nil, err
 	}
 	t := s.taskOrItsMessage(tx, id)
 	switch {
@@ -174,12 +180,21 @@ func (s *Store) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, 
 }
 
 // Complete ends a role's task, and sends the result back. The first verdict stands.
+// The outcome cancelled also ends a task that the role gave.
 func (s *Store) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry Retry) (frame.Completed, error) {
 	first, err := s.repeated(tx, role, retry)
 	if err = cmp.Or(err, checkReport(r)); err != nil {
 		return frame.Completed{}, err
 	} else if first != nil {
 		return frame.Completed{TaskID: first[0].TaskID}, nil
+	}
+	r.TaskID, err = s.wholeID(tx, r.TaskID)
+	if err != nil {
+		return frame.Completed{}, err
+	}
+	given := s.taskOrItsMessage(tx, r.TaskID)
+	if given != nil && given.sender == role && given.holder != role && r.Outcome == frame.Cancelled {
+		return s.cancel(tx, given, role, r.Head, retry), nil
 	}
 	t, err := s.held(tx, role, r.TaskID)
 	if err != nil {
@@ -293,68 +308,4 @@ func (s *Store) Fail(tx *ledger.Tx, id, head, details string) {
 		s.withdraw(tx, s.box(t.holder), t.envelope)
 		s.endTask(tx, t, frame.Sidecar, frame.ReportData{Outcome: frame.Failed, Head: head, Details: safetext.Cut(details, frame.MaxDetails)}, Retry{})
 	}
-}
-
-// Cancel ends a task for the operator, or withdraws a note that is still unread.
-func (s *Store) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error) {
-	t := s.taskOrItsMessage(tx, id)
-	if t != nil && t.outcome != "" {
-		return t.alreadyEnded(), nil
-	} else if t != nil {
-		return frame.Completed{TaskID: t.id, Remark: s.cancel(tx, t, reason)}, nil
-	}
-	m, found := header(tx, s.ids.seq(id))
-	if !found {
-		return frame.Completed{}, noSuchTask(id)
-	}
-	l := s.box(m.to).pendingAt(m.seq)
-	if l == nil {
-		return frame.Completed{}, frame.Invalidf("id", "note %s is no longer unread, so it cannot be withdrawn", id)
-	}
-	s.withdraw(tx, s.box(m.to), m.seq)
-	if l.takenBy != 0 {
-		return frame.Completed{Remark: "The note is withdrawn, but " + m.to + "'s host has it already and may still show it."}, nil
-	}
-	return frame.Completed{Remark: "The note is withdrawn; " + m.to + " will not get it."}, nil
-}
-
-func (s *Store) cancel(tx *ledger.Tx, t *task, reason string) (remark string) {
-	b := s.box(t.holder)
-	// An open task may have been seen although its receipt has not come.
-	mayHaveBegun := t == b.current() && (t.attempt > 0 || b.pendingAt(t.envelope) == nil || s.claims.Role(t.holder).Held())
-	head := strings.TrimSuffix("Cancelled by the operator: "+safetext.Excerpt(reason, maxHead), ": ")
-	s.withdraw(tx, b, t.envelope)
-	s.endTask(tx, t, frame.Operator, frame.ReportData{Outcome: frame.Cancelled, Head: head}, Retry{})
-	if !mayHaveBegun {
-		return t.holder + " had not begun it."
-	}
-	b.betweenTasks = true
-	s.post(tx, message{
-		purpose: forNotice, from: frame.Sidecar, to: t.holder, task: t.id,
-		text: fmt.Sprintf("Task %s is cancelled. Stop work on it; no result is owed.\n%s", t.id, head),
-	})
-	return t.holder + " is told to stop."
-}
-
-// Clear cancels every task of a role and withdraws all its unread mail, which stays in the history.
-func (s *Store) Clear(tx *ledger.Tx, role, reason string) (frame.Completed, error) {
-	if _, err := s.Lookup(role); err != nil && role != frame.Operator {
-		return frame.Completed{}, err
-	}
-	b, notes, before := s.box(role), 0, s.last
-	tasks := slices.Concat(b.tasks, b.elsewhere)
-	for _, t := range slices.Backward(tasks) { // last first, so that none moves up
-		s.cancel(tx, t, reason)
-	}
-	holder := s.claims.Role(role)
-	for _, l := range slices.Backward(slices.Clone(b.owed)) {
-		// Only a holder that may be at work needs to hear of the cancellation.
-		if l.seq <= before {
-			notes++
-		} else if holder != nil && holder.Held() {
-			continue
-		}
-		s.withdraw(tx, b, l.seq)
-	}
-	return frame.Completed{Remark: fmt.Sprintf("Cancelled %d tasks and withdrew %d notes of %s.", len(tasks), notes, role)}, nil
 }

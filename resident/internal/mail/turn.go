@@ -17,6 +17,7 @@ import (
 // replacement, which is a person's doing, the task starts no turn.
 func (s *Store) Arrived(tx *ledger.Tx, role string, replacement bool) {
 	b := s.box(role)
+	b.endPromptWatch()
 	b.turnState = turnState{state: frame.Idle, waiters: b.waiters}
 	b.loop, b.guarded = loopCount{}, guardState{}
 	s.followProject(tx, b)
@@ -26,6 +27,7 @@ func (s *Store) Arrived(tx *ledger.Tx, role string, replacement bool) {
 	s.touch(b)
 	s.recall(b, func(*pending) bool { return true })
 	for _, t := range b.tasks {
+		t.asked = false
 		if t.notice != 0 {
 			t.notice = 0
 			t.save(tx)
@@ -50,6 +52,8 @@ func (s *Store) Arrived(tx *ledger.Tx, role string, replacement bool) {
 // Its tasks stay open, and whoever gave them is told.
 func (s *Store) left(tx *ledger.Tx, role, why string) {
 	b := s.box(role)
+	b.endPromptWatch()
+	s.withdrawBlocked(tx, b)
 	s.recall(b, func(*pending) bool { return true })
 	for _, tasks := range bySender(b.tasks) {
 		text := fmt.Sprintf("%s %s with task %s open (%s). The task stays open, and is assigned again when the role is next taken up.", role, why, tasks[0].id, tasks[0].title)
@@ -57,25 +61,32 @@ func (s *Store) left(tx *ledger.Tx, role, why string) {
 		if more > 0 {
 			text += fmt.Sprintf(" So do %d more of yours.", more)
 		}
+		if b.failure != "" {
+			text += "\nIts last turn failed: " + b.failure
+		}
 		s.tellSender(tx, forGone, text, tasks...)
 	}
 	for _, w := range s.waiters {
-		if w.on == role && w.task == "" {
+		if w.on == role && w.end == "" {
 			w.finish(frame.WaitGone, 0)
+			w.reason = role + " is gone. What you sent it is kept."
 			s.touchRole(w.role)
 		}
 	}
 }
 
-// tellSender sends one notice about tasks that have one sender.
-func (s *Store) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*task) {
+// tellSender sends one notice about tasks that have one sender, and returns its seq.
+func (s *Store) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*task) int64 {
 	first := tasks[0]
 	notice := s.post(tx, message{purpose: why, from: frame.Sidecar, to: first.sender, task: first.id, text: text, depth: first.depth})
 	for _, t := range tasks {
-		t.notice = notice
-		t.save(tx)
+		if why != forBlocked { // which passes by itself
+			t.notice = notice
+			t.save(tx)
+		}
 		s.endWaitsOn(t, endOf(why), notice)
 	}
+	return notice
 }
 
 // Report is an activity and the role that declared it.
@@ -93,10 +104,10 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 	if a.Prompt != nil || a.State == frame.Idle && b.mayBeInTurn() {
 		b.leaveWaitsBehind()
 	}
+	afterRestart := b.stateLost
 	b.stateLost = b.stateLost && a.State == ""
 	if a.State != "" && (a.State != b.state || b.paused) {
-		b.state, b.declares, b.paused = a.State, true, false
-		s.touch(b)
+		s.setState(tx, b, a.State)
 	}
 	if a.Prompt != nil {
 		s.prompted(tx, b, *a.Prompt)
@@ -114,13 +125,19 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 		// A tool's result that was not confirmed by now never reached the model.
 		s.recall(b, func(l *pending) bool { return l.fetched })
 	}
+	failed := a.Failure != "" && a.State == frame.Idle
+	if failed {
+		s.turnFailed(tx, b, a.Failure, afterRestart)
+	} else if turnEnds && !a.Aborted {
+		s.turnSucceeded(tx, b)
+	}
 	s.hold(b, a.Holding, by)
 	s.recheck(tx, role)
 	if a.Pull != nil {
 		midTurn := wasInTurn && !turnEnds && a.Prompt == nil
 		pulled.Mail = s.pull(tx, b, *a.Pull, midTurn, b.state == frame.Idle && a.Prompt == nil, by)
 	}
-	if turnEnds && nudgeable && !a.Aborted && len(pulled.Mail) == 0 {
+	if turnEnds && nudgeable && !a.Aborted && !failed && len(pulled.Mail) == 0 {
 		pulled.Nudge = s.turnEnded(tx, b)
 		b.nudged = pulled.Nudge != ""
 	}
@@ -128,9 +145,22 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 		b.state = frame.Busy
 	}
 	if b.state == frame.Busy {
-		b.unwakeable, b.nudged = "", false
+		b.unwakeable, b.nudged, b.failureReported = "", false, false
 	}
 	return pulled
+}
+
+func (s *Store) setState(tx *ledger.Tx, b *box, state frame.State) {
+	switch {
+	case state == b.state:
+	case state == frame.Blocked:
+		s.watchPrompt(b)
+	case b.state == frame.Blocked:
+		b.endPromptWatch()
+		s.withdrawBlocked(tx, b)
+	}
+	b.state, b.declares, b.paused = state, true, false
+	s.touch(b)
 }
 
 // cannotWake tells those whose sends were answered before this was known. The notice wakes none of them.
@@ -189,19 +219,22 @@ func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bo
 
 var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
+// stallTurns is how many turns may leave a task open before its sender is told.
+const stallTurns = 2
+
 // turnEnded returns the nudge for the first turn that leaves a task open, and tells the sender of the second.
 func (s *Store) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
 	t := b.current()
-	if t == nil || t.idled >= 2 || b.pendingAt(t.envelope) != nil {
+	if t == nil || t.idled >= stallTurns || b.pendingAt(t.envelope) != nil {
 		return ""
 	}
-	// Ending a turn to wait for work given out since is no neglect.
+	// Ending a turn to wait for an answer, or for work given out since, is no neglect.
 	n := len(b.sent)
-	if n > 0 && b.sent[n-1].first > t.first {
+	if t.asked || len(s.Approvals.OpenFor(b.role)) > 0 || n > 0 && b.sent[n-1].first > t.first {
 		return ""
 	}
 	t.idled++
-	if t.idled == 2 {
+	if t.idled == stallTurns {
 		s.tellSender(tx, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title), t)
 		return ""
 	}

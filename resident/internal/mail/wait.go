@@ -1,10 +1,7 @@
 package mail
 
 import (
-	"fmt"
-	"iter"
 	"slices"
-	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
@@ -21,9 +18,12 @@ type Waiter struct {
 
 	role string
 	by   core.ClientID
-	// on is the role waited for, if there is just one; task is its task that is waited for, if any.
-	on, task string
-	among    func(role string) bool
+	// tasks are those whose end it waits for. If it names none, on is the one role whose mail counts, if any.
+	tasks []awaitedTask
+	on    string
+	// several is true if it was asked for a list of tasks, however long that is.
+	several bool
+	among   func(role string) bool
 	// after is the note whose reply is waited for, if any.
 	after int64
 	// inTurn is true if a turn began the wait, and leftBehind once that turn is over.
@@ -32,42 +32,70 @@ type Waiter struct {
 
 	end     frame.WaitEnd
 	trigger int64 // the message that ended it
-	cycle   []string
+	// reason says why it ended, if no message does.
+	reason string
 	// concluded is true once its result waits for the commit.
 	concluded bool
 }
 
+// awaitedTask is a task whose end is waited for. Its holder's notes after the seq since end the wait too.
+type awaitedTask struct {
+	id, holder string
+	since      int64
+}
+
+// forMail reports whether the wait is for mail, and not for tasks.
+func (w *Waiter) forMail() bool { return len(w.tasks) == 0 && !w.several }
+
 func (w *Waiter) finish(end frame.WaitEnd, trigger int64) {
 	if w.end == "" || end == frame.WaitSettled {
-		w.end, w.trigger = end, trigger
+		w.end, w.trigger, w.reason = end, trigger, ""
 	}
 }
 
-// urgent reports whether m is an operator's note or says that a task is cancelled.
+// urgent reports whether m is a person's word or says that a task is cancelled.
 // Either ends any wait of an agent's, since it cannot reach the model before that.
 func (m *message) urgent() bool {
-	return m.purpose == forNotice && m.task != "" ||
+	return m.purpose == forNotice && m.task != "" || m.purpose == forAnswer ||
 		m.from == frame.Operator && m.to != frame.Operator && m.purpose == forNote && m.deliver != frame.DeliverQueue
 }
 
-// consider ends the wait if m is what it waits for, or is urgent.
-func (w *Waiter) consider(m *message) {
-	awaited := w.task == "" && m.seq > w.after && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
+// consider ends a wait if m is what it waits for, comes from or is about a holder of its tasks, or is urgent.
+func (s *Store) consider(w *Waiter, m *message) {
+	// A task may be in line behind the waiter's own; finishWaits looks for one that is not.
+	if m.wake != wakeNow || m.kind() != frame.Note {
+		return
+	}
+	awaited := w.forMail() && m.seq > w.after && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
 	urgent := m.urgent() && (m.from != w.on || m.seq > w.after) // an earlier note is no reply
-	// A task may be in line behind the waiter's own; resolve looks for one that is not.
-	if m.wake == wakeNow && m.kind() == frame.Note && (awaited || urgent) {
+	switch {
+	case m.purpose == forBlocked:
+		t := s.open[m.task]
+		if t != nil && (awaited || slices.Contains(s.awaited(w), t.holder)) {
+			w.finish(frame.WaitBlocked, m.seq)
+		}
+	case m.purpose == forStalled && awaited && w.role != frame.Operator:
+		w.finish(frame.WaitStalled, m.seq)
+	case awaited || urgent || s.isFromHolder(w, m):
 		w.finish(frame.WaitMail, m.seq)
 	}
 }
 
-// considerUnread ends the wait on the oldest unread message that it waits for and can be given.
-func (w *Waiter) considerUnread(b *box) {
-	for _, l := range b.owed {
+// isFromHolder reports whether m is a note from the holder of an open task that w waits for.
+func (s *Store) isFromHolder(w *Waiter, m *message) bool {
+	return m.purpose == forNote && slices.ContainsFunc(w.tasks, func(t awaitedTask) bool {
+		return t.holder == m.from && m.seq > t.since && s.IsOpen(t.id)
+	})
+}
+
+// considerUnread ends a wait on the oldest unread message that it waits for and can be given.
+func (s *Store) considerUnread(w *Waiter) {
+	for _, l := range s.box(w.role).owed {
 		if w.end != "" || w.watchesOnly() {
 			return
 		}
 		if !l.fetched && !l.undecided {
-			w.consider(&l.message)
+			s.consider(w, &l.message)
 		}
 	}
 }
@@ -85,10 +113,7 @@ func (s *Store) triggerIsKept(tx *ledger.Tx, w *Waiter) bool {
 }
 
 func endOf(p purpose) frame.WaitEnd {
-	if p == forGone {
-		return frame.WaitGone
-	}
-	return frame.WaitStalled
+	return map[purpose]frame.WaitEnd{forGone: frame.WaitGone, forStalled: frame.WaitStalled, forBlocked: frame.WaitBlocked}[p]
 }
 
 // Wait starts a wait by a role or the operator. If among is set, only mail from roles it accepts counts.
@@ -97,118 +122,33 @@ func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func
 	w := &Waiter{Done: make(chan Answer[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
 	b := s.box(role)
 	w.inTurn = b.mayBeInTurn()
-	if args.ID != "" {
-		if err := s.setTarget(tx, w, args.ID); err != nil {
-			return nil, err
-		}
-	} else if w.on != "" && w.on != frame.Operator {
-		if _, err := s.Lookup(w.on); err != nil {
-			return nil, err
-		}
+	if err := s.setTargets(tx, w, args); err != nil {
+		return nil, err
 	}
-	w.considerUnread(b)
+	s.considerUnread(w)
 	b.waiters, s.waiters = append(b.waiters, w), append(s.waiters, w)
 	s.touch(b)
-	cycle := s.cycle(w, w, nil)
-	if cycle != nil && w.end == "" {
-		s.breakCycle(cycle)
-	}
+	s.breakCycle(w)
 	return w, nil
-}
-
-// setTarget points a wait at a task or at the reply to a note, and ends it if that has come already.
-func (s *Store) setTarget(tx *ledger.Tx, w *Waiter, id string) error {
-	t := s.taskOrItsMessage(tx, id)
-	if t != nil {
-		if t.holder == w.role && t.outcome == "" {
-			return frame.Invalidf("id", "task %s is your own, so waiting cannot end it", t.id).WithFix("call complete")
-		}
-		w.on, w.task = t.holder, t.id
-		notice, found := header(tx, t.notice)
-		// An agent that has read the notice and waits again means to.
-		l := s.box(w.role).pendingAt(t.notice)
-		unseen := l != nil && !l.fetched && !w.watchesOnly()
-		if t.outcome != "" {
-			w.finish(frame.WaitSettled, t.result)
-		} else if found && (unseen || w.role == frame.Operator && notice.purpose == forGone) {
-			w.finish(endOf(notice.purpose), t.notice)
-		}
-		return nil
-	}
-	note, found := header(tx, s.ids.seq(id))
-	if !found {
-		return noSuchTask(id)
-	}
-	if note.from != w.role {
-		return frame.Invalidf("id", "note %s was sent by %s", id, note.from).WithFix("wait for the reply to one of your own")
-	}
-	w.on, w.after = note.to, note.seq
-	for m := range s.scan(tx, []string{between(w.on, w.role)}, note.seq, true) {
-		if m.from == w.on && m.to == w.role {
-			if w.consider(&m); w.end != "" {
-				break
-			}
-		}
-	}
-	return nil
 }
 
 func (s *Store) endWaitsOn(t *task, end frame.WaitEnd, trigger int64) {
 	for _, w := range s.waiters {
-		if w.task == t.id {
+		concerned := slices.ContainsFunc(w.tasks, func(a awaitedTask) bool { return a.id == t.id })
+		if concerned && (end != frame.WaitSettled || s.allEnded(w)) {
 			w.finish(end, trigger)
 			s.touchRole(w.role)
 		}
 	}
 }
 
+func (s *Store) allEnded(w *Waiter) bool {
+	return !slices.ContainsFunc(w.tasks, func(t awaitedTask) bool { return s.IsOpen(t.id) })
+}
+
 func (s *Store) removeWaiter(w *Waiter) {
 	b := s.box(w.role)
 	b.waiters, s.waiters = without(b.waiters, w), without(s.waiters, w)
-}
-
-// cycle returns the waits that lead from w back to the role of start, or nil.
-// Every cycle is broken as it closes, so none exists that leaves out start.
-func (s *Store) cycle(start, w *Waiter, path []*Waiter) []*Waiter {
-	on := s.awaited(w)
-	if w.end != "" || w.leftBehind || on == "" || w.role == frame.Operator || slices.Contains(path, w) {
-		return nil
-	}
-	path = append(path, w)
-	if on == start.role {
-		return path
-	}
-	for _, next := range s.box(on).waiters {
-		cycle := s.cycle(start, next, path)
-		if cycle != nil {
-			return cycle
-		}
-	}
-	return nil
-}
-
-// awaited returns the role that w waits for, or "". With no work given out, a wait for any
-// mail counts as one for the sender of the open task, if that has yet to see a note from the waiter.
-func (s *Store) awaited(w *Waiter) string {
-	asked := func(l *pending) bool { return l.from == w.role && l.purpose == forNote && wakes(l) && !l.fetched }
-	b := s.box(w.role)
-	t := b.current()
-	if w.on == "" && t != nil && len(b.sent) == 0 && slices.ContainsFunc(s.box(t.sender).owed, asked) {
-		return t.sender
-	}
-	return w.on
-}
-
-func (s *Store) breakCycle(cycle []*Waiter) {
-	var pairs []string
-	for _, w := range cycle {
-		pairs = append(pairs, w.role+" waits for "+s.awaited(w))
-	}
-	for _, w := range cycle {
-		w.finish(frame.WaitDeadlock, 0)
-		w.cycle = pairs
-		s.touchRole(w.role)
-	}
 }
 
 // abandon ends a wait without a result. If it had one, that mail goes out again.
@@ -232,7 +172,7 @@ func (s *Store) endWaits(role string) {
 func (s *Store) finishWaits(tx *ledger.Tx, b *box) {
 	for _, w := range b.waiters {
 		t := b.current()
-		if t != nil && w.task == "" && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
+		if t != nil && w.forMail() && (w.on == "" || w.on == t.sender) && (w.among == nil || w.among(t.sender)) {
 			l := b.pendingAt(t.envelope)
 			if l != nil && wakes(l) && !l.fetched && !l.undecided {
 				w.finish(frame.WaitMail, l.seq)
@@ -240,7 +180,7 @@ func (s *Store) finishWaits(tx *ledger.Tx, b *box) {
 		}
 		if w.end == frame.WaitMail && s.triggerIsKept(tx, w) {
 			w.end, w.trigger = "", 0
-			w.considerUnread(b)
+			s.considerUnread(w)
 		}
 		if w.end != "" && !w.concluded {
 			result := s.waitAnswer(tx, b, w)
@@ -251,55 +191,6 @@ func (s *Store) finishWaits(tx *ledger.Tx, b *box) {
 			})
 		}
 	}
-}
-
-// waitAnswer gives a wait its message, after any older mail that has not gone out.
-func (s *Store) waitAnswer(tx *ledger.Tx, b *box, w *Waiter) Answer[frame.Waited] {
-	if w.leftBehind {
-		return Answer[frame.Waited]{Result: frame.Result[frame.Waited]{Text: w.leftBehindText(), Data: frame.Waited{End: w.end}}}
-	}
-	var result Answer[frame.Page]
-	if w.role != frame.Operator { // a command prints one message, so it takes only that
-		result = s.fetch(tx, b, b.ready(nil), w.by)
-	}
-	waited := frame.Waited{End: w.end}
-	var parts []string
-	switch w.end {
-	case frame.WaitDeadlock:
-		parts = append(parts, fmt.Sprintf("You are waiting on each other: %s. Every one of these waits has ended; answer or finish your part first.", strings.Join(w.cycle, ", ")))
-	case frame.WaitGone:
-		parts = append(parts, w.on+" is gone. What you sent it is kept.")
-	}
-	if result.Text != "" {
-		parts = append(parts, result.Text)
-	}
-	if m, found := header(tx, w.trigger); found {
-		m = withText(tx, m, whole)
-		entry := s.entry(tx, &m, 0)
-		waited.Message, waited.Outcome = &entry, entry.Outcome
-		if !slices.Contains(result.Receipts, entry.ID) {
-			text, attachments := s.asText(tx, &m, 0, toolText)
-			parts, result.Attachments = append(parts, text), append(result.Attachments, attachments...)
-			l := b.pendingAt(m.seq)
-			if l != nil && !w.watchesOnly() {
-				b.handOut(l, w.by)
-				l.fetched, result.Receipts = true, append(result.Receipts, entry.ID)
-			}
-		}
-	} else {
-		t := s.task(tx, w.task)
-		if t != nil && t.outcome != "" { // its messages were pruned
-			waited.Outcome, parts = t.outcome, append(parts, fmt.Sprintf("Task %s ended as %s.", t.id, t.outcome))
-		}
-	}
-	return Answer[frame.Waited]{frame.Result[frame.Waited]{Text: strings.Join(parts, "\n\n"), Data: waited, Receipts: result.Receipts}, result.Attachments}
-}
-
-func (w *Waiter) leftBehindText() string {
-	if w.end == frame.WaitGone && w.trigger == 0 {
-		return w.on + " is gone. What you sent it is kept."
-	}
-	return "Mail has come. The turn that began this wait is over, so the mail is delivered by itself."
 }
 
 // leaveWaitsBehind follows the end of a role's turn.
@@ -315,20 +206,4 @@ func (s *Store) IsWaiting(role string) bool { return s.box(role).waiting() }
 // waiting reports whether the role has a wait that can take mail.
 func (b *box) waiting() bool {
 	return slices.ContainsFunc(b.waiters, func(w *Waiter) bool { return !w.leftBehind })
-}
-
-// fetch hands out messages in a tool's result.
-func (s *Store) fetch(tx *ledger.Tx, b *box, messages iter.Seq[*pending], by core.ClientID) (result Answer[frame.Page]) {
-	var texts []string
-	mail, more := s.fill(tx, b, messages, toolText, by, true)
-	for _, assign := range mail {
-		texts, result.Receipts = append(texts, assign.Text), append(result.Receipts, assign.Envelope.ID)
-		result.Attachments = append(result.Attachments, assign.Attachments...)
-	}
-	result.Data.More = more
-	if more {
-		texts = append(texts, "There is more unread mail; call read.")
-	}
-	result.Text = strings.Join(texts, "\n\n")
-	return result
 }
