@@ -31,6 +31,7 @@ func (s *sidecar) addFeatures() {
 	onlyne.Register(s.Sidecar, s.roles, s.mail)
 	worktrees := workspace.Register(s.Sidecar, s.mail.Store)
 	lanes := lane.Register(s.Sidecar, worktrees)
+	lanes.Approvals = queue
 	launches := launch.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, worktrees)
 	land.Register(s.Sidecar, s.roles, s.mail, worktrees, lanes, launches)
 	roster.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, lanes, launches)
