@@ -20,25 +20,25 @@ func (s *stage) cutPower() {
 	s.t.Helper()
 	processes, err := peer.List()
 	rig.Must(s.t, err)
-	doomed := map[int]peer.Process{}
+	own := map[int]peer.Process{}
 	for _, p := range processes {
 		environment := strings.Join(peer.Environ(p.PID), "\n") + "\n"
 		if !strings.Contains(environment, "BEDSIT_HOME="+s.home.State+"\n") && !strings.HasPrefix(peer.Cwd(p.PID), filepath.Dir(s.home.Dir)+"/") {
 			continue
 		}
-		doomed[p.PID] = p.Process
+		own[p.PID] = p.Process
 		// A supervisor has no environment of its own, and is found as the parent.
 		parent, err := peer.Find(p.Parent)
 		if args := peer.Args(p.Parent); err == nil && len(args) == 2 && args[1] == "keep" {
-			doomed[p.Parent] = parent
+			own[p.Parent] = parent
 		}
 	}
 	for _, signal := range []syscall.Signal{syscall.SIGSTOP, syscall.SIGKILL} { // so that none sees another die
-		for pid := range doomed {
+		for pid := range own {
 			_ = syscall.Kill(pid, signal) // it may have ended
 		}
 	}
-	for _, p := range doomed {
+	for _, p := range own {
 		rig.Must(s.t, p.Wait(s.t.Context()))
 	}
 }

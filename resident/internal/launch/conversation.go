@@ -54,7 +54,7 @@ func (s *Feature) followArrival(tx *ledger.Tx, a roles.Arrival) {
 			return
 		}
 		r = s.resumedByHand(tx, began, role)
-	case role.LaunchedBy == "": // its person has gone back to a conversation of their own
+	case r.ByHand && role.LaunchedBy == "": // its person has gone back to a conversation of their own
 		s.endByHand(tx, r, true)
 		return
 	}

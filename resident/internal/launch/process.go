@@ -38,7 +38,7 @@ func (r Record) Stop(ctx context.Context) error {
 	}
 	_, _ = family.Members() // while they still have their parents; End reports a failure
 	// The agent goes first, so that it can end its own children. A supervisor that has only just started does not listen yet.
-	for r.Supervisor.Alive() && ctx.Err() == nil {
+	for !r.ByHand && r.Supervisor.Alive() && ctx.Err() == nil {
 		_ = syscall.Kill(r.Supervisor.PID, stopSignal) // it may have just ended
 		endsWithin(ctx, r.Supervisor, 100*time.Millisecond)
 	}

@@ -50,6 +50,9 @@ func (s *Feature) resume(ctx context.Context, c *core.Call, args frame.ResumeArg
 	var refused []frame.NotResumed
 	env := Anonymous(args.Env, s.Place, s.Launch.Hosts)
 	for _, last := range wanted {
+		if args.All && last.TaskID == "" && !paths.IsFolder(last.Dir) { // its work is done and cleared away
+			continue
+		}
 		r, err := s.resumeOne(ctx, c, env, last)
 		if err != nil {
 			refused = append(refused, frame.NotResumed{Role: last.Role, Reason: frame.AsError(err).Message})
@@ -80,7 +83,7 @@ func (s *Feature) awaitDying(ctx context.Context, c *core.Call) error {
 	return nil
 }
 
-// interrupted returns the launches that ended without anybody wanting that, oldest first.
+// interrupted returns the launches that ended without anybody wanting that, oldest first, each with its role's open task.
 func (s *Feature) interrupted(tx *ledger.Tx) (list []Record) {
 	seen := map[string]bool{}
 	for _, r := range load(tx, `SELECT record FROM launches WHERE seq IN (SELECT max(seq) FROM launches GROUP BY role) ORDER BY seq DESC`) {
@@ -89,7 +92,8 @@ func (s *Feature) interrupted(tx *ledger.Tx) (list []Record) {
 			continue
 		}
 		seen[r.Session] = true // it may have been resumed by hand under another role
-		finished := (r.Quit || r.headless()) && s.mail.OpenTask(r.Role) == ""
+		r.TaskID = s.mail.OpenTask(r.Role)
+		finished := (r.Quit || r.headless()) && r.TaskID == ""
 		if role.Free() && !r.State.Live() && !r.Stopped && !finished {
 			list = append(list, r)
 		}
