@@ -223,3 +223,12 @@ func TestLeadsAndWorkersAreBriefedOnTheirParts(t *testing.T) {
 	wantText(t, strings.Join(s.noted("worker", "env"), "\n"), fmt.Sprint("BEDSIT_PORT=", s.shown("worker").Port))
 	wantText(t, welcome.Prose, "belong to your worktree", "on branch fix-login", "at most auto-accept-edits", "send a note to lead", "commit action", "call complete")
 }
+
+func TestAConversationThatTheLastReleaseLaunchedKeepsItsLauncher(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	loadDump(r, "../testdata/ledger/1.sql")
+	r.Serve()
+	r.Mounted(fake.Command{Session: "ea10d74d-0912-4184-a44d-5e58b13b3f8f"})
+	wantEqual(t, "its launcher", r.Role("counter").LaunchedBy, frame.Operator)
+}

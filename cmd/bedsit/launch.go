@@ -131,6 +131,7 @@ func (f launchFlags) args() (frame.LaunchArgs, error) {
 type launchedAndWaited struct {
 	frame.Launched
 	frame.Waited
+	Landing *frame.Landing `json:"landing,omitempty"`
 }
 
 func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, timeout time.Duration) error {
@@ -152,17 +153,40 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 			if err := failureOf(waited); err != nil {
 				failure = errors.Join(failure, fmt.Errorf("%w; `bedsit open %s` shows its output", err, agent.Role))
 			}
-			text := answerOf(waited)
+			line, text := launchedAndWaited{Launched: agent, Waited: waited}, answerOf(waited)
+			if agent.Land && waited.Outcome == frame.OutcomeDone {
+				landing, told, err := a.awaitLandingOf(ctx, agent, deadline)
+				line.Landing, text, failure = landing, strings.TrimSpace(text+"\n"+told), errors.Join(failure, err)
+			}
 			if len(result.Data.Agents) > 1 && text != "" {
 				text = agent.Role + ": " + text
 			}
-			return a.print(launchedAndWaited{agent, waited}, text)
+			return a.print(line, text)
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return failure
+}
+
+// awaitLandingOf returns an error too if the agent's work has not landed.
+func (a *app) awaitLandingOf(ctx context.Context, agent frame.Launched, deadline time.Time) (*frame.Landing, string, error) {
+	if !deadline.IsZero() {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, deadline)
+		defer cancel()
+	}
+	landing, text, err := a.awaitLanding(ctx, agent.TaskID)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return nil, "", fmt.Errorf("gave up waiting; the landing of %s goes on, and `bedsit worktree ls` shows how far it is", agent.Branch)
+	case err != nil:
+		return nil, "", err
+	case !landing.Outcome.OK():
+		err = fmt.Errorf("%s has not landed: %s", agent.Branch, landing.Outcome)
+	}
+	return &landing, text, err
 }
 
 func failureToMount(launches frame.Launches) error {

@@ -42,6 +42,7 @@ func Register(sidecar *core.Sidecar, holders *roles.Roles, post *mail.Service, w
 		callers: map[int64]workspace.Caller{}, listeners: map[int64]int{}, runners: map[line]*runner{}, news: make(chan struct{}),
 	}
 	worktrees.Landings, worktrees.Verdict = s, s.verdict
+	launches.Landing = s
 	post.Facts = s.facts
 	post.Store.TaskEnded.Subscribe(s.taskEnded)
 	holders.Left.Subscribe(s.workerLeft)

@@ -130,10 +130,14 @@ func (b *batch) reserve(tx *ledger.Tx, a *pendingAgent, r *Record) (err error) {
 		return nil
 	}
 	sent, err := b.s.mail.Send(tx, mail.Draft{From: b.c.Role, To: []string{r.Role}, Kind: frame.Task, Text: a.Task})
-	if err == nil {
-		r.TaskID = sent[0].TaskID
+	if err != nil {
+		return err
 	}
-	return err
+	r.TaskID = sent[0].TaskID
+	if a.followTask != nil {
+		a.followTask(tx, r.Role, r.TaskID)
+	}
+	return nil
 }
 
 // start gives an accepted agent's supervisor its spec.

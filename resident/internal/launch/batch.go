@@ -9,10 +9,10 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
-	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
+	"github.com/bedsit-dev/bedsit/resident/internal/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -49,6 +49,8 @@ type pendingAgent struct {
 	hasWorktree bool
 	supervisor  *Supervisor
 	command     launcher.Command
+	// followTask, if set, has its worktree landed when the task is done.
+	followTask func(tx *ledger.Tx, role, task string)
 }
 
 // do runs apply on the writer if the session that asked is still resident.
@@ -89,6 +91,9 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 	if err := b.do(b.validate); err != nil {
 		return nil, err
 	}
+	if err := b.permitLandings(ctx); err != nil {
+		return nil, err
+	}
 	if b.supervisor, err = b.s.supervisorCommand(); err != nil {
 		return nil, err
 	}
@@ -101,6 +106,11 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 	err = b.each(func(n int, a *pendingAgent) error {
 		if err := b.addWorktree(ctx, n, a); err != nil {
 			return err
+		}
+		if a.Land {
+			if a.followTask, err = b.s.Landing.Plan(ctx, b.c, a.site.Checkout.Root); err != nil {
+				return err
+			}
 		}
 		release, err := b.s.worktrees.Manager.Hold(a.site.Dir)
 		if err != nil {
@@ -168,7 +178,11 @@ func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
 	if a.Workspace == frame.InNewWorktree || a.Workspace == frame.InExistingWorktree {
 		a.home = b.sites.Home(ctx, a.project)
 	}
+	a.Path = b.worktreePath(ctx, a)
 	a.site, err = b.sites.Choose(ctx, a.LaunchAgent, a.home, b.c.Cwd, a.project == b.c.Project)
+	if err == nil && a.Land && a.Workspace != frame.InNewWorktree && !a.site.Linked {
+		return frame.Invalidf("land", "%s is the project's own checkout, which cannot be landed", a.site.Dir).WithFix("use a new worktree")
+	}
 	return err
 }
 
@@ -187,7 +201,8 @@ func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
 	if a.Workspace == frame.InNewWorktree {
 		branch := cmp.Or(a.Branch, b.request.Branch(n, cmp.Or(a.Role, a.Host)))
 		b.c.Progress("adding a worktree for " + branch)
-		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.Mailbox(), AllowSetup: b.allowSetup}
+		gates := b.s.worktrees.CallerOf(b.c)
+		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.Mailbox(), AllowSetup: gates.AllowSetup, MayRun: gates.MayRun}
 		added, err := b.s.worktrees.Manager.Add(ctx, owner, workspace.AddRequest{Key: a.id, Branch: branch, Base: a.Base, FromOrigin: a.FromOrigin})
 		if err != nil {
 			return err
@@ -206,8 +221,30 @@ func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
 	return nil
 }
 
-func (b *batch) allowSetup(ctx context.Context, project, command string) error {
-	return b.s.mail.Approvals.MayRun(ctx, b.c, approvals.Run{Action: "run the setup", Dir: project, Text: command, Setup: true})
+// permitLandings returns once the caller may have work landed in each project in which it asks for that.
+func (b *batch) permitLandings(ctx context.Context) error {
+	permitted := map[string]bool{}
+	return b.each(func(_ int, a *pendingAgent) error {
+		if !a.Land || permitted[a.project] {
+			return nil
+		}
+		permitted[a.project] = true
+		return b.s.Landing.Permit(ctx, b.c, a.site.Dir)
+	})
+}
+
+// worktreePath returns the path of the worktree that a role or a branch names. Anything else is returned as it is.
+func (b *batch) worktreePath(ctx context.Context, a *pendingAgent) string {
+	if a.Path == "" || paths.IsFolder(paths.From(b.c.Cwd, a.Path)) {
+		return a.Path
+	}
+	who := b.s.worktrees.CallerOf(b.c)
+	who.Dir = a.home
+	path, err := b.s.worktrees.Manager.Resolve(ctx, who, a.Path)
+	if err != nil {
+		return a.Path
+	}
+	return path
 }
 
 // undo takes back what was made for a batch that is refused. Its error names the worktrees that had to stay.

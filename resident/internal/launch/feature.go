@@ -27,6 +27,9 @@ import (
 // Feature starts, watches and stops agents for the sidecar.
 type Feature struct {
 	*core.Sidecar
+	// Landing is set by package land.
+	Landing Landing
+
 	roles     *roles.Roles
 	projects  *project.List
 	mail      *mail.Store
