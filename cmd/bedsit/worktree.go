@@ -44,6 +44,10 @@ func worktreeAdd(a *app) *cobra.Command {
 		Example: `  cd "$(bedsit worktree add fix/login)"`,
 		RunE: func(cmd *cobra.Command, words []string) error {
 			args.Branch = words[0]
+			dir, _ := os.Getwd() // the sidecar refuses a call from a folder that is gone
+			if err := a.offerRunAllowanceForSetup(cmd.Context(), dir); err != nil {
+				return err
+			}
 			result, err := callTool[frame.WorktreeAdded](cmd.Context(), a, frame.ToolWorktree, args, nil)
 			if err != nil {
 				return err

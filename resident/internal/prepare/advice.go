@@ -115,10 +115,10 @@ var notNeeded = []string{
 
 // adviseLeftBehind names the source's files that the worktree does not have.
 func (j *job) adviseLeftBehind() {
-	if len(j.surveys) == 0 {
+	if len(j.extras) == 0 {
 		return
 	}
-	s := j.surveys[0]
+	s := j.extras[0]
 	needless := func(name string) bool {
 		name = strings.TrimSuffix(name, "/")
 		return exists(filepath.Join(j.Dir, name)) || exists(filepath.Join(s.root, name, ".git")) || isDependency(s.root, name) ||

@@ -135,7 +135,7 @@ func (j *job) planDependencies() (items []item, installs []install) {
 
 func (j *job) chooseInstallations() map[project]installation {
 	chosen := map[project]installation{}
-	for _, s := range j.surveys {
+	for _, s := range j.extras {
 		for p, names := range j.installedIn(s) {
 			in := j.compare(p, s.root, names)
 			best, found := chosen[p]
@@ -148,7 +148,7 @@ func (j *job) chooseInstallations() map[project]installation {
 }
 
 // installedIn groups a source's installed packages by project. It leaves out those of folders that Dir does not have.
-func (j *job) installedIn(s survey) map[project][]string {
+func (j *job) installedIn(s extras) map[project][]string {
 	found := map[project][]string{}
 	for _, name := range s.outsideGit() {
 		at := slices.IndexFunc(ecosystems, func(e *ecosystem) bool { return e.isInstalled(s.root, name) })

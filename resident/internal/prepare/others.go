@@ -9,13 +9,13 @@ import (
 	"strings"
 )
 
-// planOthers returns what is copied whatever the lock files say: what hooks
-// and filters need, ignored files of package managers, and what the settings list.
+// planOthers returns what is copied whatever the lock files say: what hooks,
+// filters and tracked links need, ignored files of package managers, and what the settings list.
 func (j *job) planOthers() (items []item) {
-	if len(j.surveys) == 0 {
+	if len(j.extras) == 0 {
 		return nil
 	}
-	s := j.surveys[0]
+	s := j.extras[0]
 	outside, needed := s.outsideGit(), j.config.neededPaths(s.root)
 	var names []string
 	for _, name := range outside {
@@ -25,7 +25,7 @@ func (j *job) planOthers() (items []item) {
 			names = append(names, name)
 		}
 	}
-	for _, name := range needed {
+	for _, name := range slices.Concat(needed, j.linkedFiles(s.root)) {
 		// A program among the dependencies comes with them, or not at all.
 		if withinAny(name, outside) && !isDependency(s.root, name) {
 			names = append(names, name)
@@ -35,6 +35,19 @@ func (j *job) planOthers() (items []item) {
 		items = append(items, item{source: s.root, name: name})
 	}
 	return items
+}
+
+// linkedFiles returns the regular files of the source to which Dir's tracked links would lead.
+func (j *job) linkedFiles(source string) (names []string) {
+	for _, link := range j.links {
+		target, _ := os.Readlink(filepath.Join(j.Dir, link)) // "" if git has written it as a plain file
+		name := path.Join(path.Dir(link), target)
+		info, err := os.Lstat(filepath.Join(source, name))
+		if err == nil && info.Mode().IsRegular() && !path.IsAbs(target) && filepath.IsLocal(name) && !j.Settings.Copy.Excludes(name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // isToolFile is true for what package managers write beside the code and some projects leave out of git.
@@ -57,7 +70,7 @@ func isDependency(root, name string) bool {
 }
 
 // listed returns what the setting copy names among the source's files that are outside git.
-func (j *job) listed(s survey, outside []string) (names []string) {
+func (j *job) listed(s extras, outside []string) (names []string) {
 	patterns := j.Settings.Copy.Included()
 	for _, name := range outside {
 		for at := name; at != "."; at = path.Dir(at) {

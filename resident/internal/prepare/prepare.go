@@ -39,9 +39,11 @@ type Request struct {
 	// ignores there may be replaced. Only such a one may be prepared again.
 	Reused   bool
 	Settings settings.Worktree
-	// Allow returns nil once the project's command may run.
-	Allow func(ctx context.Context, command string) error
-	Ports *Ports
+	// AllowSetup returns nil once the project's command may run.
+	AllowSetup func(ctx context.Context, command string) error
+	// AllowHook, if set, does the same for a hook that lies among a checkout's files, where an agent can edit it.
+	AllowHook func(ctx context.Context) error
+	Ports     *Ports
 	// Missing is what the caller already knows to be missing.
 	Missing []string
 }
@@ -64,11 +66,13 @@ type job struct {
 	state  state
 	// tracked are Dir's files, with those of its submodules, and submodules the ones that were filled.
 	tracked, submodules []string
+	// links are the tracked symbolic links.
+	links []string
 	// fetched is true if a submodule came from its own address.
 	fetched bool
 	config  gitConfig
-	// surveys has one entry for each source.
-	surveys []survey
+	// extras has one entry for each source.
+	extras []extras
 }
 
 const unfinished = "It has not been made ready: that is still going on, or was interrupted. Install its dependencies there if they are missing."
@@ -111,12 +115,12 @@ func (j *job) fill(ctx context.Context) ([]install, error) {
 		return nil, err
 	}
 	for i, source := range j.Sources {
-		s := survey{root: source}
+		s := extras{root: source}
 		if err := s.read(ctx, j.git, ""); err != nil && i == 0 { // a later one may have been removed
 			return nil, err
 		}
 		s.readSubmodules(ctx, j.git, j.submodules)
-		j.surveys = append(j.surveys, s)
+		j.extras = append(j.extras, s)
 	}
 	items, installs := j.planDependencies()
 	items = append(items, j.planOthers()...)

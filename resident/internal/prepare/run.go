@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -23,10 +24,31 @@ const (
 
 // runHook runs post-checkout as git worktree add does, but only now that what it may need is there.
 func (j *job) runHook(ctx context.Context) {
+	if j.AllowHook != nil && j.hookIsEditable(ctx) {
+		if err := j.AllowHook(ctx); err != nil {
+			j.lacks("The hook post-checkout was not run: %s", frame.AsError(err).Message)
+			return
+		}
+	}
 	err := j.run(ctx, "git", "hook", "run", "--ignore-missing", "post-checkout", "--", strings.Repeat("0", len(j.Head)), j.Head, "1")
 	if err != nil {
 		j.lacks("The hook post-checkout failed, so what it does may be missing: %v", err)
 	}
+}
+
+// hookIsEditable is true if there is a post-checkout, and it lies in a checkout and outside git's own folder.
+func (j *job) hookIsEditable(ctx context.Context) bool {
+	hook, err := j.git.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
+	if err != nil {
+		return true
+	}
+	resolved, err := filepath.EvalSymlinks(hook)
+	if err != nil || within(resolved, filepath.Dir(filepath.Dir(j.gitDir))) {
+		return false
+	}
+	// A link in the worktree can be made to lead anywhere.
+	return j.config[hooksPath] != "" && !filepath.IsAbs(j.config[hooksPath]) && j.config[hooksPath][0] != '~' ||
+		slices.ContainsFunc(append([]string{j.Dir, j.Main}, j.Sources...), func(root string) bool { return root != "" && within(resolved, root) })
 }
 
 // runSetup reports whether there is a setup command.
@@ -35,7 +57,7 @@ func (j *job) runSetup(ctx context.Context) bool {
 	if command == "" {
 		return false
 	}
-	if err := j.Allow(ctx, command); err != nil {
+	if err := j.AllowSetup(ctx, command); err != nil {
 		j.lacks("The setup command `%s` was not run: %s", command, frame.AsError(err).Message)
 	} else if err := j.run(ctx, "/bin/sh", "-c", command); err != nil {
 		j.lacks("The setup command `%s` failed; mend that and run it in the worktree: %v", command, err)

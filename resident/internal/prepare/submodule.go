@@ -28,6 +28,9 @@ func (j *job) fillSubmodules(ctx context.Context, below string) error {
 		case fields[0] == "S": // outside a sparse checkout
 		case fields[1] != "160000":
 			j.tracked = append(j.tracked, whole)
+			if fields[1] == "120000" {
+				j.links = append(j.links, whole)
+			}
 		default:
 			err := j.fillSubmodule(ctx, below, name, fields[2])
 			if err == nil {

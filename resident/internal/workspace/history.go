@@ -25,9 +25,9 @@ type history struct {
 }
 
 // readHistory checks the worktree's branch, its HEAD, and the commits that only it knows.
-func (r *repository) readHistory(ctx context.Context, w record, attached, present bool) (h history, err error) {
-	var own localRefs
-	if attached {
+func (r *repository) readHistory(ctx context.Context, w record, in inspection) (h history, err error) {
+	own, known := plainLocalRefs(in.checkoutStatus)
+	if in.attached && !known {
 		if own, err = readLocalRefs(ctx, store(r.git, w.gitDir)); err != nil {
 			return h, err
 		}
@@ -44,7 +44,7 @@ func (r *repository) readHistory(ctx context.Context, w record, attached, presen
 		tip = ""
 	}
 	if err == nil && tip != "" {
-		err = h.checkBranch(ctx, check, w, tip, present)
+		err = h.checkBranch(ctx, check, w, tip, in.present)
 	}
 	h.head, h.branch = own.head, w.branch
 	if tip == "" {
@@ -118,6 +118,24 @@ type localRefs struct {
 	start        string // the oldest commit in its reflog
 	// loose are its detached HEAD, those that it has switched away from, and its private refs.
 	loose []string
+}
+
+// plainLocalRefs spares two git commands for a worktree that is on a branch, has no private refs
+// and has never switched. It reads git's files, and gives up on any that is not as expected.
+func plainLocalRefs(s checkoutStatus) (refs localRefs, ok bool) {
+	if len(s.lines) == 0 || exists(filepath.Join(s.gitDir, "reftable")) || exists(filepath.Join(s.gitDir, "refs", "worktree")) {
+		return refs, false
+	}
+	head, headErr := os.ReadFile(filepath.Join(s.gitDir, "HEAD"))
+	moves, movesErr := os.ReadFile(filepath.Join(s.gitDir, "logs", "HEAD"))
+	branch, onBranch := strings.CutPrefix(strings.TrimSuffix(string(head), "\n"), "ref: "+git.Heads)
+	commit, hasCommit := strings.CutPrefix(s.lines[0], "# branch.oid ")
+	oldest := strings.SplitN(string(moves), " ", 3) // the commits before and after, and the rest
+	if headErr != nil || movesErr != nil || !onBranch || !hasCommit || len(oldest) < 3 || len(oldest[1]) != len(commit) ||
+		!slices.Contains(s.lines, "# branch.head "+branch) || strings.Contains(string(moves), "checkout: moving from ") {
+		return refs, false
+	}
+	return localRefs{head: commit, branch: branch, start: oldest[1]}, true
 }
 
 func readLocalRefs(ctx context.Context, g git.Git) (refs localRefs, err error) {

@@ -34,7 +34,7 @@ func (r *repository) inspect(ctx context.Context, w record) (in inspection, err 
 	if in.attached {
 		in.nested = append(in.nested, r.unpushedSubmodules(ctx, w.gitDir)...)
 	}
-	in.history, err = r.readHistory(ctx, w, in.attached, in.present)
+	in.history, err = r.readHistory(ctx, w, in)
 	return in, err
 }
 
@@ -43,7 +43,12 @@ func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection)
 	if err != nil || !info.IsDir() || !in.attached || git.LinkedDir(w.path) != w.gitDir {
 		return refusef("%s is no longer the worktree that it was, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
 	}
-	if in.checkoutStatus, err = r.readStatus(ctx, w.path); err != nil {
+	if read := r.readAhead[w.path]; read != nil {
+		in.checkoutStatus, err = read()
+	} else {
+		in.checkoutStatus, err = r.readStatus(ctx, w.path)
+	}
+	if err != nil {
 		return err
 	}
 	copies, err := r.copiesIn(w.path)
@@ -97,7 +102,12 @@ func (r *repository) checkDependents(w record, in inspection) error {
 	if len(others) > 0 {
 		return refusef("%s holds other worktrees (%s); remove them first, or move them with git worktree move", w.path, some(slices.Sorted(slices.Values(others))))
 	}
-	users, err := r.records(`instr(repository, ?) = 1 OR ? AND instr(repository, ?) = 1`, w.path+"/", in.attached, w.gitDir+"/")
+	// The paths that begin with "x/" are those between that and "x0", which an index finds.
+	folders := [2]string{w.path, w.path}
+	if in.attached {
+		folders[1] = w.gitDir
+	}
+	users, err := r.records(`repository > ?1 || '/' AND repository < ?1 || '0' OR repository > ?2 || '/' AND repository < ?2 || '0'`, folders[0], folders[1])
 	for _, user := range users {
 		others = append(others, user.path)
 	}

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
@@ -43,6 +45,7 @@ func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun
 		return err
 	}
 	defer r.leave()
+	waitForReaders := r.startReading(ctx, step)
 	var begun []*deletion
 	for _, w := range step {
 		d, err := r.beginRemoval(ctx, w, removal{dryRun: dryRun, orphanOnly: true})
@@ -52,6 +55,7 @@ func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun
 			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: d.result.Path, Branch: d.result.Branch, Reason: frame.AsError(err).Message})
 		}
 	}
+	waitForReaders()
 	if !dryRun {
 		err = r.finishRemoval(context.WithoutCancel(ctx), begun...)
 	}
@@ -61,4 +65,29 @@ func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun
 	}
 	pruned.Note = cmp.Or(r.note, pruned.Note)
 	return errors.Join(err, ctx.Err())
+}
+
+// startReading reads the worktrees' statuses while the first are being removed. One that
+// is out of date by its turn does no harm, since a removal reads it again at its last step.
+func (r *repository) startReading(ctx context.Context, step []record) (wait func()) {
+	// This comes first, since a git of ours that has not quite started looks like any other process.
+	if list, err := Processes(r.caller.PIDs); err == nil {
+		r.processes = list
+	}
+	r.readAhead = map[string]func() (checkoutStatus, error){}
+	waiting := make(chan func() (checkoutStatus, error), len(step))
+	for _, w := range step {
+		r.readAhead[w.path] = sync.OnceValues(func() (checkoutStatus, error) { return r.readStatus(ctx, w.path) })
+		waiting <- r.readAhead[w.path]
+	}
+	close(waiting)
+	var readers sync.WaitGroup
+	for range min(runtime.GOMAXPROCS(0), 8) {
+		readers.Go(func() {
+			for read := range waiting {
+				_, _ = read() // its removal gets the answer
+			}
+		})
+	}
+	return readers.Wait
 }

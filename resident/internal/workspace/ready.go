@@ -88,11 +88,19 @@ func (r *repository) prepare(ctx context.Context, req prepare.Request) prepare.R
 	if req.Settings, err = r.worktreeSettings(project); err != nil {
 		req.Missing = append(req.Missing, "Neither copy nor setup was taken from the "+frame.AsError(err).Message)
 	}
-	req.Allow = func(ctx context.Context, command string) error {
+	req.AllowSetup = func(ctx context.Context, command string) error {
 		if r.caller.AllowSetup == nil {
 			return errors.New("the project is not allowed to run its code; run the command in the worktree yourself")
 		}
 		return r.caller.AllowSetup(ctx, cmp.Or(project, r.common), command)
+	}
+	if r.caller.Role != "" && !req.Reused { // a merge or a landing has been allowed to run hooks already
+		req.AllowHook = func(ctx context.Context) error {
+			if r.caller.MayRun == nil {
+				return errors.New("it needs your person's approval")
+			}
+			return r.caller.MayRun(ctx, req.Dir)
+		}
 	}
 	if req.Temp, err = r.stagingFolder(); err != nil {
 		return prepare.Report{Missing: append(req.Missing, fmt.Sprintf("It was not made ready: %v. Install its dependencies there.", err))}

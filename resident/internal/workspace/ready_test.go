@@ -169,6 +169,17 @@ func TestAddGivesTheLineForWhatItCannotCopy(t *testing.T) {
 		"ln -sfn "+beside, `: .env. If the tests need one, list it under [worktree] in .bedsit.toml, as in: copy = [".env"]`)
 }
 
+func TestTrackedLinksToIgnoredFilesHold(t *testing.T) {
+	f := setUp(t)
+	f.link(f.repo, "app/config", "../local/config")
+	f.git(f.repo, "add", ".")
+	f.commit(f.repo, ".gitignore", "local\n")
+	f.write(f.repo, "local/config", "mine")
+	path := f.add("x")
+	f.leadsTo(path, "app/config", path+"/local/config")
+	f.trashed(f.removed(path, false), "")
+}
+
 func TestCopySetting(t *testing.T) {
 	f := setUp(t)
 	f.nodeProject()
@@ -244,6 +255,25 @@ func TestHooksWorkAsInTheMainCheckout(t *testing.T) {
 	f.lacks(added.Missing, "dep 1 "+strings.Repeat("0", 40)+" "+added.Base+" 1")
 	f.equal(f.shell(added.Path, "touch secret; git add secret; git commit -qm leak || echo refused; git rm -qf secret"), "refused")
 	f.trashed(f.removed("x", false), "")
+}
+
+func TestAnAgentCannotRunItsOwnCodeAsAHook(t *testing.T) {
+	f := setUp(t)
+	f.ignore("hooks\nran\n")
+	f.caller.Role = "editor"
+	f.caller.MayRun = func(context.Context, string) error { return errors.New("denied") }
+	runs := func(branch string) bool { return exists(f.add(branch) + "/ran") }
+	f.script(f.repo, ".git/hooks/post-checkout", "touch ran")
+	f.equal(runs("in-git"), true)
+
+	f.script(f.repo, "hooks/post-checkout", "touch ran")
+	f.ok(os.Remove(f.repo + "/.git/hooks/post-checkout"))
+	f.link(f.repo, ".git/hooks/post-checkout", "../../hooks/post-checkout")
+	f.equal(runs("linked"), false)
+	f.git(f.repo, "config", "core.hooksPath", "hooks")
+	f.equal(runs("in-tree"), false)
+	f.caller.MayRun = func(context.Context, string) error { return nil }
+	f.equal(runs("approved"), true)
 }
 
 func TestFiltersWorkAsInTheMainCheckout(t *testing.T) {

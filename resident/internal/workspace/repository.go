@@ -42,6 +42,8 @@ type repository struct {
 	targetTips map[string]string // the commits of merge targets
 	linked     map[string]string // see registrations
 	processes  []Process
+	// readAhead gives the statuses that a prune reads in the background, by path.
+	readAhead map[string]func() (checkoutStatus, error)
 }
 
 // enter waits for the repository's lock, and recovers what a kill left

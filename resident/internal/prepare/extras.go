@@ -10,14 +10,14 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// survey is what a source checkout holds beyond its HEAD. A folder's name ends in a slash.
-type survey struct {
+// extras are what a source checkout holds beyond its HEAD. A folder's name ends in a slash.
+type extras struct {
 	root                       string
 	ignored, untracked, edited []string
 }
 
 // read adds what is in the checkout, or in its submodule in the folder below.
-func (s *survey) read(ctx context.Context, g git.Git, below string) error {
+func (s *extras) read(ctx context.Context, g git.Git, below string) error {
 	lines, err := g.In(filepath.Join(s.root, below)).Fields(ctx, "status", "--porcelain=1", "-z", "--no-renames",
 		"--untracked-files=normal", "--ignored=matching", "--ignore-submodules=dirty")
 	for _, line := range lines {
@@ -34,7 +34,7 @@ func (s *survey) read(ctx context.Context, g git.Git, below string) error {
 	return err
 }
 
-func (s *survey) readSubmodules(ctx context.Context, g git.Git, submodules []string) {
+func (s *extras) readSubmodules(ctx context.Context, g git.Git, submodules []string) {
 	for _, name := range submodules {
 		if exists(filepath.Join(s.root, name, ".git")) {
 			_ = s.read(ctx, g, name) // nothing is copied from one that git cannot read
@@ -44,7 +44,7 @@ func (s *survey) readSubmodules(ctx context.Context, g git.Git, submodules []str
 
 // wholeFolders is ignored, except that a folder which ignores its own content
 // is named once. Git lists such a one, as a virtual environment is, entry by entry.
-func (s survey) wholeFolders() []string {
+func (s extras) wholeFolders() []string {
 	var folders []string
 	for _, name := range s.ignored {
 		if path.Base(name) == ".gitignore" && name != ".gitignore" && ignoresAll(filepath.Join(s.root, name)) {
@@ -60,7 +60,7 @@ func ignoresAll(file string) bool {
 }
 
 // outsideGit is everything that a new checkout does not get from git, with no slash at the end.
-func (s survey) outsideGit() []string {
+func (s extras) outsideGit() []string {
 	names := slices.Concat(s.wholeFolders(), s.untracked)
 	for i, name := range names {
 		names[i] = strings.TrimSuffix(name, "/")
