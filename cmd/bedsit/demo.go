@@ -22,7 +22,7 @@ import (
 func demoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch the real sidecar with two fake agents; needs no agent, key or network",
+		Short: "Watch the real sidecar with fake agents; needs no agent, key or network",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}
@@ -40,6 +40,7 @@ type demo struct {
 	place         socket.Place
 	sidecar       *exec.Cmd
 	lead, builder *fake.Host
+	others        []*fake.Host
 	task          string
 	said          []string
 	events        int // how many of the sidecar's events have been shown
@@ -56,11 +57,14 @@ func (a *app) demo(ctx context.Context) (err error) {
 		return err
 	}
 	defer d.cleanUp()
+	if err := os.Setenv(frame.EnvNotify, "off"); err != nil { // for its sidecar
+		return err
+	}
 	if d.place, err = socket.At(filepath.Join(d.dir, "state")); err != nil {
 		return err
 	}
 	var steps []demoStep
-	for i, scene := range d.scenes() {
+	for i, scene := range append(d.scenes(), d.landingScenes()...) {
 		d.said = nil
 		if err := scene.play(); err != nil {
 			return fmt.Errorf("the demo failed at %q: %w", scene.title, err)
@@ -72,7 +76,7 @@ func (a *app) demo(ctx context.Context) (err error) {
 			}
 		}
 	}
-	return a.print(steps, "\nOne resident throughout, and nothing lost. Next: `bedsit install`, then start your agents.")
+	return a.print(steps, "\nOne resident throughout, nothing lost, and only tested work on main. Next: `bedsit install`, then start your agents.")
 }
 
 type scene struct {
@@ -196,7 +200,7 @@ func (d *demo) showEvents() error {
 }
 
 func (d *demo) cleanUp() {
-	for _, h := range []*fake.Host{d.lead, d.builder} {
+	for _, h := range append(d.others, d.lead, d.builder) {
 		if h != nil {
 			h.Kill()
 		}

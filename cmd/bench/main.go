@@ -44,7 +44,7 @@ func sections() []section {
 	return []section{
 		{"throughput", throughput}, {"latency", latency}, {"hook", hook}, {"idle", idle},
 		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake}, {"lane", testLane},
-		{"worktree", readyWorktree}, {"prune", pruneWorktrees},
+		{"worktree", readyWorktree}, {"prune", pruneWorktrees}, {"land", landBranches},
 	}
 }
 
