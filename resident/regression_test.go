@@ -53,8 +53,9 @@ func TestAWorkerThatAsksAndWaitsForAnyMailIsNotLeftHanging(t *testing.T) {
 	forResult := waiting(t, lead, frame.WaitArgs{ID: task})
 	worker.Send(frame.Note, "lead", "How large?")
 	forAnswer := waiting(t, worker, frame.WaitArgs{})
-	wantEqual(t, "the lead's wait", forResult().Data.End, frame.WaitDeadlock)
-	wantEqual(t, "the worker's wait", forAnswer().Data.End, frame.WaitDeadlock)
+	wantEqual(t, "the lead's wait", forResult().Data.End, frame.WaitMail)
+	lead.Send(frame.Note, "worker", "A megabyte")
+	wantText(t, forAnswer().Text, "A megabyte")
 }
 
 func TestANarrowerAgentsAnswerInterruptsOnlyOnceAllowed(t *testing.T) {
