@@ -139,6 +139,7 @@ func TestASidecarThatEndsTakesItsTestRunWithIt(t *testing.T) {
 
 func TestWhoMayRunTests(t *testing.T) {
 	r := newLaneRig(t, `echo "$BEDSIT_ROLE" >>ran`)
+	r.OK("allow", "--run")
 	for _, c := range []struct {
 		role, host string
 		modes      frame.Modes

@@ -116,8 +116,7 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 		s.cannotWake(tx, b, safetext.Excerpt(*a.Unwakeable, 200))
 	}
 	if a.Trouble != nil {
-		b.unconfirmable = safetext.Excerpt(*a.Trouble, 1000)
-		s.touch(b)
+		s.setReason(b, &b.unconfirmable, safetext.Excerpt(*a.Trouble, 1000))
 	}
 	turnEnds := wasInTurn && b.state == frame.Idle
 	betweenTurns := !wasInTurn && (a.State == frame.Idle || a.Prompt != nil)
@@ -150,6 +149,14 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 	return pulled
 }
 
+// setReason leaves a role alone if nothing changes: hosts repeat their reasons, and a touch removes its no-mail file.
+func (s *Store) setReason(b *box, reason *string, now string) {
+	if *reason != now {
+		*reason = now
+		s.touch(b)
+	}
+}
+
 func (s *Store) setState(tx *ledger.Tx, b *box, state frame.State) {
 	switch {
 	case state == b.state:
@@ -166,8 +173,7 @@ func (s *Store) setState(tx *ledger.Tx, b *box, state frame.State) {
 // cannotWake tells those whose sends were answered before this was known. The notice wakes none of them.
 func (s *Store) cannotWake(tx *ledger.Tx, b *box, why string) {
 	news := b.unwakeable == "" && why != ""
-	b.unwakeable = why
-	s.touch(b)
+	s.setReason(b, &b.unwakeable, why)
 	told := map[string]bool{frame.Sidecar: true, b.role: true}
 	for _, l := range b.owed {
 		if news && wakes(l) && l.purpose != forResult && !told[l.from] {
