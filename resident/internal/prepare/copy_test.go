@@ -65,8 +65,8 @@ func TestSpaceIsCheckedBeforeWriting(t *testing.T) {
 	gittest.Write(t, source, "node_modules/dep/big", strings.Repeat("x", 2<<20))
 	c := &copier{relocation: relocation{name: "node_modules", from: source + "/node_modules"}}
 	measure := func() (int64, error) { return c.measure(t.Context()) }
-	must(t, checkSpace(source, reserve+3<<20, measure))
-	err := checkSpace(source, reserve+1<<20, measure)
+	must(t, checkSpace(reserve+3<<20, measure))
+	err := checkSpace(reserve+1<<20, measure)
 	if err == nil || !strings.Contains(err.Error(), "needs 34 MiB") {
 		t.Fatalf("got %v", err)
 	}

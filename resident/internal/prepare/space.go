@@ -19,16 +19,16 @@ func CheckSpace(dir string, measure func() (int64, error)) error {
 	if err := unix.Statfs(dir, &disk); err != nil || disk.Blocks == 0 {
 		return nil //nolint:nilerr // some file systems do not tell, and a full one still fails the write
 	}
-	return checkSpace(dir, int64(disk.Bavail)*int64(disk.Bsize), measure) //nolint:unconvert // the types differ on macOS
+	return checkSpace(int64(disk.Bavail)*int64(disk.Bsize), measure) //nolint:unconvert // the types differ on macOS
 }
 
-func checkSpace(dir string, free int64, measure func() (int64, error)) error {
+func checkSpace(free int64, measure func() (int64, error)) error {
 	if free >= plenty {
 		return nil
 	}
 	size, err := measure()
 	if err == nil && size+reserve > free {
-		err = fmt.Errorf("it needs %d MiB, and the disk of %s has %d MiB free; make room, as with `bedsit trash empty`", (size+reserve)>>20, dir, free>>20)
+		err = fmt.Errorf("it needs %d MiB, and the disk of the state folder has %d MiB free; make room, as with `bedsit trash empty`", (size+reserve)>>20, free>>20)
 	}
 	return err
 }

@@ -204,7 +204,7 @@ func TestForceNeverOverrides(t *testing.T) {
 func TestRemovalGivesWayToWhatArrivesMeanwhile(t *testing.T) {
 	f := setUp(t)
 	path := f.add("x")
-	f.before("--walk-reflogs", "echo late >>"+path+"/late.txt")
+	f.before("--verify", "echo late >>"+path+"/late.txt") // the target is looked up after the status is read
 	f.kept(path, false, "changed while")
 	f.before("update-ref", "echo late >>"+path+"/late.txt")
 	f.kept(path, true, "changed while")

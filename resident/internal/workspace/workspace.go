@@ -76,9 +76,9 @@ type Caller struct {
 	PIDs []int
 	// Check, if set, can still refuse in the transaction that records a change.
 	Check func(*ledger.Tx) error
-	// MayRun, if set, returns once the caller may have the project's code run, which
+	// MayRun, if set, returns once the caller may have the checkout's hooks run, which
 	// can take the person's answer. Call it with no lock held.
-	MayRun func(ctx context.Context, what string) error
+	MayRun func(ctx context.Context, checkout string) error
 	// AllowSetup returns once the project has the allowance to run its code, which even
 	// the operator needs for a setup command. If it is nil, no such command runs.
 	AllowSetup func(ctx context.Context, project, command string) error
