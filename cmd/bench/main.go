@@ -43,7 +43,7 @@ type section struct {
 func sections() []section {
 	return []section{
 		{"throughput", throughput}, {"latency", latency}, {"hook", hook}, {"idle", idle},
-		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake}, {"lane", testLane},
+		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake}, {"approval", approval}, {"lane", testLane},
 		{"worktree", readyWorktree}, {"prune", pruneWorktrees}, {"land", landBranches},
 	}
 }

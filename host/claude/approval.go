@@ -10,7 +10,7 @@ import (
 // route says how a prompt is answered. Claude Code shows its own dialog while the hook waits, and takes the first answer.
 func (a *Adapter) route(q *hook.Question, suggestions json.RawMessage) {
 	q.Route = hook.ByHook
-	q.Headless = a.oneShot() && a.process.Option("--permission-prompt-tool") == ""
+	q.Headless = a.process.Has("-p", "--print") && a.process.Option("--permission-prompt-tool") == ""
 	// These dialogs want more than a yes or a no.
 	q.TerminalOnly = q.Tool == "AskUserQuestion" || q.Tool == "ExitPlanMode"
 	q.Always, q.Offer = forThisSession(suggestions)

@@ -123,8 +123,8 @@ func TestAPromptIsAnsweredFromOutsideOrInItsTerminal(t *testing.T) {
 
 func TestAnEditIsShownWhole(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
-		if r.host == "pi" {
-			t.Skip("pi never asks about an edit")
+		if !r.editsAsk {
+			t.Skip("it never asks about an edit")
 		}
 		a := newStage(t, r).start(r.guarded...)
 		file := filepath.Join(a.home.Project, a.unique("edited"))
@@ -141,7 +141,7 @@ func TestAnEditIsShownWhole(t *testing.T) {
 
 func TestASubagentsPromptReachesTheQueue(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
-		if r.host == "pi" || r.host == "omp" {
+		if !r.subagentsAsk {
 			t.Skip("its subagents never ask")
 		}
 		a := newStage(t, r).start(r.guarded...)
@@ -170,4 +170,12 @@ func TestAHeadlessAgentWaitsForItsAnswer(t *testing.T) {
 		s.await("the approved command", func() bool { return exists(approved.file) })
 		want(t, "the denied command ran", exists(denied.file), false)
 	})
+}
+
+func TestPiDoesNotStartWithAShellThatNothingGuards(t *testing.T) {
+	t.Parallel()
+	s := newBareStage(t, routeNamed(t, "pi"))
+	out, err := s.home.Command(slices.Concat([]string{"pi"}, s.guarded, []string{"--print", "Go on."})...).CombinedOutput()
+	want(t, "it has failed", err != nil, true)
+	wantIn(t, string(out), "bedsit-ask-shell")
 }

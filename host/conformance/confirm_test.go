@@ -3,6 +3,8 @@
 package conformance
 
 import (
+	"fmt"
+	"path/filepath"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -53,4 +55,25 @@ func TestEachFirstMessageBetweenVendorsArrivesAfterAtMostOneAnswer(t *testing.T)
 		s.model.WaitFor(text)
 		to.term.WaitFor("from " + from.role)
 	}
+}
+
+func TestALaunchedAgentsTestsCostOneQuestion(t *testing.T) {
+	onEveryHost(t, func(t *testing.T, r route) {
+		s := newStage(t, r)
+		s.firstRun()
+		ran := filepath.Join(s.home.Dir, "ran")
+		s.home.WriteFile(filepath.Join(s.home.Project, ".bedsit.toml"), fmt.Sprintf("[test]\ncommand = [\"touch\", %q]\n", ran))
+		a := &agent{stage: s, role: s.unique("launched")}
+		s.bedsit("launch", r.host, "--role", a.role, "--mode=auto-accept-edits")
+		a.term = s.home.Terminal("bedsit", "open", a.role)
+		r.ready(a.term)
+		a.awaitIdle()
+		cue := a.begin(a.use(frame.ToolRunTests, fields{}))
+		want(t, "the kind", s.awaitApproval("").Kind, "run")
+		a.term.WaitFor(a.confirming)
+		want(t, "the tests ran unapproved", exists(ran), false)
+		a.press(a.confirm)
+		a.resultAfter(cue)
+		want(t, "the tests ran", exists(ran), true)
+	})
 }

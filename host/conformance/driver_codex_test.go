@@ -28,11 +28,13 @@ func codexDriver() driver {
 		escalated: func(command string) realhost.Step {
 			return call("exec_command", fields{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It must write."})
 		},
-		confirming: "Allow this?",
-		allow:      []string{"Enter"},
-		confirm:    []string{"Down", "Enter"},
-		headless:   []string{"exec", "--skip-git-repo-check"},
-		continued:  []string{"resume", "--last"},
+		editsAsk:     true,
+		subagentsAsk: true,
+		confirming:   "Allow this?",
+		allow:        []string{"Enter"},
+		confirm:      []string{"Down", "Enter"},
+		headless:     []string{"exec", "--skip-git-repo-check"},
+		continued:    []string{"resume", "--last"},
 
 		toolPrefix: "mcp__bedsit__",
 		shell:      func(command string) realhost.Step { return call("exec_command", fields{"cmd": command}) },

@@ -18,6 +18,7 @@ func ompDriver() driver {
 		asking:     "Approve",
 		guarded:    []string{"--approval-mode", "always-ask"},
 		escalated:  pi.shell,
+		editsAsk:   true,
 		confirming: pi.confirming,
 		allow:      []string{"Enter"},
 		confirm:    pi.confirm,

@@ -27,6 +27,8 @@ type driver struct {
 	// guarded are the arguments with which it asks before escalated runs a command.
 	guarded   []string
 	escalated func(command string) realhost.Step
+	// editsAsk and subagentsAsk are true if it then also asks about an edit, and about a subagent's command.
+	editsAsk, subagentsAsk bool
 	// confirming is on the screen while the host shows a question of bedsit's.
 	confirming string
 	// allow are the keys that say yes to that, and confirm those that say yes to a question of bedsit's.

@@ -83,6 +83,8 @@ func (s *stage) firstRun() { s.start().term.Close() }
 func TestAHeadlessLaunchStaysUnderItsCeiling(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, r route) {
 		s := newStage(t, r)
+		// Nobody answers its questions, and silence must be a no.
+		s.home.WriteFile(filepath.Join(s.home.State, "config.toml"), "[approvals]\ntimeout = 0.2\n")
 		s.firstRun()
 		for flag, allowed := range r.ceilings {
 			attempts, steps := s.attempts(), []realhost.Step{}

@@ -3,7 +3,6 @@
 package conformance
 
 import (
-	"slices"
 	"testing"
 	"time"
 
@@ -24,10 +23,7 @@ func BenchmarkWake(b *testing.B) {
 				began := time.Now()
 				times = append(times, a.receive(a.note()).Time.Sub(began))
 			}
-			slices.Sort(times)
-			b.ReportMetric(0, "ns/op") // which would count the pauses
-			b.ReportMetric(times[len(times)/2].Seconds()*1000, "median-ms")
-			b.ReportMetric(times[len(times)-1].Seconds()*1000, "slowest-ms")
+			reportTimes(b, times)
 		})
 	}
 }

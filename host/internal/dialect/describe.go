@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// DescribeCall returns the whole of a tool call for a person to judge: the command or else the
+// DescribeCall returns the whole of a tool call for a person to read: the command or else the
 // tool's name, and then its arguments. Those of several lines come last, so that they hide no other.
 func DescribeCall(tool string, input json.RawMessage) string {
 	fields, ok := fieldsOf(input)

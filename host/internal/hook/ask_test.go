@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -124,4 +126,47 @@ func TestCodexHoldsItsHookOnlyForAPersonWithoutATerminal(t *testing.T) {
 	s.record(`{"type":"turn_context","payload":{"approvals_reviewer":"auto_review"}}`)
 	want(t, "the answer when a model reviews", s.asks("make", "").said(), "")
 	want(t, "the state", s.Role(role).State, frame.Busy)
+}
+
+func TestACallCountsAsApprovedOnlyIfTheHostAskedAboutThatCall(t *testing.T) {
+	t.Parallel()
+	s := inTurn(t, claude.Name)
+	ran := filepath.Join(t.TempDir(), "ran")
+	rig.Must(t, os.WriteFile(filepath.Join(s.Dir, ".bedsit.toml"), fmt.Appendf(nil, "[test]\ncommand = [\"touch\", %q]\n", ran), 0o600))
+	uses := 0
+	// announce runs the hooks that come before a call of run_tests, and returns the call's _meta.
+	announce := func(args string, approved bool) string {
+		uses++
+		e := s.event("PreToolUse")
+		e.Tool, e.Input, e.ToolUseID = "mcp__bedsit__run_tests", json.RawMessage(args), fmt.Sprint("test-", uses)
+		s.hook(e)
+		if approved {
+			asked := s.asks("", fmt.Sprintf(`,"tool_name":%q,"tool_input":%s`, e.Tool, args))
+			s.OK("approve", s.awaitQueue(1)[0].ID)
+			asked.said()
+		}
+		return fmt.Sprintf(`{"claudecode/toolUseId":%q}`, e.ToolUseID)
+	}
+	s.serve()
+	wantGated := func(meta string) {
+		t.Helper()
+		ended := make(chan struct{})
+		go func() {
+			defer close(ended)
+			s.try(s.Context(), frame.ToolRunTests, `{}`, meta)
+		}()
+		gate := s.awaitQueue(1)[0]
+		want(t, "the kind", gate.Kind, frame.ApproveRun)
+		s.OK("deny", gate.ID)
+		<-ended
+	}
+	announce(`{}`, true) // and never made
+	wantGated(announce(`{}`, false))
+	wantGated(announce(`{"timeout":5}`, true))
+	_, err := os.Stat(ran)
+	want(t, "the tests have not run", os.IsNotExist(err), true)
+
+	s.try(s.Context(), frame.ToolRunTests, `{}`, announce(`{ }`, true))
+	_, err = os.Stat(ran)
+	rig.Must(t, err)
 }

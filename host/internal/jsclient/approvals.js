@@ -28,7 +28,7 @@ export async function askOperator(link, ask, signal) {
   const request = { ...ask, key: crypto.randomUUID() };
   if (Buffer.byteLength(ask.text) > MAX_TEXT) { // nobody may approve what they cannot see
     if (ask.headless) return undefined;
-    request.text = ask.text.slice(0, MAX_TEXT / 4).toWellFormed();
+    request.text = ask.text.slice(0, MAX_TEXT / 4);
     request.terminal_only = true;
   }
   let giveUpAt = 0;

@@ -29,7 +29,7 @@ export function showDialog(ctx, { text, always }, signal) {
 
 /**
  * Asks the operator and the terminal at once. The first answer wins and withdraws the other question.
- * Only the terminal's counts if it is undefined, since the operator may just be out of reach.
+ * A dialog that is closed ends both questions; an operator who is out of reach ends neither.
  * @param {(signal: AbortSignal) => Promise<Answer | undefined> | undefined} operator
  * @param {(signal: AbortSignal) => Promise<Answer | undefined>} terminal
  */
@@ -44,7 +44,7 @@ export async function firstAnswer(operator, terminal) {
 }
 
 /**
- * Returns the whole of a tool call for a person to judge: the command or else the tool's name, and
+ * Returns the whole of a tool call for a person to read: the command or else the tool's name, and
  * then its arguments. Those of several lines come last, so that they hide no other.
  * @param {string} tool
  * @param {Record<string, unknown>} args

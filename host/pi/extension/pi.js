@@ -48,6 +48,7 @@ function confineEdits(folder, { toolName, input }, ctx) {
 export class Pi extends Host {
   /** @type {string | undefined} */
   #version;
+  #shellAsks = process.argv.includes(`--${ASK_FLAG}`);
 
   /** @param {Api} api */
   constructor(api) {
@@ -59,7 +60,7 @@ export class Pi extends Host {
     const folder = process.env.BEDSIT_EDITS_WITHIN;
     if (folder) api.on("tool_call", (call, ctx) => confineEdits(folder, call, ctx));
     api.registerFlag(ASK_FLAG, { type: "boolean", description: "Ask before each shell command" });
-    api.on("tool_call", (call, ctx) => (call.toolName === "bash" && this.#shellAsks ? this.#approveShell(call, ctx) : undefined));
+    if (this.#shellAsks) api.on("tool_call", (call, ctx) => (call.toolName === "bash" ? this.#approveShell(call, ctx) : undefined));
     this.on("before_agent_start", async (resident, event) => {
       const { prose, message } = await resident.brief();
       if (prose) event.systemPromptOptions.sections.bedsit = prose;
@@ -77,10 +78,6 @@ export class Pi extends Host {
     });
     this.on("ui_prompt_start", (resident) => resident.dialog(1));
     this.on("ui_prompt_end", (resident) => resident.dialog(-1));
-  }
-
-  get #shellAsks() {
-    return Boolean(this.api.getFlag(ASK_FLAG));
   }
 
   /**

@@ -109,7 +109,6 @@ export interface Api {
   pi?: { settings: OmpSettings; VERSION?: string };
   on<Name extends keyof Events>(name: Name, handler: (event: Events[Name], ctx: Context) => unknown): void;
   registerFlag(name: string, flag: { type: "boolean"; description: string }): void;
-  getFlag(name: string): unknown;
   registerTool(tool: ToolDefinition): void;
   registerMessageRenderer(
     customType: string,
