@@ -172,6 +172,15 @@ func TestLandMergesAndTestsAgainWhenTheTargetMoves(t *testing.T) {
 	}
 }
 
+func TestLandTestsNoCommitWithWhatAnotherHasBuilt(t *testing.T) {
+	l := newLandRig(t)
+	gittest.Write(t, l.Dir, ".git/info/exclude", "built")
+	gittest.Commit(t, l.Dir, ".bedsit.toml", "[test]\ncommand = ['/bin/sh', '-c', '[ ! -e makes ] || : >built; [ ! -e bad ] && { [ ! -e needs ] || [ -e built ]; }']\n")
+	l.branch("x", "needs")
+	gittest.Commit(t, l.branch("y", "makes"), "bad", "")
+	l.lands("tests_failed tests_failed", "x", "y")
+}
+
 func TestLandUsesTheTargetsSettings(t *testing.T) {
 	l := newLandRig(t)
 	gittest.Commit(t, l.branch("x", "bad"), ".bedsit.toml", "[test]\ncommand = ['true']\n[land]\ntest = false\n")

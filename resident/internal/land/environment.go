@@ -140,7 +140,7 @@ func (s *Feature) facts(r *core.Request) string {
 		lands = len(open(tx, func(l *landing) bool { return l.Task != "" && l.Task == s.mail.OpenTask(now.Role) })) > 0
 		return nil
 	})
-	if err != nil { // the completion is refused for the same reason
+	if err != nil || !workspace.InLinkedWorktree(who.Dir) { // an error also refuses the completion
 		return ""
 	}
 	// A mail tool brings no environment.
@@ -148,7 +148,7 @@ func (s *Feature) facts(r *core.Request) string {
 	ctx, cancel := context.WithTimeout(r.Client.Ctx, factsTime)
 	defer cancel()
 	facts := s.worktrees.Manager.Facts(ctx, who)
-	if lands && facts != "" {
+	if lands {
 		facts += " If the task is done, bedsit lands it now, and says how that ends."
 	}
 	return facts

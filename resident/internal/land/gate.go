@@ -100,6 +100,9 @@ func (rd *round) test(ctx context.Context, commit, what string) (frame.TestRun, 
 	}, frame.RunTestsArgs{Root: dir})
 	// The lane's advice is about the stage, which will be gone.
 	run.Next, run.Notes = nil, append(run.Notes, rd.target.Missing...)
+	if run.Kind == frame.TestsTimedOut {
+		run.Next = []string{"If the suite needs longer, raise timeout under [test] in the .bedsit.toml of " + rd.line.target + "."}
+	}
 	return run, cmp.Or(err, ctx.Err())
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -42,6 +43,9 @@ func (s *Feature) wake(line line) {
 }
 
 func (r *runner) run(ctx context.Context) {
+	if err := r.worktrees.Manager.RemoveStage(r.line.repository, r.line.target); err != nil {
+		r.Log.Warn().Err(err).Msg("cannot remove the worktree of an interrupted landing")
+	}
 	for r.takeWaking() {
 		for more := true; more && ctx.Err() == nil; {
 			more = r.takeTurn(ctx)
@@ -126,9 +130,6 @@ func (s *Feature) updateAll(ctx context.Context, list []*landing, change func(tx
 
 // tellOfPause tells the askers that their landings cannot go on until somebody brings an environment.
 func (r *runner) tellOfPause(ctx context.Context, list []*landing) {
-	if err := r.worktrees.Manager.RemoveStage(list[0].Candidate); err != nil {
-		r.Log.Warn().Err(err).Msg("cannot remove the worktree of an interrupted landing")
-	}
 	r.updateAll(ctx, list, func(tx *ledger.Tx, _ int, l *landing) {
 		r.mail.Notify(tx, l.Asker, fmt.Sprintf("The landing of %s on %s is paused: the sidecar has restarted, and keeps nobody's environment. "+
 			"It goes on with your next worktree command in that project, such as `bedsit worktree ls`.", l.Branch, l.Target))
@@ -149,26 +150,27 @@ func (r *runner) tidyUp(ctx context.Context, who workspace.Caller, l *landing) (
 	if l.Keep {
 		return ""
 	}
-	var inside worker
-	if err := r.Ledger.Do(func(*ledger.Tx) error { inside = r.workerIn(l); return nil }); err != nil {
+	var inside []worker
+	if err := r.Ledger.Do(func(*ledger.Tx) error { inside = r.workersIn(l); return nil }); err != nil {
 		return stays + reason(err)
 	}
-	switch {
-	case inside.role == l.Asker:
-		return stays + inside.role + " works in it."
-	case inside.hasTask && (inside.busy || l.LaunchTask != ""):
-		return stays + inside.role + " has an open task there."
-	case inside.role != "" && !r.worktrees.Manager.HasOnly(ctx, who, l.Candidate, l.Tip):
+	for _, w := range inside {
+		switch {
+		case w.role == l.Asker || w.launcher == "":
+			return stays + w.role + " works in it."
+		case w.hasTask && (w.busy || l.LaunchTask != ""):
+			return stays + w.role + " has an open task there."
+		}
+	}
+	if len(inside) > 0 && !r.worktrees.Manager.HasOnly(ctx, who, l.Candidate, l.Tip) {
 		return stays + "it has newer work."
 	}
-	if inside.role != "" {
-		stopped, err := r.launches.StopLaunched(ctx, inside.role, l.Asker)
-		if err != nil {
-			return stays + reason(err)
-		}
-		if stopped {
-			detail = inside.role + " is stopped. "
-		}
+	stopped, err := r.launches.StopIn(ctx, l.Path, l.Asker)
+	if err != nil {
+		return stays + reason(err)
+	}
+	if len(stopped) > 0 {
+		detail = "Stopped " + strings.Join(stopped, ", ") + ". "
 	}
 	if err := r.worktrees.Manager.RemoveLanded(ctx, who, l.Candidate); err != nil {
 		return detail + stays + reason(err)

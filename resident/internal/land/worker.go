@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
@@ -20,15 +20,24 @@ type worker struct {
 	hasTask, busy  bool
 }
 
-// workerIn prefers the agent that the landing knows, and then one that was launched. Only a job may call it.
-func (s *Feature) workerIn(l *landing) (found worker) {
+// workersIn lists the live agents in a landing's worktree. Only a job may call it.
+func (s *Feature) workersIn(l *landing) (list []worker) {
 	for role := range s.Claims.Roles() {
-		inside := slices.ContainsFunc([]string{role.MountedIn, role.Cwd}, func(dir string) bool { return strings.HasPrefix(dir+"/", l.Path+"/") })
-		if !role.Held() || !inside {
-			continue
+		if role.Held() && (files.Within(role.MountedIn, l.Path) || files.Within(role.Cwd, l.Path)) {
+			list = append(list, worker{role.Name, role.LaunchedBy, s.mail.OpenTask(role.Name) != "", s.mail.RoleState(role) != frame.Idle})
 		}
-		if found.role == "" || role.Name == l.Worker || found.role != l.Worker && found.launcher == "" && role.LaunchedBy != "" {
-			found = worker{role.Name, role.LaunchedBy, s.mail.OpenTask(role.Name) != "", s.mail.RoleState(role) != frame.Idle}
+	}
+	return list
+}
+
+// workerIn prefers the agent that the landing knows, and then one that was launched.
+func (s *Feature) workerIn(l *landing) (found worker) {
+	for _, w := range s.workersIn(l) {
+		if w.role == l.Worker {
+			return w
+		}
+		if found.launcher == "" {
+			found = w
 		}
 	}
 	return found

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -19,30 +20,41 @@ type Landing interface {
 	Plan(ctx context.Context, c *core.Call, dir string) (follow func(tx *ledger.Tx, role, task string), err error)
 }
 
-// StopLaunched ends a role's agent if by, a role or the operator, may stop it, and waits until it is gone. It is false for any other.
-func (s *Feature) StopLaunched(ctx context.Context, role, by string) (stopped bool, err error) {
-	var r Record
-	var stopping <-chan error
+// StopIn ends the mounted agents in a worktree that by, a role or the operator, may stop, and what the last agent
+// that has ended there left running. It waits until all are gone, and names those that were alive.
+func (s *Feature) StopIn(ctx context.Context, worktree, by string) (stopped []string, err error) {
+	var records []Record
+	var stops []<-chan error
 	err = s.Ledger.Do(func(tx *ledger.Tx) error {
-		var found bool
-		r, found = Latest(tx, role)
-		if found && r.Ended.IsZero() && (by == frame.Operator || slices.Contains(r.Above, by)) {
-			stopping = s.stopLaunch(tx, r, by)
+		stays := func(r Record) bool {
+			return r.Worktree != worktree || r.State == frame.LaunchStarting || by != frame.Operator && !slices.Contains(r.Above, by)
+		}
+		over := slices.DeleteFunc(Ended(tx), stays)
+		records = slices.DeleteFunc(Live(tx), stays)
+		for _, r := range append(over[max(0, len(over)-1):], records...) {
+			stops = append(stops, s.stopLaunch(tx, r, by))
 		}
 		return nil
 	})
-	if stopping == nil || err != nil {
-		return false, err
+	if err != nil {
+		return nil, err
 	}
-	select {
-	case err = <-stopping:
-	case <-ctx.Done():
+	for _, stop := range stops {
+		select {
+		case failure := <-stop:
+			err = errors.Join(err, failure)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
 	}
-	for err == nil && r.Ended.IsZero() && pause.For(ctx, 10*time.Millisecond) {
-		err = s.Ledger.Do(func(tx *ledger.Tx) error {
-			r = r.Reload(tx)
-			return nil
-		})
+	for _, r := range records {
+		stopped = append(stopped, r.Role)
+		for err == nil && r.Ended.IsZero() && pause.For(ctx, 10*time.Millisecond) {
+			err = s.Ledger.Do(func(tx *ledger.Tx) error {
+				r = r.Reload(tx)
+				return nil
+			})
+		}
 	}
-	return !r.Ended.IsZero(), err
+	return stopped, err
 }

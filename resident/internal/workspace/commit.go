@@ -83,7 +83,7 @@ func (r *repository) commitAll(ctx context.Context, w record, message string) (f
 	if err := r.stageAll(ctx, in, s); err != nil {
 		return result, err
 	}
-	if !s.merging && staged(ctx, in, s.Head) { // the edits only undid what was staged
+	if !s.merging && staged(ctx, in, s.Head) { // the edits only undid what was staged, or were of submodules that are behind
 		return frame.WorktreeCommitted{Path: w.path, Branch: s.Branch, LeftOut: s.copies}, nil
 	}
 	if err := r.change(ctx, in.Input(message), args...); err != nil {
@@ -100,6 +100,8 @@ type uncommitted struct {
 	merging bool
 	// copies are the untracked files that bedsit copied in. They are not the agent's work, and may be secret.
 	copies []string
+	// behind are the submodules that have not caught up with their recorded commit. To commit one would undo its update.
+	behind []string
 }
 
 // readUncommitted refuses a worktree that is in the middle of anything but a merge.
@@ -124,14 +126,34 @@ func (r *repository) readUncommitted(ctx context.Context, w record) (s uncommitt
 		}
 		return copied
 	})
+	for _, name := range s.index.submodules {
+		if slices.Contains(s.edited, name) && s.isBehind(ctx, name) {
+			s.behind = append(s.behind, name)
+		}
+	}
 	// An edit that git was told to overlook is a local one, which no commit is meant to hold.
 	hidden := setOf(slices.Concat(s.index.assumed, s.index.skipped))
 	s.edited = slices.DeleteFunc(s.edited, func(name string) bool { return hidden[name] })
 	return s, cmp.Or(notOnBranch, err)
 }
 
+// isBehind is also true if the submodule lacks its recorded commit.
+func (s uncommitted) isBehind(ctx context.Context, submodule string) bool {
+	dir := filepath.Join(s.root, submodule)
+	recorded, err := s.git.Run(ctx, "rev-parse", ":0:"+submodule)
+	if err != nil || !exists(filepath.Join(dir, ".git")) { // it is in conflict, or has been removed
+		return false
+	}
+	behind, err := s.git.In(dir).Contains(ctx, recorded, "HEAD")
+	return behind || err != nil
+}
+
 func (r *repository) stageAll(ctx context.Context, in git.Git, s uncommitted) error {
-	if err := r.change(ctx, in, "add", "--update"); err != nil || len(s.untracked) == 0 {
+	args := []string{"add", "--update", "--", "."}
+	for _, name := range s.behind {
+		args = append(args, ":(exclude,literal)"+name)
+	}
+	if err := r.change(ctx, in, args...); err != nil || len(s.untracked) == 0 {
 		return err
 	}
 	return r.change(ctx, in.Input(nulTerminated(s.untracked)), "update-index", "--add", "-z", "--stdin")

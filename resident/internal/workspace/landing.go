@@ -71,12 +71,22 @@ func (m *Manager) CommitLeft(ctx context.Context, c Caller, of Candidate, messag
 
 // InRepository is true if dir is in a checkout of the repository with that common directory. It runs no git.
 func InRepository(dir, common string) bool {
-	for dir = socket.Canonical(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if filepath.Join(dir, ".git") == common || within(git.LinkedDir(dir), common) {
-			return true
-		}
+	top := topOf(dir)
+	return filepath.Join(top, ".git") == common || within(git.LinkedDir(top), common)
+}
+
+// InLinkedWorktree is true if dir is in a checkout other than its repository's main one. It runs no git.
+func InLinkedWorktree(dir string) bool {
+	gitDir := git.LinkedDir(topOf(dir))
+	return gitDir != "" && exists(filepath.Join(gitDir, "commondir"))
+}
+
+// topOf returns the nearest folder at or above dir that has a .git, or the root.
+func topOf(dir string) string {
+	for dir = socket.Canonical(dir); dir != filepath.Dir(dir) && !exists(filepath.Join(dir, ".git")); {
+		dir = filepath.Dir(dir)
 	}
-	return false
+	return dir
 }
 
 // Some names the first few of a list that may be long.
@@ -115,6 +125,8 @@ type Target struct {
 	sources  []string // where dependencies come from
 	rules    rules
 	stage    stage
+	stageErr error
+	shown    bool // tests may have run on the stage
 }
 
 // OpenTarget looks at the target of candidates that share one. The caller must call Close.
@@ -165,9 +177,12 @@ func (t *Target) Close(ctx context.Context) error {
 }
 
 // RemoveStage removes the stage that a kill has left of a landing. It runs no git.
-func (m *Manager) RemoveStage(of Candidate) error {
-	r := &repository{Manager: m, common: of.Repository, folder: filepath.Join(m.root, folderName(of.Repository))}
-	return r.removeStage(r.stagePath(landingStage(of.Target)))
+func (m *Manager) RemoveStage(common, target string) error {
+	r := &repository{Manager: m, common: common, folder: filepath.Join(m.root, folderName(common))}
+	if path := r.stagePath(landingStage(target)); exists(path) {
+		return r.removeStage(path)
+	}
+	return nil
 }
 
 // Has is true if the target's base has a commit.
@@ -195,9 +210,10 @@ func (t *Target) Preview(ctx context.Context, head, tip string) (Preview, error)
 // The first call makes the stage, with files if it is for tests.
 func (t *Target) Join(ctx context.Context, head string, b Branch, forTests bool) (commit string, err error) {
 	if t.stage.path == "" {
-		if err := t.makeStage(ctx, forTests); err != nil {
-			return "", err
-		}
+		t.stageErr = t.makeStage(ctx, forTests)
+	}
+	if t.stageErr != nil {
+		return "", t.stageErr
 	}
 	rules := t.rules
 	switch {
@@ -231,9 +247,17 @@ func (t *Target) makeStage(ctx context.Context, forTests bool) error {
 
 // Show checks a commit out on the stage, ready for its tests, and returns the stage's folder.
 func (t *Target) Show(ctx context.Context, commit string) (string, error) {
-	if err := t.step(ctx, func(r *repository) error { return r.resetStage(ctx, t.stage, commit) }); err != nil {
+	err := t.step(ctx, func(r *repository) error {
+		if err := r.resetStage(ctx, t.stage, commit); err != nil || !t.shown {
+			return err
+		}
+		// What was built from another commit could make this one pass.
+		return r.change(ctx, t.stage.git, "clean", "--quiet", "-ffdx")
+	})
+	if err != nil {
 		return "", err
 	}
+	t.shown = true
 	t.Missing = t.r.makeReady(ctx, t.stage.path, t.sources...)
 	return t.stage.path, ctx.Err()
 }

@@ -95,20 +95,27 @@ func tipOf(ctx context.Context, g git.Git, target string) (string, error) {
 	return tip, err
 }
 
-// mayEdit lets an agent commit and sync in the checkout that it works in, and in a worktree of
-// its own or of an agent that has ended.
+// mayEdit lets an agent commit and sync where it works and in its own worktrees, and
+// also in any other of bedsit's in which no other agent works and whose owner is not a live agent.
 func (m *Manager) mayEdit(ctx context.Context, c Caller, w record) error {
-	if c.Role == "" {
+	if c.Role == "" || w.owner == c.Role {
 		return nil
 	}
-	here, _ := m.locate(ctx, c) // the caller may be anywhere
 	list, err := m.roster()
-	// A main checkout may have other worktrees below it, so being inside it proves nothing.
-	if here.Root == w.path || git.LinkedDir(w.path) != "" && list.inside(w.path).alive(c.Role) {
+	if err != nil {
+		return err
+	}
+	here, _ := git.New(c.Env, socket.Canonical(c.Dir)).Locate(ctx) // the caller may be anywhere
+	inside := list.inside(w.path)
+	switch {
+	case here.Root == w.path:
 		return nil
-	}
-	if w.owner == "" {
+	case git.LinkedDir(w.path) != "" && inside.alive(c.Role): // a main checkout may have other worktrees below it
+		return nil
+	case w.byHand():
 		return frame.Errorf(frame.Forbidden, "%s belongs to the operator, and you do not work in it; ask your user to do this", w.path)
+	case len(inside) > 0:
+		return frame.Errorf(frame.Forbidden, "%s works in %s; ask it, or your user, to do this", some(inside.roles()), w.path)
 	}
-	return cmp.Or(err, c.mayTouch(w, list))
+	return c.mayTouch(w, list)
 }

@@ -44,6 +44,9 @@ func (m *Manager) sync(ctx context.Context, c Caller, name, into, message string
 	// The repository's rules for history are about its target, and a landing keeps them.
 	mergeErr := r.changeFiles(ctx, in.Config("branch."+s.Branch+".mergeOptions="),
 		"merge", "--quiet", "--ff", "--no-edit", "--no-autostash", "--message", message, tip)
+	if len(s.index.submodules) > 0 && len(s.nested) == 0 && !slices.ContainsFunc(s.index.submodules, func(name string) bool { return slices.Contains(s.edited, name) }) {
+		_ = r.change(ctx, in, "submodule", "--quiet", "update", "--recursive", "--checkout") // commit leaves out one that stays behind
+	}
 	if mergeErr == nil {
 		result.Commit, err = in.Commit(ctx, "HEAD")
 		return result, err

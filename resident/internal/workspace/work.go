@@ -84,15 +84,15 @@ func (m *Manager) work(ctx context.Context, c Caller, root, target string) (*fra
 	return w, err
 }
 
-// Facts words what bedsit sees in the linked worktree around the caller's folder, for a task's result. Elsewhere it returns "".
+// Facts words what bedsit sees in the worktree around the caller's folder, for a task's result.
 func (m *Manager) Facts(ctx context.Context, c Caller) string {
+	var work *frame.Work
 	w, err := m.find(ctx, c, "")
-	if err != nil || git.LinkedDir(w.path) == "" || git.LinkedDir(w.path) == w.repository {
-		return ""
+	if err == nil {
+		work, err = m.work(ctx, c, w.path, comparedWith(ctx, c, w, ""))
 	}
-	work, err := m.work(ctx, c, w.path, comparedWith(ctx, c, w, ""))
 	if err != nil {
-		return safetext.Excerpt(fmt.Sprintf("[bedsit could not look at the worktree %s: %s]", w.path, gitSaid(err)), 500)
+		return safetext.Excerpt(fmt.Sprintf("[bedsit could not look at the worktree %s: %s]", c.Dir, gitSaid(err)), 500)
 	}
 	text := fmt.Sprintf("[bedsit saw] Branch %s against %s: %s.", cmp.Or(work.Branch, "(detached)"), work.Into, work)
 	if work.FilesChanged > 0 {

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
@@ -119,6 +120,32 @@ func TestOnlyHooksNeedPermissionToRun(t *testing.T) {
 	worker.Dir = f.repo
 	_, err = f.m.sync(t.Context(), worker, "x", "", "")
 	f.refused(err, "belongs to lead")
+	f.living(Resident{Role: "other", Dir: path})
+	_, err = f.m.sync(t.Context(), worker, "x", "", "")
+	f.refused(err, "other works in")
+}
+
+func TestCommitDoesNotUndoTheUpdateOfASubmodule(t *testing.T) {
+	f := setUp(t)
+	library := gittest.Repo(t)
+	f.git(f.repo, "-c", "protocol.file.allow=always", "submodule", "add", "--quiet", library, "lib")
+	f.git(f.repo, "commit", "--quiet", "--message", "Add a library")
+	path := f.add("x")
+	f.git(path, "-c", "protocol.file.allow=always", "submodule", "update", "--init")
+	newer := f.commit(f.repo+"/lib", "new.txt", "not pushed, so that no update can fetch it")
+	f.git(f.repo, "commit", "--quiet", "--all", "--message", "Update the library")
+	_, err := f.m.sync(t.Context(), f.caller, "x", "", "")
+	f.ok(err)
+	f.write(path, "b.txt", "b")
+	_, err = f.m.commit(t.Context(), f.caller, "x", "Work")
+	f.ok(err)
+	f.equal(f.git(path, "rev-parse", "HEAD:lib"), newer)
+
+	own := f.commit(path+"/lib", "own.txt", "own")
+	f.git(path+"/lib", "fetch", "--quiet", f.repo+"/lib")
+	_, err = f.m.commit(t.Context(), f.caller, "x", "Change the library")
+	f.ok(err)
+	f.equal(f.git(path, "rev-parse", "HEAD:lib"), own)
 }
 
 func TestListShowsWorkAndOverlaps(t *testing.T) {
@@ -142,5 +169,6 @@ func TestListShowsWorkAndOverlaps(t *testing.T) {
 	f.equal(strings.Join(got, "\n"), `x: 2 commits, 2 files changed, nothing uncommitted, tests passed [{y [shared.txt]}]
 y: 0 commits, 1 file changed, 1 uncommitted, tests failed [{x [shared.txt]}]
 z: 0 commits, 0 files changed, nothing uncommitted, untested []`)
-	f.equal(f.m.Facts(t.Context(), f.caller), "")
+	f.equal(InLinkedWorktree(f.repo), false)
+	f.equal(InLinkedWorktree(x), true)
 }
