@@ -181,6 +181,25 @@ func TestLandTestsNoCommitWithWhatAnotherHasBuilt(t *testing.T) {
 	l.lands("tests_failed tests_failed", "x", "y")
 }
 
+func TestLandDoesNotSplitABatchForASuiteThatIsTooSlow(t *testing.T) {
+	l := newLandRig(t)
+	l.branch("x", "x")
+	l.branch("y", "y")
+	gittest.Commit(t, l.Dir, ".bedsit.toml", "[test]\ncommand = ['sleep', '600']\ntimeout = 0.1\n")
+	l.has(l.lands("refused refused", "x", "y"), "raise timeout under [test]")
+}
+
+func TestLandStopsTheLaunchedAgentAndRemovesItsWorktree(t *testing.T) {
+	s := newStage(t)
+	l := withSuite(&worktreeRig{s.Rig})
+	s.OK("launch", "pi", "--role", "worker", "--new-worktree", "Work.")
+	gittest.Write(t, s.shown("worker").Dir, "x", "x")
+	l.has(l.lands("landed", "worker"), "Stopped worker. Its worktree is removed.")
+	l.same(s.shown("worker").State, frame.LaunchEnded)
+	l.mainHas("x")
+	l.same(l.checkouts(), 1)
+}
+
 func TestLandUsesTheTargetsSettings(t *testing.T) {
 	l := newLandRig(t)
 	gittest.Commit(t, l.branch("x", "bad"), ".bedsit.toml", "[test]\ncommand = ['true']\n[land]\ntest = false\n")

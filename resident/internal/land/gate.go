@@ -6,12 +6,16 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
 )
+
+// suiteTime is what a whole suite gets where no settings say. The lane's own default suits the few tests that an agent runs at a time.
+const suiteTime = 30 * time.Minute
 
 // wantsTests follows the target's settings, and else the user's.
 func (rd *round) wantsTests() (bool, error) {
@@ -40,11 +44,15 @@ func (rd *round) landPassing(ctx context.Context) error {
 			return err
 		case !run.Passed:
 			failing, failure = end, run
-		default:
-			if err := rd.land(ctx, part); err != nil {
-				return err
+			if run.Kind == frame.TestsTimedOut {
+				err = rd.afterTimeout(ctx)
 			}
-			landed, rd.passed = end, rd.target.Base
+		default:
+			landed, rd.tested, rd.alone = end, part[len(part)-1].Commit, run
+			err = rd.land(ctx, part)
+		}
+		if err != nil {
+			return err
 		}
 	}
 	if landed == len(rd.chain) {
@@ -53,29 +61,53 @@ func (rd *round) landPassing(ctx context.Context) error {
 	return rd.blame(ctx, rd.chain[landed], failure)
 }
 
+// afterTimeout finds out whether the suite is too slow or a branch makes it hang. In that case the
+// runs that look for the branch get only a few times what the target needs.
+func (rd *round) afterTimeout(ctx context.Context) error {
+	if err := rd.testTarget(ctx); err != nil {
+		return err
+	}
+	if rd.alone.Kind == frame.TestsTimedOut {
+		return fmt.Errorf("the tests of %[1]s run out of time even with no branch on it; raise timeout under [test] in its .bedsit.toml, then land again\n%s",
+			rd.line.target, lane.Text(rd.alone))
+	}
+	if rd.alone.Passed {
+		rd.timeout = min(rd.timeout, 2*time.Minute+time.Duration(5*rd.alone.Seconds)*time.Second)
+	}
+	return nil
+}
+
+// testTarget makes sure that alone is the result of the target as it stands.
+func (rd *round) testTarget(ctx context.Context) error {
+	if rd.tested == rd.target.Base {
+		return nil
+	}
+	run, err := rd.test(ctx, rd.target.Base, rd.line.target+" alone")
+	if err == nil {
+		rd.tested, rd.alone = rd.target.Base, run
+	}
+	return err
+}
+
+func (rd *round) targetFails() bool { return rd.tested == rd.target.Base && !rd.alone.Passed }
+
 // blame fails a landing whose tests fail on top of the target, once it is known whether the target passes alone.
 func (rd *round) blame(ctx context.Context, l *landing, failure frame.TestRun) error {
-	base := rd.target.Base
-	if base != rd.passed && base != rd.broken {
-		run, err := rd.test(ctx, base, l.Target+" alone")
-		if err != nil {
-			return err
-		}
-		if run.Passed {
-			rd.passed = base
-		} else {
-			rd.broken, rd.brokenRun = base, run
-		}
+	if err := rd.testTarget(ctx); err != nil {
+		return err
 	}
 	switch {
 	case rd.target.Moved(ctx):
 		return workspace.ErrTargetMoved
-	case base == rd.broken && hasNoTests(failure):
+	case rd.targetFails() && hasNoTests(failure):
 		rd.fail(ctx, l, frame.LandRefused, "No tests were found, and nothing lands untested unasked. Land with --no-test, "+
 			"or in .bedsit.toml name a [test] command or set test = false under [land].", nobody)
-	case base == rd.broken && !hasNoTests(rd.brokenRun):
-		rd.fail(ctx, l, frame.LandTestsFailed, fmt.Sprintf("%s fails its tests alone, so no branch is to blame. Mend it, then land again.\n%s",
-			l.Target, lane.Text(rd.brokenRun)), nobody)
+	case rd.targetFails() && !hasNoTests(rd.alone):
+		cause := l.Target + " fails its tests alone"
+		if rd.alone.Kind != frame.TestsFinished {
+			cause = "The tests of " + l.Target + " alone do not run to their end in a fresh worktree"
+		}
+		rd.fail(ctx, l, frame.LandTestsFailed, cause+", so no branch is to blame. Mend that, then land again.\n"+lane.Text(rd.alone), nobody)
 	default:
 		rd.fail(ctx, l, frame.LandTestsFailed, fmt.Sprintf("The tests fail once it is merged into %s.\n%s", l.Target, lane.Text(failure)), itsWorker)
 	}
@@ -94,7 +126,7 @@ func (rd *round) test(ctx context.Context, commit, what string) (frame.TestRun, 
 		return frame.TestRun{}, err
 	}
 	run, err := rd.lanes.Lanes.Run(ctx, lane.Caller{
-		Role: frame.Sidecar, Cwd: dir, Env: rd.who.Env, SettingsFrom: rd.settings,
+		Role: frame.Sidecar, Cwd: dir, Env: rd.who.Env, SettingsFrom: rd.settings, DefaultTimeout: rd.timeout.Seconds(),
 		Permit:   func() error { return nil }, // each asker was allowed when it asked
 		Progress: func(text string) { rd.say("testing %s: %s", what, text) },
 	}, frame.RunTestsArgs{Root: dir})

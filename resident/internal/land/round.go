@@ -27,6 +27,8 @@ type round struct {
 	settings string
 	// chain holds the landings that are merged, each on top of the one before. Their Commit is the result.
 	chain []*landing
+	// timeout is what a test run gets unless the settings say otherwise.
+	timeout time.Duration
 }
 
 // round deals with at least the first of the landings, unless the target moves or the sidecar stops.
@@ -35,7 +37,7 @@ func (r *runner) round(ctx context.Context, who workspace.Caller, list []*landin
 	if at := slices.IndexFunc(list, func(l *landing) bool { return l.NoTest != list[0].NoTest }); at >= 0 {
 		list = list[:at]
 	}
-	rd := &round{runner: r, who: who}
+	rd := &round{runner: r, who: who, timeout: suiteTime}
 	err := rd.play(ctx, list)
 	if err == nil || errors.Is(err, workspace.ErrTargetMoved) {
 		return
@@ -76,7 +78,7 @@ func (rd *round) play(ctx context.Context, list []*landing) (err error) {
 	tests = tests && !list[0].NoTest
 	for _, l := range list {
 		// On a target that fails alone, only a branch that mends it can land, so each is tried by itself.
-		if len(rd.chain) == 0 || rd.target.Base != rd.broken {
+		if len(rd.chain) == 0 || !rd.targetFails() {
 			rd.merge(ctx, l, tests)
 		}
 	}
@@ -127,7 +129,7 @@ func (rd *round) merge(ctx context.Context, l *landing, forTests bool) {
 	}
 }
 
-// commitLeft settles what is to land, and is false if the landing has failed.
+// commitLeft fixes the commit that is to land, and is false if the landing has failed.
 func (rd *round) commitLeft(ctx context.Context, l *landing) bool {
 	who, known := rd.callerOf(l) // the commit is by whoever asked
 	if !known {

@@ -24,9 +24,9 @@ type runner struct {
 	woken bool
 	doing string
 
-	// passed is the last commit that this runner has seen pass, and broken the last that failed with no branch on it.
-	passed, broken string
-	brokenRun      frame.TestRun
+	// tested is the last commit of the target whose result this runner has seen, and alone is that result.
+	tested string
+	alone  frame.TestRun
 }
 
 // wake makes sure that a line is looked at once more.

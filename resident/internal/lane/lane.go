@@ -42,6 +42,8 @@ type Caller struct {
 	Others []string
 	// SettingsFrom, if set, is a checkout whose settings files count in place of those in the tree under test.
 	SettingsFrom string
+	// DefaultTimeout, if set, is the seconds that a run gets where no settings say.
+	DefaultTimeout float64
 	// Permit refuses a caller that may not run project code. It is asked again after a wait.
 	Permit func() error
 	// Approve, if set, returns once the caller may have the code in root run. It may wait for a person.

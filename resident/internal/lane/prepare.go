@@ -144,7 +144,7 @@ func (l *Lanes) settingsAt(c Caller, at site) (settings.Test, error) {
 	if len(user.Command) > 0 {
 		return test, frame.Errorf(frame.Invalid, "settings %s: test.command belongs in a project's %s; move it there", l.config, settings.ProjectFile)
 	}
-	test.Timeout = cmp.Or(test.Timeout, top.Timeout, user.Timeout, defaultTimeout)
+	test.Timeout = cmp.Or(test.Timeout, top.Timeout, user.Timeout, c.DefaultTimeout, defaultTimeout)
 	test.Width = cmp.Or(test.Width, top.Width, user.Width, 1)
 	test.Exclude = excludedFolders(at, top, test)
 	test.Scope.Machine = test.Scope.Machine || top.Scope.Machine || user.Scope.Machine

@@ -105,7 +105,7 @@ func (m *Manager) mayEdit(ctx context.Context, c Caller, w record) error {
 	if err != nil {
 		return err
 	}
-	here, _ := git.New(c.Env, socket.Canonical(c.Dir)).Locate(ctx) // the caller may be anywhere
+	here, _ := m.locate(ctx, c) // the caller may be anywhere
 	inside := list.inside(w.path)
 	switch {
 	case here.Root == w.path:
