@@ -39,7 +39,7 @@ type OverviewQuery struct {
 	All      bool   `json:"all,omitempty"`
 	Project  string `json:"project,omitempty"`
 	Branches bool   `json:"branches,omitempty"`
-	// Recent is how many of the latest messages and events to include.
+	// Recent is how many of the latest messages and events to include. With any, the landings are included too.
 	Recent int `json:"recent,omitempty"`
 }
 
@@ -55,6 +55,8 @@ type Overview struct {
 	Mail   []Entry      `json:"mail,omitempty"`
 	Events []Event      `json:"events,omitempty"`
 	Lanes  []LaneStatus `json:"lanes,omitempty"`
+	// Landings are the merge queue, in order.
+	Landings []OpenLanding `json:"landings,omitempty"`
 }
 
 // Revision rises whenever the [Overview] may have changed. It starts afresh with each sidecar.

@@ -33,8 +33,8 @@ func (s *sidecar) addFeatures() {
 	lanes := lane.Register(s.Sidecar, worktrees)
 	lanes.Approvals = queue
 	launches := launch.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, worktrees)
-	land.Register(s.Sidecar, s.roles, s.mail, worktrees, lanes, launches)
-	roster.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, lanes, launches)
+	landings := land.Register(s.Sidecar, s.roles, s.mail, worktrees, lanes, launches)
+	roster.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, lanes, launches, landings)
 	cleanup.Register(s.Sidecar, s.mail.Store, worktrees, lanes)
 }
 

@@ -16,9 +16,9 @@ func topCommands(a *app) []*cobra.Command {
 	query := frame.OverviewQuery{Branches: true, Recent: 100}
 	cmd := &cobra.Command{
 		Use:   "top",
-		Short: "Watch agents, mail and tests live; send, cancel and open from there",
-		Long: "A live view of the agents by project, with recent mail, the test lane, claim moves and refusals.\n" +
-			"Whoever needs you comes first. Press ? for the keys. With --json it prints the view's data once.",
+		Short: "Watch agents and worktrees live; approve, send, diff and land from there",
+		Long: "A live view of the agents and worktrees, with the landing queue, the test lane and recent mail.\n" +
+			"Approvals come first, and one key answers each. Press ? for the keys. With --json it prints the view's data once.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.top(cmd.Context(), query) },
 	}

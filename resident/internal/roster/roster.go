@@ -13,6 +13,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/evidence"
+	"github.com/bedsit-dev/bedsit/resident/internal/land"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -29,11 +30,12 @@ type roster struct {
 	mail     *mail.Store
 	lanes    *lane.Feature
 	launches *launch.Feature
+	landings *land.Feature
 }
 
 // Register adds the roster to a sidecar.
-func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, lanes *lane.Feature, launches *launch.Feature) {
-	s := &roster{sidecar, holders, projects, store, lanes, launches}
+func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, lanes *lane.Feature, launches *launch.Feature, landings *land.Feature) {
+	s := &roster{sidecar, holders, projects, store, lanes, launches, landings}
 	s.AddOp(frame.OpOverview, core.Slow(core.Anyone, s.overview))
 	s.AddOp(frame.OpWatch, core.Slow(core.Anyone, s.AwaitChange))
 	s.AddOp(frame.OpReserve, s.reserve)
@@ -112,6 +114,7 @@ func (s *roster) overview(_ context.Context, c *core.Call, q frame.OverviewQuery
 		if o.Roles, err = s.list(who, q.Project, q.All); err != nil || q.Recent <= 0 {
 			return err
 		}
+		o.Landings = s.landings.Queue(tx)
 		recent := min(q.Recent, core.KeptEvents)
 		page, err := s.mail.Log(tx, mail.Query{LogQuery: frame.LogQuery{Limit: recent, MaxText: 400}})
 		o.Mail, o.Events = page.Entries, s.RecentEvents(recent)
@@ -151,7 +154,7 @@ func (s *roster) whoTool(_ context.Context, c *core.Call, args frame.WhoArgs) (r
 		return err
 	})
 	w.Projects = slices.DeleteFunc(w.Projects, func(path string) bool { return !paths.IsFolder(path) })
-	w.Hosts = s.launches.Hosts(c.Env)
+	w.Hosts = s.launches.HostsFor(c)
 	addBranches(w.Roles)
 	result.Text = whoText(w)
 	return result, err

@@ -88,26 +88,24 @@ func (f *facts) addWork(w *frame.Worktree) {
 	}
 }
 
-// landings draws the merge queue: a line for each stage that a branch is in, the most advanced first.
+// landings draws the merge queue, with a line for the branches in each phase for each target.
 func (m *model) landings() (lines []string) {
-	byStage := map[string][]string{}
-	var stages []string
-	for i, w := range m.worktrees {
-		if w.Landing == "" {
-			continue
+	const most = 4
+	var phases []string
+	branches, since := map[string][]string{}, map[string]string{}
+	for _, l := range m.overview.Landings {
+		phase := l.Into + " ← " + l.Phase
+		if branches[phase] == nil {
+			phases, since[phase] = append(phases, phase), l.Since
 		}
-		stage := w.Landing + " for " + w.MergeTarget
-		if byStage[stage] == nil {
-			stages = append(stages, stage)
-		}
-		byStage[stage] = append(byStage[stage], worktreeName(&m.worktrees[i]))
+		branches[phase] = append(branches[phase], l.Branch)
 	}
-	if len(stages) == 0 {
+	if len(phases) == 0 {
 		return nil
 	}
-	lines = []string{rule("Landing", "", m.width)}
-	for _, stage := range stages {
-		lines = append(lines, " "+cyan.of(stage+":")+" "+plain.of(strings.Join(byStage[stage], ", ")))
+	lines = []string{rule("Landing queue", fmt.Sprint(len(m.overview.Landings), " in all"), m.width)}
+	for _, phase := range phases[:min(len(phases), most)] {
+		lines = append(lines, m.ago(since[phase])+cyan.of(phase)+"  "+plain.of(strings.Join(branches[phase], ", ")))
 	}
 	return lines
 }

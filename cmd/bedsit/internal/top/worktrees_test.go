@@ -4,12 +4,15 @@ import (
 	"errors"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
 func withWorktrees() (*model, *recorder) {
-	m, r := start(80, 30, shop())
+	o := shop()
+	o.Landings = []frame.OpenLanding{{Branch: "cart", Into: "main", Phase: "testing", Since: before(time.Minute)}}
+	m, r := start(80, 30, o)
 	m.Update(shopWorktrees())
 	return m, r
 }
@@ -32,8 +35,8 @@ Worktrees   COMMITS FILES UNCOMMITTED TESTS    SAME FILES AS
   cart            2     5           0 passed   old
   old             0     1           1 untested cart
 
-── Landing ─────────────────────────────────────────────────────────────────────
- testing for main: cart
+── Landing queue ─────────────────────────────────────────────────── 1 in all ──
+  1m main ← testing  cart
 `
 	if got := text(m); !strings.Contains(got, want) {
 		t.Errorf("got\n%s\nwant in it%s", got, want)
