@@ -67,6 +67,11 @@ func TestEveryoneWhoWaitsHearsOnceThatAWorkerIsBlocked(t *testing.T) {
 	wantText(t, lines.Text(), "worker is blocked", "git commit")
 	wantText(t, wantNothingYet(t, lead, task), "worker is blocked", "git commit")
 
+	newcomer := r.Resident("newcomer")
+	newTask := newcomer.Send(frame.Task, "prompted", "And the changelog").TaskID
+	wantEqual(t, "a later wait", waiting(t, newcomer, frame.WaitArgs{ID: newTask})().Data.End, frame.WaitBlocked)
+	wantNothingYet(t, newcomer, newTask)
+
 	wantEqual(t, "unread mail", r.Role("late").Unread, 1)
 	r.OK("approve", "worker")
 	wantEqual(t, "unread mail once it is stale", r.Role("late").Unread, 0)

@@ -96,9 +96,10 @@ func (s *Store) askToWrite(tx *ledger.Tx, lacking *unapproved) (err error) {
 	return lacking
 }
 
-func (s *Store) approvalAsked(_ *ledger.Tx, a frame.Approval) {
+// approvalChanged follows a question entering or leaving the queue.
+func (s *Store) approvalChanged(_ *ledger.Tx, a frame.Approval) {
 	b := s.box(a.Role)
-	if a.Kind == frame.ApproveTool { // the prompt is in the queue, which reports it
+	if a.Kind == frame.ApproveTool { // the queue knows this prompt, and reports it
 		b.endPromptWatch()
 	}
 	s.touch(b)
@@ -106,7 +107,7 @@ func (s *Store) approvalAsked(_ *ledger.Tx, a frame.Approval) {
 
 func (s *Store) approvalEnded(tx *ledger.Tx, ended approvals.Ended) {
 	b := s.box(ended.Role)
-	s.touch(b)
+	s.approvalChanged(tx, ended.Approval)
 	s.withdrawBlocked(tx, b)
 	if ended.Kind != frame.ApproveWrite {
 		return

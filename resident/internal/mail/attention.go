@@ -56,7 +56,7 @@ func (s *Store) reportOverdue(tx *ledger.Tx, a frame.Approval) {
 	if a.TerminalOnly {
 		next = "Only the person can answer."
 	}
-	s.reportStandstill(tx, s.box(a.Role), forBlocked, fmt.Sprintf("%s is blocked. It %s\n%s", a.Role, needs(a, longQuestion), next))
+	s.reportBlocked(tx, s.box(a.Role), fmt.Sprintf("%s is blocked. It %s\n%s", a.Role, needs(a, longQuestion), next))
 }
 
 // watchPrompt reports a host that stays at a prompt which is not in the queue.
@@ -71,7 +71,7 @@ func (s *Store) watchPrompt(b *box) {
 		}
 		s.sidecar.RetryUntilStored(watch, func(tx *ledger.Tx) {
 			if watch.Err() == nil && len(s.Approvals.Blocking(b.role)) == 0 {
-				s.reportStandstill(tx, b, forBlocked, b.role+" is blocked. It "+inItsTerminal+", which only the person can give.")
+				s.reportBlocked(tx, b, b.role+" is blocked. It "+inItsTerminal+", which only the person can give.")
 			}
 		})
 	})
@@ -84,25 +84,43 @@ func (d *turnState) endPromptWatch() {
 	}
 }
 
-// reportStandstill sends a notice to each sender of a role's tasks, and ends every wait for that role.
-func (s *Store) reportStandstill(tx *ledger.Tx, b *box, why purpose, text string) {
-	notices := map[string]int64{}
+func (s *Store) reportBlocked(tx *ledger.Tx, b *box, text string) {
+	b.blockedBy, b.knowBlocked = text, s.reportStandstill(tx, b, forBlocked, text)
+}
+
+// catchUpOnBlocked ends a new wait for a role whose question was reported before the waiter had to do with it.
+func (s *Store) catchUpOnBlocked(w *Waiter) {
+	for _, role := range s.awaited(w) {
+		b := s.box(role)
+		if w.end == "" && b.blockedBy != "" && !b.knowBlocked[w.role] {
+			w.finish(frame.WaitBlocked, 0)
+			w.reason, b.knowBlocked[w.role] = b.blockedBy, true
+		}
+	}
+}
+
+// reportStandstill sends a notice to each sender of a role's tasks, and ends every wait for that role. It returns whom it told.
+func (s *Store) reportStandstill(tx *ledger.Tx, b *box, why purpose, text string) map[string]bool {
+	notices, told := map[string]int64{}, map[string]bool{}
 	for sender, tasks := range bySender(b.tasks) {
 		if sender != b.role {
 			notices[sender] = s.tellSender(tx, why, fmt.Sprintf("%s Task %s stays open.", text, tasks[0].id), tasks...)
+			told[sender] = true
 		}
 	}
 	for _, w := range s.waiters {
 		if w.on == b.role && w.end == "" {
 			w.finish(endOf(why), notices[w.role])
-			w.reason = text
+			w.reason, told[w.role] = text, true
 			s.touchRole(w.role)
 		}
 	}
+	return told
 }
 
 // withdrawBlocked takes back the notices that a role is blocked once it no longer is, unless they have gone out.
 func (s *Store) withdrawBlocked(tx *ledger.Tx, b *box) {
+	b.blockedBy = ""
 	if len(s.Approvals.OpenFor(b.role)) > 0 {
 		return
 	}

@@ -83,7 +83,7 @@ func (s *Service) subscribe() {
 		s.dropFollower(c)
 	})
 
-	store.Approvals.Asked.Subscribe(store.approvalAsked)
+	store.Approvals.Asked.Subscribe(store.approvalChanged)
 	store.Approvals.Overdue.Subscribe(store.reportOverdue)
 	store.Approvals.Ended.Subscribe(store.approvalEnded)
 

@@ -99,6 +99,9 @@ type turnState struct {
 	// failure is why its last turn died, until one ends well. failureReported is true until the next one starts.
 	failure         string
 	failureReported bool
+	// blockedBy is the report of an overdue question that is still open, and knowBlocked the roles that have had it.
+	blockedBy   string
+	knowBlocked map[string]bool
 	// stopWatch is set while the host is at a prompt that is yet to be reported.
 	stopWatch context.CancelFunc
 	waiters   []*Waiter

@@ -126,6 +126,7 @@ func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func
 		return nil, err
 	}
 	s.considerUnread(w)
+	s.catchUpOnBlocked(w)
 	b.waiters, s.waiters = append(b.waiters, w), append(s.waiters, w)
 	s.touch(b)
 	s.breakCycle(w)
