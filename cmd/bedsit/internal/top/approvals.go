@@ -101,7 +101,7 @@ func (m *model) choose(key string, ready bool) tea.Cmd {
 	case q.TerminalOnly:
 		m.warn("Only " + q.Role + "'s own terminal takes this answer.")
 	case answer.Allow && !q.seenWhole():
-		m.warn("Not approved: there is more of it. Space shows the rest.")
+		m.warn("Not approved: there is more. Space shows it; or `bedsit approve " + frame.ShortID(q.ID) + "`.")
 	case answer.Always && q.Always == "":
 		m.warn("Not approved: this one cannot be allowed always. y approves it once.")
 	case !ready:

@@ -106,7 +106,8 @@ func (m *model) target() (role *frame.RoleInfo, tree *frame.Worktree) {
 	case rolePage:
 		role = m.role(m.subject)
 	case diffPage:
-		if i := slices.IndexFunc(m.worktrees, func(w frame.Worktree) bool { return w.Path == m.subject }); i >= 0 {
+		i := slices.IndexFunc(m.worktrees, func(w frame.Worktree) bool { return w.Path == m.subject })
+		if i >= 0 {
 			tree = &m.worktrees[i]
 		}
 	}

@@ -117,7 +117,7 @@ func helpLines() (lines []string) {
 		{"y  a  d", "approve the question on the screen; approve it always; deny it"},
 		{"D", "deny it, and give the agent a reason"},
 		{"space  b", "page through a long question, which must be seen whole for a yes"},
-		{"]  [  O", "turn to the next or the last question; open the asker's terminal"},
+		{"]  [  O", "turn to the next or previous question; open the asker's terminal"},
 		{},
 		{"↑ ↓  j k", "move; also PgUp, PgDn, Home (g) and End (G)"},
 		{"n", "send the agent a note"},

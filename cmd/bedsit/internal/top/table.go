@@ -65,7 +65,7 @@ func (m *model) rosterLines(height int) []string {
 		switch {
 		case r.top+i == r.cursor:
 			lines = append(lines, reverse.of(ansi.Strip(fit("› "+m.rowLine(row, c), m.width))))
-		case row.isHeading() || i == 0:
+		case row.isHeading() || i == 0 && len(visible) > 1 && !visible[1].isHeading(): // the heading stays in view
 			lines = append(lines, m.groupLine(row, c))
 		default:
 			lines = append(lines, "  "+m.rowLine(row, c))

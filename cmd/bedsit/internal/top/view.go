@@ -94,7 +94,8 @@ func (m *model) footer() (lines []string, cursor int) {
 		lines = wrap(green, m.notice.text, "", m.width)
 	}
 	lines = lines[:min(len(lines), maxNotice)]
-	if q := m.question; q != nil && m.page != agentsPage {
+	q := m.question
+	if q != nil && m.page != agentsPage {
 		lines = append(lines, spread(alert.of(q.Role+" "+q.Wants+":")+" "+plain.of(safetext.Excerpt(q.Text, m.width)), keyLine(alert, []string{"esc answer"}), m.width))
 	}
 	p := m.prompt

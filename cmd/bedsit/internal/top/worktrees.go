@@ -122,25 +122,27 @@ func (m *model) worktreeKey(key string, w *frame.Worktree) tea.Cmd {
 	if w.Work != nil {
 		work = w.Work.String()
 	}
-	p := &prompt{hint: work}
+	p, doing := &prompt{hint: work}, ""
 	switch key {
 	case "v":
 		m.turnTo(diffPage, w.Path)
 		return m.do.diff(w.Path, 1)
 	case "C":
 		args.Action, p.label, p.input = frame.WorktreeCommit, "commit "+name+" as: ", &input{}
-		p.hint = "enter commits everything · ctrl+j starts a line · esc drops it"
+		p.hint, doing = "enter commits everything · ctrl+j starts a line · esc drops it", "Committing "
 	case "S":
 		args.Action, p.label = frame.WorktreeSync, fmt.Sprintf("Bring %s into %s? y/n ", w.MergeTarget, name)
+		doing = "Syncing "
 	case "L":
 		args.Action, p.label = frame.WorktreeLand, fmt.Sprintf("Test and land %s on %s? y/n ", name, w.MergeTarget)
+		doing = "Landing "
 	}
 	p.accept = func() tea.Cmd {
 		if p.input != nil {
 			args.Message = p.input.String()
 			m.prompt, p.busy = p, true // a message that a hook refuses is kept
 		}
-		m.finish(outcome{text: fmt.Sprintf("Working on the %s of %s…", args.Action, name)})
+		m.finish(outcome{text: doing + name + "…"})
 		return m.do.worktree(args)
 	}
 	m.prompt = p
