@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -260,10 +261,15 @@ func checkReport(r frame.ReportData) error {
 	return nil
 }
 
+var factsMark = regexp.MustCompile(`(?i)\[\s*bedsit\s+saw\s*\]`)
+
 func resultText(r frame.ReportData) string {
 	parts := slices.Compact([]string{r.Head, r.Details})
 	if len(r.Files) > 0 {
 		parts = append(parts, "Files:\n"+strings.Join(r.Files, "\n"))
+	}
+	for i := range parts { // only the sidecar's own paragraph may carry the mark
+		parts[i] = factsMark.ReplaceAllLiteralString(parts[i], "[the agent says]")
 	}
 	parts = append(parts, r.Facts)
 	return strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")
