@@ -3,9 +3,11 @@ package prepare
 import (
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -66,6 +68,27 @@ func pathsIn(root string, words ...string) (names []string) {
 	return names
 }
 
+// inGitFolder finds a relative path through .git, which in a linked worktree is a file.
+var inGitFolder = regexp.MustCompile(`(^|[\s"'=<])(?:\./)?\.git/`)
+
+// adviseMainOnly names the settings whose paths hold only in the main checkout. No copy can mend those.
+func (j *job) adviseMainOnly() {
+	var commands []string
+	for _, name := range slices.Sorted(maps.Keys(j.config)) {
+		value := j.config[name]
+		switch {
+		case name == hooksPath && j.Main != "" && (within(path.Clean(value), ".git") || within(path.Clean(value), "..")):
+			commands = append(commands, shellquote.Join("git", "config", "core.hooksPath", filepath.Join(j.Main, value)))
+		case name != hooksPath && inGitFolder.MatchString(value):
+			commands = append(commands, shellquote.Join("git", "config", name, inGitFolder.ReplaceAllString(value, "${1}$$(git rev-parse --git-common-dir)/")))
+		}
+	}
+	if len(commands) > 0 {
+		j.lacks("Hooks or filters do not work there, because git's settings name them by a path that holds only in the main checkout. This mends it for every checkout: %s",
+			strings.Join(commands, " && "))
+	}
+}
+
 // ShareFilters lets filters work in a worktree at dir that has no files yet. It
 // returns the git with which to check them out. common is git's common directory.
 func ShareFilters(ctx context.Context, g git.Git, common, source, dir string) (git.Git, error) {
@@ -77,7 +100,7 @@ func ShareFilters(ctx context.Context, g git.Git, common, source, dir string) (g
 	}
 	for name, command := range config {
 		// Its program or key is not in the worktree until the checkout and the copies are done.
-		if len(pathsIn(source, wordsOf(command)...)) > 0 || strings.Contains(command, ".git/") {
+		if len(pathsIn(source, wordsOf(command)...)) > 0 || inGitFolder.MatchString(command) {
 			g = g.Config(name + "=cd " + strings.ReplaceAll(shellquote.Join(source), "%", "%%") + " && " + command)
 		}
 	}

@@ -92,6 +92,7 @@ func Checkout(ctx context.Context, req Request) Report {
 	if err != nil {
 		j.lacks("Its dependencies were not copied: %v. Install them there.", err)
 	}
+	j.adviseMainOnly()
 	j.runHook(ctx)
 	if !j.runSetup(ctx) {
 		j.adviseInstalls(installs)

@@ -66,10 +66,6 @@ func (f *fixture) shell(dir, command string) string {
 	return strings.TrimSpace(string(out))
 }
 
-func (f *fixture) allowSetup() {
-	f.caller.AllowSetup = func(context.Context, string, string) error { return nil }
-}
-
 func TestCopiedDependenciesNeverLeadToTheSource(t *testing.T) {
 	f := setUp(t)
 	f.nodeProject()
@@ -300,6 +296,25 @@ func TestFiltersWorkAsInTheMainCheckout(t *testing.T) {
 			f.holds(f.repo, ".git/crypt/run", "tr a-z n-za-m")
 		})
 	}
+}
+
+func TestAddGivesTheCommandForPathsThroughGitsFolder(t *testing.T) {
+	f := setUp(t)
+	f.write(f.repo, ".git/run", "tr a-z n-za-m")
+	f.git(f.repo, "config", "filter.crypt.smudge", "sh .git/run")
+	f.git(f.repo, "config", "filter.crypt.clean", "sh .git/run")
+	f.commit(f.repo, ".gitattributes", "secret filter=crypt\n")
+	f.commit(f.repo, "secret", "abc")
+	f.script(f.repo, ".git/own/pre-commit", "touch checked")
+	f.git(f.repo, "config", "core.hooksPath", ".git/own")
+	added := f.added(AddRequest{Branch: "x"})
+	f.holds(added.Path, "secret", "abc")
+	f.lacks(added.Missing, "every checkout: ")
+	_, command, _ := strings.Cut(added.Missing[0], "every checkout: ")
+	f.shell(added.Path, command)
+	f.commit(added.Path, "secret", "abcd")
+	f.equal(f.git(added.Path, "cat-file", "blob", "HEAD:secret"), "nopq")
+	f.holds(added.Path, "checked", "")
 }
 
 func TestSubmodulesAreFilledFromTheSource(t *testing.T) {
