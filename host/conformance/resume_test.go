@@ -26,10 +26,14 @@ func (s *stage) cutPower() {
 		if !strings.Contains(environment, "BEDSIT_HOME="+s.home.State+"\n") && !strings.HasPrefix(peer.Cwd(p.PID), filepath.Dir(s.home.Dir)+"/") {
 			continue
 		}
+		if strings.Contains(strings.Join(peer.Args(p.PID), " "), "/tmp/term") { // the scenario's own tmux, whose host has ended
+			continue
+		}
 		own[p.PID] = p.Process
 		// A supervisor has no environment of its own, and is found as the parent.
 		parent, err := peer.Find(p.Parent)
-		if args := peer.Args(p.Parent); err == nil && len(args) == 2 && args[1] == "keep" {
+		args := peer.Args(p.Parent)
+		if err == nil && len(args) == 2 && args[1] == "keep" {
 			own[p.Parent] = parent
 		}
 	}
@@ -116,5 +120,23 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 		want(t, "the launcher", after.LaunchedBy, frame.Operator)
 		s.bedsit("stop", a.role)
 		a.awaitState(frame.Offline)
+	})
+}
+
+// A host that is detached from an agent's shell is capped by what this finds.
+func TestAnAgentsShellNamesItsSession(t *testing.T) {
+	onEveryRoute(t, func(t *testing.T, r route) {
+		a := newStage(t, r).start(r.unconfined...)
+		const variables = "printenv CLAUDE_CODE_SESSION_ID CODEX_THREAD_ID PI_SESSION_ID TMPDIR"
+		cue := a.begin(r.shell(variables))
+		var shown string
+		a.await("the command's output", func() (found bool) {
+			a.rig.Run("approve", a.role) // if the host asks
+			shown, found = a.findResultAfter(cue)
+			return found
+		})
+		if !strings.Contains(shown, a.info().Session) && !strings.Contains(shown, filepath.Join(a.home.State, "scratch")) {
+			t.Errorf("it has only %q", shown)
+		}
 	})
 }
