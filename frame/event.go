@@ -74,7 +74,7 @@ type Events struct {
 	More bool `json:"more,omitempty"`
 }
 
-// EnvNotify, if it is "off" where the sidecar is started, keeps notifications off the desktop.
+// EnvNotify keeps notifications off the desktop if it is "off" where the sidecar is started.
 const EnvNotify = "BEDSIT_NOTIFY"
 
 // Agent returns the role whose doing the event is.
@@ -115,10 +115,13 @@ func (e Event) Headline() string {
 	return strings.TrimSpace(e.Role + " " + string(e.Kind))
 }
 
-// String is the headline and the text in one line.
+// String tells the event in one line.
 func (e Event) String() string {
-	if e.Text == "" {
+	switch {
+	case e.Text == "":
 		return e.Headline()
+	case e.Kind == EventLanding, e.Kind == EventLandingReturned: // its text names the branch and the outcome
+		return e.Text
 	}
 	return e.Headline() + ": " + e.Text
 }

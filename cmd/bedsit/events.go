@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -63,7 +64,7 @@ func (a *app) listEvents(ctx context.Context, query frame.EventsQuery) error {
 
 func (a *app) followEvents(ctx context.Context, query frame.EventsQuery) error {
 	err := a.persist(ctx, func(conn *host.Conn) error { return readEvents(ctx, conn, &query, a.printEvent) })
-	if ctx.Err() != nil { // an interrupt is how following ends
+	if errors.Is(err, context.Canceled) { // an interrupt is how following ends
 		return nil
 	}
 	return err

@@ -143,7 +143,7 @@ func (m *model) keys() string {
 	keys := []string{"↑↓ scroll", "tab next page", "esc back", "q quit"}
 	switch {
 	case m.page == diffPage:
-		keys = append(forTree, "↑↓ scroll", "esc back", "q quit")
+		keys = slices.Concat(forTree, []string{"↑↓ scroll", "esc back", "q quit"})
 	case tree != nil && role == nil:
 		keys = slices.Concat([]string{"v diff"}, forTree, []string{"w agents", "? help", "q quit"})
 	case tree != nil:
