@@ -5,8 +5,8 @@ import (
 	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
-	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 )
 
 // TestingIn lists the roles that have a run in progress or in line in dir, or in a folder below it.
@@ -42,7 +42,7 @@ func (f *folders) enter(dir, role string) (leave func(), err error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, closed := range f.closed {
-		if runner.Within(closed.dir, dir) {
+		if files.Within(dir, closed.dir) {
 			return nil, frame.Errorf(frame.Conflict, "the worktree %s is being removed; give another worktree as root, or try again if it stays", closed.dir)
 		}
 	}
@@ -59,7 +59,7 @@ func (f *folders) remove(list *[]*folderUse, use *folderUse) {
 
 func (f *folders) rolesIn(dir string) (roles []string) {
 	for _, run := range f.runs {
-		if runner.Within(dir, run.dir) && !slices.Contains(roles, run.role) {
+		if files.Within(run.dir, dir) && !slices.Contains(roles, run.role) {
 			roles = append(roles, run.role)
 		}
 	}

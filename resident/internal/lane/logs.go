@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,9 +16,15 @@ import (
 )
 
 const (
-	logHead  = 1 << 20
-	logTail  = 3 << 20
-	keptLogs = 100
+	logHead = 1 << 20
+	logTail = 3 << 20
+	// A result may be read long after its run, so a log goes only when it is
+	// older than keptTime and not among the last keptLogs, or to stay below keptBytes.
+	keptLogs  = 100
+	keptTime  = 7 * 24 * time.Hour
+	keptBytes = 1 << 30
+	// trimEvery spares most runs the listing of the folder.
+	trimEvery = time.Minute
 )
 
 // A LogFile is the output of a run that has ended.
@@ -34,8 +41,9 @@ func (l *Lanes) Logs() ([]LogFile, error) { return l.logs.ended() }
 type logFolder struct {
 	dir string
 
-	mu   sync.Mutex
-	open map[string]bool
+	mu      sync.Mutex
+	open    map[string]bool
+	trimmed time.Time
 }
 
 func (f *logFolder) ended() ([]LogFile, error) {
@@ -57,14 +65,35 @@ func (f *logFolder) ended() ([]LogFile, error) {
 	return logs, err
 }
 
+// trim removes the logs that are past the limits.
+func (f *logFolder) trim() {
+	logs, _ := f.ended() // a later run tries again
+	var bytes int64
+	for i, log := range slices.Backward(logs) {
+		bytes += log.Bytes
+		if bytes > keptBytes || len(logs)-i > keptLogs && time.Since(log.Ended) > keptTime {
+			_ = os.Remove(log.Path) // cleanup may have been quicker
+		}
+	}
+}
+
+func (f *logFolder) isTrimDue() bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Since(f.trimmed) < trimEvery {
+		return false
+	}
+	f.trimmed = time.Now()
+	return true
+}
+
 // create starts a log, and makes room for it.
 func (f *logFolder) create(role string) (*runLog, error) {
-	old, err := f.ended()
-	if err = cmp.Or(err, os.MkdirAll(f.dir, 0o700)); err != nil {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return nil, err
 	}
-	for _, log := range old[:max(0, len(old)-keptLogs+1)] {
-		_ = os.Remove(log.Path) // another run may have been quicker
+	if f.isTrimDue() {
+		f.trim()
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/queue"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -55,6 +56,9 @@ func (l *Lanes) prepare(ctx context.Context, c Caller, args frame.RunTestsArgs) 
 			r.nothingFailed = true
 			return r, err
 		}
+	}
+	if err := addOwnSubmodules(ctx, git.New(c.Env, r.site.top()), &r.job.Index); err != nil {
+		return nil, err
 	}
 	if len(r.job.Below(r.site.root)) == 0 { // outside git, or in a folder that it ignores
 		r.job.Index, err = runner.Walk(r.site.top(), r.site.root, isShared)

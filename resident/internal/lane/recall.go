@@ -2,11 +2,13 @@ package lane
 
 import (
 	"context"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/history"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/runner"
@@ -46,6 +48,9 @@ func (l *Lanes) recall(ctx context.Context, c Caller, args frame.RunTestsArgs) (
 		return answer, err
 	}
 	last.Result.History = args.History
+	if _, err := os.Stat(last.Result.Log); err != nil {
+		last.Result.Log = ""
+	}
 	last.Result.Stale = r.site.inGit() && (!r.known || last.Contents != contentsOf(r.before))
 	if last.Result.Stale {
 		last.Result.Next = append(last.Result.Next, "Run the tests again for a result of the present files.")
@@ -100,7 +105,7 @@ func (r *run) lastFailures() ([]runner.Failure, error) {
 }
 
 func (r *run) isInRoot(f runner.Failure) bool {
-	return runner.Within(r.site.root, filepath.Join(r.site.top(), f.Folder))
+	return files.Within(filepath.Join(r.site.top(), f.Folder), r.site.root)
 }
 
 func (r *run) failuresInRoot() ([]runner.Failure, error) {

@@ -11,6 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
@@ -72,8 +74,8 @@ func isShared(dir string) bool {
 var errNoFolder = errors.New("not an existing folder")
 
 func locate(ctx context.Context, c Caller, dir string) (site, error) {
-	root, err := filepath.EvalSymlinks(dir)
-	if err != nil || !filepath.IsAbs(root) {
+	root, err := peer.TruePath(dir)
+	if err != nil || !filepath.IsAbs(dir) {
 		return site{}, errNoFolder
 	}
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
@@ -103,7 +105,7 @@ func namedSite(ctx context.Context, c Caller, own site, root string) (site, erro
 		return named, err
 	case named.repo() != own.repo():
 		return site{}, frame.Invalidf("root", "root %s is not in the repository of your working tree %s; name a folder of that repository, or leave root out", named.root, own.top())
-	case named.top() != own.top() && runner.Within(own.top(), path) && !runner.Within(named.top(), path):
+	case named.top() != own.top() && files.Within(path, own.top()) && !files.Within(path, named.top()):
 		return site{}, wrongTree("root", path, own.top(), named.top()) // a link in the caller's tree leads out of it
 	}
 	return named, nil
@@ -111,13 +113,13 @@ func namedSite(ctx context.Context, c Caller, own site, root string) (site, erro
 
 // filesIn rewrites the files filter as paths from the root. A relative one starts
 // at the caller's folder if it exists there, else at the root.
-func filesIn(own, at site, trees runner.Worktrees, files []string) ([]string, error) {
+func filesIn(own, at site, trees runner.Worktrees, given []string) ([]string, error) {
 	var relative []string
-	for _, file := range files {
+	for _, file := range given {
 		path := runner.PathOf(file)
 		if !filepath.IsAbs(path) {
 			near := filepath.Join(own.root, path)
-			if _, err := os.Stat(near); err == nil && own.checkout.Root == at.checkout.Root && runner.Within(at.root, near) {
+			if _, err := os.Stat(near); err == nil && own.checkout.Root == at.checkout.Root && files.Within(near, at.root) {
 				path = near
 			} else {
 				path = filepath.Join(at.root, path)

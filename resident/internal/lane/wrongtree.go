@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
@@ -79,7 +80,7 @@ func checkInside(at site, trees runner.Worktrees, path string) error {
 	if other := trees.Holding(path); other != "" && other != at.top() {
 		return wrongTree("files", path, at.top(), other)
 	}
-	if !runner.Within(at.root, path) {
+	if !files.Within(path, at.root) {
 		return frame.Invalidf("files", "%s is outside the root %s; name files in the root, or give another root", safetext.Cut(path, 1000), at.root)
 	}
 	return nil

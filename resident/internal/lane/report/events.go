@@ -74,8 +74,10 @@ func (r *Report) AddEvent(suite string, e *Event) {
 // placeIn returns a file of the running project as a path from the root, with the first line of it that the message names.
 func (r *Report) placeIn(file, message string) string {
 	place := path.Join(r.Source.Folder, file)
-	if match := regexp.MustCompile(`(?:^|[\s/(])` + regexp.QuoteMeta(strings.ToValidUTF8(path.Base(file), "?")) + `(:\d+)`).FindStringSubmatch(ansi.Strip(message)); match != nil {
-		place += match[1]
+	name := regexp.QuoteMeta(strings.ToValidUTF8(path.Base(file), "?"))
+	match := regexp.MustCompile(`(?:^|[\s/(])` + name + `(?::|", line )(\d+)`).FindStringSubmatch(ansi.Strip(message))
+	if match != nil {
+		place += ":" + match[1]
 	}
 	return place
 }

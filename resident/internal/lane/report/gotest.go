@@ -34,6 +34,8 @@ type goPackage struct {
 	running  map[string]*Clip // nil for a test that has printed nothing
 	failed   bool
 	panicked bool
+	// began is true once its TestMain has run the tests, even if there were none.
+	began bool
 }
 
 type goEvent struct {
@@ -156,12 +158,16 @@ func (g *GoTest) endPackage(e goEvent) {
 	case e.FailedBuild != "" && g.report.ErrorCount > 0: // its build error says it all
 	case e.Action == "fail" && !p.failed:
 		g.report.Fail("Failed outside its tests: "+e.Package, p.output.String())
+	case e.Action == "pass" && !p.began && !strings.HasPrefix(p.output.String(), "\t"): // under -cover, a package without tests passes with only that line
+		g.report.Add(e.Package, "TestMain", frame.TestSkipped, nil)
+		g.report.Note("TestMain of " + e.Package + " exited with status 0 before it ran any test.")
 	case p.failed && p.panicked:
 		g.report.Note("A panic ended " + e.Package + ", so its later tests did not run.")
 	}
 }
 
 func (p *goPackage) print(test, text string) {
+	p.began = p.began || test != "" || text == "PASS\n"
 	p.panicked = p.panicked || strings.HasPrefix(text, "panic: ")
 	if _, running := p.running[test]; !running {
 		p.output.add([]byte(text))

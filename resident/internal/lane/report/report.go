@@ -3,6 +3,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"hash/crc64"
 	"slices"
@@ -117,7 +118,8 @@ func (r *Report) AddCoverage(c frame.TestCoverage) {
 	for i, text := range c.Missed {
 		c.Missed[i] = safetext.Excerpt(text, maxName)
 	}
-	if len(r.Coverage) < maxCoverage || len(c.Missed) > 0 {
+	hasFigures := cmp.Or(c.Lines, c.Statements, c.Branches, c.Functions) != nil
+	if hasFigures && len(r.Coverage) < maxCoverage || len(c.Missed) > 0 {
 		r.Coverage = append(r.Coverage, c)
 	}
 }

@@ -34,13 +34,13 @@ func runBun(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	own := parseOptions(s.project.call.args, "-c --config --preload --timeout --reporter --reporter-outfile --coverage-reporter --coverage-dir -t --test-name-pattern").
+	own := parseOptions(s.project.call.args, "-c --config --env-file --retry --preload --timeout --reporter --reporter-outfile --coverage-reporter --coverage-dir -t --test-name-pattern").
 		narrowedBy(s.filter, "-t", "--test-name-pattern")
-	config, err := writeBunfig(s, own)
+	threshold, err := writeBunfig(s, own)
 	if err != nil {
 		return 0, err
 	}
-	own = own.without("-c", "--config", "--watch", "--reporter*", "--coverage*", "--dots", "--only-failures")
+	own = own.without("-c", "--config", "--watch", "--changed", "-u", "--update-snapshots", "--reporter*", "--coverage*", "--dots", "--only-failures")
 	argv = slices.Concat(argv, []string{"--config=" + s.path("bunfig.toml"), "--pass-with-no-tests"}, own.without("").words(), s.expand(own.paths()))
 	if s.filter.Name != "" {
 		argv = append(argv, "--test-name-pattern="+s.filter.Name)
@@ -67,20 +67,20 @@ func runBun(s *session) (int, error) {
 	}
 	if coverage := output.Coverage; coverage != nil {
 		// Bun tells of a missed threshold only by its status.
-		if threshold := config["coverageThreshold"]; threshold != nil && s.summary().Failed == 0 && !s.hasErrors() {
-			coverage.Missed = []string{fmt.Sprint("Coverage does not meet coverageThreshold (", strings.TrimPrefix(fmt.Sprint(threshold), "map"), ")")}
+		if threshold != "" && s.summary().Failed == 0 && !s.hasErrors() {
+			coverage.Missed = []string{"Coverage does not meet coverageThreshold (" + threshold + ")"}
 		}
 		s.addCoverage(*coverage, status)
 	}
 	return status, err
 }
 
-// A bunTable is a table of bunfig.toml. Its keys are Bun's, and those that the lane does not know must be kept.
+// A bunTable is a table of bunfig.toml. It cannot be a struct, because the copy must keep every key, also those of a later Bun.
 type bunTable = map[string]any
 
 // writeBunfig copies the project's bunfig.toml with the lane's changes, because
-// that file outranks Bun's flags. It returns the table [test].
-func writeBunfig(s *session, own options) (bunTable, error) {
+// that file outranks Bun's flags. It returns the coverage threshold as text, or "".
+func writeBunfig(s *session, own options) (threshold string, err error) {
 	name := "bunfig.toml"
 	for _, o := range own {
 		if o.name == "-c" || o.name == "--config" {
@@ -89,7 +89,7 @@ func writeBunfig(s *session, own options) (bunTable, error) {
 	}
 	config := bunTable{}
 	if err := toml.Unmarshal([]byte(textOf(s.dir, name)), &config); err != nil {
-		return nil, frame.Errorf(frame.Invalid, "%s cannot be read: %v", name, err)
+		return "", frame.Errorf(frame.Invalid, "%s cannot be read: %v", name, err)
 	}
 	test, ok := config["test"].(bunTable)
 	if !ok {
@@ -107,6 +107,9 @@ func writeBunfig(s *session, own options) (bunTable, error) {
 	test["coverage"] = !s.Partial() && (test["coverage"] == true || own.has("--coverage") || own.has("--coverage-reporter"))
 	test["coverageReporter"], test["coverageDir"] = "text", s.path("coverage")
 	config["test"] = test
+	if value := test["coverageThreshold"]; value != nil {
+		threshold = strings.TrimPrefix(fmt.Sprint(value), "map")
+	}
 	text, err := toml.Marshal(config)
-	return test, cmp.Or(err, os.WriteFile(s.path("bunfig.toml"), text, 0o600))
+	return threshold, cmp.Or(err, os.WriteFile(s.path("bunfig.toml"), text, 0o600))
 }

@@ -42,7 +42,11 @@ func findCargo(f folder) []Project {
 
 func isCargoMember(top, dir string) bool {
 	workspace, folder := readCargoManifest(top).Workspace, relative(top, dir)
-	return workspace != nil && !withinAny(workspace.Exclude, folder) && slices.ContainsFunc(workspace.Members, func(pattern string) bool {
+	if workspace == nil {
+		return false
+	}
+	isExcluded := slices.ContainsFunc(workspace.Exclude, func(excluded string) bool { return selects(excluded, folder) })
+	return !isExcluded && slices.ContainsFunc(workspace.Members, func(pattern string) bool {
 		matched, _ := path.Match(path.Clean(pattern), folder) // cargo reports a broken pattern
 		return matched
 	})

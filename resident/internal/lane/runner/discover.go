@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -39,7 +40,7 @@ func (p *Project) name() string {
 
 // encloses reports whether other lies in a folder below p's.
 func (p *Project) encloses(other *Project) bool {
-	return p.dir != other.dir && Within(p.dir, other.dir)
+	return p.dir != other.dir && files.Within(other.dir, p.dir)
 }
 
 // A folder is a place in which runners look for projects.
@@ -79,12 +80,13 @@ func (j *Job) discover() (projects []*Project, skipped []string, err error) {
 	for _, dir := range j.candidates() {
 		f := folder{Job: j, dir: dir}
 		for _, p := range projects {
-			if Within(p.dir, dir) {
+			if files.Within(dir, p.dir) {
 				f.outer = append(f.outer, p)
 			}
 		}
 		if j.isLeftOut(dir) {
-			if name := relative(j.Root, dir); len(f.projects()) > 0 && !strings.Contains(name, "testdata") {
+			name := relative(j.Root, dir)
+			if len(f.projects()) > 0 && !strings.Contains(name, "testdata") {
 				skipped = append(skipped, name)
 			}
 			continue
@@ -101,7 +103,21 @@ func (j *Job) discover() (projects []*Project, skipped []string, err error) {
 	}
 	projects = j.addLoosePython(projects)
 	slices.SortStableFunc(projects, func(a, b *Project) int { return strings.Compare(a.dir, b.dir) })
-	return j.withoutOverlap(projects), skipped, nil
+	for _, name := range skipped {
+		j.hideIfExcluded(filepath.Join(j.Root, name), projects)
+	}
+	projects = j.withoutOverlap(projects)
+	j.preferUnittest(projects)
+	return projects, skipped, nil
+}
+
+// hideIfExcluded keeps the runners around an excluded project from taking its tests.
+func (j *Job) hideIfExcluded(dir string, projects []*Project) {
+	for _, p := range projects {
+		if j.isExcluded(dir) && p.encloses(&Project{dir: dir}) && (p.runner.js != nil || p.runner == pytestRunner) {
+			p.inner = append(p.inner, relative(p.dir, dir))
+		}
+	}
 }
 
 // candidates lists the root and the folders below it that hold some runner's marker.
@@ -113,7 +129,9 @@ func (j *Job) candidates() []string {
 	dirs := map[string]bool{j.Root: true}
 	isMarker := func(file string) bool {
 		name := path.Base(file)
-		return slices.ContainsFunc(markers, func(marker string) bool { return strings.HasPrefix(name, marker) })
+		return slices.ContainsFunc(markers, func(marker string) bool {
+			return strings.HasPrefix(name, marker) || marker[0] == '*' && strings.HasSuffix(name, marker[1:])
+		})
 	}
 	for _, file := range j.find(j.Root, isMarker) {
 		dirs[filepath.Join(j.Root, path.Dir(file))] = true
@@ -126,12 +144,15 @@ func (j *Job) isLeftOut(dir string) bool {
 	if dir == j.Root {
 		return false
 	}
-	if name := relative(j.Root, dir); hasFolder(name, holdsSamples) || path.Base(name) == "testdata" {
-		return true
-	}
+	name := relative(j.Root, dir)
+	return hasFolder(name, holdsSamples) || path.Base(name) == "testdata" || j.isExcluded(dir)
+}
+
+func (j *Job) isExcluded(dir string) bool {
 	for _, above := range Upwards(dir, j.Root) {
 		for _, pattern := range j.Exclude {
-			if matched, _ := path.Match(pattern, relative(j.Top, above)); matched && above != j.Root { // checked with the settings
+			matched, _ := path.Match(pattern, relative(j.Top, above)) // checked with the settings
+			if matched && above != j.Root {
 				return true
 			}
 		}
@@ -139,12 +160,12 @@ func (j *Job) isLeftOut(dir string) bool {
 	return false
 }
 
-// withoutOverlap settles which project runs which files, so that no test runs twice or with another's configuration.
+// withoutOverlap decides which project runs which files, so that no test runs twice or with another's configuration.
 func (j *Job) withoutOverlap(all []*Project) []*Project {
 	var kept []*Project
 	for _, p := range all {
 		switch {
-		case p.delegates && slices.ContainsFunc(all, func(other *Project) bool { return !other.delegates && (p.encloses(other) || other.encloses(p)) }):
+		case p.delegates && slices.ContainsFunc(all, p.isReplacedBy):
 			if len(p.call.before) > 0 {
 				kept = append(kept, &Project{dir: p.dir, runner: preparation, call: p.call})
 			}
@@ -162,10 +183,28 @@ func (j *Job) withoutOverlap(all []*Project) []*Project {
 	if len(kept) == 1 {
 		return kept
 	}
-	// The top of a workspace often has the runner as a dependency, and no tests of its own.
-	return slices.DeleteFunc(kept, func(p *Project) bool {
-		return p.guessed && len(j.find(p.dir, func(file string) bool { return isJSTest(file) && !withinAny(p.inner, file) })) == 0
-	})
+	return slices.DeleteFunc(kept, j.hasNoTests)
+}
+
+// isReplacedBy reports whether other is one of the projects whose tests p only starts.
+func (p *Project) isReplacedBy(other *Project) bool {
+	if other.delegates || p.runner == scriptRunner && !other.runner.owns(".js") && len(other.runner.language) > 0 {
+		return false
+	}
+	return p.encloses(other) || other.encloses(p)
+}
+
+// hasNoTests is true for a project with nothing to run, such as a site made from a template or the top of a workspace.
+func (j *Job) hasNoTests(p *Project) bool {
+	if p.runner == pytestRunner {
+		return !configuresPytest(p.dir) && len(j.ownFiles(p, isPythonTest)) == 0
+	}
+	return (p.guessed || p.findsTestsByDefault()) && len(j.ownFiles(p, isJSTest)) == 0
+}
+
+// ownFiles lists the files that match, without those of the projects inside p.
+func (j *Job) ownFiles(p *Project, match func(file string) bool) []string {
+	return j.find(p.dir, func(file string) bool { return match(file) && !withinAny(p.inner, file) })
 }
 
 // takesFiles reports whether the test files in inner's folder are inner's to run, and not outer's.

@@ -1,10 +1,13 @@
 package runner
 
 import (
+	"encoding/json"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/tailscale/hujson"
 )
 
 func exists(dir, name string) bool {
@@ -24,7 +27,16 @@ func textOf(dir, name string) string {
 		return ""
 	}
 	data, _ := os.ReadFile(path) // the runner reports a file that cannot be read
-	return string(data)
+	return strings.TrimPrefix(string(data), "\uFEFF")
+}
+
+// readJSONC decodes a file of JSON that may have comments.
+func readJSONC(dir, name string, value any) error {
+	text, err := hujson.Standardize([]byte(textOf(dir, name)))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(text, value)
 }
 
 func mentions(dir, name, text string) bool { return strings.Contains(textOf(dir, name), text) }

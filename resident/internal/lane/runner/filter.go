@@ -1,11 +1,13 @@
 package runner
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
@@ -90,4 +92,10 @@ func Rebase(file, path string) string { return path + suffixOf(file) }
 func PathOf(file string) string {
 	path, _, _ := strings.Cut(file, "::")
 	return strings.TrimSuffix(path, "...")
+}
+
+// selects reports whether a folder of a filter holds a path. Both are relative to one folder, which is ".".
+func selects(folder, path string) bool {
+	folder = filepath.Clean(folder)
+	return folder == "." || files.Within(filepath.Clean(path), folder)
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // A goBatch is one go test command: its packages, and the flags that select tests in them.
@@ -97,7 +99,7 @@ func noteUnbuiltFiles(s *session) {
 
 func (b goBatch) covers(pkg string) bool {
 	return slices.ContainsFunc(b.packages, func(pattern string) bool {
-		return pattern == pkg || strings.HasSuffix(pattern, "...") && Within(PathOf(pattern), pkg)
+		return pattern == pkg || strings.HasSuffix(pattern, "...") && selects(PathOf(pattern), pkg)
 	})
 }
 
@@ -122,7 +124,7 @@ func goTestsIn(root, file string) (names []string) {
 // goModules names each module of a workspace, because ./... stops at a module's edge.
 func goModules(dir string) (patterns []string) {
 	for _, module := range workspaceModules(dir) {
-		if Within(dir, module) {
+		if files.Within(module, dir) {
 			patterns = append(patterns, "./"+filepath.Join(relative(dir, module), "..."))
 		}
 	}
@@ -131,7 +133,7 @@ func goModules(dir string) (patterns []string) {
 
 // goPackagesBelow returns the patterns for a folder, which in a workspace may hold several modules and be in none.
 func goPackagesBelow(dir, folder string) []string {
-	patterns := slices.DeleteFunc(goModules(dir), func(module string) bool { return !Within(folder, PathOf(module)) })
+	patterns := slices.DeleteFunc(goModules(dir), func(module string) bool { return !selects(folder, PathOf(module)) })
 	inModule := slices.ContainsFunc(Upwards(filepath.Join(dir, folder), dir), func(above string) bool { return exists(above, "go.mod") })
 	if own := "./" + filepath.Join(folder, "..."); inModule && !slices.Contains(patterns, own) || len(patterns) == 0 {
 		patterns = append(patterns, own)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // maxWalk bounds the search of a folder that git does not list, which could be a home folder.
@@ -19,7 +20,7 @@ type Index struct {
 	Top   string
 	Files []string // sorted paths from the top
 	Links []string // the committed symbolic links among them
-	// Submodules are not searched.
+	// Submodules are those whose files are not listed.
 	Submodules []string
 }
 
@@ -93,7 +94,16 @@ func isInstalled(name string) bool {
 
 // holdsSamples is true for the usual names of folders whose projects are not the repository's to test.
 func holdsSamples(name string) bool {
-	return slices.Contains([]string{"testdata", "fixtures", "__fixtures__", "vendor", "third_party"}, name)
+	isTemplate := strings.Contains(name, "{{")
+	return isTemplate || slices.Contains([]string{"testdata", "fixtures", "fixture", "__fixtures__", "test-fixtures", "vendor", "third_party", "third-party"}, name)
+}
+
+// LooksVendored is true if a folder's path has one of the names that are usual for copies of libraries.
+// Projects use some of them for their own code too, so it is only one sign.
+func LooksVendored(folder string) bool {
+	return slices.ContainsFunc(strings.Split(folder, "/"), func(name string) bool {
+		return holdsSamples(name) || slices.Contains([]string{"external", "extern", "deps", "thirdparty", "3rdparty", "vendored", "subprojects"}, name)
+	})
 }
 
 // relative returns the path from dir to file. Both are absolute.
@@ -110,5 +120,5 @@ func absolute(dir, file string) string {
 }
 
 func withinAny(dirs []string, file string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return Within(dir, file) })
+	return slices.ContainsFunc(dirs, func(dir string) bool { return files.Within(file, dir) })
 }

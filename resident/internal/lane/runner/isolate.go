@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 
@@ -59,7 +60,7 @@ func (s *session) redirectSearchPaths() {
 			own := s.counterpart(entry)
 			isVenv := exists(entry, "pyvenv.cfg") || exists(entry, "../pyvenv.cfg")
 			switch {
-			case own == "" || isVenv && !exists(own, "."): // isolatePython judges an environment that this tree lacks
+			case own == "" || isVenv && !exists(own, "."): // isolatePython checks an environment that this tree lacks
 			case name == "GOWORK" && !exists(own, "."):
 				entries[i] = "off"
 			default:
@@ -89,7 +90,7 @@ func (s *session) checkLinks() error {
 	var links []string
 	for _, link := range s.Links {
 		link = filepath.Join(s.Top, link)
-		if Within(s.dir, link) {
+		if files.Within(link, s.dir) {
 			links = append(links, link)
 		}
 	}

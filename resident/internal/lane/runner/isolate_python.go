@@ -21,6 +21,36 @@ func (s *session) venv() string {
 	return s.env.Get("VIRTUAL_ENV")
 }
 
+func (s *session) python() string {
+	venv := s.venv()
+	if venv == "" {
+		return "python3"
+	}
+	return filepath.Join(venv, "bin", "python")
+}
+
+// preparePython makes Python import the project from the tree, and not from an installed copy or from old bytecode.
+func (s *session) preparePython() {
+	isCompiled := func(file string) bool {
+		return slices.Contains([]string{".c", ".cc", ".cpp", ".pyx", ".rs"}, filepath.Ext(file))
+	}
+	if len(s.ownFiles(s.project, isCompiled)) == 0 { // else only the installed package may have its extension modules
+		s.importFirst(s.sourceFolders()...)
+	}
+	s.importFirst(s.scratch)
+	// Python reuses bytecode if a file has the same size and second, as after a quick edit.
+	s.env = s.env.With("PYTHONDONTWRITEBYTECODE=1")
+}
+
+// sourceFolders leaves out a src that is imported by that name, whose modules could hide those of libraries.
+func (s *session) sourceFolders() []string {
+	isBuilt := exists(s.dir, "setup.py") || mentions(s.dir, "pyproject.toml", "[build-system]")
+	if exists(s.dir, "src/__init__.py") || !isBuilt && matches(s.dir, "src/*.py") {
+		return []string{s.dir}
+	}
+	return []string{s.dir, filepath.Join(s.dir, "src")}
+}
+
 // pythonTrees is what plugins/sitecustomize.py reads.
 type pythonTrees struct {
 	Own string   `json:"own"`
@@ -44,7 +74,7 @@ func (s *session) isolatePython() error {
 	// An environment that was made elsewhere may hold a plain copy of the project. Its activate script tells where it was made.
 	isOwn := s.Worktrees.Holding(socket.Canonical(venv)) == s.Top && mentions(venv, "bin/activate", venv)
 	if !isOwn && (venv != "" || s.project.runner.owns(".py")) {
-		s.importFirst(s.dir, filepath.Join(s.dir, "src"))
+		s.importFirst(s.sourceFolders()...)
 	}
 	s.importFirst(s.scratch)
 	return cmp.Or(s.addPlugins("sitecustomize.py"), s.writeJSON("trees.json", pythonTrees{Own: s.Top, All: s.Worktrees}))

@@ -33,10 +33,15 @@ func runJest(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	own := parseOptions(s.project.call.args, "-c --config --rootDir --env --testEnvironment -w --maxWorkers --testTimeout --shard --selectProjects --projects "+
-		"--testPathPattern --testPathPatterns --testPathIgnorePatterns --reporters --outputFile --coverageDirectory -t --testNamePattern").
+	own := parseOptions(s.project.call.args, "-c --config --rootDir --env --testEnvironment -w --maxWorkers --testTimeout --shard --selectProjects... --projects... --roots... --testMatch... "+
+		"--ignoreProjects... --setupFiles... --setupFilesAfterEnv... --collectCoverageFrom --coverageReporters... --coverageProvider --preset --changedSince --bail "+
+		"--testPathPattern... --testPathPatterns... --testPathIgnorePatterns... --reporters... --outputFile --coverageDirectory -t --testNamePattern").
 		narrowedBy(s.filter, "-t", "--testNamePattern").
-		without("--watch*", "--reporters", "--json", "--outputFile", "--verbose", "--silent", "--color*", "--coverageDirectory", "--passWithNoTests")
+		without("--watch*", "--reporters", "--json", "--outputFile", "--verbose", "--silent", "--color*", "--passWithNoTests").
+		without("-o", "--onlyChanged", "--changed*", "--lastCommit", "-f", "--onlyFailures", "-u", "--updateSnapshot")
+	if !s.laterStepReadsCoverage() {
+		own = append(own.without("--coverageDirectory"), option{words: []string{"--coverageDirectory=" + s.path("coverage")}})
+	}
 	if s.Partial() {
 		own = own.without("--coverage", "--collectCoverage")
 	}
@@ -71,7 +76,7 @@ func runJest(s *session) (int, error) {
 func jestArgs(s *session) ([]string, error) {
 	// Unless it is verbose, Jest keeps each file's console output for the reporters.
 	args := []string{"--reporters=default", "--reporters=" + s.path("jest.cjs"), "--verbose=false", "--silent=false", "--colors=false", "--watchAll=false",
-		"--passWithNoTests", "--testLocationInResults", "--coverageDirectory=" + s.path("coverage")}
+		"--passWithNoTests", "--testLocationInResults"}
 	if s.Partial() {
 		args = append(args, "--coverage=false")
 	}

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -41,9 +40,9 @@ func runNode(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	own := parseOptions(s.project.call.args, "-r --require --import --loader --experimental-loader -C --conditions --env-file --test-reporter --test-reporter-destination "+
+	own := parseOptions(s.project.call.args, "-r --require --import --loader --experimental-loader -C --conditions --env-file --env-file-if-exists --disable-warning --test-reporter --test-reporter-destination "+
 		"--test-name-pattern --test-skip-pattern --test-timeout --test-concurrency --test-shard --test-coverage-include --test-coverage-exclude "+
-		"--test-coverage-lines --test-coverage-branches --test-coverage-functions").
+		"--test-isolation --test-global-setup --test-coverage-lines --test-coverage-branches --test-coverage-functions").
 		narrowedBy(s.filter, "--test-name-pattern").without("--test", "--watch*", "--test-reporter*")
 	if s.Partial() {
 		own = own.without("--experimental-test-coverage", "--test-coverage-*")
@@ -90,7 +89,7 @@ func nodeFiles(s *session, own []string) (files []string, err error) {
 			continue
 		}
 		for _, file := range s.find(s.dir, isJSTest) {
-			if nodeTestName().MatchString(file) && Within(path.Clean(target), file) && !withinAny(foreign, file) && exists(s.dir, file) {
+			if nodeTestName().MatchString(file) && selects(target, file) && !withinAny(foreign, file) && exists(s.dir, file) {
 				files = append(files, "./"+file)
 			}
 		}

@@ -28,6 +28,7 @@ type jsMarks struct {
 
 // manifest is what matters here of a package.json.
 type manifest struct {
+	Name            string            `json:"name"`
 	Scripts         map[string]string `json:"scripts"`
 	Dependencies    map[string]string `json:"dependencies"`
 	DevDependencies map[string]string `json:"devDependencies"`
@@ -39,7 +40,6 @@ type manifest struct {
 func readManifest(dir string) manifest {
 	var m manifest
 	if text := textOf(dir, "package.json"); text != "" {
-		text = strings.TrimPrefix(text, "\uFEFF")
 		_ = json.Unmarshal([]byte(text), &m) // a field of another type is passed over, as npm does
 		m.broken = !json.Valid([]byte(text))
 	}
@@ -130,7 +130,24 @@ func (p *Project) hasSubProjects() bool {
 	return matches(p.dir, "vitest.workspace.*") || p.configMatches(listsProjects())
 }
 
+// findsTestsByDefault is true if a JavaScript runner has nothing but the usual names to find its tests by, and its script does no more.
+func (p *Project) findsTestsByDefault() bool {
+	hasSteps := len(p.call.before)+len(p.call.after) > 0
+	hasPaths := slices.ContainsFunc(p.call.args, func(word string) bool {
+		return strings.Contains(word, "=") || !isFlag(word) && word != "run"
+	})
+	return p.runner.js != nil && !hasSteps && !hasPaths && !p.runner.js.isConfigured(p.dir) && readManifest(p.dir).Jest == nil
+}
+
+// needsTests is true if the project's own script would fail because Vitest or Jest finds none of its test files.
+func (s *session) needsTests() bool {
+	p := s.project
+	return p.call.marks != nil && p.call.marks.dependency != "" && !allowsNoTests().MatchString(p.call.text) && !p.configMatches(allowsNoTests()) &&
+		len(s.ownFiles(p, isJSTest)) > 0
+}
+
 var (
+	allowsNoTests = lazyRegexp(`passWithNoTests|pass-with-no-tests`)
 	listsProjects = lazyRegexp(`\b(projects|workspace)["']?\s*:`)
 	// pathsPlugin matches the options of vite-tsconfig-paths, which has "projects" too.
 	pathsPlugin = lazyRegexp(`(?i)paths\(\s*\{[^}]*`)

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
@@ -61,8 +62,9 @@ func (j *Job) Plan() (*Plan, error) {
 	if len(skipped) > 0 && !j.Partial() {
 		plan.notes = append(plan.notes, "These projects are samples, vendored or excluded, and did not run: "+strings.Join(skipped, ", "))
 	}
-	if inside := j.submodulesInRoot(); len(inside) > 0 && !j.Partial() {
-		plan.notes = append(plan.notes, "These submodules are repositories of their own, and were not searched for projects: "+strings.Join(inside, ", "))
+	inside := j.submodulesInRoot()
+	if len(inside) > 0 && !j.Partial() {
+		plan.notes = append(plan.notes, "These submodules are other people's code or not checked out, and were not searched for projects: "+strings.Join(inside, ", "))
 	}
 	var refusal error
 	for _, p := range all {
@@ -87,7 +89,7 @@ func (j *Job) Plan() (*Plan, error) {
 }
 
 func (j *Job) submodulesInRoot() []string {
-	return slices.DeleteFunc(slices.Clone(j.Submodules), func(dir string) bool { return !Within(j.Root, filepath.Join(j.Top, dir)) })
+	return slices.DeleteFunc(slices.Clone(j.Submodules), func(dir string) bool { return !files.Within(filepath.Join(j.Top, dir), j.Root) })
 }
 
 func withoutIdlePreparations(projects []*Project) []*Project {
@@ -127,13 +129,13 @@ func (j *Job) share(p *Project, all []*Project) bool {
 		return j.shareFailures(p)
 	}
 	p.filter = j.Filter
-	files := j.Filter.Files
-	if name := j.Filter.Project; name != "" && !j.leavesProjectFilter(p, all) {
+	wanted, name := j.Filter.Files, j.Filter.Project
+	if name != "" && !j.leavesProjectFilter(p, all) {
 		if !filepath.IsLocal(name) || !exists(j.Root, name) {
 			return false
 		}
-		p.filter.Project, files = "", narrowTo(filepath.Clean(name), files)
-		if len(files) == 0 {
+		p.filter.Project, wanted = "", narrowTo(filepath.Clean(name), wanted)
+		if len(wanted) == 0 {
 			return false
 		}
 	}
@@ -144,9 +146,9 @@ func (j *Job) share(p *Project, all []*Project) bool {
 		p.filter.Tags = nil
 	}
 	p.filter.Files = nil
-	for _, file := range files {
+	for _, file := range wanted {
 		path := filepath.Join(j.Root, PathOf(file))
-		if Within(path, p.dir) && (p.runner != commandRunner || path != j.Root) {
+		if files.Within(p.dir, path) && (p.runner != commandRunner || path != j.Root) {
 			p.filter.Files = nil
 			return true
 		}
@@ -154,13 +156,13 @@ func (j *Job) share(p *Project, all []*Project) bool {
 			p.filter.Files = append(p.filter.Files, relative(p.dir, path)+suffixOf(file))
 		}
 	}
-	return len(files) == 0 || len(p.filter.Files) > 0
+	return len(wanted) == 0 || len(p.filter.Files) > 0
 }
 
 // leavesProjectFilter reports whether the project filter is a name for p's runner to look up, and not a folder.
 func (j *Job) leavesProjectFilter(p *Project, all []*Project) bool {
 	dir := filepath.Join(j.Root, j.Filter.Project)
-	if !p.runner.hasNames || slices.ContainsFunc(all, func(other *Project) bool { return Within(dir, other.dir) }) {
+	if !p.runner.hasNames || slices.ContainsFunc(all, func(other *Project) bool { return files.Within(other.dir, dir) }) {
 		return false
 	}
 	return p.runner == commandRunner || !exists(dir, ".") || p.dir == j.Root && p.hasSubProjects()
@@ -172,9 +174,9 @@ func narrowTo(folder string, files []string) (inside []string) {
 		return []string{folder}
 	}
 	for _, file := range files {
-		if path := PathOf(file); Within(folder, path) {
+		if path := PathOf(file); selects(folder, path) {
 			inside = append(inside, file)
-		} else if Within(path, folder) {
+		} else if selects(path, folder) {
 			inside = append(inside, folder)
 		}
 	}
@@ -184,7 +186,7 @@ func narrowTo(folder string, files []string) (inside []string) {
 // owners returns the innermost projects around path: of its language if it is a
 // source file, or else of each language.
 func owners(path string, all []*Project) []*Project {
-	around := slices.DeleteFunc(slices.Clone(all), func(p *Project) bool { return p.runner == preparation || !Within(p.dir, path) })
+	around := slices.DeleteFunc(slices.Clone(all), func(p *Project) bool { return p.runner == preparation || !files.Within(path, p.dir) })
 	isForeign := func(p *Project) bool { return len(p.runner.language) > 0 && !p.runner.owns(path) }
 	isSource := slices.ContainsFunc(around, func(p *Project) bool { return p.runner.owns(path) })
 	if isSource {
@@ -198,7 +200,11 @@ func owners(path string, all []*Project) []*Project {
 
 func (j *Job) shareFailures(p *Project) bool {
 	own := slices.DeleteFunc(slices.Clone(j.Failures), func(f Failure) bool {
-		return f.Runner != p.name() || filepath.Join(j.Top, f.Folder) != p.dir
+		dir := filepath.Join(j.Top, f.Folder)
+		if f.Runner == preparation.name { // it runs only with the projects that need it
+			return !files.Within(p.dir, dir) || !p.runner.owns(".js")
+		}
+		return f.Runner != p.name() || dir != p.dir
 	})
 	p.filter = p.only(own)
 	return len(own) > 0

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // pytestNoTests is its exit status when it collects nothing. Others above 1 mean that it stopped early.
@@ -30,6 +32,9 @@ func findPytest(f folder) []Project {
 	if configuresPytest(f.dir) {
 		return []Project{{}}
 	}
+	if len(findDjango(f)) > 0 {
+		return nil
+	}
 	// A folder of tests may have requirements of its own, and is no project for that.
 	if f.dir != f.Root && strings.HasPrefix(filepath.Base(f.dir), "test") {
 		return nil
@@ -41,7 +46,8 @@ func findPytest(f folder) []Project {
 }
 
 func isPythonTest(file string) bool {
-	return strings.HasSuffix(file, "_test.py") || strings.HasSuffix(file, ".py") && strings.HasPrefix(path.Base(file), "test_")
+	name, isPython := strings.CutSuffix(path.Base(file), ".py")
+	return isPython && (strings.HasPrefix(name, "test_") || strings.HasSuffix(name, "_test") || name == "tests")
 }
 
 // addLoosePython makes projects for the Python tests that lie in none. Each runs from above its folder of tests or its package.
@@ -49,7 +55,7 @@ func (j *Job) addLoosePython(projects []*Project) []*Project {
 	for _, file := range j.find(j.Root, isPythonTest) {
 		dir := filepath.Join(j.Root, path.Dir(file))
 		isOwner := func(p *Project) bool {
-			return Within(p.dir, dir) && (p.runner == pytestRunner || p.runner == commandRunner)
+			return files.Within(dir, p.dir) && (p.runner.owns(".py") || p.runner == commandRunner)
 		}
 		if slices.ContainsFunc(projects, isOwner) || hasFolder(file, holdsSamples) || j.isLeftOut(dir) || !mentions(j.Root, file, "def test") {
 			continue
@@ -104,9 +110,8 @@ func runPytest(s *session) (int, error) {
 	if err := cmp.Or(s.addPlugins("bedsit_lane.py"), s.writeJSON("choice.json", choice)); err != nil {
 		return 0, err
 	}
-	s.importFirst(s.scratch)
-	// Python reuses bytecode if a file has the same size and second, as after a quick edit.
-	s.env = s.env.With("PYTHONDONTWRITEBYTECODE=1", "COVERAGE_FILE="+s.path("coverage"), "HYPOTHESIS_STORAGE_DIRECTORY="+s.path("hypothesis"))
+	s.preparePython()
+	s.env = s.env.With("COVERAGE_FILE="+s.path("coverage"), "HYPOTHESIS_STORAGE_DIRECTORY="+s.path("hypothesis"))
 	advice := "Install pytest in a .venv in " + s.dir + ", or on your PATH, then run again."
 	status, err := s.exec(append(argv, paths...), s.log, advice)
 	if err != nil {
@@ -128,11 +133,8 @@ func runPytest(s *session) (int, error) {
 }
 
 func (s *session) pytestProgram() []string {
-	if venv := s.venv(); venv != "" {
-		return []string{filepath.Join(venv, "bin", "python"), "-m", "pytest"}
-	}
-	if _, err := s.env.Find(s.dir, "pytest"); err == nil {
+	if _, err := s.env.Find(s.dir, "pytest"); err == nil && s.venv() == "" {
 		return []string{"pytest"}
 	}
-	return []string{"python3", "-m", "pytest"}
+	return []string{s.python(), "-m", "pytest"}
 }

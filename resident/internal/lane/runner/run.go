@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/guard"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -77,6 +78,8 @@ func (s *session) perform() frame.TestRunKind {
 	switch {
 	case errors.Is(err, errInterrupted):
 		return frame.TestsTimedOut
+	case errors.Is(err, errNoMatch) && !s.Partial() && s.needsTests():
+		s.report.Fail(fmt.Sprintf("`%s` found no tests, though the project has test files. Check its paths and its configuration.", s.project.call.text), s.tail.String())
 	case errors.Is(err, errNoMatch):
 		s.noMatch = true
 		return frame.TestsNoMatch
@@ -119,7 +122,7 @@ func (s *session) ranTestsOf(inner *Project) bool {
 	if len(inner.filter.Files) > 0 && slices.Contains(s.project.inner, relative(s.dir, inner.dir)) {
 		return false // those files were given to the inner one alone
 	}
-	return slices.ContainsFunc(s.suites(), func(suite string) bool { return Within(inner.dir, filepath.Join(s.dir, suite)) })
+	return slices.ContainsFunc(s.suites(), func(suite string) bool { return files.Within(filepath.Join(s.dir, suite), inner.dir) })
 }
 
 // alone returns the filter, from the root, for the session's first failure.

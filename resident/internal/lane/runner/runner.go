@@ -15,7 +15,7 @@ type runner struct {
 	name string
 	// language lists the extensions of the files that it tests.
 	language []string
-	// markers are the starts of the file names that make a folder worth a call to find.
+	// markers are the starts of the file names that make a folder worth a call to find. "*.ext" is an end.
 	markers []string
 	// find returns its projects whose top is the folder. The caller fills in the runner and the place.
 	find func(folder) []Project

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
-	"github.com/tailscale/hujson"
 )
 
 // scriptRunner runs a package's test script that starts no known runner.
@@ -43,8 +42,7 @@ type taskFile struct {
 func buildsBeforeTests(dir, script string) (steps []string) {
 	for _, tool := range [][2]string{{"turbo", "turbo run "}, {"nx", "nx run-many -t "}} {
 		var file taskFile
-		text, err := hujson.Standardize([]byte(textOf(dir, tool[0]+".json")))
-		if !strings.Contains(script, tool[0]+" ") || err != nil || json.Unmarshal(text, &file) != nil {
+		if !strings.Contains(script, tool[0]+" ") || readJSONC(dir, tool[0]+".json", &file) != nil {
 			continue
 		}
 		var tasks []string
@@ -75,11 +73,16 @@ func packageManager(dir, top string) string {
 	return "npm"
 }
 
+// managerSettings keep pnpm from installing into the tree first, and npm from looking for updates.
+var managerSettings = []string{"pnpm_config_verify_deps_before_run=false", "npm_config_update_notifier=false"}
+
 func runScript(s *session) (int, error) {
 	manager := packageManager(s.dir, s.Top)
 	s.noteWholeRun()
-	// pnpm would otherwise install into the tree first.
-	s.env = s.env.With("pnpm_config_verify_deps_before_run=false", "npm_config_update_notifier=false")
+	s.env = s.env.With(managerSettings...)
+	if s.env.Get("CI") == "" { // without it, react-scripts and others watch for changes
+		s.env = s.env.With("CI=true")
+	}
 	return runAsOneTest(s, "package.json", []string{manager, "run", "test"}, "Install "+manager+", then run again.")
 }
 
@@ -91,10 +94,23 @@ func (s *session) noteWholeRun() {
 
 // usePackagePrograms gives the session the PATH that a package manager gives a script.
 func (s *session) usePackagePrograms() {
-	if bins := strings.Join(s.binFolders(), ":") + ":"; !strings.HasPrefix(s.env.Get("PATH"), bins) {
-		s.env = s.env.With("PATH="+bins+s.env.Get("PATH"), "npm_lifecycle_event=test")
+	bins := strings.Join(s.binFolders(), ":") + ":"
+	if !strings.HasPrefix(s.env.Get("PATH"), bins) {
+		s.env = s.env.With("PATH="+bins+s.env.Get("PATH"), "npm_lifecycle_event=test").With(managerSettings...)
 	}
 }
+
+// usesPlugAndPlay is true if Yarn has installed the packages without a node_modules. Only Yarn can then find them.
+func (s *session) usesPlugAndPlay() bool {
+	return slices.ContainsFunc(Upwards(s.dir, s.Top), func(dir string) bool { return exists(dir, ".pnp.cjs") })
+}
+
+// laterStepReadsCoverage is true if the script goes on to use the coverage files, which must then lie where it looks.
+func (s *session) laterStepReadsCoverage() bool {
+	return !s.Partial() && slices.ContainsFunc(s.project.call.after, namesCoverage().MatchString)
+}
+
+var namesCoverage = lazyRegexp(`(?i)cover(age|alls)|codecov|lcov|istanbul|\bnyc\b`)
 
 // keepNodeCaches links the caches that Node, Jest and tsx keep in TMPDIR to a lasting
 // folder of this worktree's. In a new TMPDIR, each run would compile everything again.
@@ -120,7 +136,11 @@ func (s *session) keepNodeCaches() error {
 func (s *session) runSteps(steps []string) error {
 	for _, step := range steps {
 		s.usePackagePrograms()
-		status, err := s.exec([]string{"/bin/sh", "-c", step}, s.log, "")
+		argv := []string{"/bin/sh", "-c", step}
+		if s.usesPlugAndPlay() {
+			argv = []string{"yarn", "exec", step}
+		}
+		status, err := s.exec(argv, s.log, "")
 		if err != nil {
 			return err
 		}
@@ -143,8 +163,21 @@ func (s *session) command(usual ...string) ([]string, error) {
 	if len(argv) == 0 {
 		argv = usual
 	}
-	if argv[0] != name {
-		return argv, nil
+	switch {
+	case argv[0] == name:
+		return s.packageProgram(name)
+	case s.usesPlugAndPlay():
+		return append([]string{"yarn", "exec"}, argv...), nil
+	}
+	return argv, nil
+}
+
+// packageProgram returns the command for a program of this tree's packages.
+func (s *session) packageProgram(name string) ([]string, error) {
+	if s.usesPlugAndPlay() && readManifest(s.dir).needs(name) {
+		return []string{"yarn", "run", "--binaries-only", name}, nil
+	} else if s.usesPlugAndPlay() {
+		return []string{"yarn", "run", "--binaries-only", "--top-level", name}, nil
 	}
 	for _, dir := range s.binFolders() {
 		program := filepath.Join(dir, name)

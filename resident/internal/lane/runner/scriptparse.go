@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -35,12 +36,12 @@ func (s script) runsWhole() bool { return s.text != "" && len(s.calls) == 0 && !
 
 var (
 	// placeholder matches what npm init writes, and the like.
-	placeholder = lazyRegexp(`^\s*((echo\b[^&|;]*|true|:|exit 0)\s*((&&|;)\s*exit \d\s*)?)?$`)
+	placeholder = lazyRegexp(`^\s*((echo\b([^&|;'"]|'[^']*'|"[^"]*")*|true|false|:|exit \d)\s*(&&|;|$)\s*)*$`)
 	// needsShell matches what makes a list of commands more than one after the other.
-	needsShell  = lazyRegexp("[|;&<>(){}`\n]|^\\s*(cd|export|source|set|\\.) ")
+	needsShell  = lazyRegexp("[|;&<>(){}`\n]|\\$\\?|^\\s*((cd|export|source|set|exit|trap|if|for|while|until|case|\\.)( |$)|\\w+=\\S*\\s*$)")
 	quoted      = lazyRegexp(`'[^']*'|"[^"$]*"`)
 	assignment  = lazyRegexp(`^\w+=`)
-	runsScript  = lazyRegexp(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|pnpm|yarn) ([\w:.-]+)$`)
+	runsScript  = lazyRegexp(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|pnpm|yarn) ([\w:.-]+)(?: --( .*))?$`)
 	runsOthers  = lazyRegexp(`^(npx |pnpm |yarn |bunx )?(turbo|lerna|nx) |^(npm|pnpm|yarn|bun) (.* )?(-ws?|--workspaces?|workspaces?|-r|--recursive|--filter|-F|--prefix|-C)\b`)
 	namesTests  = lazyRegexp(`[ =]test( |$)`)
 	hasVariable = lazyRegexp(`\$\w`)
@@ -60,7 +61,7 @@ func readScript(m manifest) script {
 		return s
 	}
 	for _, command := range commands {
-		if runsOthers().MatchString(command) && namesTests().MatchString(command) {
+		if startsOtherPackages(command) {
 			s.delegates = true
 		} else if c, ok := parseCall(command); ok {
 			c.before, s.steps = s.steps, nil
@@ -76,34 +77,81 @@ func readScript(m manifest) script {
 }
 
 // commandsOf lists what a script runs, with its pre and post scripts and the scripts that it calls.
-// It fails if that is more than a list joined by &&.
+// It fails if that is more than a list joined by && or semicolons.
 func commandsOf(scripts map[string]string, name string, callers []string) (commands []string, ok bool) {
 	const maxCommands = 100
 	if slices.Contains(callers, name) {
 		return nil, false
 	}
-	for _, text := range []string{scripts["pre"+name], scripts[name], scripts["post"+name]} {
-		parts := strings.Split(text, "&&")
-		if slices.ContainsFunc(parts, isComplex) {
-			if text == scripts[name] {
-				return nil, false
-			}
-			parts = []string{text}
-		}
-		for _, command := range parts {
-			command = strings.TrimSpace(command)
-			if match := runsScript().FindStringSubmatch(command); match != nil && scripts[match[1]] != "" {
-				if inner, ok := commandsOf(scripts, match[1], append(callers, name)); ok {
-					commands = append(commands, inner...)
-					continue
-				}
-			}
-			if command != "" {
-				commands = append(commands, command)
-			}
+	for _, part := range []string{"pre" + name, name, "post" + name} {
+		list, ok := splitList(scripts, scripts[part], append(callers, name))
+		switch {
+		case ok:
+			commands = append(commands, list...)
+		case part == name:
+			return nil, false
+		default:
+			commands = append(commands, scripts[part])
 		}
 	}
 	return commands, len(commands) <= maxCommands
+}
+
+func splitList(scripts map[string]string, text string, callers []string) (commands []string, ok bool) {
+	groups := splitUnquoted(strings.TrimRight(text, "; "), ";")
+	for i, group := range groups {
+		var list []string
+		for _, command := range splitUnquoted(group, "&&") {
+			if isComplex(command) {
+				return nil, false
+			}
+			list = append(list, inline(scripts, strings.TrimSpace(command), callers)...)
+		}
+		// A failure before a semicolon does not fail the script. That of a runner must count even so.
+		if i < len(groups)-1 && len(list) > 0 && !slices.ContainsFunc(list, startsAnyTests) {
+			list = []string{strings.Join(list, " && ") + " || true"}
+		}
+		commands = append(commands, list...)
+	}
+	return commands, true
+}
+
+// inline replaces a command that only runs another script with that script's commands.
+func inline(scripts map[string]string, command string, callers []string) []string {
+	if command == "" {
+		return nil
+	}
+	match := runsScript().FindStringSubmatch(command)
+	if match == nil || scripts[match[1]] == "" {
+		return []string{command}
+	}
+	withArgs := maps.Clone(scripts)
+	withArgs[match[1]] += match[2]
+	if commands, ok := commandsOf(withArgs, match[1], callers); ok {
+		return commands
+	}
+	return []string{command}
+}
+
+var anyQuoted = lazyRegexp(`\\.|'[^']*'|"(\\.|[^"\\])*"`)
+
+func splitUnquoted(text, separator string) (parts []string) {
+	masked := anyQuoted().ReplaceAllStringFunc(text, func(quote string) string { return strings.Repeat("x", len(quote)) })
+	start := 0
+	for part := range strings.SplitSeq(masked, separator) {
+		parts = append(parts, text[start:start+len(part)])
+		start += len(part) + len(separator)
+	}
+	return parts
+}
+
+func startsOtherPackages(command string) bool {
+	return runsOthers().MatchString(command) && namesTests().MatchString(command)
+}
+
+func startsAnyTests(command string) bool {
+	_, isCall := parseCall(command)
+	return isCall || startsOtherPackages(command)
 }
 
 func isComplex(command string) bool {
@@ -155,60 +203,4 @@ func afterProgram(name string) func(words []string) int {
 		}
 		return 0
 	}
-}
-
-// An option is a flag with its value, or with no name an argument that is no flag.
-type option struct {
-	name  string
-	words []string
-}
-
-type options []option
-
-// parseOptions splits a runner's arguments. Valued lists, with spaces between, the flags whose value may be the next word.
-func parseOptions(args []string, valued string) (list options) {
-	for len(args) > 0 {
-		o, n := option{}, 1
-		if strings.HasPrefix(args[0], "-") {
-			o.name, _, _ = strings.Cut(args[0], "=")
-			if len(args) > 1 && slices.Contains(strings.Fields(valued), args[0]) {
-				n = 2
-			}
-		}
-		o.words, args = args[:n], args[n:]
-		list = append(list, o)
-	}
-	return list
-}
-
-// without drops the options whose names match one of the patterns. The empty pattern drops the paths.
-func (list options) without(patterns ...string) options {
-	return slices.DeleteFunc(slices.Clone(list), func(o option) bool {
-		return slices.ContainsFunc(patterns, func(pattern string) bool {
-			matched, _ := path.Match(pattern, o.name) // the patterns are constants
-			return matched
-		})
-	})
-}
-
-// narrowedBy drops the script's own paths and name patterns where the filter brings others.
-func (list options) narrowedBy(f Filter, nameFlags ...string) options {
-	if len(f.Files) > 0 {
-		list = list.without("")
-	}
-	if f.Name != "" {
-		list = list.without(nameFlags...)
-	}
-	return list
-}
-
-func (list options) has(pattern string) bool { return len(list.without(pattern)) < len(list) }
-
-func (list options) paths() []string { return list.without("-*").words() }
-
-func (list options) words() (words []string) {
-	for _, o := range list {
-		words = append(words, o.words...)
-	}
-	return words
 }

@@ -49,16 +49,23 @@ func vitestArgs(s *session) []string {
 		given = given[1:]
 	}
 	own := parseOptions(given, "-c --config -r --root --dir --project --environment --mode --pool --exclude --reporter --outputFile -t --testNamePattern "+
-		"--maxWorkers --testTimeout --retry --shard --coverage.provider --coverage.reporter --coverage.reportsDirectory").narrowedBy(f, "-t", "--testNamePattern")
+		"--maxWorkers --testTimeout --retry --shard --coverage.provider --coverage.reporter --coverage.reportsDirectory "+
+		"--coverage.include --coverage.exclude --changed --bail --browser --browser.name --hookTimeout --maxConcurrency --tagsFilter --outputFile.junit --outputFile.json").
+		narrowedBy(f, "-t", "--testNamePattern")
+	if !s.laterStepReadsCoverage() {
+		own = own.without("--coverage.reportsDirectory")
+	}
 	// Naming the reporters replaces the project's, which may write files.
 	args := slices.Concat([]string{"run"},
-		own.without("--run", "-w", "--watch", "--ui", "--reporter", "--outputFile*", "--passWithNoTests", "--*color", "--*cache", "--coverage", "--coverage.enabled", "--coverage.reportsDirectory").words(),
-		[]string{"--reporter=default", "--reporter=" + s.path("vitest.cjs"), "--no-color", "--passWithNoTests", "--no-cache",
-			"--coverage.reportsDirectory=" + s.path("coverage"), "--coverage.thresholds.autoUpdate=false"})
+		own.without("--run", "--changed", "-u", "--update", "-w", "--watch", "--ui", "--reporter", "--outputFile*", "--passWithNoTests", "--*color", "--*cache", "--coverage", "--coverage.enabled").words(),
+		[]string{"--reporter=default", "--reporter=" + s.path("vitest.cjs"), "--no-color", "--passWithNoTests", "--no-cache", "--coverage.thresholds.autoUpdate=false"})
+	if !s.laterStepReadsCoverage() {
+		args = append(args, "--coverage.reportsDirectory="+s.path("coverage"))
+	}
 	switch {
 	case s.Partial():
 		args = append(args, "--coverage.enabled=false")
-	case own.has("--coverage") || own.has("--coverage.enabled"):
+	case own.turnsOn("--coverage") || own.turnsOn("--coverage.enabled"):
 		args = append(args, "--coverage.enabled=true")
 	}
 	foreign := s.foreign()

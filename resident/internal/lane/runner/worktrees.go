@@ -3,6 +3,7 @@ package runner
 import (
 	"path/filepath"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 
@@ -12,7 +13,7 @@ type Worktrees []string
 // Holding returns the innermost worktree around path, or "".
 func (w Worktrees) Holding(path string) (top string) {
 	for _, dir := range w {
-		if len(dir) > len(top) && Within(dir, path) {
+		if len(dir) > len(top) && files.Within(path, dir) {
 			top = dir
 		}
 	}
@@ -23,7 +24,7 @@ func (w Worktrees) Holding(path string) (top string) {
 func (w Worktrees) below(root string) []string {
 	var paths []string
 	for _, dir := range w {
-		if dir != root && Within(root, dir) {
+		if dir != root && files.Within(dir, root) {
 			paths = append(paths, relative(root, dir))
 		}
 	}
@@ -43,16 +44,10 @@ func (j *Job) counterpart(path string) string {
 	return filepath.Join(j.Top, relative(other, path))
 }
 
-// Within reports whether path is dir or lies below it, going by their text.
-func Within(dir, path string) bool {
-	relative, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(relative)
-}
-
 // Upwards lists dir and the folders above it, as far as top.
 func Upwards(dir, top string) []string {
 	dirs := []string{dir}
-	for dir != top && Within(top, dir) {
+	for dir != top && files.Within(dir, top) {
 		dir = filepath.Dir(dir)
 		dirs = append(dirs, dir)
 	}
