@@ -27,14 +27,15 @@ func laneCommands(a *app) []*cobra.Command {
 		Short: "Run the tests in this worktree, taking turns with other runs",
 		Long: "Run the tests in this worktree, taking turns with other runs in its repository.\n" +
 			"Every project below the root runs, from its own folder. Go, Vitest, Jest, node --test,\n" +
-			"bun test, pytest, cargo test, a test script and make test need no settings;\n" +
-			".bedsit.toml names any other command.\n" +
+			"bun test, pytest, unittest, cargo test, a test script and make test need no\n" +
+			"settings; .bedsit.toml names any other command.\n" +
 			"Exits 0 only if the tests passed.",
 		Example: "  bedsit test\n  bedsit test ./api --name TestLogin\n  bedsit test --tag '!slow' --timeout 10m\n  bedsit test --failed",
 		RunE: func(cmd *cobra.Command, files []string) error {
 			args.Files = files
 			for _, history := range []frame.TestHistory{frame.HistoryFailed, frame.HistoryLast, frame.HistoryFlaky} {
-				if on, _ := cmd.Flags().GetBool(string(history)); on { // the flags are declared below
+				on, _ := cmd.Flags().GetBool(string(history))
+				if on { // the flags are declared below
 					args.History = history
 				}
 			}
@@ -51,7 +52,7 @@ func laneCommands(a *app) []*cobra.Command {
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&args.Root, "root", "", "run in this `folder` of the repository, such as another worktree")
+	flags.StringVar(&args.Root, "root", "", "run in this `folder` of the repository, or in the worktree of this branch or role")
 	flags.StringVar(&args.Name, "name", "", "only tests whose name matches this `pattern` (for pytest, a -k expression)")
 	flags.StringVar(&args.Project, "project", "", "only this subfolder, or Vitest or Jest project")
 	flags.StringSliceVar(&args.Tags, "tag", nil, "only tests with this `tag`: a, !a or a|b (may be repeated)")

@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -51,16 +50,28 @@ func (s *Feature) runTests(ctx context.Context, c *core.Call, args frame.RunTest
 		Role: cmp.Or(c.Role, c.Host, "agent"), Session: c.Session, Cwd: c.Cwd, Env: c.Env,
 		Permit: func() error { return c.Do(mayRunTests) }, Progress: c.Progress,
 	}
-	if s.Approvals != nil {
-		who.Approve = func(ctx context.Context, root, commands string) error {
-			return s.Approvals.MayRun(ctx, c, approvals.Run{Action: "run tests", Dir: root, Text: safetext.Excerpt(commands, 2000)})
-		}
+	who.Approve = func(ctx context.Context, root, commands string) error {
+		return s.Approvals.MayRun(ctx, c, approvals.Run{Action: "run tests", Dir: root, Text: commands})
+	}
+	who.FindWorktree = func(ctx context.Context, name string) (string, error) {
+		return s.worktrees.Manager.Resolve(ctx, s.worktrees.CallerOf(c), name)
 	}
 	if err := s.findAgents(c, &who); err != nil {
 		return frame.Result[frame.TestRun]{}, err
 	}
 	run, err := s.Lanes.Run(ctx, who, args)
+	if err == nil && run.History == "" && len(run.Runners) > 0 {
+		s.publish(who.Role, run)
+	}
 	return frame.Result[frame.TestRun]{Text: Text(run), Data: run}, err
+}
+
+func (s *Feature) publish(role string, run frame.TestRun) {
+	event := frame.Event{Kind: frame.EventTests, Role: role, Outcome: outcome(run), Text: counts(run.Summary) + " in " + run.Root}
+	_ = s.Ledger.Do(func(tx *ledger.Tx) error { // the caller gets its result even so
+		s.Publish(tx, event)
+		return nil
+	})
 }
 
 // findAgents tells the lane where else the caller may be working, and where the other agents are.

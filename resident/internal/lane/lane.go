@@ -48,12 +48,15 @@ type Caller struct {
 	Permit func() error
 	// Approve, if set, returns once the caller may have the code in root run. It may wait for a person.
 	Approve func(ctx context.Context, root, commands string) error
+	// FindWorktree, if set, returns the folder of the worktree that a branch or a role names.
+	FindWorktree func(ctx context.Context, name string) (string, error)
 	// Progress is told of the wait and then of the run.
 	Progress func(text string)
 }
 
 // Lanes are all the test lanes of one sidecar.
 type Lanes struct {
+	home     string // the state folder
 	config   string // the path of config.toml
 	settings *settings.Cache
 	queue    *queue.Queue[entry]
@@ -70,6 +73,7 @@ type entry struct{ id, role, root string }
 // New returns the lanes of the sidecar that serves place. It calls changed whenever Status may have.
 func New(place socket.Place, l *ledger.Ledger, cache *settings.Cache, changed func()) *Lanes {
 	return &Lanes{
+		home:     socket.Canonical(place.Home),
 		config:   place.Config(),
 		settings: cache,
 		queue:    queue.New[entry](changed),

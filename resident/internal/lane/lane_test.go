@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
@@ -113,15 +113,23 @@ func TestTheRunHasTheCallersEnvironment(t *testing.T) {
 	r.refused(args{}, "no environment")
 }
 
-func TestOnlyTheNewestLogsAreKept(t *testing.T) {
+func TestALogGoesOnlyIfItIsOldAndHasManyAfterIt(t *testing.T) {
 	r := newRig(t, script("")...)
-	for i := range 120 {
-		gittest.Write(t, r.home, fmt.Sprintf("test-logs/20200101-%06d-1_old.log", i), "")
+	for i := range 130 {
+		name := fmt.Sprintf("test-logs/20200101-%06d-1_old.log", i)
+		gittest.Write(t, r.home, name, "")
+		if i < 10 {
+			r.must(os.Chtimes(filepath.Join(r.home, name), time.Time{}, time.Now().AddDate(0, 0, -8)))
+		}
 	}
 	run := r.run(args{}, "PASSED")
 	logs, err := r.lanes.Logs()
-	if err != nil || len(logs) != 100 || !strings.Contains(logs[0].Path, "000021") || logs[99].Path != run.Log || logs[99].Role != "builder" {
-		t.Fatalf("%v: %+v", err, logs)
+	if err != nil || len(logs) != 121 || logs[120].Path != run.Log || logs[120].Role != "builder" {
+		t.Fatalf("%d logs are left: %v", len(logs), err)
+	}
+	r.must(os.Remove(run.Log))
+	if last := r.run(args{History: frame.HistoryLast}, "PASSED"); last.Log != "" {
+		t.Fatalf("the result names %s, which is gone", last.Log)
 	}
 }
 

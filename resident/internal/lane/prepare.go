@@ -116,7 +116,8 @@ func (r *run) defaultRoot() (string, error) {
 			return dir, err
 		}
 	}
-	if i := slices.IndexFunc(dirs, r.isProject); i >= 0 {
+	i := slices.IndexFunc(dirs, r.isProject)
+	if i >= 0 {
 		return dirs[i], nil
 	}
 	return r.site.top(), nil

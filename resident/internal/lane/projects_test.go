@@ -42,8 +42,10 @@ func TestEveryProjectBelowTheRootRuns(t *testing.T) {
 	r.run(args{Files: []string{"go/used/a_test.go", "typo.go"}}, "ERROR: 1 passed", "No test matches typo.go")
 
 	r.write("web/package.json", `{"scripts": {"test": "jest"}}`)
+	r.run(args{}, "PASSED: 3 passed") // it has no tests
+	r.write("web/a.test.js", "")
 	r.run(args{}, "ERROR: 3 passed", "web: jest is not installed", `add "web" to test.exclude`)
-	r.write("web/package.json", "{}", "web/a.test.js", "", "war/pom.xml", "", "war/src/test/java/ATest.java", "")
+	r.write("web/package.json", "{}", "war/pom.xml", "", "war/src/test/java/ATest.java", "")
 	r.run(args{}, "ERROR: 3 passed", "web: This project (package.json) has tests, and no known runner", "war: This project (pom.xml) has tests")
 	r.write(".bedsit.toml", "test.exclude = ['w*', 'go']")
 	r.run(args{}, "PASSED: 1 passed", "did not run: go, go/unused, go/used, vendor/theirs, war, web")
@@ -182,4 +184,48 @@ func TestNothingRunsWithoutApproval(t *testing.T) {
 	if r.out("ran") != "" {
 		t.Fatal("it ran")
 	}
+}
+
+func TestTestsOfOtherToolchainsAreNotOverlooked(t *testing.T) {
+	r := newRig(t, "tool/.bedsit.toml", "test.command = 'true'",
+		"docs/Gemfile", "", "docs/_plugins/latest.rb", "", "binding/CMakeLists.txt", "project(a)", "binding/tests/helper.cpp", "",
+		"deps/zlib/CMakeLists.txt", "enable_testing()", "deps/zlib/test/a.c", "",
+		"e2e/package.json", `{"devDependencies": {"@playwright/test": "*"}}`, "e2e/a.spec.ts", "")
+	r.run(args{}, "PASSED: 1 passed")
+	r.write("native/CMakeLists.txt", "include(CTest)", "native/sum_test.cc", "", "net/App.Tests.csproj", "", "net/SumTests.cs", "",
+		"old/package.json", "{}", "old/test/a.spec.js", "")
+	r.run(args{}, "ERROR: 1 passed", "native: This project (CMakeLists.txt)", "net: This project (App.Tests.csproj)", "old: This project (package.json)")
+}
+
+func TestOnlyTheRepositorysOwnSubmodulesRun(t *testing.T) {
+	r := newRig(t, "tool/.bedsit.toml", "test.command = 'true'")
+	gittest.Run(t, r.repo, "remote", "add", "origin", "git@example.com:us/app.git")
+	for folder, url := range map[string]string{"ours": "https://example.com/us/ours", "theirs": "https://example.com/them/lib", "deps/fork": "https://example.com/us/fork"} {
+		dir := r.repo + "/" + folder
+		gittest.Write(t, dir, ".bedsit.toml", "test.command = 'false'")
+		gittest.Run(t, dir, "init", "--quiet")
+		gittest.Run(t, dir, "remote", "add", "origin", url)
+		gittest.Run(t, dir, "commit", "--quiet", "--allow-empty", "--message", "Start")
+		gittest.Run(t, r.repo, "add", folder)
+	}
+	r.run(args{}, "FAILED: 1 passed, 1 failed", "project: ours (false)", "were not searched for projects: deps/fork, theirs")
+}
+
+func TestATestMainThatRunsNoTestIsASkip(t *testing.T) {
+	r := newRig(t, append(module(".", "A"), "plain/a.go", "package plain\n\nfunc F() { println() }\n",
+		"db/a_test.go", "package db\n\nimport (\"os\"; \"testing\")\n\nfunc TestMain(*testing.M) { os.Exit(0) }\n")...)
+	r.with("GOFLAGS=-vet=off -cover").run(args{}, "PASSED: 1 passed, 0 failed, 1 skipped", "TestMain of a/db exited")
+}
+
+func TestTheRootMayNameAWorktree(t *testing.T) {
+	r := newRig(t, script("")...)
+	side := r.worktree(r.outside + "/side")
+	r.caller.FindWorktree = func(_ context.Context, name string) (string, error) {
+		if name != "fix" {
+			return "", os.ErrNotExist
+		}
+		return side, nil
+	}
+	r.run(args{Root: "fix"}, "PASSED", "root: "+side)
+	r.refused(args{Root: "typo"}, "nor the branch or role")
 }

@@ -122,7 +122,8 @@ func oneLine(text string) string { return strings.ReplaceAll(safetext.Printable(
 
 func (r *run) timeoutError() frame.TestError {
 	message := fmt.Sprintf("The run was ended after %v seconds.", r.plan.Timeout.Seconds())
-	if n := len(r.outcome.Projects); n > 1 {
+	n := len(r.outcome.Projects)
+	if n > 1 {
 		last := r.outcome.Projects[n-1]
 		message += fmt.Sprintf(" It had got as far as %s in %s.", last.Runner, last.Folder)
 	}
@@ -134,7 +135,8 @@ func (r *run) timeoutError() frame.TestError {
 
 func (r *run) notes(result frame.TestRun) []string {
 	var notes []string
-	if more := r.report.ErrorCount - len(r.report.Errors); more > 0 {
+	more := r.report.ErrorCount - len(r.report.Errors)
+	if more > 0 {
 		notes = append(notes, fmt.Sprintf("%d more errors are in the log.", more))
 	}
 	if !r.plan.Filter.Empty() {
@@ -143,7 +145,8 @@ func (r *run) notes(result frame.TestRun) []string {
 	if len(r.plan.Failures) > 0 {
 		notes = append(notes, "This run was of the last failures, so it says nothing about the whole suite.")
 	}
-	if changed := result.ChangedWorktrees; len(changed) > 0 {
+	changed := result.ChangedWorktrees
+	if len(changed) > 0 {
 		notes = append(notes, safetext.Excerpt("This result is not of these worktrees, which have changed and have no other agent in them; if your work is in one, give it as root: "+strings.Join(changed, ", "), 2000))
 	}
 	if r.site.root != r.site.top() {

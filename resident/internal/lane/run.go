@@ -110,7 +110,8 @@ func (r *run) execute(ctx context.Context, g *guard.Guard, log io.Writer) time.D
 func (r *run) showProgress(ctx context.Context, started time.Time) {
 	for ticks := time.Tick(progressEvery); ; {
 		text := fmt.Sprintf("%s %s for %s", frame.RunningTests, strings.Join(r.plan.Names(), ", "), time.Since(started).Round(time.Second))
-		if summary := r.report.Summary(); summary != (frame.TestSummary{}) {
+		summary := r.report.Summary()
+		if summary != (frame.TestSummary{}) {
 			text += ": " + counts(summary)
 		}
 		r.caller.Progress(safetext.Excerpt(text, 200))

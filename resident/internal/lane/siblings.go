@@ -4,9 +4,11 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/tree"
@@ -25,11 +27,17 @@ func stateOf(head, edits string) string { return head + " " + edits }
 // readSiblings compares them with how they stood at the caller's last run. One that it
 // has not seen has changed if it holds edits, or commits that the tree under test lacks.
 func (r *run) readSiblings(ctx context.Context) []sibling {
+	if r.caller.SettingsFrom != "" {
+		return nil // a landing cannot have meant another tree
+	}
 	var occupied []string
 	for _, dir := range r.caller.Others {
 		occupied = append(occupied, r.job.Worktrees.Holding(socket.Canonical(dir)))
 	}
-	free := slices.DeleteFunc(slices.Clone(r.checkouts), func(w git.Worktree) bool { return slices.Contains(occupied, w.Path) })
+	free := slices.DeleteFunc(slices.Clone(r.checkouts), func(w git.Worktree) bool {
+		isForLanding := files.Within(w.Path, r.lanes.home) && strings.HasPrefix(filepath.Base(w.Path), ".")
+		return isForLanding || slices.Contains(occupied, w.Path)
+	})
 	if len(free) == 0 {
 		return nil
 	}

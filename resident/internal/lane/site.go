@@ -60,7 +60,8 @@ func (s site) upwards() []string {
 		return runner.Upwards(s.root, s.top())
 	}
 	dirs := runner.Upwards(s.root, "/")
-	if i := slices.IndexFunc(dirs[1:], isShared); i >= 0 {
+	i := slices.IndexFunc(dirs[1:], isShared)
+	if i >= 0 {
 		return dirs[:i+1]
 	}
 	return dirs
@@ -98,9 +99,14 @@ func namedSite(ctx context.Context, c Caller, own site, root string) (site, erro
 		path = filepath.Join(own.root, path)
 	}
 	named, err := locate(ctx, c, path)
+	if errors.Is(err, errNoFolder) && c.FindWorktree != nil && !filepath.IsAbs(root) {
+		if worktree, err := c.FindWorktree(ctx, root); err == nil {
+			return namedSite(ctx, c, own, worktree)
+		}
+	}
 	switch {
 	case errors.Is(err, errNoFolder):
-		return site{}, frame.Invalidf("root", "root %s is not an existing folder; name one in the repository of %s, or leave root out", safetext.Cut(path, 1000), c.Cwd)
+		return site{}, frame.Invalidf("root", "root %s is not an existing folder, nor the branch or role of a worktree; name one in the repository of %s, or leave root out", safetext.Cut(path, 1000), c.Cwd)
 	case err != nil || !own.inGit():
 		return named, err
 	case named.repo() != own.repo():
@@ -137,7 +143,8 @@ func filesIn(own, at site, trees runner.Worktrees, given []string) ([]string, er
 
 // noRunnerAdvice points to the project around a root that has none itself.
 func (r *run) noRunnerAdvice() string {
-	if i := slices.IndexFunc(r.site.upwards()[1:], r.isProject); i >= 0 {
+	i := slices.IndexFunc(r.site.upwards()[1:], r.isProject)
+	if i >= 0 {
 		return fmt.Sprintf("The project is at %s. Use that root, and narrow the run with files.", r.site.upwards()[1+i])
 	}
 	return `Name the project's command in .bedsit.toml: under [test], command = ["./run-tests.sh"].`

@@ -122,18 +122,23 @@ func headline(run frame.TestRun) string {
 	return verdict(run) + ", at " + run.Ended
 }
 
-func verdict(run frame.TestRun) string {
-	line := strings.ToUpper(string(run.Kind))
+// outcome is the verdict in a word or three.
+func outcome(run frame.TestRun) string {
 	switch {
 	case run.Passed:
-		line = "PASSED"
-	case run.Kind == frame.TestsFinished && run.Summary.Failed > 0:
-		line = "FAILED"
-	case run.Kind == frame.TestsFinished && missedCoverage(run):
-		line = "COVERAGE THRESHOLD MISSED"
-	case run.Kind == frame.TestsFinished:
-		line = "NO TESTS RAN"
+		return "passed"
+	case run.Kind != frame.TestsFinished:
+		return string(run.Kind)
+	case run.Summary.Failed > 0:
+		return "failed"
+	case missedCoverage(run):
+		return "coverage threshold missed"
 	}
+	return "no tests ran"
+}
+
+func verdict(run frame.TestRun) string {
+	line := strings.ToUpper(outcome(run))
 	if len(run.Runners) == 0 {
 		return line
 	}

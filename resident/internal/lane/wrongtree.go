@@ -41,7 +41,8 @@ func checkDefault(ctx context.Context, c Caller, at site, trees runner.Worktrees
 	}
 	// An agent in the main checkout has its shell and its subagents go into
 	// worktrees on purpose. The other way round, a tool server was left behind.
-	if other := trees.Holding(socket.Canonical(c.AgentCwd)); other != "" && other != at.top() {
+	other := trees.Holding(socket.Canonical(c.AgentCwd))
+	if other != "" && other != at.top() {
 		if agent, err := locate(ctx, c, other); err == nil && agent.linked() {
 			return wrongDefault(at, other, c.Role+" works in the worktree "+other)
 		}
@@ -77,7 +78,8 @@ func wrongTree(field, path, own, other string) error {
 
 // checkInside also refuses a worktree that is nested in the root, as .claude/worktrees/x is.
 func checkInside(at site, trees runner.Worktrees, path string) error {
-	if other := trees.Holding(path); other != "" && other != at.top() {
+	other := trees.Holding(path)
+	if other != "" && other != at.top() {
 		return wrongTree("files", path, at.top(), other)
 	}
 	if !files.Within(path, at.root) {

@@ -37,7 +37,8 @@ type Words []string
 
 // UnmarshalText splits the string form.
 func (w *Words) UnmarshalText(text []byte) error {
-	if i := strings.IndexAny(strings.TrimSpace(string(text)), "\"'`$&|;<>()*?~\\\n"); i >= 0 {
+	i := strings.IndexAny(strings.TrimSpace(string(text)), "\"'`$&|;<>()*?~\\\n")
+	if i >= 0 {
 		return fmt.Errorf(`%q is not run by a shell; write it as a list, such as ["make", "test"] or ["sh", "-c", "make && make test"]`, text)
 	}
 	*w = strings.Fields(string(text))

@@ -51,7 +51,8 @@ func (b *BunOutput) line(raw []byte) {
 		b.next()
 		return
 	}
-	switch match := bunFile().FindStringSubmatch(line); {
+	match := bunFile().FindStringSubmatch(line)
+	switch {
 	case match != nil:
 		b.next()
 		b.file = match[1]
@@ -71,7 +72,8 @@ func (b *BunOutput) line(raw []byte) {
 func (b *BunOutput) summaryLine(line string) {
 	b.Finished = b.Finished || strings.HasPrefix(line, "Ran ")
 	b.NoMatch = b.NoMatch || strings.HasPrefix(line, "error: regex ") && strings.Contains(line, " matched 0 tests")
-	if cells := strings.SplitN(line, "|", 4); len(cells) == 4 && strings.TrimSpace(cells[0]) == "All files" {
+	cells := strings.SplitN(line, "|", 4)
+	if len(cells) == 4 && strings.TrimSpace(cells[0]) == "All files" {
 		b.Coverage = &frame.TestCoverage{Functions: parsePercent(cells[1]), Lines: parsePercent(cells[2])}
 	}
 }
@@ -121,7 +123,8 @@ func (b *BunOutput) Add(t *Testcase) {
 var bunError = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^( *\d+ \| |error: )`) })
 
 func bunErrorStart(text string) int {
-	if at := bunError().FindStringIndex(text); at != nil {
+	at := bunError().FindStringIndex(text)
+	if at != nil {
 		return at[0]
 	}
 	return len(text)

@@ -71,7 +71,8 @@ func (c *CargoOutput) line(raw []byte) {
 	}
 	_, _ = c.log.Write(raw) // a log that cannot be written does not change a result
 	line := strings.TrimSuffix(string(raw), "\n")
-	if match := cargoProgram().FindStringSubmatch(line); match != nil && c.printing == nil {
+	match := cargoProgram().FindStringSubmatch(line)
+	if match != nil && c.printing == nil {
 		c.endProgram()
 		c.building, c.suite = false, cmp.Or(c.sources[path.Base(match[2]+match[3])], match[1], match[3])
 		return
@@ -128,7 +129,8 @@ func (c *CargoOutput) programLine(line string) {
 
 // result reads "test NAME ... ok". What a test's own child prints may come between the two parts.
 func (c *CargoOutput) result(line string) {
-	if match := cargoTest().FindStringSubmatch(line); match != nil {
+	match := cargoTest().FindStringSubmatch(line)
+	if match != nil {
 		c.started, line = match[1], match[2]
 	}
 	switch {

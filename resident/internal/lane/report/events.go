@@ -57,7 +57,8 @@ func ReadEvents(file io.Reader, each func(*Event)) error {
 func (r *Report) AddEvent(suite string, e *Event) {
 	if e.Error != "" {
 		message := e.Error
-		if where := strings.TrimSpace(suite + " " + e.Name); where != "" {
+		where := strings.TrimSpace(suite + " " + e.Name)
+		if where != "" {
 			message += ": " + where
 		}
 		r.Fail(message, strings.TrimSpace(e.Message+"\n"+e.Output))

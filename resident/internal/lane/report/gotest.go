@@ -47,7 +47,8 @@ type goEvent struct {
 // without ending the line: it passes on the marked line of the result as output.
 func (e *goEvent) recoverEnd() {
 	if line, marked := strings.CutPrefix(e.Output, "\x16--- "); marked {
-		if words := strings.Fields(line); len(words) == 3 {
+		words := strings.Fields(line)
+		if len(words) == 3 {
 			e.Action, e.Test = strings.ToLower(strings.TrimSuffix(words[0], ":")), words[1]
 		}
 	}
@@ -99,7 +100,8 @@ func (g *GoTest) line(line []byte) {
 func (g *GoTest) noteCoverage(e goEvent) {
 	if rest, ok := strings.CutPrefix(e.Output, "coverage: "); ok && e.Test == "" {
 		figure, _, _ := strings.Cut(rest, "% of statements")
-		if percent := parsePercent(figure); percent != nil {
+		percent := parsePercent(figure)
+		if percent != nil {
 			g.report.AddCoverage(frame.TestCoverage{Of: e.Package, Statements: percent})
 		}
 	}

@@ -99,7 +99,8 @@ func (t *Testcase) isIn(file string) bool {
 // Runners differ in which attributes tell namesakes apart, so it uses all of them.
 func (r *Report) AddTestcase(t *Testcase) {
 	suite, name := r.relative(t.File), t.Name
-	switch class := r.relative(t.Classname); {
+	class := r.relative(t.Classname)
+	switch {
 	case suite != "" && class != suite && !strings.Contains(name, class):
 		name = class + "." + name
 	case suite != "":
@@ -126,7 +127,8 @@ func (r *Report) AddJUnit(file io.Reader) error {
 		}
 		t.shorten(r)
 		key := [2]string{t.Classname, t.Name}
-		switch first := byName[key]; {
+		first := byName[key]
+		switch {
 		case first == nil:
 			byName[key], held = t, append(held, t)
 		case first.Status() == frame.TestFailed:
@@ -216,7 +218,8 @@ func (j *junitReader) element(start xml.StartElement) error {
 	case "testsuite", "testsuites":
 		j.isJUnit = true
 		for _, attr := range start.Attr {
-			if name := attr.Name.Local; name == "name" && start.Name.Local == "testsuite" {
+			name := attr.Name.Local
+			if name == "name" && start.Name.Local == "testsuite" {
 				suite = attr.Value
 			} else if name == "failures" || name == "errors" {
 				j.admitsFailure = j.admitsFailure || strings.ContainsAny(attr.Value, "123456789")

@@ -28,7 +28,8 @@ func legalXML(file io.Reader) io.Reader {
 	buffered := bufio.NewReader(file)
 	var decoder transform.Transformer = transform.Nop
 	start, _ := buffered.Peek(declarationBytes) // a report may be shorter
-	if match := declaredEncoding().FindSubmatch(start); match != nil && !strings.HasPrefix(strings.ToLower(string(match[1])), "utf") {
+	match := declaredEncoding().FindSubmatch(start)
+	if match != nil && !strings.HasPrefix(strings.ToLower(string(match[1])), "utf") {
 		if encoding, err := htmlindex.Get(string(match[1])); err == nil {
 			decoder = encoding.NewDecoder()
 		}
@@ -83,7 +84,8 @@ func withLegalEnd(piece []byte) []byte {
 		base = 16
 	}
 	number, err := strconv.ParseInt(digits, base, 32)
-	if legal := legalRune(rune(number)); err == nil && legal != rune(number) {
+	legal := legalRune(rune(number))
+	if err == nil && legal != rune(number) {
 		return append(piece[:len(piece)-len(end)+i], byte(legal))
 	}
 	return piece

@@ -94,7 +94,8 @@ func (r *Report) Add(suite, name string, status frame.TestStatus, detail func() 
 			c.Detail = &Detail{Place: safetext.Excerpt(r.relative(d.Place), maxName), Message: r.clean(d.Message), Output: r.clean(d.Output)}
 		}
 	}
-	if n := len(r.Cases); n > 0 && r.Cases[n-1].Suite == c.Suite {
+	n := len(r.Cases)
+	if n > 0 && r.Cases[n-1].Suite == c.Suite {
 		c.Suite = r.Cases[n-1].Suite // one copy for the whole suite
 	}
 	if len(r.Cases) < maxCases {
@@ -126,7 +127,8 @@ func (r *Report) AddCoverage(c frame.TestCoverage) {
 
 // Fail records what went wrong outside any one test, with the output that shows it.
 func (r *Report) Fail(message, output string) {
-	if s := r.Source; s != nil && s.Folder != "." {
+	s := r.Source
+	if s != nil && s.Folder != "." {
 		message = s.Folder + ": " + message
 	}
 	r.ErrorCount++

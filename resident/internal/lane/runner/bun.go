@@ -65,7 +65,8 @@ func runBun(s *session) (int, error) {
 	if err == nil && (s.ranNothing(status) || output.NoMatch && s.ranNothing(0)) {
 		return 0, errNoMatch
 	}
-	if coverage := output.Coverage; coverage != nil {
+	coverage := output.Coverage
+	if coverage != nil {
 		// Bun tells of a missed threshold only by its status.
 		if threshold != "" && s.summary().Failed == 0 && !s.hasErrors() {
 			coverage.Missed = []string{"Coverage does not meet coverageThreshold (" + threshold + ")"}
@@ -107,7 +108,8 @@ func writeBunfig(s *session, own options) (threshold string, err error) {
 	test["coverage"] = !s.Partial() && (test["coverage"] == true || own.has("--coverage") || own.has("--coverage-reporter"))
 	test["coverageReporter"], test["coverageDir"] = "text", s.path("coverage")
 	config["test"] = test
-	if value := test["coverageThreshold"]; value != nil {
+	value := test["coverageThreshold"]
+	if value != nil {
 		threshold = strings.TrimPrefix(fmt.Sprint(value), "map")
 	}
 	text, err := toml.Marshal(config)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -19,8 +20,14 @@ var _ = register(&runner{
 })
 
 type cargoManifest struct {
-	Workspace *struct{ Members, Exclude []string }
+	Workspace    *struct{ Members, Exclude []string }
+	Dependencies map[string]cargoDependency
 }
+
+type cargoDependency struct{ Path string }
+
+// UnmarshalText takes a dependency that is only a version.
+func (*cargoDependency) UnmarshalText([]byte) error { return nil }
 
 func readCargoManifest(dir string) (m cargoManifest) {
 	_ = toml.Unmarshal([]byte(textOf(dir, "Cargo.toml")), &m) // cargo reports a broken one
@@ -41,15 +48,21 @@ func findCargo(f folder) []Project {
 }
 
 func isCargoMember(top, dir string) bool {
-	workspace, folder := readCargoManifest(top).Workspace, relative(top, dir)
+	manifest, folder := readCargoManifest(top), relative(top, dir)
+	workspace := manifest.Workspace
 	if workspace == nil {
 		return false
 	}
 	isExcluded := slices.ContainsFunc(workspace.Exclude, func(excluded string) bool { return selects(excluded, folder) })
-	return !isExcluded && slices.ContainsFunc(workspace.Members, func(pattern string) bool {
+	isListed := slices.ContainsFunc(workspace.Members, func(pattern string) bool {
 		matched, _ := path.Match(path.Clean(pattern), folder) // cargo reports a broken pattern
 		return matched
 	})
+	// A dependency by path is a member without being listed.
+	isDependency := slices.ContainsFunc(slices.Collect(maps.Values(manifest.Dependencies)), func(d cargoDependency) bool {
+		return path.Clean(d.Path) == folder
+	})
+	return !isExcluded && (isListed || isDependency)
 }
 
 // cargoOnly gives no filter for a test in documentation, whose name cargo would split at its spaces.
@@ -94,7 +107,8 @@ func runCargoBatch(s *session, batch cargoBatch) (int, error) {
 	const advice = "Install Rust, then run again."
 	argv := slices.Concat([]string{"cargo", "test", "--no-fail-fast", "--message-format=json-render-diagnostics"}, batch.flags, []string{"--"})
 	output := report.NewCargoOutput(s.report, s.dir, s.log)
-	switch name := s.filter.Name; {
+	name := s.filter.Name
+	switch {
 	case name == "" && batch.module != "":
 		argv = append(argv, batch.module)
 	case name == "":
@@ -141,7 +155,8 @@ func cargoBatches(s *session) (batches []cargoBatch, err error) {
 		file := filepath.Join(s.dir, PathOf(target))
 		manifests := s.find(file, named("Cargo.toml"))
 		for _, manifest := range manifests {
-			if dir := filepath.Join(file, path.Dir(manifest)); isCargoMember(s.dir, dir) {
+			dir := filepath.Join(file, path.Dir(manifest))
+			if isCargoMember(s.dir, dir) {
 				batches = append(batches, cargoBatch{flags: []string{"--manifest-path=" + filepath.Join(dir, "Cargo.toml")}})
 			}
 		}

@@ -124,6 +124,9 @@ func runAsOneTest(s *session, suite string, argv []string, advice string) (int, 
 	if status != 0 {
 		result = frame.TestFailed
 	}
+	if filepath.IsAbs(argv[0]) { // the test's name must be the same in every worktree
+		argv = append([]string{filepath.Base(argv[0])}, argv[1:]...)
+	}
 	command := strings.Join(argv, " ")
 	s.report.Add(suite, command, result, func() report.Detail {
 		return report.Detail{Message: fmt.Sprintf("%s\nexit status %d", strings.TrimRight(s.tail.String(), "\n"), status)}
@@ -154,7 +157,8 @@ type snapshot struct {
 // covers reports whether a file is unchanged, or was restored from a cache with its old time.
 func (s snapshot) covers(path string, now fs.FileInfo) bool {
 	const clockSlack = 10 * time.Second // file systems round times, and a container's clock may lag
-	if old := s.reports[path]; old != nil && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size() {
+	old := s.reports[path]
+	if old != nil && old.ModTime().Equal(now.ModTime()) && old.Size() == now.Size() {
 		return true
 	}
 	return now.ModTime().Before(s.taken.Add(-clockSlack))

@@ -55,17 +55,26 @@ func (s *session) readEvents(status int, missed []string) error {
 
 // checkPartialPaths reports the files values that selected nothing. Vitest and Jest take a part of a path too, and pass over such a value.
 func (s *session) checkPartialPaths() {
-	suites := s.suites()
-	for _, c := range s.report.Skips {
-		if c.Source == s.source {
-			suites = append(suites, c.Suite)
-		}
-	}
+	suites := slices.Concat(s.suites(), s.skippedSuites())
 	for _, file := range s.filter.Files {
 		name, _, _ := strings.Cut(strings.ToLower(filepath.Base(file)), ":") // a line number may follow
 		ran := slices.ContainsFunc(suites, func(suite string) bool { return strings.Contains(strings.ToLower(suite), name) })
 		if !ran && !exists(s.dir, file) && !s.hasErrors() {
 			s.report.Fail("No test file matches "+file+".", "")
+		}
+	}
+}
+
+var focusesTests = lazyRegexp(`(?m)^\s*((test|it|describe|suite)\.only|fit|fdescribe)[.(]`)
+
+// checkFocusedTests keeps a forgotten .only from passing for the tests that it switches off.
+func (s *session) checkFocusedTests() {
+	if s.Partial() {
+		return
+	}
+	for _, suite := range s.skippedSuites() {
+		if focusesTests().MatchString(textOf(s.dir, suite)) {
+			s.report.Fail(suite+" marks a test as the only one to run, so its other tests did not. Remove the .only.", "")
 		}
 	}
 }

@@ -81,7 +81,8 @@ func runGoBatch(s *session, batch goBatch) (int, error) {
 	// A cached pass says nothing about a test that depends on more than go can see.
 	// Go's own timeout is moved out of the way of ours.
 	argv := []string{"go", "test", "-json", "-count=1", "-fullpath", "-outputdir=" + s.scratch, "-timeout=" + (s.Timeout + time.Minute).String()}
-	if tags := buildTags(s.filter.Tags); tags != "" {
+	tags := buildTags(s.filter.Tags)
+	if tags != "" {
 		argv = append(argv, "-tags="+tags)
 	}
 	stream := report.NewGoTest(s.report, s.log)
@@ -106,7 +107,8 @@ func runGoBatch(s *session, batch goBatch) (int, error) {
 func subtestDepth(pattern string) int {
 	least, slashes, nesting := len(pattern), 0, 0
 	for i := 0; i < len(pattern); i++ {
-		switch c := pattern[i]; {
+		c := pattern[i]
+		switch {
 		case c == '\\':
 			i++
 		case c == '(' || c == '[':

@@ -135,7 +135,8 @@ func goModules(dir string) (patterns []string) {
 func goPackagesBelow(dir, folder string) []string {
 	patterns := slices.DeleteFunc(goModules(dir), func(module string) bool { return !selects(folder, PathOf(module)) })
 	inModule := slices.ContainsFunc(Upwards(filepath.Join(dir, folder), dir), func(above string) bool { return exists(above, "go.mod") })
-	if own := "./" + filepath.Join(folder, "..."); inModule && !slices.Contains(patterns, own) || len(patterns) == 0 {
+	own := "./" + filepath.Join(folder, "...")
+	if inModule && !slices.Contains(patterns, own) || len(patterns) == 0 {
 		patterns = append(patterns, own)
 	}
 	return patterns

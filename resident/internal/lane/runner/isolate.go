@@ -68,7 +68,8 @@ func (s *session) redirectSearchPaths() {
 				s.report.Note(fmt.Sprintf("%s held %s of another worktree, so the run had %s instead.", name, entry, own))
 			}
 		}
-		if value := strings.Join(entries, ":"); value != s.env.Get(name) {
+		value := strings.Join(entries, ":")
+		if value != s.env.Get(name) {
 			s.env = s.env.With(name + "=" + value)
 		}
 	}
@@ -78,7 +79,8 @@ func (s *session) redirectSearchPaths() {
 func (s *session) checkCommand() error {
 	words := strings.FieldsFunc(strings.Join(s.project.settings.Command, " "), func(r rune) bool { return strings.ContainsRune(" =:;&|'\"", r) })
 	for _, word := range words {
-		if file := absolute(s.dir, word); strings.Contains(word, "/") && s.counterpart(file) != "" && exists(file, ".") {
+		file := absolute(s.dir, word)
+		if strings.Contains(word, "/") && s.counterpart(file) != "" && exists(file, ".") {
 			return wrongTree(word+" in test.command", file, "Give a path inside this tree.")
 		}
 	}
@@ -128,7 +130,8 @@ func (s *session) checkLocalDependencies() error {
 		}
 		file := filepath.Join(s.dir, manifest)
 		for _, match := range localPath().FindAllStringSubmatch(textOf(s.dir, manifest), -1) {
-			if target := absolute(filepath.Dir(file), match[1]); s.counterpart(target) != "" && exists(target, ".") {
+			target := absolute(filepath.Dir(file), match[1])
+			if s.counterpart(target) != "" && exists(target, ".") {
 				return wrongTree(match[1]+" in "+file, target, "Give a path inside this tree.")
 			}
 		}

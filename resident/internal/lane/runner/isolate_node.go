@@ -52,7 +52,8 @@ func (s *session) installedIn(modules string) map[string]bool {
 		entries, _ := os.ReadDir(dir) // most folders have none
 		isForeign := len(entries) > 0 && s.counterpart(socket.Canonical(dir)) != ""
 		for _, entry := range entries {
-			switch name := path.Join(scope, entry.Name()); {
+			name := path.Join(scope, entry.Name())
+			switch {
 			case entry.Name()[0] == '.':
 			case scope == "" && name[0] == '@':
 				add(name)

@@ -67,7 +67,8 @@ func (s *session) isolatePython() error {
 	venv := s.venv()
 	if s.counterpart(venv) != "" {
 		other := s.Worktrees.Holding(socket.Canonical(venv))
-		if file := s.differentDependencies(other); file != "" {
+		file := s.differentDependencies(other)
+		if file != "" {
 			return wrongTree("The Python environment", venv, "That tree's "+file+" differs from this one's. Make a .venv in "+s.dir+", then run again.")
 		}
 	}
@@ -84,7 +85,8 @@ func (s *session) isolatePython() error {
 func (s *session) differentDependencies(other string) string {
 	for _, dir := range Upwards(s.dir, s.Top) {
 		for _, name := range slices.Concat(pythonManifests, []string{"uv.lock", "poetry.lock", "Pipfile.lock"}, glob(dir, "requirements*.txt")) {
-			if file := relative(s.Top, filepath.Join(dir, name)); textOf(s.Top, file) != textOf(other, file) {
+			file := relative(s.Top, filepath.Join(dir, name))
+			if textOf(s.Top, file) != textOf(other, file) {
 				return file
 			}
 		}

@@ -70,6 +70,7 @@ func runJest(s *session) (int, error) {
 		return 0, err
 	}
 	s.checkPartialPaths()
+	s.checkFocusedTests()
 	return status, nil
 }
 

@@ -49,7 +49,8 @@ func readRules(text string) map[string]*rule {
 	var open []*rule
 	for line := range strings.SplitSeq(strings.ReplaceAll(text, "\\\n", " "), "\n") {
 		recipe, isRecipe := strings.CutPrefix(line, "\t")
-		if match := ruleLine().FindStringSubmatch(strings.TrimRight(line, "\r")); match != nil {
+		match := ruleLine().FindStringSubmatch(strings.TrimRight(line, "\r"))
+		if match != nil {
 			open, recipe, isRecipe = nil, match[3], match[3] != ""
 			for target := range strings.FieldsSeq(match[1]) {
 				if rules[target] == nil {

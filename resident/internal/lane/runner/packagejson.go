@@ -39,7 +39,8 @@ type manifest struct {
 
 func readManifest(dir string) manifest {
 	var m manifest
-	if text := textOf(dir, "package.json"); text != "" {
+	text := textOf(dir, "package.json")
+	if text != "" {
 		_ = json.Unmarshal([]byte(text), &m) // a field of another type is passed over, as npm does
 		m.broken = !json.Valid([]byte(text))
 	}
@@ -123,6 +124,11 @@ var jsTestName = lazyRegexp(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^
 // isJSTest is true for a file that some runner takes for a test by default.
 func isJSTest(file string) bool {
 	return slices.Contains(javaScript, path.Ext(file)) && (strings.Contains(file, "test") || strings.Contains(file, "spec")) && jsTestName().MatchString(file)
+}
+
+// isNamedAsJSTest is true for a file that is surely a test, and no helper in a folder of tests.
+func isNamedAsJSTest(file string) bool {
+	return isJSTest(file) && (strings.Contains(file, ".test.") || strings.Contains(file, ".spec."))
 }
 
 // hasSubProjects reports whether a Vitest or Jest configuration lists projects of its own.

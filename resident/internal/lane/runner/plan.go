@@ -174,7 +174,8 @@ func narrowTo(folder string, files []string) (inside []string) {
 		return []string{folder}
 	}
 	for _, file := range files {
-		if path := PathOf(file); selects(folder, path) {
+		path := PathOf(file)
+		if selects(folder, path) {
 			inside = append(inside, file)
 		} else if selects(path, folder) {
 			inside = append(inside, folder)
@@ -218,7 +219,8 @@ func (p *Project) only(failures []Failure) Filter {
 	if p.runner.only == nil || len(failures) == 0 || len(failures) > MaxRerun || slices.ContainsFunc(failures, isUnusable) {
 		return Filter{}
 	}
-	if filter := p.runner.only(failures); filter.Check() == nil {
+	filter := p.runner.only(failures)
+	if filter.Check() == nil {
 		return filter
 	}
 	return Filter{}

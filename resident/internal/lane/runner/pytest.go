@@ -99,7 +99,8 @@ func runPytest(s *session) (int, error) {
 		argv = append(argv, "-c", os.DevNull, "--rootdir="+s.dir, "--confcutdir="+s.Top)
 	}
 	choice := pytestChoice{Partial: s.Partial()}
-	if name := s.filter.Name; !keywordExpression().MatchString(name) {
+	name := s.filter.Name
+	if !keywordExpression().MatchString(name) {
 		choice.Pattern = name
 	} else if name != "" {
 		argv = append(argv, "-k="+name)

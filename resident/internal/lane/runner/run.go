@@ -122,7 +122,19 @@ func (s *session) ranTestsOf(inner *Project) bool {
 	if len(inner.filter.Files) > 0 && slices.Contains(s.project.inner, relative(s.dir, inner.dir)) {
 		return false // those files were given to the inner one alone
 	}
-	return slices.ContainsFunc(s.suites(), func(suite string) bool { return files.Within(filepath.Join(s.dir, suite), inner.dir) })
+	if !slices.ContainsFunc(s.suites(), func(suite string) bool { return files.Within(filepath.Join(s.dir, suite), inner.dir) }) {
+		return false
+	}
+	if s.Partial() || inner.call.marks == nil {
+		return true
+	}
+	// The inner one's own script may run more than the outer configuration does.
+	ran := map[string]bool{}
+	for _, suite := range slices.Concat(s.suites(), s.skippedSuites()) {
+		ran[filepath.Join(s.dir, suite)] = true
+	}
+	isMissed := func(file string) bool { return isNamedAsJSTest(file) && !ran[filepath.Join(inner.dir, file)] }
+	return len(s.ownFiles(inner, isMissed)) == 0
 }
 
 // alone returns the filter, from the root, for the session's first failure.

@@ -23,7 +23,8 @@ var preparation = &runner{name: "script", run: func(*session) (int, error) { ret
 func findScript(f folder) []Project {
 	m := readManifest(f.dir)
 	p := Project{label: packageManager(f.dir, f.Top) + " test"}
-	switch script := readScript(m); {
+	script := readScript(m)
+	switch {
 	case m.broken || script.runsWhole(): // the package manager says what is wrong with a broken one
 		return []Project{p}
 	case script.delegates && len(script.calls) == 0:
@@ -51,7 +52,8 @@ func buildsBeforeTests(dir, script string) (steps []string) {
 			if json.Unmarshal(raw, &task.Target) != nil {
 				_ = json.Unmarshal(raw, &task) // Nx also takes an object
 			}
-			if name := strings.TrimPrefix(task.Target, "^"); name != "" && name != "test" && !slices.Contains(tasks, name) {
+			name := strings.TrimPrefix(task.Target, "^")
+			if name != "" && name != "test" && !slices.Contains(tasks, name) {
 				tasks = append(tasks, name)
 			}
 		}

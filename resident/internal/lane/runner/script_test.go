@@ -3,6 +3,7 @@ package runner
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 )
 
@@ -14,7 +15,14 @@ func TestATestScriptIsTakenApartOnlyWhereThatIsSafe(t *testing.T) {
 		`NODE_OPTIONS="$NODE_OPTIONS --x" jest`:               "[] [NODE_OPTIONS=$NODE_OPTIONS --x] [jest] [] []",
 		`node --vm node_modules/jest/bin/jest.js -i`:          "[] [] [node --vm node_modules/jest/bin/jest.js] [-i] []",
 		`c8 node --import tsx --test 'a/**/*.{js,ts}'`:        "[] [] [c8 node] [--import tsx --test a/**/*.{js,ts}] []",
-		`npm run unit`: "[] [] [jest] [--ci] []",
+		`npm run unit -- -i`:                                  "[] [] [jest] [--ci -i] []",
+		`rm out; jest; echo done`:                             "[rm out || true] [] [jest] [] [echo done]",
+		`node -e "a;b" && jest`:                               `[node -e "a;b"] [] [jest] [] []`,
+		`echo 'no tests; yet'`:                                "none",
+		`jest; code=$?; rm out; exit $code`:                   "whole",
+		`if test -e a; then jest; fi`:                         "whole",
+		`yarn workspaces foreach -A run test`:                 "delegates []",
+		`npm run unit`:                                        "[] [] [jest] [--ci] []",
 
 		`echo "Error: no test specified" && exit 1`: "none",
 		`pnpm -r test`:             "delegates []",
@@ -72,6 +80,26 @@ func TestTheTasksBeforeTheTests(t *testing.T) {
 	for script, want := range map[string]string{"turbo test": "[turbo run build]", "nx run-many -t test": "[nx run-many -t build gen]", "pnpm -r test": "[]"} {
 		if got := fmt.Sprint(buildsBeforeTests(dir, script)); got != want {
 			t.Errorf("%s: got %s, want %s", script, got, want)
+		}
+	}
+}
+
+func TestTheValuesOfFlagsAreNoPaths(t *testing.T) {
+	list := parseOptions(strings.Fields("a --reporters x y --watch false b --config c d --coverage=false"), "--reporters... --config")
+	if got := fmt.Sprint(list.paths(), list.turnsOn("--watch"), list.turnsOn("--coverage"), list.turnsOn("--config")); got != "[a b d] false false true" {
+		t.Fatal(got)
+	}
+}
+
+func TestCargoMembers(t *testing.T) {
+	dir := t.TempDir()
+	text := "[dependencies]\nserde = '1'\nlog.workspace = true\nused = { path = './used' }\n[workspace]\nmembers = ['crates/*']\nexclude = ['./crates/old']\n"
+	if err := os.WriteFile(dir+"/Cargo.toml", []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for folder, want := range map[string]bool{"used": true, "crates/a": true, "crates/old": false, "other": false} {
+		if got := isCargoMember(dir, dir+"/"+folder); got != want {
+			t.Errorf("%s: got %v", folder, got)
 		}
 	}
 }

@@ -51,12 +51,25 @@ func lazyRegexp(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
+// readScript reads the script "test". Some templates have only "test:unit", which counts if it starts a known runner.
 func readScript(m manifest) script {
-	s := script{text: m.Scripts["test"]}
+	s := parseScript(m, "test")
+	if s.text != "" {
+		return s
+	}
+	s = parseScript(m, "test:unit")
+	if len(s.calls) == 0 {
+		return script{}
+	}
+	return s
+}
+
+func parseScript(m manifest, name string) script {
+	s := script{text: m.Scripts[name]}
 	if placeholder().MatchString(s.text) {
 		return script{}
 	}
-	commands, ok := commandsOf(m.Scripts, "test", nil)
+	commands, ok := commandsOf(m.Scripts, name, nil)
 	if !ok {
 		return s
 	}
@@ -184,7 +197,8 @@ func parseCall(command string) (call, bool) {
 		if r.js == nil {
 			continue
 		}
-		if at := r.js.argsAt(words); at > 0 {
+		at := r.js.argsAt(words)
+		if at > 0 {
 			c.marks, c.program, c.args = r.js, words[:at], words[at:]
 			return c, true
 		}

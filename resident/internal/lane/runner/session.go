@@ -73,8 +73,13 @@ func (s *session) summary() frame.TestSummary {
 func (s *session) hasErrors() bool { return s.report.ErrorCount > s.firstError }
 
 // suites lists the suites in which the session ran a test.
-func (s *session) suites() (suites []string) {
-	for _, c := range s.report.Cases[s.firstCase:] {
+func (s *session) suites() []string { return s.suitesIn(s.report.Cases[s.firstCase:]) }
+
+// skippedSuites lists those in which it skipped one.
+func (s *session) skippedSuites() []string { return s.suitesIn(s.report.Skips) }
+
+func (s *session) suitesIn(cases []report.Case) (suites []string) {
+	for _, c := range cases {
 		if c.Source == s.source && (len(suites) == 0 || suites[len(suites)-1] != c.Suite) {
 			suites = append(suites, c.Suite)
 		}
@@ -173,7 +178,8 @@ func readReport(path string, read func(io.Reader) error) error {
 func (s *session) targets() ([]string, error) {
 	var targets []string
 	for _, file := range s.filter.Files {
-		if path := PathOf(file); !exists(s.dir, path) {
+		path := PathOf(file)
+		if !exists(s.dir, path) {
 			s.report.Note(filepath.Join(s.source.Folder, path) + " does not exist in the root.")
 			return nil, errNoMatch
 		}

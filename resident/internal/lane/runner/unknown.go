@@ -89,8 +89,9 @@ func (f folder) hasOtherTests(extensions string) bool {
 // hasOrphanJSTests reports whether the folder is a package with test files and nothing to run them.
 func (f folder) hasOrphanJSTests() bool {
 	runsJS := func(r *runner) bool { return r.owns(".js") && len(r.find(f)) > 0 }
-	return exists(f.dir, "package.json") &&
-		slices.ContainsFunc(f.ownJSTests(), func(file string) bool { return strings.Contains(file, ".test.") }) &&
+	m := readManifest(f.dir)
+	needsBrowser := m.needs("@playwright/test") || m.needs("cypress") // and a server, so they are no part of a plain test run
+	return exists(f.dir, "package.json") && !needsBrowser && slices.ContainsFunc(f.ownJSTests(), isNamedAsJSTest) &&
 		!slices.ContainsFunc(f.outer, func(p *Project) bool { return p.runner.owns(".js") && !p.delegates }) &&
 		!slices.ContainsFunc(runners, runsJS) && len(findMake(f)) == 0
 }
@@ -100,5 +101,5 @@ func runUnknown(s *session) (int, error) {
 		return runMake(s)
 	}
 	return 0, s.missing("This project ("+s.project.label+") has tests, and no known runner, test script or Makefile target.",
-		"Name its command in a "+settings.ProjectFile+` in `+s.dir+`: under [test], command = ["./run-tests.sh"].`)
+		"Name its command in a "+settings.ProjectFile+` in `+s.dir+`: under [test], command = ["./run-tests.sh"]. It replaces the runners in and below that folder, so it must run their tests too.`)
 }

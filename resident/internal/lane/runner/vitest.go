@@ -40,6 +40,7 @@ func runVitest(s *session) (int, error) {
 		return 0, err
 	}
 	s.checkPartialPaths()
+	s.checkFocusedTests()
 	return status, nil
 }
 
