@@ -165,7 +165,7 @@ func ask(r *rig.Rig, a *rig.Agent, command string) <-chan frame.Answer {
 // awaitAnswers waits until the keys of the question light up.
 func (s screen) awaitAnswers() {
 	s.t.Helper()
-	lit := regexp.MustCompile(`\x1b\[33my\x1b[^\n]*approve`)
+	lit := regexp.MustCompile(`33m(\x1b\[\d+m)*y\x1b.*approve`)
 	realhost.Eventually(s.t, "the answers light up", func() bool { return lit.MatchString(s.styled()) })
 }
 
