@@ -21,7 +21,7 @@ func landCommand(a *app) *cobra.Command {
 			"runs the whole suite. Only if that passes does it move the target, stop the launched agent and remove\n" +
 			"the worktree. A conflict or a failure goes back to the live worker as a task.\n" +
 			"Exits 0 if every one has landed or was empty.",
-		Example: "  bedsit land fix/login\n  bedsit land alice bob --squash",
+		Example: "  bedsit land fix/login\n  bedsit land fixer tester --squash",
 		RunE: func(cmd *cobra.Command, names []string) error {
 			args.Paths = names
 			if squash {

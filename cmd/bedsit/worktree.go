@@ -16,7 +16,9 @@ func worktreeCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
 		Use: "worktree", Short: "Add, review, commit, merge and remove git worktrees without losing work", Args: cobra.NoArgs,
 		Long: "Manages git worktrees without losing work. A WORKTREE is a path, a branch or a role, and by default the one\nthat you are in. To merge only what passes the tests, use `bedsit land`.",
-		RunE: func(*cobra.Command, []string) error { return usagef("say what to do: add, ls, diff, commit, sync, merge, rm or prune") },
+		RunE: func(*cobra.Command, []string) error {
+			return usagef("say what to do: add, ls, diff, commit, sync, merge, rm or prune")
+		},
 	}
 	cmd.AddCommand(worktreeAdd(a), worktreeList(a), worktreeDiff(a), worktreeCommit(a), worktreeSync(a), worktreeMerge(a), worktreeRemove(a), worktreePrune(a))
 	return []*cobra.Command{cmd, landCommand(a)}

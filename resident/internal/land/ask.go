@@ -92,25 +92,22 @@ func (s *Feature) enqueue(ctx context.Context, c *core.Call, who workspace.Calle
 
 // add queues a landing, or returns the one that its worktree has in the queue already.
 func (s *Feature) add(tx *ledger.Tx, l *landing) *landing {
-	if l.Outcome != "" {
+	earlier := open(tx, func(other *landing) bool { return other.Path == l.Path })
+	switch {
+	case l.Outcome != "":
 		l.moveTo(tx, ended)
-		return l
-	}
-	for _, first := range open(tx, func(other *landing) bool { return other.Path == l.Path }) {
-		if first.State == waiting { // it need not wait any longer
-			first.Candidate, first.options, first.Asker = l.Candidate, l.options, l.Asker
-			s.requeue(tx, first)
-			return first
-		}
-		if first.Candidate == l.Candidate && first.options == l.options {
-			s.wake(first.line()) // it may lack an environment
-			return first
-		}
-		l.Outcome, l.Detail = frame.LandRefused, "it is already in the queue for "+first.Target+", with other options; wait for that landing"
+	case len(earlier) == 0:
+		s.store(tx, l, queued)
+	case earlier[0].State == waiting: // it need not wait any longer
+		earlier[0].Candidate, earlier[0].options, earlier[0].Asker = l.Candidate, l.options, l.Asker
+		s.requeue(tx, earlier[0])
+		return earlier[0]
+	case earlier[0].Candidate == l.Candidate && earlier[0].options == l.options:
+		return earlier[0]
+	default:
+		l.Outcome, l.Detail = frame.LandRefused, "it is already in the queue for "+earlier[0].Target+", with other options; wait for that landing"
 		l.moveTo(tx, ended)
-		return l
 	}
-	s.store(tx, l, queued)
 	return l
 }
 

@@ -1,7 +1,9 @@
 package land
 
 import (
+	"cmp"
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -96,7 +98,8 @@ func (s *Feature) store(tx *ledger.Tx, l *landing, next state) {
 
 func (s *Feature) publish(tx *ledger.Tx, l *landing) {
 	report := l.report()
-	e := frame.Event{Kind: frame.EventLanding, Role: l.Worker, From: l.Asker, ID: l.Branch, Outcome: string(report.Outcome), Text: describe(report)}
+	text, _, _ := strings.Cut(cmp.Or(report.Detail, "For "+l.Target+"."), "\n")
+	e := frame.Event{Kind: frame.EventLanding, Role: l.Worker, From: l.Asker, ID: l.Branch, Outcome: string(report.Outcome), Text: text}
 	switch {
 	case l.State == waiting && l.isAnswered():
 		e.Kind = frame.EventLandingReturned

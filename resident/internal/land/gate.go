@@ -127,11 +127,17 @@ func (rd *round) test(ctx context.Context, commit, what string) (frame.TestRun, 
 	}
 	run, err := rd.lanes.Lanes.Run(ctx, lane.Caller{
 		Role: frame.Sidecar, Cwd: dir, Env: rd.who.Env, SettingsFrom: rd.settings, DefaultTimeout: rd.timeout.Seconds(),
-		Permit:   func() error { return nil }, // each asker was allowed when it asked
-		Progress: func(text string) { rd.say("testing %s: %s", what, text) },
+		Permit: func() error { return nil }, // each asker was allowed when it asked
+		Progress: func(text string) {
+			if strings.HasPrefix(text, frame.WaitingForLane) {
+				rd.say("%s", text)
+			} else {
+				rd.say("testing %s", what)
+			}
+		},
 	}, frame.RunTestsArgs{Root: dir})
-	// The lane's advice is about the stage, which will be gone.
-	run.Next, run.Notes = nil, append(run.Notes, rd.target.Missing...)
+	// The stage will be gone, so nobody should be sent there.
+	run.Root, run.Next, run.Notes = "a temporary worktree", nil, append(run.Notes, rd.target.Missing...)
 	if run.Kind == frame.TestsTimedOut {
 		run.Next = []string{"If the suite needs longer, raise timeout under [test] in the .bedsit.toml of " + rd.line.target + "."}
 	}

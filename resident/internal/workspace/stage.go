@@ -58,7 +58,7 @@ func (r *repository) addStage(ctx context.Context, name, source, commit string, 
 	return s, r.resetStage(ctx, s, commit)
 }
 
-// withCommitHooks returns the stage with the hooks that judge a commit. Those that
+// withCommitHooks returns the stage with the hooks that check a commit. Those that
 // announce one, such as post-merge, are left for the target's checkout.
 func (r *repository) withCommitHooks(ctx context.Context, s stage) (stage, error) {
 	theirs, err := r.git.In(s.path).Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks")
