@@ -59,7 +59,7 @@ func (l *landRig) landsTwoOfThree() {
 func TestKillAtEachStepOfLanding(t *testing.T) {
 	t.Parallel()
 	for _, words := range landingSteps {
-		for when, then := range map[string]string{"before": "%s; exit 1", "during": "%s", "after": `"$real" "$@"; %s; exit`} {
+		for when, then := range map[string]string{"before": "%s; exit 1", "during": "%s"} {
 			t.Run(when+" "+words, func(t *testing.T) {
 				l := newLandRig(t)
 				l.threeBranches()

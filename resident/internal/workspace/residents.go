@@ -102,7 +102,7 @@ func (m *Manager) keepOut(path string) (release func(), err error) {
 	defer m.mu.Unlock()
 	for dir := range m.held {
 		if within(dir, path) {
-			err = refusef("an agent is being launched inside %s; end it first", path)
+			err = refusef("%s is being made ready, or an agent is being launched there; try again when that has ended", path)
 		}
 	}
 	if len(testing) > 0 {

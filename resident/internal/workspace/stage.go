@@ -11,6 +11,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
+	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
@@ -42,11 +43,14 @@ func (r *repository) addStage(ctx context.Context, name, source, commit string, 
 	if err := r.removeStage(s.path); err != nil {
 		return s, err
 	}
-	if files {
-		return s, r.checkOut(ctx, source, s.path, "--detach", commit)
-	}
 	if err := r.change(ctx, s.git.In(source), "worktree", "add", "--quiet", "--no-checkout", "--detach", s.path, commit); err != nil {
 		return s, err
+	}
+	if s.git, err = prepare.ShareFilters(ctx, s.git, r.common, source, s.path); err != nil {
+		return s, err
+	}
+	if files {
+		return s, r.resetStage(ctx, s, commit)
 	}
 	s.git = s.git.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=false")
 	info := filepath.Join(git.LinkedDir(s.path), "info")
