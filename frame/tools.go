@@ -175,7 +175,7 @@ type WaitArgs struct {
 	Timeout float64  `json:"timeout,omitempty" desc:"Seconds, default 600"`
 }
 
-// WaitAll, in place of an id, stands for [WaitArgs.All].
+// WaitAll is the id that stands for [WaitArgs.All].
 const WaitAll = "all"
 
 // MaxWait is the longest timeout of a wait, in seconds.

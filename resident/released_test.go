@@ -104,7 +104,7 @@ func wantStoryMail(r *rig.Rig, t *testing.T) {
 	wantEqual(t, "builder's history", len(history), 5)
 	wantEqual(t, "the id that its sender was given", history[4].ID, "9993d452-6c8f-87b3-b46c-bffe0d7061a5")
 	wantEqual(t, "the first result", r.OK("wait", history[1].TaskID), "Ported.\n")
-	wantText(t, r.OK("send", "builder", "--op-id", "once", "Héllo, again."), history[4].ID)
+	wantText(t, r.OK("send", "builder", "--op-id", "once", "Héllo, again."), frame.ShortID(history[4].ID))
 	wantText(t, r.OK("allow"), "builder → lead")
 	wantText(t, r.OK("log", "--role", "painter"), "withdrawn", "Never mind.", "A dot.", "After the index.")
 	wantText(t, r.OK("log", "--role", "counter"), "Count the files.", "Seven.")
