@@ -57,10 +57,10 @@ func TestATaskStaysInItsProject(t *testing.T) {
 	lead.Mail() // that it has gone
 
 	stranger := r.Mounted(fake.Command{Role: "w", Origin: frame.Origin{Cwd: t.TempDir()}, Mail: fake.Withhold})
-	wantText(t, lead.Mail().Text, "`bedsit cancel "+task+"`")
+	wantText(t, lead.Mail().Text, "`bedsit cancel "+frame.ShortID(task)+"`")
 	r.Crash()
 	r.AwaitState("w", frame.Idle)
-	wantText(t, r.OK("ls"), "`bedsit cancel "+task+"`")
+	wantText(t, r.OK("ls"), "`bedsit cancel "+frame.ShortID(task)+"`")
 	_, err := rig.Try[frame.Page](stranger, frame.ToolRead, frame.ReadArgs{ID: task})
 	wantRefusal(t, err, frame.Forbidden)
 	r.OK("send", "w", "--task", "Its own work")

@@ -67,7 +67,8 @@ func (s *Store) reportElsewhere(tx *ledger.Tx, b *box) {
 // waitsElsewhere is a phrase to follow the holder's name.
 func waitsElsewhere(tasks []*task) string {
 	t := tasks[0]
-	text := fmt.Sprintf("is not given task %s, which waits for a %s in %s; to give it up, a person runs `bedsit cancel %[1]s`", t.id, t.holder, safetext.Printable(t.project))
+	text := fmt.Sprintf("is not given task %s, which waits for a %s in %s; to give it up, a person runs `bedsit cancel %[1]s`",
+		frame.ShortID(t.id), t.holder, safetext.Printable(t.project))
 	more := len(tasks) - 1
 	if more > 0 {
 		text += fmt.Sprintf(" (%d more tasks wait; see `bedsit log --role %s`)", more, t.holder)
