@@ -1,10 +1,10 @@
 package prepare
 
 import (
+	"bytes"
 	"context"
-	"encoding/binary"
 	"errors"
-	"hash/fnv"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,87 +13,177 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// fingerprintFile lies beside stateFile, and has eight bytes for each file that was copied.
-const fingerprintFile = "bedsit-copies"
-
-// fingerprint differs after any write to a file, and after its replacement.
-type fingerprint uint64
-
-func fingerprintOf(path string) (fingerprint, error) {
-	var stat unix.Stat_t
-	if err := unix.Lstat(path, &stat); err != nil {
-		return 0, &fs.PathError{Op: "lstat", Path: path, Err: err}
-	}
-	data := make([]byte, 0, 32)
-	for _, n := range []int64{int64(stat.Ino), stat.Size, stat.Mtim.Nano(), stat.Ctim.Nano()} {
-		data = binary.LittleEndian.AppendUint64(data, uint64(n))
-	}
-	sum := fnv.New64a()
-	sum.Write(data)
-	return fingerprint(sum.Sum64()), nil
+// Removal describes a worktree that is about to be removed.
+type Removal struct {
+	Git git.Git
+	Dir string
+	// Source and Main are the checkouts that may still have the originals. Either may be "" or gone.
+	Source, Main string
+	// CleanSubmodules is true if git sees no work in any.
+	CleanSubmodules bool
 }
 
-func writeFingerprints(gitDir string, made []fingerprint) error {
-	var data []byte
-	for _, f := range made {
-		data = binary.LittleEndian.AppendUint64(data, uint64(f))
-	}
-	return os.WriteFile(filepath.Join(gitDir, fingerprintFile), data, 0o600)
-}
-
-// Copies are the files that were copied into a worktree, as they were then. The zero value knows none.
+// Copies are the files that a worktree was given. One may be deleted only
+// while its original exists. The zero value knows none.
 type Copies struct {
-	gitDir     string
-	names      []string
+	gitDir string
+	// originals has, for each item, the way to it from each checkout that may have it.
+	originals map[string][]relocation
+	// submodules are the outermost ones, if the commits of all exist elsewhere.
 	submodules []string
 	made       map[fingerprint]bool
 }
 
-// CopiesOf reads what git's folder for a worktree has recorded. Its submodules count only if git calls them clean.
-func CopiesOf(gitDir string, cleanSubmodules bool) Copies {
-	s := readState(gitDir)
-	c := Copies{gitDir: gitDir, made: map[fingerprint]bool{}}
-	for _, name := range s.Copied {
-		c.names = append(c.names, strings.TrimSuffix(name, "/"))
+// CopiesOf reads what git's folder for a worktree has recorded.
+func CopiesOf(ctx context.Context, r Removal) Copies {
+	c := Copies{gitDir: git.LinkedDir(r.Dir), originals: map[string][]relocation{}}
+	s := readState(c.gitDir)
+	roots := slices.DeleteFunc(slices.Compact([]string{r.Source, r.Main}), func(root string) bool { return root == "" || root == r.Dir })
+	for _, copied := range s.Copied {
+		name, isFolder := strings.CutSuffix(copied, "/")
+		c.originals[name] = nil
+		for _, root := range roots {
+			way := relocationOf(item{source: root, name: name, installed: isFolder}, r.Dir, r.Main)
+			if !within(way.from, r.Dir) { // through a link, it could be the very copy
+				c.originals[name] = append(c.originals[name], way)
+			}
+		}
 	}
-	if cleanSubmodules {
-		c.submodules = s.Submodules
+	onlyHere := func(name string) bool {
+		return !slices.ContainsFunc(roots, func(root string) bool {
+			return hasCommitsOf(ctx, r.Git, filepath.Join(root, name), filepath.Join(r.Dir, name))
+		})
 	}
-	for data := readFile(filepath.Join(gitDir, fingerprintFile)); len(data) >= 8; data = data[8:] {
-		c.made[fingerprint(binary.LittleEndian.Uint64(data))] = true
+	if r.CleanSubmodules && !slices.ContainsFunc(s.Submodules, onlyHere) {
+		c.submodules = outermostNames(s.Submodules)
+	}
+	if len(s.Copied)+len(c.submodules) > 0 {
+		c.made = readFingerprints(c.gitDir)
 	}
 	return c
 }
 
 // Names returns the outermost files and folders, from the top of the worktree.
-func (c Copies) Names() []string { return slices.Concat(c.names, c.submodules) }
-
-var errChanged = errors.New("not as it was copied")
-
-func (c Copies) check(path string) error {
-	now, err := fingerprintOf(path)
-	if err != nil || !c.made[now] {
-		return errChanged
+func (c Copies) Names() []string {
+	names := slices.Clone(c.submodules)
+	for name := range c.originals {
+		names = append(names, name)
 	}
-	return nil
+	return names
 }
 
-// Unchanged is true if name is one of Names, and would be deleted whole.
-func (c Copies) Unchanged(root, name string) bool {
+// existsElsewhere is true if the file name below root may be deleted.
+func (c Copies) existsElsewhere(root, name string) bool {
+	file := filepath.Join(root, name)
+	now, _, err := fingerprintOf(file)
+	if err != nil {
+		return false
+	}
+	top := name
+	for top != "." && !c.isItem(top) {
+		top = filepath.Dir(top)
+	}
+	if top == "." {
+		return c.made[now] // as a submodule was filled
+	}
+	below, _ := filepath.Rel(top, name) // it lies within
+	for _, way := range c.originals[top] {
+		original, _, err := fingerprintOf(filepath.Join(way.from, below))
+		if err == nil && c.made[now.with(original)] {
+			return true // neither has been touched, so neither need be read
+		}
+		if err == nil && way.wouldGive(below, file) {
+			after, _, _ := fingerprintOf(file)
+			return after == now
+		}
+	}
+	return below == ".gitignore" && string(readFile(file)) == ignoreAll
+}
+
+func (c Copies) isItem(name string) bool {
+	_, ok := c.originals[name]
+	return ok
+}
+
+// wouldGive is true if copying the entry name now would give exactly the file.
+func (r relocation) wouldGive(name, file string) bool {
+	from := filepath.Join(r.from, name)
+	ours, ourErr := os.Lstat(file)
+	theirs, theirErr := os.Lstat(from)
+	switch {
+	case ourErr != nil || theirErr != nil || ours.Mode().Type() != theirs.Mode().Type():
+		return false
+	case ours.Mode().Type() == fs.ModeSymlink:
+		got, ourErr := os.Readlink(file)
+		target, theirErr := os.Readlink(from)
+		return ourErr == nil && theirErr == nil && (got == target || got == r.link(name, target))
+	case !ours.Mode().IsRegular():
+		return false
+	case ours.Size() == theirs.Size() && sameBytes(file, from, ours.Size()):
+		return true
+	}
+	return r.holdsPaths(name) && ours.Size() > 0 && max(ours.Size(), theirs.Size()) <= maxText &&
+		bytes.Equal(readFile(file), r.rewritten(readFile(from)))
+}
+
+func sameBytes(a, b string, size int64) bool {
+	first, err := open(a, unix.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer first.Close()
+	second, err := open(b, unix.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer second.Close()
+	const step = 256 << 10
+	ours, theirs := make([]byte, min(size, step)), make([]byte, min(size, step))
+	for ; size > 0; size -= step {
+		n := min(size, step)
+		_, ourErr := io.ReadFull(first, ours[:n])
+		_, theirErr := io.ReadFull(second, theirs[:n])
+		if ourErr != nil || theirErr != nil || !bytes.Equal(ours[:n], theirs[:n]) {
+			return false
+		}
+	}
+	return true
+}
+
+// Deletable is true if name is one of Names, and would be deleted whole.
+func (c Copies) Deletable(root, name string) bool {
 	if slices.Contains(c.submodules, name) {
 		return c.submodulesUnused(root)
 	}
-	return slices.Contains(c.names, name) && c.allUnchanged(filepath.Join(root, name))
+	return c.isItem(name) && c.allElsewhere(root, name)
 }
 
-func (c Copies) allUnchanged(top string) bool {
-	return eachFile(context.Background(), top, c.check) == nil
+var errOnlyHere = errors.New("it may be the only copy")
+
+func (c Copies) allElsewhere(root, top string) bool {
+	return eachFile(context.Background(), filepath.Join(root, top), func(path string) error {
+		if !c.existsElsewhere(root, path[len(root)+1:]) {
+			return errOnlyHere
+		}
+		return nil
+	}) == nil
 }
 
 func (c Copies) submodulesUnused(root string) bool {
-	return len(c.submodules) > 0 && eachSubmoduleFile(context.Background(), root, c.gitDir, c.submodules, c.check) == nil
+	if len(c.submodules) == 0 || slices.ContainsFunc(c.submodules, func(name string) bool { return !c.allElsewhere(root, name) }) {
+		return false
+	}
+	return eachRepositoryFile(context.Background(), c.gitDir, func(path string) error {
+		now, _, err := fingerprintOf(path)
+		if err != nil || !c.made[now] {
+			return errOnlyHere
+		}
+		return nil
+	}) == nil
 }
 
 // eachFile visits all but the folders at or below top, several at once.
@@ -109,40 +199,45 @@ func eachFile(ctx context.Context, top string, visit func(path string) error) er
 // DeleteSubmodules deletes the submodules below root and their repositories, unless anybody has used one.
 func (c Copies) DeleteSubmodules(root string) {
 	if c.submodulesUnused(root) && os.RemoveAll(filepath.Join(c.gitDir, "modules")) == nil {
-		c.names = c.submodules
-		c.DeleteFrom(root)
+		for _, name := range c.submodules {
+			c.deleteTree(root, name)
+		}
 	}
 }
 
-// DeleteFrom deletes the unchanged copies below root, and the folders that this
-// empties. A repository in which anything has changed is left whole.
+// DeleteFrom deletes the copies below root that exist elsewhere, and the folders that this empties.
 func (c Copies) DeleteFrom(root string) {
-	for _, name := range c.names {
-		top := filepath.Join(root, name)
-		parent, _ := filepath.EvalSymlinks(filepath.Dir(top)) // "" if it fails
-		if parent != filepath.Dir(top) {
-			continue
+	for name := range c.originals {
+		c.deleteTree(root, name)
+	}
+}
+
+// deleteTree leaves a repository whole, unless all of it can go. What cannot be read or deleted is left too.
+func (c Copies) deleteTree(root, top string) {
+	parent := filepath.Dir(filepath.Join(root, top))
+	resolved, _ := filepath.EvalSymlinks(parent) // "" if it fails
+	if resolved != parent {
+		return
+	}
+	var mu sync.Mutex
+	var folders []string
+	_ = walk(context.Background(), filepath.Join(root, top), func(below string, kind fs.FileMode) error {
+		name := filepath.Join(top, below)
+		path := filepath.Join(root, name)
+		switch {
+		case !kind.IsDir() && c.existsElsewhere(root, name):
+			_ = unix.Unlink(path)
+		case !kind.IsDir():
+		case exists(filepath.Join(path, ".git")) && !c.allElsewhere(root, name):
+			return fs.SkipDir
+		default:
+			mu.Lock()
+			defer mu.Unlock()
+			folders = append(folders, path)
 		}
-		var mu sync.Mutex
-		var folders []string
-		// What cannot be read or deleted is left for the trash.
-		_ = walk(context.Background(), top, func(name string, kind fs.FileMode) error {
-			path := filepath.Join(top, name)
-			switch {
-			case !kind.IsDir() && c.check(path) == nil:
-				_ = unix.Unlink(path)
-			case !kind.IsDir():
-			case exists(filepath.Join(path, ".git")) && !c.allUnchanged(path):
-				return fs.SkipDir
-			default:
-				mu.Lock()
-				defer mu.Unlock()
-				folders = append(folders, path)
-			}
-			return nil
-		})
-		for _, folder := range slices.Backward(folders) {
-			_ = unix.Rmdir(folder)
-		}
+		return nil
+	})
+	for _, folder := range slices.Backward(folders) {
+		_ = unix.Rmdir(folder)
 	}
 }

@@ -22,8 +22,8 @@ import (
 // copier copies one item.
 type copier struct {
 	relocation
-	mu   sync.Mutex
-	made []fingerprint
+	collection
+	began time.Time
 }
 
 // copyTree copies the item to staged, which is not where it will be used.
@@ -80,7 +80,7 @@ func (c *copier) copyEntry(to, name string, kind fs.FileMode) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.note(to)
+	return c.note(name, to)
 }
 
 // mend turns an entry of a clone into what copyEntry would have made.
@@ -102,7 +102,7 @@ func (c *copier) mend(to, name string, kind fs.FileMode) (err error) {
 	if err != nil {
 		return err
 	}
-	return c.note(to)
+	return c.note(name, to)
 }
 
 func (c *copier) copyLink(name, to string) error {
@@ -113,13 +113,28 @@ func (c *copier) copyLink(name, to string) error {
 	return os.Symlink(c.link(name, target), to)
 }
 
-// note remembers a file as it is now.
-func (c *copier) note(path string) error {
-	made, err := fingerprintOf(path)
+// note remembers the copy at to together with its original, so that a removal need read
+// neither. It leaves out an original that may have changed while it was being copied.
+func (c *copier) note(name, to string) error {
+	const clockStep = 2 * time.Second // that of the coarsest file systems
+	original, changed, originalErr := fingerprintOf(filepath.Join(c.from, name))
+	made, _, err := fingerprintOf(to)
+	if err == nil && originalErr == nil && c.began.Sub(changed) > clockStep {
+		c.add(made.with(original))
+	}
+	return err
+}
+
+// collection gathers fingerprints from several goroutines.
+type collection struct {
+	mu   sync.Mutex
+	made []fingerprint
+}
+
+func (c *collection) add(f fingerprint) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.made = append(c.made, made)
-	return err
+	c.made = append(c.made, f)
 }
 
 // copyFile keeps the time of the last change, by which Python trusts what it has

@@ -38,8 +38,7 @@ func TestACloneAndACopyOfAVirtualEnvironmentAreRelocatedAlike(t *testing.T) {
 	}
 	gittest.Write(t, source, ".venv/src/dep/.git", "gitdir: "+source)
 	must(t, os.Symlink(source+"/.venv/lib", source+"/.venv/lib64"))
-	j := &job{Request: Request{Dir: dir}}
-	c := &copier{relocation: j.relocationOf(item{source: source, name: ".venv", installed: true})}
+	c := &copier{relocation: relocationOf(item{source: source, name: ".venv", installed: true}, dir, "")}
 
 	copied, cloned := filepath.Join(t.TempDir(), "copy"), filepath.Join(t.TempDir(), "clone")
 	must(t, c.copyTree(t.Context(), copied))

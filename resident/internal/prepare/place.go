@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
@@ -153,25 +154,27 @@ func (j *job) clearOutdated(ctx context.Context, items []item) error {
 	return nil
 }
 
+// ignoreAll is the .gitignore that a copied folder is given.
+const ignoreAll = "*\n"
+
 func (j *job) copyItem(ctx context.Context, it item, staged string) ([]fingerprint, error) {
 	defer trash.RemoveAll(staged) //nolint:errcheck // Temp is deleted too
 	to := filepath.Join(j.Dir, it.name)
 	if err := j.makeFolder(path.Dir(it.name)); err != nil {
 		return nil, err
 	}
-	c := &copier{relocation: j.relocationOf(it)}
+	c := &copier{relocation: relocationOf(it, j.Dir, j.Main), began: time.Now()}
 	if err := c.copyTree(ctx, staged); err != nil {
 		return nil, err
 	}
 	// The worktree's rules may not ignore the folder, and a commit must not pick it up.
 	rules := filepath.Join(staged, ".gitignore")
 	if slashIfFolder(staged) != "" && !exists(rules) && !j.tracksFilesIn(it.name) {
-		if err := errors.Join(os.WriteFile(rules, []byte("*\n"), 0o644), c.note(rules)); err != nil {
+		if err := os.WriteFile(rules, []byte(ignoreAll), 0o644); err != nil {
 			return nil, err
 		}
 	}
-	err := c.moveIn(staged, to)
-	return c.made, err
+	return c.made, moveIn(staged, to)
 }
 
 func (j *job) tracksFilesIn(folder string) bool {
@@ -198,20 +201,16 @@ func (j *job) makeFolder(name string) error {
 }
 
 // moveIn never replaces what the worktree has. It adds to a folder that is there.
-func (c *copier) moveIn(staged, to string) error {
-	isFolder := slashIfFolder(staged) != ""
+func moveIn(staged, to string) error {
 	if !exists(to) {
-		if err := os.Rename(staged, to); err != nil || isFolder {
-			return err
-		}
-		return c.note(to) // the move has changed its fingerprint
+		return os.Rename(staged, to)
 	}
-	if !isFolder || slashIfFolder(to) == "" {
+	if slashIfFolder(staged) == "" || slashIfFolder(to) == "" {
 		return nil
 	}
 	entries, err := os.ReadDir(staged)
 	for _, entry := range entries {
-		err = errors.Join(err, c.moveIn(filepath.Join(staged, entry.Name()), filepath.Join(to, entry.Name())))
+		err = errors.Join(err, moveIn(filepath.Join(staged, entry.Name()), filepath.Join(to, entry.Name())))
 	}
 	return err
 }

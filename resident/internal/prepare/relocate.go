@@ -27,11 +27,12 @@ type relocation struct {
 
 type move struct{ old, new string }
 
-func (j *job) relocationOf(it item) relocation {
-	r := relocation{name: it.name, from: it.from(), to: filepath.Join(j.Dir, it.name)}
-	r.moves = []move{{r.from, r.to}, {it.source, j.Dir}, {j.Dir, j.Dir}} // Dir may lie inside the source
-	if j.Main != "" {
-		r.moves = append(r.moves, move{j.Main, j.Dir})
+// relocationOf is for a copy in the checkout dir. main may be "".
+func relocationOf(it item, dir, main string) relocation {
+	r := relocation{name: it.name, from: it.from(), to: filepath.Join(dir, it.name)}
+	r.moves = []move{{r.from, r.to}, {it.source, dir}, {dir, dir}} // dir may lie inside the source
+	if main != "" {
+		r.moves = append(r.moves, move{main, dir})
 	}
 	r.isVenv = exists(filepath.Join(r.from, "pyvenv.cfg"))
 	// An environment knows itself by the path that it was made under, which may have had a link in it.
@@ -40,7 +41,7 @@ func (j *job) relocationOf(it item) relocation {
 		r.moves = append(r.moves, move{string(match[1]), r.to})
 		root, ok := strings.CutSuffix(string(match[1]), "/"+it.name)
 		if ok && root != "" && sameFolder(root, it.source) {
-			r.moves = append(r.moves, move{root, j.Dir})
+			r.moves = append(r.moves, move{root, dir})
 		}
 	}
 	slices.SortStableFunc(r.moves, func(a, b move) int { return len(b.old) - len(a.old) })
@@ -106,20 +107,33 @@ func (r relocation) holdsPaths(name string) bool {
 		base == "go.work" || strings.HasSuffix(dir, "/.cargo/")
 }
 
+// maxText bounds the files in which paths are changed.
+const maxText = 64 << 20
+
 // rewrite changes the paths in the file at to, which is the copy of name. A changed
 // file gets a new time, so that Python does not use what it compiled from the old one.
 func (r relocation) rewrite(name, to string) error {
 	if !r.holdsPaths(name) {
 		return nil
 	}
-	const maxText = 64 << 20
 	info, err := os.Lstat(to)
 	if err != nil || info.Size() > maxText {
 		return err
 	}
 	old, err := os.ReadFile(to)
-	if err != nil || bytes.IndexByte(old, 0) >= 0 {
+	if err != nil {
 		return err
+	}
+	text := r.rewritten(old)
+	if bytes.Equal(text, old) {
+		return nil
+	}
+	return errors.Join(os.Remove(to), os.WriteFile(to, text, 0o600), os.Chmod(to, info.Mode().Perm()))
+}
+
+func (r relocation) rewritten(old []byte) []byte {
+	if bytes.IndexByte(old, 0) >= 0 {
+		return old
 	}
 	text := r.replacePaths(string(old))
 	if strings.HasPrefix(path.Base(r.name), ".pnp.") {
@@ -127,10 +141,7 @@ func (r relocation) rewrite(name, to string) error {
 	} else if r.isVenv && text != string(old) {
 		text = r.mendScript(text)
 	}
-	if text == string(old) {
-		return nil
-	}
-	return errors.Join(os.Remove(to), os.WriteFile(to, []byte(text), 0o600), os.Chmod(to, info.Mode().Perm()))
+	return []byte(text)
 }
 
 // replacePaths replaces whole paths only: /a/app is not found in /a/app2 or in /b/a/app.

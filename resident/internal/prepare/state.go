@@ -17,7 +17,7 @@ type state struct {
 	Report
 	// Stamps has the stamp of each item that has been copied, by name.
 	Stamps map[string]string `json:"stamps"`
-	// Submodules are the outermost ones, if every one was cloned from a source.
+	// Submodules are those that were filled, if every one was cloned from a source.
 	Submodules []string `json:"submodules"`
 }
 

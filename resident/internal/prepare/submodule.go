@@ -119,20 +119,32 @@ func (j *job) noteSubmodules(ctx context.Context) []fingerprint {
 	if j.fetched || len(j.submodules) == 0 {
 		return nil
 	}
-	names := slices.DeleteFunc(slices.Clone(j.submodules), func(name string) bool { return withinAny(path.Dir(name), j.submodules) })
-	var c copier
-	if eachSubmoduleFile(ctx, j.Dir, j.gitDir, names, c.note) != nil {
+	var c collection
+	note := func(path string) error {
+		now, _, err := fingerprintOf(path)
+		c.add(now)
+		return err
+	}
+	err := eachRepositoryFile(ctx, j.gitDir, note)
+	for _, name := range outermostNames(j.submodules) {
+		err = errors.Join(err, eachFile(ctx, filepath.Join(j.Dir, name), note))
+	}
+	if err != nil {
 		return nil // they go to the trash, then
 	}
-	j.state.Submodules = names
+	j.state.Submodules = j.submodules
 	return c.made
 }
 
-// eachSubmoduleFile visits the files of the named submodules, and those of their repositories that any
-// commit, stash, fetch or setting would change. Objects and the index also change when nothing has happened.
-func eachSubmoduleFile(ctx context.Context, root, gitDir string, names []string, visit func(path string) error) error {
+func outermostNames(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return withinAny(path.Dir(name), names) })
+}
+
+// eachRepositoryFile visits those files of a worktree's submodule repositories that any commit,
+// stash, fetch or setting would change. Objects and the index also change when nothing has happened.
+func eachRepositoryFile(ctx context.Context, gitDir string, visit func(path string) error) error {
 	modules := filepath.Join(gitDir, "modules")
-	err := walk(ctx, modules, func(name string, kind fs.FileMode) error {
+	return walk(ctx, modules, func(name string, kind fs.FileMode) error {
 		file := filepath.Join(modules, name)
 		if matchesAny(path.Base(name), "objects", "index") && trash.IsGitDir(filepath.Dir(file)) {
 			return fs.SkipDir
@@ -141,8 +153,17 @@ func eachSubmoduleFile(ctx context.Context, root, gitDir string, names []string,
 		}
 		return visit(file)
 	})
-	for _, name := range names {
-		err = errors.Join(err, eachFile(ctx, filepath.Join(root, name), visit))
+}
+
+// hasCommitsOf is true if the repository checked out at original has whatever the refs of the one at clone lead to.
+func hasCommitsOf(ctx context.Context, g git.Git, original, clone string) bool {
+	if !exists(filepath.Join(original, ".git")) || !exists(filepath.Join(clone, ".git")) {
+		return false
 	}
-	return err
+	tips, err := g.In(clone).Run(ctx, "rev-parse", "HEAD", "--all")
+	if err != nil {
+		return false
+	}
+	found, err := g.In(original).Input(tips+"\n").Run(ctx, "cat-file", "--batch-check=%(objectname)")
+	return err == nil && found == tips
 }

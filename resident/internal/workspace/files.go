@@ -75,7 +75,8 @@ func (r *repository) planFiles(ctx context.Context, w record, s checkoutStatus, 
 		}
 	}
 	disposable := disposableFolders(s, r.disposablePatterns(w))
-	p.disposable, p.copied = setOf(disposable), prepare.CopiesOf(s.gitDir, len(s.nested) == 0)
+	p.disposable = setOf(disposable)
+	p.copied = prepare.CopiesOf(ctx, prepare.Removal{Git: r.git, Dir: s.root, Source: source, Main: r.mainCheckout(), CleanSubmodules: len(s.nested) == 0})
 	p.parents = parentsOf(slices.AppendSeq(slices.Concat(disposable, p.copied.Names()), maps.Keys(p.duplicates)))
 	return p, stripped, nil
 }
@@ -134,7 +135,7 @@ func (p filePlan) walk(root, dir string, remove bool) (left []string) {
 		path := filepath.Join(root, name)
 		var rest []string
 		switch {
-		case !remove && p.copied.Unchanged(root, name):
+		case !remove && p.copied.Deletable(root, name):
 		case !entry.IsDir():
 			version, _ := versionOf(path)
 			planned, ok := p.duplicates[name]

@@ -131,6 +131,34 @@ func TestRemovalDeletesOnlyUnchangedCopies(t *testing.T) {
 	f.holds(kept, "node_modules/mine/notes", "work")
 }
 
+func TestRemovalKeepsACopyWhoseOriginalIsGone(t *testing.T) {
+	f := setUp(t)
+	f.nodeProject()
+	f.ignore("data\n")
+	f.commit(f.repo, settings.ProjectFile, "[worktree]\ncopy = ['data']")
+	f.write(f.repo, "data", "precious")
+	f.script(f.repo, "node_modules/.bin/tool", "echo "+f.repo+"/node_modules")
+	f.link(f.repo, "node_modules/own", f.repo+"/packages/own")
+	time.Sleep(2100 * time.Millisecond) // only originals this old are trusted without being read
+	path, untouched, reinstalled := f.add("x"), f.add("untouched"), f.add("reinstalled")
+	f.caller.Dir = untouched
+	stacked := f.add("stacked")
+	f.caller.Dir = f.repo
+
+	// The main checkout still has what the removed source had.
+	f.trashed(f.removed(untouched, false), "")
+	f.trashed(f.removed(stacked, false), "")
+	f.shell(f.repo, "cp -RP node_modules again && rm -r node_modules && mv again node_modules")
+	f.trashed(f.removed(reinstalled, false), "")
+
+	f.write(f.repo, "node_modules/dep/index.js", "dep 2")
+	f.ok(os.Remove(f.repo + "/data"))
+	kept := f.trashed(f.removed(path, false), "data node_modules/")
+	f.holds(kept, "data", "precious")
+	f.holds(kept, "node_modules/dep/index.js", "dep 1")
+	f.equal(exists(kept+"/node_modules/.bin"), false)
+}
+
 func TestDependenciesNeedTheSameLockFile(t *testing.T) {
 	f := setUp(t)
 	f.nodeProject()
@@ -333,6 +361,12 @@ func TestSubmodulesAreFilledFromTheSource(t *testing.T) {
 	f.lacks(added.Missing, "The submodule optional is not filled")
 	f.holds(added.Path, "lib/node_modules/dep", "dep")
 	f.trashed(f.removed("x", false), "")
+
+	// Once the source has lost its repository, the worktree's is the last one.
+	f.add("last")
+	f.ok(errors.Join(os.RemoveAll(f.repo+"/lib"), os.RemoveAll(f.repo+"/.git/modules/lib")))
+	kept := f.trashed(f.removed("last", false), "lib/.git/ lib/.gitignore lib/a.txt lib/node_modules/")
+	f.equal(f.git(kept+"/lib", "show", "HEAD:.gitignore"), "node_modules")
 }
 
 func TestMakeReadyFollowsTheLockFile(t *testing.T) {
