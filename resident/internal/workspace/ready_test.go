@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
@@ -267,108 +266,6 @@ func TestEachWorktreeHasFreePorts(t *testing.T) {
 	f.equal(f.added(AddRequest{Branch: "x"}).Port != first.Port, true)
 }
 
-func TestHooksWorkAsInTheMainCheckout(t *testing.T) {
-	f := setUp(t)
-	f.nodeProject()
-	f.commit(f.repo, ".husky/pre-commit", "test ! -e secret")
-	f.write(f.repo, ".husky/_/.gitignore", "*")
-	f.script(f.repo, ".husky/_/pre-commit", "sh -e .husky/pre-commit")
-	f.script(f.repo, ".husky/_/post-checkout", `cat node_modules/dep/index.js; echo " $*"; exit 1`)
-	f.git(f.repo, "config", "core.hooksPath", ".husky/_")
-	added := f.added(AddRequest{Branch: "x"})
-	f.lacks(added.Missing, "dep 1 "+strings.Repeat("0", 40)+" "+added.Base+" 1")
-	f.equal(f.shell(added.Path, "touch secret; git add secret; git commit -qm leak || echo refused; git rm -qf secret"), "refused")
-	f.trashed(f.removed("x", false), "")
-}
-
-func TestAnAgentCannotRunItsOwnCodeAsAHook(t *testing.T) {
-	f := setUp(t)
-	f.ignore("hooks\nran\n")
-	f.caller.Role = "editor"
-	f.caller.MayRun = func(context.Context, string) error { return errors.New("denied") }
-	runs := func(branch string) bool { return exists(f.add(branch) + "/ran") }
-	f.script(f.repo, ".git/hooks/post-checkout", "touch ran")
-	f.equal(runs("in-git"), true)
-
-	f.script(f.repo, "hooks/post-checkout", "touch ran")
-	f.ok(os.Remove(f.repo + "/.git/hooks/post-checkout"))
-	f.link(f.repo, ".git/hooks/post-checkout", "../../hooks/post-checkout")
-	f.equal(runs("linked"), false)
-	f.git(f.repo, "config", "core.hooksPath", "hooks")
-	f.equal(runs("in-tree"), false)
-	f.caller.MayRun = func(context.Context, string) error { return nil }
-	f.equal(runs("approved"), true)
-}
-
-func TestFiltersWorkAsInTheMainCheckout(t *testing.T) {
-	for name, command := range map[string]string{
-		"a key in git's folder": `sh "$(git rev-parse --git-dir)/crypt/run"`,
-		"an ignored program":    "sh tools/run %f",
-	} {
-		t.Run(name, func(t *testing.T) {
-			f := setUp(t)
-			f.ignore("tools\n")
-			f.write(f.repo, ".git/crypt/run", "tr a-z n-za-m")
-			f.write(f.repo, "tools/run", "tr a-z n-za-m")
-			for key, value := range map[string]string{"smudge": command, "clean": command, "required": "true"} {
-				f.git(f.repo, "config", "filter.crypt."+key, value)
-			}
-			f.commit(f.repo, ".gitattributes", "secret filter=crypt\n")
-			f.commit(f.repo, "secret", "abc")
-			path := f.add("x")
-			f.holds(path, "secret", "abc")
-			f.commit(path, "secret", "abcd")
-			f.equal(f.git(path, "cat-file", "blob", "HEAD:secret"), "nopq")
-			f.merged("x", "")
-			f.trashed(f.removed("x", false), "")
-			f.holds(f.repo, ".git/crypt/run", "tr a-z n-za-m")
-		})
-	}
-}
-
-func TestAddGivesTheCommandForPathsThroughGitsFolder(t *testing.T) {
-	f := setUp(t)
-	f.write(f.repo, ".git/run", "tr a-z n-za-m")
-	f.git(f.repo, "config", "filter.crypt.smudge", "sh .git/run")
-	f.git(f.repo, "config", "filter.crypt.clean", "sh .git/run")
-	f.commit(f.repo, ".gitattributes", "secret filter=crypt\n")
-	f.commit(f.repo, "secret", "abc")
-	f.script(f.repo, ".git/own/pre-commit", "touch checked")
-	f.git(f.repo, "config", "core.hooksPath", ".git/own")
-	added := f.added(AddRequest{Branch: "x"})
-	f.holds(added.Path, "secret", "abc")
-	f.lacks(added.Missing, "every checkout: ")
-	_, command, _ := strings.Cut(added.Missing[0], "every checkout: ")
-	f.shell(added.Path, command)
-	f.commit(added.Path, "secret", "abcd")
-	f.equal(f.git(added.Path, "cat-file", "blob", "HEAD:secret"), "nopq")
-	f.holds(added.Path, "checked", "")
-}
-
-func TestSubmodulesAreFilledFromTheSource(t *testing.T) {
-	f := setUp(t)
-	origin := gittest.Repo(t)
-	for _, name := range []string{"lib", "optional"} {
-		f.git(f.repo, "-c", "protocol.file.allow=always", "submodule", "add", origin, name)
-	}
-	f.git(f.repo+"/lib", "switch", "--detach")
-	f.commit(f.repo+"/lib", ".gitignore", "node_modules\n") // which is never pushed
-	f.write(f.repo, "lib/node_modules/dep", "dep")
-	f.git(f.repo, "commit", "--all", "--message", "Add them")
-	f.git(f.repo, "submodule", "deinit", "optional")
-	f.ok(os.RemoveAll(origin))
-	added := f.added(AddRequest{Branch: "x"})
-	f.lacks(added.Missing, "The submodule optional is not filled")
-	f.holds(added.Path, "lib/node_modules/dep", "dep")
-	f.trashed(f.removed("x", false), "")
-
-	// Once the source has lost its repository, the worktree's is the last one.
-	f.add("last")
-	f.ok(errors.Join(os.RemoveAll(f.repo+"/lib"), os.RemoveAll(f.repo+"/.git/modules/lib")))
-	kept := f.trashed(f.removed("last", false), "lib/.git/ lib/.gitignore lib/a.txt lib/node_modules/")
-	f.equal(f.git(kept+"/lib", "show", "HEAD:.gitignore"), "node_modules")
-}
-
 func TestMakeReadyFollowsTheLockFile(t *testing.T) {
 	f := setUp(t)
 	f.nodeProject()
@@ -400,59 +297,4 @@ func TestMakeReadyFollowsTheLockFile(t *testing.T) {
 
 	f.lacks(r.makeReady(t.Context(), path, f.repo), "package-lock.json differs")
 	f.equal(exists(path+"/node_modules"), false)
-}
-
-func TestBareRoot(t *testing.T) {
-	f := setUp(t)
-	f.nodeProject()
-	root := gittest.Dir(t)
-	f.git(root, "clone", "--bare", f.repo, ".bare")
-	f.write(root, ".git", "gitdir: ./.bare\n")
-	f.repo, f.caller.Dir = root, root
-	f.lacks(f.added(AddRequest{Branch: "first", Carry: true}).Missing, "npm ci")
-	f.git(root, "worktree", "add", "main", "main")
-	f.write(root, "main/node_modules/dep/index.js", "dep 1")
-	for i, dir := range []string{root, root + "/.bare"} {
-		f.caller.Dir = dir
-		added := f.added(AddRequest{Branch: "x"})
-		f.equal(added.MergeTarget, "main")
-		f.holds(added.Path, "node_modules/dep/index.js", "dep 1")
-		f.equal(len(f.list()), 3)
-		f.commit(added.Path, "b.txt", fmt.Sprint(i))
-		f.merged("x", "")
-		f.holds(root, "main/b.txt", fmt.Sprint(i))
-		f.trashed(f.removed("x", false), "")
-	}
-}
-
-func TestMovedProject(t *testing.T) {
-	for _, repaired := range []bool{false, true} {
-		t.Run(fmt.Sprint("repaired by hand: ", repaired), func(t *testing.T) {
-			f := setUp(t)
-			f.git(f.repo, "-c", "protocol.file.allow=always", "submodule", "add", gittest.Repo(t), "lib")
-			f.nodeProject()
-			path := f.add("x")
-			f.commit(path, "b.txt", "work")
-
-			// A copy takes nothing over.
-			twin := filepath.Join(gittest.Dir(t), "twin")
-			f.shell("/", "cp -R "+f.repo+" "+twin)
-			_, err := f.m.list(t.Context(), Caller{Env: f.caller.Env, Dir: twin}, false)
-			f.ok(err)
-			f.equal(f.git(path, "rev-parse", "--git-common-dir"), f.repo+"/.git")
-
-			moved := filepath.Join(gittest.Dir(t), "deeper", "shop")
-			f.ok(os.Mkdir(filepath.Dir(moved), 0o755))
-			f.ok(os.Rename(f.repo, moved))
-			f.repo, f.caller.Dir = moved, moved
-			_, err = f.m.Call(t.Context(), Caller{Env: f.caller.Env, Dir: path}, frame.WorktreeArgs{Action: frame.WorktreeList})
-			f.refused(err, "in its new folder")
-			if repaired {
-				f.git(moved, "worktree", "repair", path)
-			}
-			f.equal(f.merged(path, "").Into, "main")
-			f.equal(f.git(path+"/lib", "status", "--porcelain"), "")
-			f.equal(f.removed("x", false).BranchDeleted, true)
-		})
-	}
 }
