@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
 // cutPower kills every process of the stage at once: hosts, terminals, supervisors and the sidecar.
@@ -51,14 +53,13 @@ func (s *stage) cutPower() {
 func (s *stage) launchAndInterrupt(role string, flags ...string) (before frame.RoleInfo, memory string) {
 	s.t.Helper()
 	task, memory := s.unique("task-"), s.unique("memory-")
-	never, stuck := make(chan struct{}), make(chan struct{}, 1)
-	s.t.Cleanup(func() { close(never) })
-	s.model.On(task, s.use(frame.ToolSend, fields{"to": frame.Operator, "text": memory}), func(r realhost.Request) realhost.Reply {
-		stuck <- struct{}{}
-		return realhost.After(never, realhost.Say("Too late."))(r)
+	var stuck atomic.Bool
+	s.model.On(task, s.use(frame.ToolSend, fields{"to": frame.Operator, "text": memory}), func(realhost.Request) realhost.Reply {
+		stuck.Store(true)
+		return realhost.Reply{Gate: make(chan struct{})} // which never opens
 	})
 	s.bedsit(append([]string{"launch", s.host, "--role", role, "--model", s.otherModel, task}, flags...)...)
-	s.await("the task's second request", func() bool { return len(stuck) > 0 })
+	s.await("the task's second request", stuck.Load)
 	s.await("the conversation on disk", func() bool {
 		return s.home.Run("sh", "-c", `grep -rls --include='*.jsonl' "$0" "$HOME" || true`, memory) != ""
 	})
@@ -109,14 +110,18 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		s := newStage(t, r)
 		s.firstRun()
-		before, _ := s.launchAndInterrupt("worker", "--plan")
+		before, _ := s.launchAndInterrupt("worker", "--mode=approval-required")
+		s.model.On("assigned again", r.complete("Carried on."))
 		a := &agent{stage: s, role: "worker"}
 		a.term = s.home.Terminal(append(s.argv(a.role), r.continued...)...)
 		s.ready(a.term)
-		a.prompt()
+		if !r.can(adapter.RoleAtStart) {
+			a.term.Submit(s.unique(promptPrefix))
+		}
+		s.model.WaitFor("assigned again")
 		after := a.info()
 		want(t, "the conversation", after.Session, before.Session)
-		want(t, "the modes", after.Modes, frame.Narrowest())
+		want(t, "the modes", after.Modes.Runtime, frame.ApprovalRequired)
 		want(t, "the launcher", after.LaunchedBy, frame.Operator)
 		s.bedsit("stop", a.role)
 		a.awaitState(frame.Offline)
