@@ -113,7 +113,11 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 		before, _ := s.launchAndInterrupt("worker", "--mode=approval-required")
 		s.model.On("assigned again", r.complete("Carried on."))
 		a := &agent{stage: s, role: "worker"}
-		a.term = s.home.Terminal(append(s.argv(a.role), r.continued...)...)
+		args := r.continued
+		if r.host == "omp" { // which would continue the last conversation of this terminal, not of this folder
+			args = []string{"--resume", before.Session}
+		}
+		a.term = s.home.Terminal(append(s.argv(a.role), args...)...)
 		s.ready(a.term)
 		if !r.can(adapter.RoleAtStart) {
 			a.term.Submit(s.unique(promptPrefix))

@@ -44,10 +44,11 @@ func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.L
 
 // output returns what explains an agent that has not mounted.
 func (r Record) output(env program.Env) (end string) {
-	switch {
-	case r.State == frame.LaunchFailed:
+	switch r.State {
+	case frame.LaunchEnded, frame.LaunchRunning:
+	case frame.LaunchFailed:
 		end = r.LogEnd()
-	case r.State == frame.LaunchStarting:
+	case frame.LaunchStarting:
 		end, _ = r.recentOutput(env, maxTail) // its terminal may not be open yet
 	}
 	return end

@@ -186,7 +186,7 @@ func (b *batch) acceptAgain(tx *ledger.Tx, a *pendingAgent, last Record) (Record
 			WithFix("send it one with `bedsit send %s --task`, then resume it", r.Role)
 	}
 	spec := launcher.Spec{
-		Modes: r.Modes.Within(a.limits.ceiling()), Model: r.Model, Session: uuid.NewString(),
+		Modes: a.limits.ceiling().Within(r.Modes), Model: r.Model, Session: uuid.NewString(),
 		Root: cmp.Or(a.site.Checkout.Root, r.Dir), Headless: a.Headless, Superuser: os.Geteuid() == 0,
 	}
 	if plainSession.MatchString(r.Session) && !awaitsFirstTurn(tx, r.Session) {

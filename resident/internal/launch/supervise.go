@@ -77,7 +77,8 @@ func runHeadless(ctx context.Context, spec Spec, log io.Writer) (string, error) 
 		return "", err
 	}
 	watchAgent(ctx, cmd.Process.Pid, spec)
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	err = cmd.Wait()
+	if cmd.ProcessState == nil {
 		return "", err
 	}
 	return cmd.ProcessState.String(), nil

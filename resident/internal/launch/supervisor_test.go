@@ -48,8 +48,8 @@ func onceMade(t *testing.T, path string) context.Context {
 }
 
 func TestHeadlessLogsOutputAndEnding(t *testing.T) {
-	t.Setenv("KEEPERS_OWN", "leaked")
-	spec := shellOrders(t, `cat; echo "$KEEPERS_OWN$ODD"; printf oops >&2; exit 3`)
+	t.Setenv("SUPERVISORS_OWN", "leaked")
+	spec := shellOrders(t, `cat; echo "$SUPERVISORS_OWN$ODD"; printf oops >&2; exit 3`)
 	spec.Env = spec.Env.With("ODD=caf\xe9")
 	if got, want := keep(t.Context(), t, spec), "caf\xe9\noops\n[sh: exit status 3]\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
