@@ -112,6 +112,8 @@ func (a *Adapter) Declare(event []byte) (hook.Declaration, error) {
 	case d.Kind == hook.Prompt && strings.HasPrefix(e.Prompt, "<task-notification>"):
 		// A call that went to the background hands in its result this way.
 		d.Kind, d.Text = hook.ProgramPrompt, e.Prompt
+	case d.Kind == hook.Approval && a.onlyPlanModeAsks(e.Event):
+		d.Allowed = true
 	case a.process.Option("--permission-prompts") == "none" && d.Kind == hook.Approval: // it was told never to wait
 		d.Question = nil
 	case d.Question != nil:

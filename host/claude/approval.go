@@ -1,10 +1,16 @@
 package claude
 
 import (
+	"cmp"
 	"encoding/json"
+	"os"
+	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
+	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
 
 // route says how a prompt is answered. Claude Code shows its own dialog while the hook waits, and takes the first answer.
@@ -14,6 +20,26 @@ func (a *Adapter) route(q *hook.Question, suggestions json.RawMessage) {
 	// These dialogs want more than a yes or a no.
 	q.TerminalOnly = q.Tool == "AskUserQuestion" || q.Tool == "ExitPlanMode"
 	q.Always, q.Offer = forThisSession(suggestions)
+}
+
+// onlyPlanModeAsks reports whether a prompt is about a send that the person's rules allow. Plan mode
+// ignores those rules, yet a planner must be able to ask its lead. The sidecar still guards each message.
+func (a *Adapter) onlyPlanModeAsks(e dialect.Event) bool {
+	if e.PermissionMode != "plan" || e.Tool != dialect.ToolPrefix+frame.ToolSend {
+		return false
+	}
+	allowed := false
+	mayCover := func(rule string) bool {
+		start, _, _ := strings.Cut(rule, "*")
+		return strings.HasPrefix(e.Tool, start)
+	}
+	for _, text := range slices.Concat(a.settings(cmp.Or(os.Getenv("CLAUDE_PROJECT_DIR"), e.Cwd))...) {
+		if slices.ContainsFunc(setup.Lookup[[]string](text, "permissions", "ask"), mayCover) {
+			return false
+		}
+		allowed = allowed || slices.Contains(setup.Lookup[[]string](text, "permissions", "allow"), e.Tool)
+	}
+	return allowed
 }
 
 // HasDialog implements [hook.Dialogs].

@@ -80,6 +80,38 @@ func (a *Adapter) ServePrompts(ctx context.Context, link *hook.Link, q hook.Ques
 	}
 }
 
+// CloseForm implements [hook.FormCloser]. It cancels the form as another client of the app-server.
+func (a *Adapter) CloseForm(ctx context.Context, meta json.RawMessage, message string) error {
+	var call request
+	if err := json.Unmarshal(meta, &call); err != nil {
+		return err
+	}
+	server, err := dialServer(ctx, a.socket)
+	if err != nil {
+		return err
+	}
+	defer server.close()
+	if err := server.call(ctx, "thread/resume", threadParams{Thread: call.ThreadID, ExcludeTurns: true}, new(struct{})); err != nil {
+		return err
+	}
+	for {
+		m, err := server.next(ctx)
+		if err != nil {
+			return err
+		}
+		var form request
+		_ = json.Unmarshal(m.Params, &form) // other messages are passed over
+		switch {
+		case m.Method == "serverRequest/resolved": // to hang up sooner could drop the response
+			return nil
+		case m.Method == "mcpServer/elicitation/request" && form.ServerName == hook.ServerName && form.Message == message:
+			if err := wsjson.Write(ctx, server.conn, response{m.ID, json.RawMessage(`{"action":"cancel"}`)}); err != nil {
+				return err
+			}
+		}
+	}
+}
+
 // prompts puts the permission prompts that an app-server sends on one connection to the operator.
 // The server takes the first answer, and tells every client that the prompt is over.
 type prompts struct {
@@ -143,10 +175,7 @@ func (p *prompts) ask(ctx context.Context, session string, id json.RawMessage, r
 	if !answer.Allow && answer.Reason != "" {
 		p.explain(ctx, r, answer.Reason)
 	}
-	_ = wsjson.Write(ctx, p.conn, struct { // if this fails, so has the connection
-		ID     json.RawMessage `json:"id"`
-		Result json.RawMessage `json:"result"`
-	}{id, asked.reply(answer)})
+	_ = wsjson.Write(ctx, p.conn, response{id, asked.reply(answer)}) // if this fails, so has the connection
 }
 
 // explain gives the model the reason for a no, which a reply to a prompt cannot carry.

@@ -94,11 +94,18 @@ type message struct {
 	Error          *struct{ Message string }
 }
 
+// response answers a request of the server's.
+type response struct {
+	ID     json.RawMessage `json:"id"`
+	Result json.RawMessage `json:"result"`
+}
+
 type threadParams struct {
-	Thread string `json:"threadId"`
-	Turn   string `json:"turnId,omitempty"`
-	Server string `json:"serverName,omitempty"`
-	Detail string `json:"detail,omitempty"`
+	Thread       string `json:"threadId"`
+	Turn         string `json:"turnId,omitempty"`
+	Server       string `json:"serverName,omitempty"`
+	Detail       string `json:"detail,omitempty"`
+	ExcludeTurns bool   `json:"excludeTurns,omitempty"`
 }
 
 // thread is what an app-server tells of one.

@@ -3,12 +3,14 @@
 package conformance
 
 import (
+	"encoding/json"
 	"fmt"
 	"path/filepath"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
 
 func TestAMessageToABroaderAgentIsConfirmedInTheSendersTerminal(t *testing.T) {
@@ -59,21 +61,42 @@ func TestEachFirstMessageBetweenVendorsArrivesAfterAtMostOneAnswer(t *testing.T)
 
 func TestALaunchedAgentsTestsCostOneQuestion(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, r route) {
-		s := newStage(t, r)
-		s.firstRun()
-		ran := filepath.Join(s.home.Dir, "ran")
-		s.home.WriteFile(filepath.Join(s.home.Project, ".bedsit.toml"), fmt.Sprintf("[test]\ncommand = [\"touch\", %q]\n", ran))
-		a := &agent{stage: s, role: s.unique("launched")}
-		s.bedsit("launch", r.host, "--role", a.role, "--mode=auto-accept-edits")
-		a.term = s.home.Terminal("bedsit", "open", a.role)
-		r.ready(a.term)
-		a.awaitIdle()
+		a := launchedWithTests(t, r, "touch", "ran")
+		ran := filepath.Join(a.home.Project, "ran")
 		cue := a.begin(a.use(frame.ToolRunTests, fields{}))
-		want(t, "the kind", s.awaitApproval("").Kind, "run")
+		want(t, "the kind", a.awaitApproval("").Kind, "run")
 		a.term.WaitFor(a.confirming)
 		want(t, "the tests ran unapproved", exists(ran), false)
 		a.press(a.confirm)
 		a.resultAfter(cue)
 		want(t, "the tests ran", exists(ran), true)
 	})
+}
+
+func TestAnAnswerFromOutsideClosesTheDialogWhileTheCallGoesOn(t *testing.T) {
+	onEveryHost(t, func(t *testing.T, r route) {
+		const waits = `until [ -e "$0" ]; do sleep 0.1; done`
+		a := launchedWithTests(t, r, "sh", "-c", waits, "finish")
+		cue := a.begin(a.use(frame.ToolRunTests, fields{}))
+		a.term.WaitFor(a.confirming)
+		a.bedsit("approve", a.role)
+		a.awaitGone(a.confirming)
+		a.home.WriteFile(filepath.Join(a.home.Project, "finish"), "")
+		a.resultAfter(cue)
+	})
+}
+
+// launchedWithTests launches an agent that may only edit, in a project with this test command, and opens its terminal.
+func launchedWithTests(t *testing.T, r route, command ...string) *agent {
+	s := newStage(t, r)
+	s.firstRun()
+	words, err := json.Marshal(command)
+	rig.Must(t, err)
+	s.home.WriteFile(filepath.Join(s.home.Project, ".bedsit.toml"), fmt.Sprintf("[test]\ncommand = %s\n", words))
+	a := &agent{stage: s, role: s.unique("launched")}
+	s.bedsit("launch", r.host, "--role", a.role, "--mode=auto-accept-edits")
+	a.term = s.home.Terminal("bedsit", "open", a.role)
+	r.ready(a.term)
+	a.awaitIdle()
+	return a
 }

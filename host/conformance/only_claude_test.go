@@ -112,3 +112,13 @@ func TestALaunchedClaudeCodeWaitsForItsPersonToTrustTheProject(t *testing.T) {
 	person.Press("Enter")
 	want(t, "the result", s.bedsit("wait", launched.Agents[0].TaskID), "Looked.\n")
 }
+
+func TestClaudeCodeSendsInPlanModeUnlessARuleSaysToAsk(t *testing.T) {
+	s := only(t, "claude")
+	sends := s.use(frame.ToolSend, fields{"to": frame.Operator, "text": "Which database?"})
+	s.start("--permission-mode", "plan").turn(sends)
+	want(t, "the messages", len(s.history(frame.LogQuery{})), 1)
+
+	s.start("--permission-mode", "plan", "--settings", `{"permissions":{"ask":["mcp__bedsit"]}}`).begin(sends)
+	want(t, "the kind", s.awaitApproval("Which database?").Kind, "tool")
+}

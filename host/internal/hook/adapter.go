@@ -86,6 +86,12 @@ type Decliner interface {
 	DeclinesUnasked() bool
 }
 
+// FormCloser is an [Adapter] for a host that leaves a form open when its MCP server cancels the question.
+type FormCloser interface {
+	// CloseForm closes our form with this message, which was opened during the call that has this _meta.
+	CloseForm(ctx context.Context, meta json.RawMessage, message string) error
+}
+
 // Limits say how much a host takes from hooks.
 type Limits struct {
 	// Text is the most bytes that a hook can give the model uncut.

@@ -4,19 +4,23 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"os"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
 const (
 	// glance is how often the host is looked at while its prompt is in the queue.
-	glance = 100 * time.Millisecond
+	glance = 40 * time.Millisecond
 	// hiddenHold is how long a hook keeps a prompt that the host shows only after the hook has ended.
 	hiddenHold = 20 * time.Second
+	// launchedHold is the same for a launched agent, whose terminal is seldom looked at.
+	launchedHold = 10 * time.Minute
 	// headlessOutage is how long a question that no terminal shows waits for a lost sidecar.
 	headlessOutage = 30 * time.Second
 )
@@ -111,9 +115,13 @@ func (l *Link) raise(d Declaration) (*frame.Answer, error) {
 			return nil, err
 		}
 		defer file.remove()
+		hold := hiddenHold
+		if os.Getenv(socket.EnvTicket) != "" {
+			hold = launchedHold
+		}
 		go func() {
 			defer cancel()
-			if l.awaitDialog(ctx, file, hiddenHold) {
+			if l.awaitDialog(ctx, file, hold) {
 				l.awaitDialogsEnd(ctx, file)
 			}
 		}()

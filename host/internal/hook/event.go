@@ -56,6 +56,8 @@ type Declaration struct {
 	Call string
 	// Question is the prompt of an [Approval], if it is to go into the queue.
 	Question *Question
+	// Allowed is true if the host asks about a call that the person's settings allow. The hook says yes.
+	Allowed bool
 	// Failure is the provider's message, if the turn has died.
 	Failure string
 	// Model is the session's, if the host tells.

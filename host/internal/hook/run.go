@@ -51,6 +51,9 @@ func Run(adapt func(parent Process, event []byte) Adapter, in io.Reader, out io.
 	if err := checkIDs(d); err != nil {
 		return err
 	}
+	if d.Allowed {
+		return json.NewEncoder(out).Encode(adapter.Encode(d, Answer{Decision: &frame.Answer{Allow: true}}))
+	}
 	if d.Kind == NoEvent {
 		return nil
 	}
