@@ -35,7 +35,7 @@ export async function askOperator(link, ask, signal) {
   while (!signal.aborted) {
     let connection;
     try {
-      connection = await link.mounted();
+      connection = link.connection ?? (await link.mounted()); // which also waits for the tools
       const answer = await connection.request("ask", request, { signal });
       return request.terminal_only ? undefined : answer;
     } catch (error) {

@@ -74,7 +74,7 @@ export class Omp extends Host {
     const known = new Set(this.api.getAllTools().map(({ name }) => name));
     const awaited = tools.map(({ name }) => TOOL_PREFIX + name).findLast((name) => !known.has(name));
     await super.offer(tools);
-    const deadline = Date.now() + TURN_DELAY;
+    const deadline = Date.now() + 4 * TURN_DELAY; // as long as a launched agent's first turn waits
     while (awaited && !this.api.getActiveTools().includes(awaited) && Date.now() < deadline) await sleep(5);
   }
 
