@@ -29,7 +29,7 @@ func TestLaunchGivesATaskAndGetsItsResult(t *testing.T) {
 	if role.LaunchedBy != "lead" || role.Project != s.Dir || role.Cwd != s.Dir || role.Runtime != frame.ApprovalRequired {
 		t.Errorf("a host that declares no mode is not capped by its ticket: %+v", role)
 	}
-	want := []string{"--session-id", role.Session, "--no-mcp", "--tools", "read,grep,find,ls,bedsit_*", "--model", "mock/m", "--print", launcher.Prompt}
+	want := []string{"--session-id", role.Session, "--bedsit-ask-shell", "--no-mcp", "--tools", "read,grep,find,ls,bedsit_*,bash", "--model", "mock/m", "--print", launcher.Prompt}
 	if args := s.noted(got.Role, "args"); !slices.Equal(args, want) {
 		t.Errorf("it ran with %q", args)
 	}
