@@ -108,20 +108,17 @@ func (e Event) Headline() string {
 	case EventTests:
 		return e.Role + "'s tests: " + outcome
 	case EventLanding:
-		return "landing of " + e.ID + ": " + outcome
+		return e.ID + "'s landing (" + outcome + ")"
 	case EventLandingReturned:
-		return "landing of " + e.ID + " went back to " + e.Role
+		return e.ID + "'s landing (" + outcome + ") went back to " + e.Role
 	}
 	return strings.TrimSpace(e.Role + " " + string(e.Kind))
 }
 
 // String tells the event in one line.
 func (e Event) String() string {
-	switch {
-	case e.Text == "":
+	if e.Text == "" {
 		return e.Headline()
-	case e.Kind == EventLanding, e.Kind == EventLandingReturned: // its text names the branch and the outcome
-		return e.Text
 	}
 	return e.Headline() + ": " + e.Text
 }

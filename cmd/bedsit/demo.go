@@ -69,7 +69,8 @@ func (a *app) demo(ctx context.Context) (err error) {
 		if err := scene.play(); err != nil {
 			return fmt.Errorf("the demo failed at %q: %w", scene.title, err)
 		}
-		if steps = append(steps, demoStep{scene.title, d.said}); !a.json {
+		steps = append(steps, demoStep{scene.title, d.said})
+		if !a.json {
 			text := strings.ReplaceAll("\n"+strings.Join(d.said, "\n"), "\n", "\n     ")
 			if err := a.print(nil, fmt.Sprintf("\n%2d. %s%s", i+1, scene.title, text)); err != nil {
 				return err

@@ -53,7 +53,8 @@ func interfaces(s *stage) error {
 			return fmt.Errorf("%s: %w", u.name, err)
 		}
 	}
-	if name := "take 10,000 unread by push, with receipts"; s.only.MatchString(name) {
+	name := "take 10,000 unread by push, with receipts"
+	if s.only.MatchString(name) {
 		times, err := s.compare(1, s.drain)
 		if err != nil {
 			return err
@@ -99,7 +100,8 @@ func (s *stage) timeUse(u use) ([]string, error) {
 
 func (d *door) sample(u use) (_ time.Duration, err error) {
 	id := ""
-	if d.prepared++; u.prepare != nil {
+	d.prepared++
+	if u.prepare != nil {
 		if id, err = u.prepare(d); err != nil {
 			return 0, err
 		}

@@ -28,7 +28,8 @@ func field(path, name string) (string, error) {
 		return "", err
 	}
 	for line := range strings.Lines(string(text)) {
-		if key, value, _ := strings.Cut(line, ":"); strings.TrimSpace(key) == name {
+		key, value, _ := strings.Cut(line, ":")
+		if strings.TrimSpace(key) == name {
 			return strings.TrimSpace(value), nil
 		}
 	}

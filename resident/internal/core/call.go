@@ -79,7 +79,8 @@ func Slow[Args, Data any](allowed Access, run func(ctx context.Context, c *Call,
 
 // survive keeps a fault in one call from taking every agent's mail down with it.
 func (r *Request) survive() {
-	if fault := recover(); fault != nil {
+	fault := recover()
+	if fault != nil {
 		r.Client.sidecar.Log.Error().Interface("panic", fault).Bytes("stack", debug.Stack()).Msg("a call failed")
 		r.Client.Reply(r.ID, nil, frame.Errorf(frame.CodeInternal, "the call failed: %v", fault).
 			WithFix("see %s", r.Client.sidecar.Place.Log()))

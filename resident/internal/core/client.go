@@ -73,7 +73,8 @@ func (c *Client) HangUp() { _ = c.Out.socket.SetReadDeadline(time.Unix(1, 0)) }
 // Encode adds a frame to the outbox. It turns a panic into an error, so that whoever waits for the answer still gets one.
 func (c *Client) Encode(body any) (first bool, err error) {
 	defer func() {
-		if fault := recover(); fault != nil {
+		fault := recover()
+		if fault != nil {
 			err = fmt.Errorf("cannot encode the answer: panic: %v", fault)
 		}
 	}()

@@ -50,8 +50,9 @@ func (s *Feature) permit(ctx context.Context, c *core.Call, dir string) error {
 // enqueue stores all the landings at once, so that they are tested together. One that is refused ends there.
 func (s *Feature) enqueue(ctx context.Context, c *core.Call, who workspace.Caller, args frame.WorktreeArgs) (list []*landing, err error) {
 	names := args.Paths
-	if name := cmp.Or(args.Path, args.Branch); name != "" || len(names) == 0 {
-		names = append([]string{name}, names...)
+	single := cmp.Or(args.Path, args.Branch)
+	if single != "" || len(names) == 0 {
+		names = append([]string{single}, names...)
 	}
 	for _, name := range names {
 		l := &landing{Asker: askerOf(who), options: options{args.Style, args.Message, args.NoTest, args.Keep}}
@@ -165,7 +166,8 @@ func (s *Feature) await(ctx context.Context, c *core.Call, list []*landing, toTh
 		isOver := func(l *landing) bool { return l.State == ended || l.isAnswered() && !toTheEnd }
 		err := s.Ledger.Do(func(tx *ledger.Tx) error {
 			for i, l := range list {
-				if now := load(tx, `id = ?`, l.ID); len(now) > 0 && !isOver(l) {
+				now := load(tx, `id = ?`, l.ID)
+				if len(now) > 0 && !isOver(l) {
 					list[i] = now[0]
 				}
 			}
@@ -175,7 +177,8 @@ func (s *Feature) await(ctx context.Context, c *core.Call, list []*landing, toTh
 		if at < 0 || err != nil {
 			return err
 		}
-		if progress := s.progressOf(list[at]); progress != told && progress != "" {
+		progress := s.progressOf(list[at])
+		if progress != told && progress != "" {
 			c.Progress(progress)
 			told = progress
 		}
@@ -193,7 +196,8 @@ func (s *Feature) progressOf(l *landing) string {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.runners[l.line()]; r != nil && l.State != waiting {
+	r := s.runners[l.line()]
+	if r != nil && l.State != waiting {
 		return r.doing
 	}
 	return ""
@@ -213,7 +217,8 @@ func (s *Feature) Queue(tx *ledger.Tx) (list []frame.OpenLanding) {
 func (s *Feature) Describe(listed []frame.Worktree) error {
 	return s.Ledger.Do(func(tx *ledger.Tx) error {
 		for _, l := range s.Queue(tx) {
-			if at := slices.IndexFunc(listed, func(w frame.Worktree) bool { return w.Path == l.Path }); at >= 0 {
+			at := slices.IndexFunc(listed, func(w frame.Worktree) bool { return w.Path == l.Path })
+			if at >= 0 {
 				listed[at].Landing = l.Phase
 			}
 		}

@@ -96,7 +96,8 @@ func (s *Feature) findCaller(ctx context.Context, list []*landing) (workspace.Ca
 			return nil
 		})
 		for _, pid := range pids {
-			if env := s.environmentOf(pid); env != nil {
+			env := s.environmentOf(pid)
+			if env != nil {
 				s.mu.Lock()
 				s.callers[l.ID] = workspace.Caller{Env: env, Dir: l.Repository}
 				s.mu.Unlock()
@@ -109,7 +110,8 @@ func (s *Feature) findCaller(ctx context.Context, list []*landing) (workspace.Ca
 
 // pidOf returns the process that holds a role, or 0. Only a job may call it.
 func (s *Feature) pidOf(name string) int {
-	if role := s.Claims.Role(name); role != nil && role.Held() {
+	role := s.Claims.Role(name)
+	if role != nil && role.Held() {
 		return role.Process().PID
 	}
 	return 0

@@ -34,7 +34,8 @@ type round struct {
 // round deals with at least the first of the landings, unless the target moves or the sidecar stops.
 func (r *runner) round(ctx context.Context, who workspace.Caller, list []*landing) {
 	// Those that skip the tests must not get in on the strength of others, or make others skip them.
-	if at := slices.IndexFunc(list, func(l *landing) bool { return l.NoTest != list[0].NoTest }); at >= 0 {
+	at := slices.IndexFunc(list, func(l *landing) bool { return l.NoTest != list[0].NoTest })
+	if at >= 0 {
 		list = list[:at]
 	}
 	rd := &round{runner: r, who: who, timeout: suiteTime}

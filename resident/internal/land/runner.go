@@ -33,13 +33,13 @@ type runner struct {
 func (s *Feature) wake(line line) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.runners[line]; r != nil {
-		r.woken = true
-		return
+	r := s.runners[line]
+	if r == nil {
+		r = &runner{Feature: s, line: line}
+		s.runners[line] = r
+		s.Background(r.run)
 	}
-	r := &runner{Feature: s, line: line, woken: true}
-	s.runners[line] = r
-	s.Background(r.run)
+	r.woken = true
 }
 
 func (r *runner) run(ctx context.Context) {

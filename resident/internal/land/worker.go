@@ -109,7 +109,8 @@ func (s *Feature) end(tx *ledger.Tx, l *landing) {
 	if l.Outcome.OK() {
 		return
 	}
-	if launcher := s.workerIn(l).launcher; launcher != "" && launcher != l.Asker {
+	launcher := s.workerIn(l).launcher
+	if launcher != "" && launcher != l.Asker {
 		s.mail.Notify(tx, launcher, describe(report))
 	}
 }

@@ -248,7 +248,8 @@ func (l *Ledger) refresh() {
 // survive turns a panic into a failed batch, after which the state is loaded
 // afresh. One request must not take every agent's sidecar down.
 func (l *Ledger) survive() {
-	if fault := recover(); fault != nil {
+	fault := recover()
+	if fault != nil {
 		l.tx.Fail(fmt.Errorf("panic: %v\n%s", fault, debug.Stack()))
 	}
 }
@@ -300,7 +301,8 @@ func (l *Ledger) finish(batch []applied, force bool) (committed bool) {
 // shielded runs what follows a batch. A panic there can no longer fail the batch, but may have left the state half changed.
 func (l *Ledger) shielded(f func()) {
 	defer func() {
-		if fault := recover(); fault != nil {
+		fault := recover()
+		if fault != nil {
 			l.stale = true
 			l.owner.Warn(fmt.Errorf("panic: %v\n%s", fault, debug.Stack()))
 		}

@@ -96,7 +96,8 @@ func (tx *Tx) Prefix(table, column string, rowid int64, n int) string {
 		return ""
 	}
 	value, err := tx.conn.OpenBlob("main", table, column, rowid, false)
-	if tx.Fail(err); err != nil {
+	tx.Fail(err)
+	if err != nil {
 		return ""
 	}
 	prefix := make([]byte, n)

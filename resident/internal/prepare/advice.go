@@ -20,7 +20,8 @@ const whereToAdd = "under [worktree] in " + settings.ProjectFile
 func (j *job) projectsToInstall() (projects []project) {
 	for _, name := range j.tracked {
 		p := project{dir: path.Dir(name)}
-		switch base := path.Base(name); {
+		base := path.Base(name)
+		switch {
 		case strings.Count(name, "/") > 2 || isSample(name):
 		case base == "package.json" && j.needsPackages(p.dir):
 			projects = append(projects, j.projectOf(node, p.dir))

@@ -107,7 +107,8 @@ type uncommitted struct {
 // readUncommitted refuses a worktree that is in the middle of anything but a merge.
 func (r *repository) readUncommitted(ctx context.Context, w record) (s uncommitted, err error) {
 	var notOnBranch error // a rebase detaches HEAD, and is then the better reason
-	if s.Checkout, notOnBranch = onBranch(ctx, r.git, w); s.Root == "" {
+	s.Checkout, notOnBranch = onBranch(ctx, r.git, w)
+	if s.Root == "" {
 		return s, notOnBranch
 	}
 	if s.checkoutStatus, err = r.readStatus(ctx, w.path); err != nil {

@@ -79,7 +79,8 @@ func (m *Manager) diff(ctx context.Context, c Caller, name, into string, page in
 // the files already hold what is being merged, so that counts as the worktree's too.
 func forkPoint(ctx context.Context, g git.Git, root, tip string) (string, error) {
 	args := []string{"merge-base", tip, "HEAD"}
-	if gitDir := git.LinkedDir(root); gitDir != "" && operation(gitDir) == "merge" {
+	gitDir := git.LinkedDir(root)
+	if gitDir != "" && operation(gitDir) == "merge" {
 		args = append(args, "MERGE_HEAD")
 	}
 	return g.Run(ctx, args...)

@@ -80,7 +80,8 @@ func (s *Feature) Residents(tx *ledger.Tx) (list []Resident) {
 }
 
 func (s *Feature) folderOf(tx *ledger.Tx, name string) string {
-	if role := s.Claims.Role(name); role != nil && role.Cwd != "" {
+	role := s.Claims.Role(name)
+	if role != nil && role.Cwd != "" {
 		if role.LaunchedBy != "" { // its worktree is the one that it was given, wherever its shell has gone
 			return cmp.Or(role.MountedIn, role.Cwd)
 		}

@@ -43,7 +43,8 @@ func (r *repository) inspectFiles(ctx context.Context, w record, in *inspection)
 	if err != nil || !info.IsDir() || !in.attached || git.LinkedDir(w.path) != w.gitDir {
 		return refusef("%s is no longer the worktree that it was, so its work cannot be checked; run git worktree repair on it, or move the folder away", w.path)
 	}
-	if read := r.readAhead[w.path]; read != nil {
+	read := r.readAhead[w.path]
+	if read != nil {
 		in.checkoutStatus, err = read()
 	} else {
 		in.checkoutStatus, err = r.readStatus(ctx, w.path)

@@ -179,7 +179,8 @@ func (t *Target) Close(ctx context.Context) error {
 // RemoveStage removes the stage that a kill has left of a landing. It runs no git.
 func (m *Manager) RemoveStage(common, target string) error {
 	r := &repository{Manager: m, common: common, folder: filepath.Join(m.root, folderName(common))}
-	if path := r.stagePath(landingStage(target)); exists(path) {
+	path := r.stagePath(landingStage(target))
+	if exists(path) {
 		return r.removeStage(path)
 	}
 	return nil

@@ -89,7 +89,8 @@ func (r *repository) mergeEnds(ctx context.Context, w record, into string) (g me
 	if here.CommonDir != r.common || here.Root == w.path {
 		here.Root = w.source
 	}
-	if g.checkout, err = r.checkoutOf(ctx, g.target, here.Root); g.checkout == "" {
+	g.checkout, err = r.checkoutOf(ctx, g.target, here.Root)
+	if g.checkout == "" {
 		return g, "", orRefuse(err, "%s merges into %s, which is not checked out anywhere; switch to it in the project's folder, or name another branch to merge into",
 			from.Branch, safetext.Cut(g.target, maxBranchName))
 	}
@@ -134,7 +135,8 @@ func (r *repository) checkMerge(ctx context.Context, g mergeRecord, rules rules,
 			result.Branch, g.target, some(p.Conflicts), result.Branch)
 	}
 	if rules.fastForward == onlyFastForward && !rules.squash {
-		if ahead, err := in.Contains(ctx, g.tip, g.oldHead); !ahead {
+		ahead, err := in.Contains(ctx, g.tip, g.oldHead)
+		if !ahead {
 			return orRefuse(err, "this repository takes only fast-forwards into %s, which has moved since %s began; use `bedsit land`, which rebases it", g.target, result.Branch)
 		}
 	}

@@ -61,7 +61,8 @@ func onBranch(ctx context.Context, g git.Git, w record) (git.Checkout, error) {
 // targetOf returns the branch that a worktree's work is for: into, or else its own target, or else
 // the caller's branch. It is "" if none of them is known.
 func targetOf(ctx context.Context, c Caller, w record, into string) string {
-	if target := cmp.Or(into, w.target); target != "" {
+	target := cmp.Or(into, w.target)
+	if target != "" {
 		return target
 	}
 	here, _ := locate(ctx, c) // the caller may be anywhere
@@ -73,7 +74,8 @@ func targetOf(ctx context.Context, c Caller, w record, into string) string {
 
 // comparedWith is targetOf for what only reads the target, which may fall back on the main checkout's branch.
 func comparedWith(ctx context.Context, c Caller, w record, into string) string {
-	if target := targetOf(ctx, c, w, into); target != "" {
+	target := targetOf(ctx, c, w, into)
+	if target != "" {
 		return target
 	}
 	main, _ := store(git.New(c.Env, w.repository), w.repository).Branch(ctx) // without one there is nothing to compare with

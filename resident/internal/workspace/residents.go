@@ -88,7 +88,8 @@ func (m *Manager) Hold(dir string) (release func(), err error) {
 	return func() {
 		m.mu.Lock()
 		defer m.mu.Unlock()
-		if m.held[dir]--; m.held[dir] == 0 {
+		m.held[dir]--
+		if m.held[dir] == 0 {
 			delete(m.held, dir)
 		}
 	}, nil

@@ -95,7 +95,8 @@ func (r *repository) resetStage(ctx context.Context, s stage, commit string) err
 
 // removeStage deletes a stage, if it is there. It holds nothing that is not in commits or cannot be made again.
 func (r *repository) removeStage(path string) error {
-	if gitDir := r.registrations()[path]; gitDir != "" {
+	gitDir := r.registrations()[path]
+	if gitDir != "" {
 		if err := os.RemoveAll(gitDir); err != nil {
 			return err
 		}
