@@ -22,10 +22,11 @@ func (a *Adapter) route(q *hook.Question, suggestions json.RawMessage) {
 	q.Always, q.Offer = forThisSession(suggestions)
 }
 
-// onlyPlanModeAsks reports whether a prompt is about a send that the person's rules allow. Plan mode
+// onlyPlanModeAsks reports whether a prompt is about a mail tool that the person's rules allow. Plan mode
 // ignores those rules, yet a planner must be able to ask its lead. The sidecar still guards each message.
 func (a *Adapter) onlyPlanModeAsks(e dialect.Event) bool {
-	if e.PermissionMode != "plan" || e.Tool != dialect.ToolPrefix+frame.ToolSend {
+	tool, ours := strings.CutPrefix(e.Tool, dialect.ToolPrefix)
+	if e.PermissionMode != "plan" || !ours || !slices.Contains(frame.MailTools(), tool) {
 		return false
 	}
 	allowed := false

@@ -30,7 +30,8 @@ func ownSettings(dir string) string {
 	for _, folder := range upToTop(dir) {
 		for _, name := range []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json"} {
 			// Without git, the folders above include the home, whose settings are the person's own.
-			if path := filepath.Join(folder, name); (folder == dir || isTop(folder) || name == ".mcp.json") && exists(path) {
+			path := filepath.Join(folder, name)
+			if (folder == dir || isTop(folder) || name == ".mcp.json") && exists(path) {
 				return path
 			}
 		}

@@ -111,8 +111,11 @@ func (s *session) runTerminal(program string, args []string) (int, error) {
 	defer cancel()
 	go s.relay.link.Watch(ctx) //nolint:errcheck // if it fails, the server's MCP servers watch instead
 
-	exited := make(chan error, 1)
-	go func() { exited <- terminal.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		_ = terminal.Wait() // its state has the exit code
+		close(exited)
+	}()
 	var failure error
 	for serverEnded := s.server.ended; ; {
 		select {

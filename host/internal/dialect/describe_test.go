@@ -9,7 +9,8 @@ func TestACallIsDescribedWhole(t *testing.T) {
 		{"mcp__db__run", `{"command":"ls","description":"d","rows":[1]}`, "mcp__db__run\ncommand: ls\ndescription: d\nrows: [1]"},
 		{"odd", `"just text"`, "odd\n\"just text\""},
 	} {
-		if got := DescribeCall(c.tool, []byte(c.input)); got != c.want {
+		got := DescribeCall(c.tool, []byte(c.input))
+		if got != c.want {
 			t.Errorf("%s %s: got %q, want %q", c.tool, c.input, got, c.want)
 		}
 	}

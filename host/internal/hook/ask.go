@@ -172,6 +172,7 @@ func (l *Link) awaitDialog(ctx context.Context, file questionFile, limit time.Du
 
 // awaitDialogsEnd returns once the host's dialog has closed, or a later event has ended the question.
 func (l *Link) awaitDialogsEnd(ctx context.Context, file questionFile) {
-	for l.hasDialog() && file.exists() && pause.For(ctx, glance) {
+	for ctx.Err() == nil && l.hasDialog() && file.exists() {
+		pause.For(ctx, glance)
 	}
 }

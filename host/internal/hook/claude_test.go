@@ -133,7 +133,8 @@ func TestClaudeNestedInABackgroundSessionIsRefused(t *testing.T) {
 	t.Parallel()
 	front, _ := newPuppet(rig.Serving(t), claude.Name, asWorker).start("S1", "startup")
 	back, _ := front.child(claude.Name, []string{"CLAUDE_JOB_DIR=job"}, "--bg-pty-host").child(claude.Name, nil).start("S2", "fork")
-	if text := back.prompt("go on").text(); text == "" || front.Role(role).Session != "S1" {
+	text := back.prompt("go on").text()
+	if text == "" || front.Role(role).Session != "S1" {
 		t.Fatalf("the background session has no role of its own: %q", text)
 	}
 	_, a := back.child(claude.Name, nil, "-p").start("S3", "startup")

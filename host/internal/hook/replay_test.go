@@ -55,7 +55,8 @@ func TestRecordedTraces(t *testing.T) {
 			if *update {
 				rig.Must(t, os.WriteFile(name+".want", r.log.Bytes(), 0o644))
 			}
-			if want, _ := os.ReadFile(name + ".want"); !bytes.Equal(want, r.log.Bytes()) {
+			want, _ := os.ReadFile(name + ".want")
+			if !bytes.Equal(want, r.log.Bytes()) {
 				t.Errorf("got:\n%s\nwant:\n%s", &r.log, want)
 			}
 		})
@@ -98,7 +99,8 @@ func (r *replay) play(s step) {
 		if a.text() != "" {
 			fmt.Fprintln(&r.log, " ", event.Session, "is briefed at", event.Name)
 		}
-		if warning := a.SystemMessage + a.stderr; warning != "" {
+		warning := a.SystemMessage + a.stderr
+		if warning != "" {
 			fmt.Fprintln(&r.log, " ", event.Session, "is told", strings.Fields(warning)[1])
 		}
 	}
@@ -110,7 +112,8 @@ func (r *replay) process(s step) *puppet {
 		return r.puppets[s.Process]
 	}
 	var p *puppet
-	switch parent := r.puppets[s.Below]; {
+	parent := r.puppets[s.Below]
+	switch {
 	case s.Background:
 		p = parent.child(r.host, []string{"CLAUDE_JOB_DIR=job"}, "--bg-pty-host").child(r.host, nil, s.Args...)
 	case parent != nil:
