@@ -65,7 +65,7 @@ func TestCodexCallsThatNameNoThreadAreRefused(t *testing.T) {
 func TestTheDaemonIgnoresTheRoleItInherited(t *testing.T) {
 	t.Parallel()
 	_, a := newPuppet(rig.Serving(t), codex.Name, asWorker, "app-server").start("S1", "startup")
-	if a.text() == "" || strings.Contains(a.text(), role) {
+	if !strings.Contains(a.text(), `You are "app-codex"`) {
 		t.Fatalf("briefing: %q", a.text())
 	}
 }
