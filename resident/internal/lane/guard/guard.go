@@ -110,7 +110,8 @@ func (g *Guard) Run(cmd *exec.Cmd, out io.Writer) (*os.ProcessState, error) {
 	defer g.watch()()
 	copied := make(chan error, 1)
 	go func() { copied <- copyOutput(out, pipe) }()
-	if err := cmd.Wait(); cmd.ProcessState == nil {
+	err = cmd.Wait()
+	if cmd.ProcessState == nil {
 		return nil, err
 	}
 	// The end of the pipe may never come: a daemon can hold it open.

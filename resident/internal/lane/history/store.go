@@ -67,17 +67,18 @@ func (s *store) save(shard int, before, after memory) error {
 	return s.flush()
 }
 
+// flush waits for no sync, since the saving of the run follows with one.
 func (s *store) flush() error {
 	writes := s.pending
 	s.pending, s.pendingBytes = nil, 0
 	return s.ledger.Do(func(tx *ledger.Tx) error {
 		growth := map[string]int{"": 0, s.tree: 0}
 		for _, w := range writes {
-			tx.Exec(`INSERT OR REPLACE INTO test_sets VALUES (?, ?, ?, ?, coalesce(?, x''))`, s.repo, w.tree, w.failed, w.shard, w.keys)
+			tx.ExecLazy(`INSERT OR REPLACE INTO test_sets VALUES (?, ?, ?, ?, coalesce(?, x''))`, s.repo, w.tree, w.failed, w.shard, w.keys)
 			growth[w.tree] += w.growth
 		}
 		for tree, bytes := range growth {
-			tx.Exec(`INSERT INTO test_trees VALUES (?, ?, ?, ?)
+			tx.ExecLazy(`INSERT INTO test_trees VALUES (?, ?, ?, ?)
 				ON CONFLICT DO UPDATE SET used = excluded.used, bytes = bytes + excluded.bytes`,
 				s.repo, tree, time.Now().UnixNano(), bytes)
 		}

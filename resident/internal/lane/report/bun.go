@@ -40,12 +40,13 @@ var (
 
 func (b *BunOutput) line(raw []byte) {
 	line := strings.TrimSuffix(string(raw), "\n")
-	if match := bunResult().FindStringSubmatch(line); match != nil {
-		key := [2]string{b.file, match[2]}
-		if match[1] == "fail" && len(b.failures) < maxDetails {
+	result := bunResult().FindStringSubmatch(line)
+	if result != nil {
+		key := [2]string{b.file, result[2]}
+		if result[1] == "fail" && len(b.failures) < maxDetails {
 			b.failures[key] = b.text.String()
 		}
-		if match[3] != "" && len(b.retried) < maxSkips {
+		if result[3] != "" && len(b.retried) < maxSkips {
 			b.retried[key] = true
 		}
 		b.next()

@@ -19,10 +19,11 @@ func (s *session) checkNodeModules() error {
 	}
 	starts := []string{s.dir}
 	if s.project.runner.js == nil || len(s.project.inner) == 0 { // then the packages below are its own too
-		for _, manifest := range s.find(s.dir, named("package.json")) {
+		for _, manifest := range s.jsFiles().find(s.dir, named("package.json")) {
 			starts = append(starts, filepath.Join(s.dir, path.Dir(manifest)))
 		}
 	}
+	var foreign []string // the packages that Node would take from another worktree
 	folders := map[string]map[string]bool{}
 	for _, start := range starts {
 		nearer := map[string]bool{}
@@ -32,11 +33,19 @@ func (s *session) checkNodeModules() error {
 				folders[modules] = s.installedIn(modules)
 			}
 			for _, name := range slices.Sorted(maps.Keys(folders[modules])) {
-				if folders[modules][name] && !nearer[name] && s.usesPackage(name) {
-					link := filepath.Join(modules, name)
-					return wrongTree(link, link, "This tree needs a node_modules of its own. "+s.installAdvice())
+				if folders[modules][name] && !nearer[name] {
+					foreign = append(foreign, filepath.Join(modules, name))
 				}
 				nearer[name] = true
+			}
+		}
+	}
+	// The manifests come first, because reading every source file is slow.
+	for _, used := range []func() map[string]bool{s.declaredPackages, s.importedPackages} {
+		for _, dir := range foreign {
+			name := dir[strings.LastIndex(dir, "/node_modules/")+len("/node_modules/"):]
+			if used()[name] {
+				return wrongTree(dir, dir, "This tree needs a node_modules of its own. "+s.installAdvice())
 			}
 		}
 	}
@@ -68,29 +77,39 @@ func (s *session) installedIn(modules string) map[string]bool {
 	return packages
 }
 
-var importedPackage = lazyRegexp(`\b(?:from|import|require|mock)\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)`)
+var importedPackage = lazyRegexp(`^\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)`)
 
-// usesPackage reports whether a package.json of the tree depends on the package, or a file imports it.
-func (s *shared) usesPackage(name string) bool {
-	if s.packages != nil {
-		return s.packages[name]
-	}
-	s.packages = map[string]bool{}
-	for _, file := range s.find(s.Top, named("package.json")) {
-		m := readManifest(filepath.Join(s.Top, path.Dir(file)))
+// findDeclaredPackages returns the packages on which a package.json of the tree depends.
+func (j *Job) findDeclaredPackages() map[string]bool {
+	packages := map[string]bool{}
+	for _, file := range j.jsFiles().find(j.Top, named("package.json")) {
+		m := readManifest(filepath.Join(j.Top, path.Dir(file)))
 		for _, dependencies := range []map[string]string{m.Dependencies, m.DevDependencies} {
 			for dependency := range dependencies {
-				s.packages[dependency] = true
+				packages[dependency] = true
 			}
 		}
 	}
+	return packages
+}
+
+// findImportedPackages returns the packages that a source file of the tree imports.
+func (j *Job) findImportedPackages() map[string]bool {
+	packages := map[string]bool{}
 	isSource := func(file string) bool {
 		return slices.Contains(javaScript, path.Ext(file)) || strings.HasSuffix(file, ".vue") || strings.HasSuffix(file, ".svelte")
 	}
-	for _, file := range s.find(s.Top, isSource) {
-		for _, match := range importedPackage().FindAllStringSubmatch(textOf(s.Top, file), -1) {
-			s.packages[match[1]] = true
+	for _, file := range j.find(j.Top, isSource) {
+		text := textOf(j.Top, file)
+		// A search for each word is many times faster than one regular expression for them all.
+		for _, word := range []string{"from", "import", "require", "mock"} {
+			for _, rest, found := strings.Cut(text, word); found; _, rest, found = strings.Cut(rest, word) {
+				match := importedPackage().FindStringSubmatch(rest[:min(len(rest), 300)])
+				if match != nil {
+					packages[match[1]] = true
+				}
+			}
 		}
 	}
-	return s.packages[name]
+	return packages
 }

@@ -78,6 +78,11 @@ var testSection = lazyRegexp(`\btest["']?\s*:\s*\{`)
 
 // guessJS picks one runner for a package that has no test script and no configuration file.
 func guessJS(f folder, m manifest) *jsMarks {
+	isNeeded := func(r *runner) bool { return r.js != nil && m.needs(r.js.dependency) }
+	hasTests := len(f.jsFiles().find(f.dir, isJSTest)) > 0
+	if !hasTests && m.Jest == nil && !slices.ContainsFunc(runners, isNeeded) {
+		return nil
+	}
 	var installed, imported, locked *jsMarks
 	for _, r := range runners {
 		switch {
@@ -86,25 +91,34 @@ func guessJS(f folder, m manifest) *jsMarks {
 			return nil
 		case r.js.dependency == "jest" && m.Jest != nil:
 			return r.js
-		case m.needs(r.js.dependency):
+		case isNeeded(r):
 			installed = r.js
 		case r.js.dependency == "" && (f.dir == f.Root || exists(f.dir, "package.json")) && f.testsImport(r.js.module):
 			imported = r.js
-		case r.js.lockFile != "" && matches(f.dir, r.js.lockFile) && len(f.find(f.dir, isJSTest)) > 0:
+		case r.js.lockFile != "" && hasTests && matches(f.dir, r.js.lockFile):
 			locked = r.js
 		}
 	}
 	return cmp.Or(installed, imported, locked)
 }
 
+// jsFiles returns the index of only the tests and the package.json files. Each package searches it several times.
+func (j *Job) jsFiles() Index {
+	if j.jsIndex == nil {
+		isManifest := named("package.json")
+		j.jsIndex = &Index{Top: j.Top, Files: j.find(j.Top, func(file string) bool { return isJSTest(file) || isManifest(file) })}
+	}
+	return *j.jsIndex
+}
+
 // ownJSTests lists the folder's test files that lie in no package below it.
 func (f folder) ownJSTests() []string {
-	inner := f.find(f.dir, named("package.json"))
+	inner := f.jsFiles().find(f.dir, named("package.json"))
 	for i, file := range inner {
 		inner[i] = path.Dir(file)
 	}
 	inner = slices.DeleteFunc(inner, func(dir string) bool { return dir == "." })
-	return f.find(f.dir, func(file string) bool {
+	return f.jsFiles().find(f.dir, func(file string) bool {
 		return isJSTest(file) && !hasFolder(file, holdsSamples) && !withinAny(inner, file)
 	})
 }
@@ -123,7 +137,7 @@ var jsTestName = lazyRegexp(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^
 
 // isJSTest is true for a file that some runner takes for a test by default.
 func isJSTest(file string) bool {
-	return slices.Contains(javaScript, path.Ext(file)) && (strings.Contains(file, "test") || strings.Contains(file, "spec")) && jsTestName().MatchString(file)
+	return (strings.Contains(file, "test") || strings.Contains(file, "spec")) && slices.Contains(javaScript, path.Ext(file)) && jsTestName().MatchString(file)
 }
 
 // isNamedAsJSTest is true for a file that is surely a test, and no helper in a folder of tests.

@@ -34,6 +34,8 @@ type Job struct {
 	Timeout  time.Duration
 	// BuildFolder returns a lasting folder outside the tree, for one project's build output.
 	BuildFolder func(project string) (string, error)
+
+	jsIndex *Index // see jsFiles
 }
 
 // Partial reports whether the job leaves out a part of the root's tests.

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/files"
@@ -40,6 +41,7 @@ func (p *Plan) Run(ctx context.Context, g *guard.Guard, log io.Writer, r *report
 		r.Note(note)
 	}
 	shared := &shared{Job: p.Job, ctx: ctx, guard: g, report: r}
+	shared.declaredPackages, shared.importedPackages = sync.OnceValue(p.findDeclaredPackages), sync.OnceValue(p.findImportedPackages)
 	var outcome Outcome
 	var done []*session
 	for i, project := range p.projects {

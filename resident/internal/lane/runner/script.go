@@ -22,8 +22,11 @@ var preparation = &runner{name: "script", run: func(*session) (int, error) { ret
 
 func findScript(f folder) []Project {
 	m := readManifest(f.dir)
-	p := Project{label: packageManager(f.dir, f.Top) + " test"}
 	script := readScript(m)
+	if script.text == "" && !m.broken {
+		return nil
+	}
+	p := Project{label: packageManager(f.dir, f.Top) + " test"}
 	switch {
 	case m.broken || script.runsWhole(): // the package manager says what is wrong with a broken one
 		return []Project{p}

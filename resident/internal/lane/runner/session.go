@@ -26,8 +26,8 @@ type shared struct {
 	ctx    context.Context
 	guard  *guard.Guard
 	report *report.Report
-	// packages holds the npm packages that the tree names, once they have been needed.
-	packages map[string]bool
+	// These give the npm packages that the tree names. They read it at their first call.
+	declaredPackages, importedPackages func() map[string]bool
 }
 
 // A session is one project's part of a run.
