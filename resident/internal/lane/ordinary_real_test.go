@@ -35,6 +35,9 @@ func TestAForgottenOnlyIsNoPass(t *testing.T) {
 	r := jsProject(t, "package.json", `{"scripts": {"test:unit": "jest"}}`, "a.test.js", failingJS+"test.only('focus', () => {})")
 	r.run(args{}, "ERROR: 1 passed", "Remove the .only")
 	r.run(args{Files: []string{"a.test.js"}}, "PASSED: 1 passed")
+	r.write("package.json", `{"scripts": {"test": "bun test"}}`)
+	r.caller.Env = r.caller.Env.Without("CI") // with it, Bun refuses by itself
+	r.run(args{}, "ERROR: 1 passed", "Remove the .only")
 }
 
 func TestAPackageRunsIfTheTopRanOnlyAPartOfIt(t *testing.T) {

@@ -73,6 +73,7 @@ func runBun(s *session) (int, error) {
 		}
 		s.addCoverage(*coverage, status)
 	}
+	s.checkFocusedTests(s.suites()) // Bun does not list the others as skipped
 	return status, err
 }
 

@@ -68,11 +68,11 @@ func (s *session) checkPartialPaths() {
 var focusesTests = lazyRegexp(`(?m)^\s*((test|it|describe|suite)\.only|fit|fdescribe)[.(]`)
 
 // checkFocusedTests keeps a forgotten .only from passing for the tests that it switches off.
-func (s *session) checkFocusedTests() {
+func (s *session) checkFocusedTests(suites []string) {
 	if s.Partial() {
 		return
 	}
-	for _, suite := range s.skippedSuites() {
+	for _, suite := range suites {
 		if focusesTests().MatchString(textOf(s.dir, suite)) {
 			s.report.Fail(suite+" marks a test as the only one to run, so its other tests did not. Remove the .only.", "")
 		}

@@ -70,7 +70,7 @@ func runJest(s *session) (int, error) {
 		return 0, err
 	}
 	s.checkPartialPaths()
-	s.checkFocusedTests()
+	s.checkFocusedTests(s.skippedSuites())
 	return status, nil
 }
 

@@ -31,7 +31,7 @@ func findScript(f folder) []Project {
 	case m.broken || script.runsWhole(): // the package manager says what is wrong with a broken one
 		return []Project{p}
 	case script.delegates && len(script.calls) == 0:
-		p.delegates, p.call.before = true, append(script.steps, buildsBeforeTests(f.dir, script.text)...)
+		p.delegates, p.call.before = true, slices.Concat(script.steps, buildsBeforeTests(f.dir, script.text))
 		return []Project{p}
 	}
 	return nil

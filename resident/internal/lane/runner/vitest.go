@@ -40,7 +40,7 @@ func runVitest(s *session) (int, error) {
 		return 0, err
 	}
 	s.checkPartialPaths()
-	s.checkFocusedTests()
+	s.checkFocusedTests(s.skippedSuites())
 	return status, nil
 }
 
