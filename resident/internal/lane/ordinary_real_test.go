@@ -142,3 +142,16 @@ func TestACargoMemberThatIsNotListed(t *testing.T) {
 		"inner/Cargo.toml", "[package]\nname = 'inner'\n", "inner/src/lib.rs", "#[test] fn bad() { panic!() }")
 	r.run(args{Files: []string{"inner"}}, "FAILED: 0 passed, 1 failed", "bad (inner/src/lib.rs:1)")
 }
+
+func TestJestCompilesAFileOnce(t *testing.T) {
+	r := jsProject(t, "jest.config.js", "module.exports = { transform: { 'test.js$': './count.js' } }", "a.test.js", passingJS,
+		"count.js", "exports.process = (code) => { require('fs').appendFileSync(process.env.OUT + '/compiled', 'x'); return { code } }")
+	for _, a := range []args{{}, {Files: []string{"a.test.js"}}} {
+		r.run(a, "PASSED")
+		first := r.out("compiled")
+		r.run(a, "PASSED")
+		if first == "" || r.out("compiled") != first {
+			t.Fatalf("%+v: it was compiled %d times, then %d", a, len(first), len(r.out("compiled")))
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -34,13 +35,19 @@ func runJest(s *session) (int, error) {
 		return 0, err
 	}
 	own := parseOptions(s.project.call.args, "-c --config --rootDir --env --testEnvironment -w --maxWorkers --testTimeout --shard --selectProjects... --projects... --roots... --testMatch... "+
-		"--ignoreProjects... --setupFiles... --setupFilesAfterEnv... --collectCoverageFrom --coverageReporters... --coverageProvider --preset --changedSince --bail "+
+		"--ignoreProjects... --setupFiles... --setupFilesAfterEnv... --collectCoverageFrom --coverageReporters... --coverageProvider --preset --cacheDirectory --changedSince --bail "+
 		"--testPathPattern... --testPathPatterns... --testPathIgnorePatterns... --reporters... --outputFile --coverageDirectory -t --testNamePattern").
 		narrowedBy(s.filter, "-t", "--testNamePattern").
 		without("--watch*", "--reporters", "--json", "--outputFile", "--verbose", "--silent", "--color*", "--passWithNoTests").
 		without("-o", "--onlyChanged", "--changed*", "--lastCommit", "-f", "--onlyFailures", "-u", "--updateSnapshot")
+	// The paths in Jest's settings are part of its cache key. With new ones, each run would compile every file again.
+	lasting, err := s.BuildFolder(s.dir)
+	if err != nil {
+		return 0, err
+	}
+	own = append(own.without("--cacheDirectory"), option{words: []string{"--cacheDirectory=" + filepath.Join(lasting, "jest")}})
 	if !s.laterStepReadsCoverage() {
-		own = append(own.without("--coverageDirectory"), option{words: []string{"--coverageDirectory=" + s.path("coverage")}})
+		own = append(own.without("--coverageDirectory"), option{words: []string{"--coverageDirectory=" + filepath.Join(lasting, "coverage")}})
 	}
 	if s.Partial() {
 		own = own.without("--coverage", "--collectCoverage")
@@ -50,7 +57,7 @@ func runJest(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	args, err := jestArgs(s)
+	args, err := jestArgs(s, lasting)
 	if err != nil {
 		return 0, err
 	}
@@ -74,7 +81,7 @@ func runJest(s *session) (int, error) {
 	return status, nil
 }
 
-func jestArgs(s *session) ([]string, error) {
+func jestArgs(s *session, lasting string) ([]string, error) {
 	// Unless it is verbose, Jest keeps each file's console output for the reporters.
 	args := []string{"--reporters=default", "--reporters=" + s.path("jest.cjs"), "--verbose=false", "--silent=false", "--colors=false", "--watchAll=false",
 		"--passWithNoTests", "--testLocationInResults"}
@@ -102,7 +109,14 @@ func jestArgs(s *session) ([]string, error) {
 	if len(selection.Only)+len(selection.Without) == 0 {
 		return args, nil
 	}
-	return append(args, "--filter="+s.path("jest-filter.cjs")), s.writeJSON("selection.json", selection)
+	filter, text := filepath.Join(lasting, "jest-filter.cjs"), textOf(s.scratch, "jest-filter.cjs")
+	if textOf(lasting, "jest-filter.cjs") != text { // another run may be reading it
+		if err := os.WriteFile(filter, []byte(text), 0o600); err != nil {
+			return nil, err
+		}
+	}
+	s.env = s.env.With("BEDSIT_JEST_SELECTION=" + s.path("selection.json"))
+	return append(args, "--filter="+filter), s.writeJSON("selection.json", selection)
 }
 
 var setsModuleIgnores = lazyRegexp(`modulePathIgnorePatterns`)

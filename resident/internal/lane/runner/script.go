@@ -117,7 +117,7 @@ func (s *session) laterStepReadsCoverage() bool {
 
 var namesCoverage = lazyRegexp(`(?i)cover(age|alls)|codecov|lcov|istanbul|\bnyc\b`)
 
-// keepNodeCaches links the caches that Node, Jest and tsx keep in TMPDIR to a lasting
+// keepNodeCaches links the caches that Node, tsx and a Jest started by a script keep in TMPDIR to a lasting
 // folder of this worktree's. In a new TMPDIR, each run would compile everything again.
 func (s *session) keepNodeCaches() error {
 	if !s.project.runner.owns(".js") && (!s.mayUse(".js") || !exists(s.dir, "package.json")) {

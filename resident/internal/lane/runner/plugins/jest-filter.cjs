@@ -1,6 +1,6 @@
 // Selects Jest's test files.
 /** @type {{only: string[], without: string[]}} */
-const { only, without } = require("./selection.json");
+const { only, without } = require(String(process.env.BEDSIT_JEST_SELECTION));
 
 /** @param {string[]} files */
 module.exports = (files) => {
