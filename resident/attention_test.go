@@ -147,6 +147,8 @@ func TestTheCommandLineShowsAQuestionAndKeepsWaiting(t *testing.T) {
 	worker.Send(frame.Note, frame.Operator, "How large?")
 	for lines := bufio.NewScanner(stderr); lines.Scan() && !strings.Contains(lines.Text(), "How large?"); {
 	}
+	late := r.Run("wait", r.Role("worker").Task.ID, "--timeout", "300ms")
+	wantEqual(t, "how often a later command shows it", strings.Count(late.Stderr, "How large?"), 1)
 	wantEqual(t, "the note stays unread", r.OK("wait"), "How large?\n")
 	finish(worker, "cached")
 	_, _ = io.Copy(io.Discard, stderr)

@@ -21,7 +21,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"cmd":      {"cmd", "resident", "host", "claim", "frame"},
 	}
 	// The claim is a pure state machine: no I/O, clock or goroutine.
-	pure := []string{"cmp", "fmt", "iter", "path", "slices", "strconv", "strings", "unicode", "unicode/utf8", module + "frame"}
+	pure := []string{"cmp", "fmt", "iter", "path", "slices", "strconv", "strings", "unicode", "unicode/utf8", module + "frame", module + "frame/safetext"}
 	top := func(path string) string {
 		first, _, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
 		return first

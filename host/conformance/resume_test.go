@@ -125,7 +125,7 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 		s.model.WaitFor("assigned again")
 		after := a.info()
 		want(t, "the conversation", after.Session, before.Session)
-		want(t, "the modes", after.Modes.Runtime, frame.ApprovalRequired)
+		want(t, "the modes", after.Runtime, frame.ApprovalRequired)
 		want(t, "the launcher", after.LaunchedBy, frame.Operator)
 		s.bedsit("stop", a.role)
 		a.awaitState(frame.Offline)

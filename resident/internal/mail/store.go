@@ -120,6 +120,8 @@ type pending struct {
 	fetched bool
 	// undecided is true while the recipient is not sure enough of its modes to be given it.
 	undecided bool
+	// shownBy are the operator's commands that have shown it in passing, and left it unread.
+	shownBy []core.ClientID
 }
 
 func newStore(sidecar *core.Sidecar, holders *roles.Roles, queue *approvals.Queue) *Store {

@@ -94,7 +94,7 @@ func (s *Store) considerUnread(w *Waiter) {
 		if w.end != "" || w.watchesOnly() {
 			return
 		}
-		if !l.fetched && !l.undecided {
+		if !l.fetched && !l.undecided && !slices.Contains(l.shownBy, w.by) {
 			s.consider(w, &l.message)
 		}
 	}

@@ -68,6 +68,8 @@ func (s *Store) addTrigger(tx *ledger.Tx, w *Waiter, m *message, answer *Answer[
 	if l != nil && !leftUnread {
 		b.handOut(l, w.by)
 		l.fetched, answer.Receipts = true, append(answer.Receipts, entry.ID)
+	} else if l != nil && w.role == frame.Operator && m.purpose == forNote {
+		l.shownBy = append(l.shownBy, w.by)
 	}
 	text, attachments := s.asText(tx, m, 0, toolText)
 	answer.Attachments = append(answer.Attachments, attachments...)

@@ -75,7 +75,7 @@ func (s *Store) awaitTasks(tx *ledger.Tx, w *Waiter, tasks []*task) {
 	w.on = ""
 	for _, t := range tasks {
 		since := t.first
-		if w.role == frame.Operator { // its command shows such a note once, and leaves it unread
+		if w.role == frame.Operator && !t.asked { // its notes so far are answered, though they may be unread
 			since = s.last
 		}
 		w.tasks, lastResult = append(w.tasks, awaitedTask{t.id, t.holder, since}), max(lastResult, t.result)
