@@ -64,7 +64,8 @@ func (h Host) agentDir(getenv func(string) string) string {
 		return cmp.Or(moved, filepath.Join(home, ".pi", "agent"))
 	}
 	root := filepath.Join(home, cmp.Or(getenv("PI_CONFIG_DIR"), ".omp"))
-	if profile := strings.TrimSpace(cmp.Or(getenv("OMP_PROFILE"), getenv("PI_PROFILE"))); profile != "" && profile != "default" {
+	profile := strings.TrimSpace(cmp.Or(getenv("OMP_PROFILE"), getenv("PI_PROFILE")))
+	if profile != "" && profile != "default" {
 		return filepath.Join(root, "profiles", profile, "agent")
 	}
 	return cmp.Or(moved, filepath.Join(root, "agent"))

@@ -57,7 +57,8 @@ func (term *Terminal) TrustCodexHooks() {
 	term.WaitFor(CodexAsksForTrust)
 	// Codex drops the keys that come just after it asks.
 	Eventually(term.home.t, "Codex to take the answer", func() bool {
-		if screen := term.Screen(); strings.Contains(screen, "› 2. Trust all") || !strings.Contains(screen, "Trust all") {
+		screen := term.Screen()
+		if strings.Contains(screen, "› 2. Trust all") || !strings.Contains(screen, "Trust all") {
 			return true
 		}
 		term.Press("2")

@@ -103,7 +103,8 @@ func callItem(call Call, offered []string) string {
 		return fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":%q,"input":%s}`, call.ID, call.Name, call.Args)
 	}
 	namespace, name := "null", call.Name
-	if i := strings.LastIndex(name, namespaceSeparator); i >= 0 {
+	i := strings.LastIndex(name, namespaceSeparator)
+	if i >= 0 {
 		namespace, name = jsonString(name[:i]), name[i+len(namespaceSeparator):]
 	}
 	return fmt.Sprintf(`{"type":"function_call","call_id":%q,"namespace":%s,"name":%q,"arguments":%s}`,

@@ -20,7 +20,8 @@ const EnvVersions = "BEDSIT_TEST_HOSTS"
 // package pkg, and of parts that must have the same version.
 func version(t testing.TB, name, pkg string, parts ...string) string {
 	t.Helper()
-	switch wanted := os.Getenv(EnvVersions); wanted {
+	wanted := os.Getenv(EnvVersions)
+	switch wanted {
 	case "":
 		host, _ := adapters.Find(name)
 		return host.Tested

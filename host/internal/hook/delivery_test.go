@@ -199,9 +199,10 @@ func TestARingRunsTheModelOnlyForMail(t *testing.T) {
 func TestMailThatAToolReturnsIsNotDeliveredAgain(t *testing.T) {
 	onBothHosts(t, func(t *testing.T, s *session) {
 		id := post(s.Rig, frame.SendArgs{Text: "the reply"})
-		text, _ := s.use(frame.ToolWait, `{}`)
+		text, _ := s.try(s.Context(), frame.ToolWait, `{}`, s.announce())
 		wantIn(t, text, "the reply")
 		want(t, "before the host goes on", delivery(s.Rig, id), frame.Queued)
+		s.give("function_call_output", text)
 		want(t, "the hook after it", s.on("PostToolUse"), answer{SystemMessage: "bedsit: note from operator: the reply"})
 		want(t, "after it", delivery(s.Rig, id), frame.Delivered)
 	})
