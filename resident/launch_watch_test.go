@@ -175,27 +175,27 @@ func TestLaunchSurvivesSignalsToItsSupervisor(t *testing.T) {
 	s.launch(s.lead(frame.Modes{}), frame.LaunchAgent{Role: "worker"})
 	line, err := peer.Lineage(s.process("worker").PID)
 	rig.Must(t, err)
-	agent, keeper := line[0], line[1]
+	agent, supervisor := line[0], line[1]
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGTERM, syscall.SIGKILL} {
-		if !keeper.Alive() {
-			t.Fatal("the keeper has ended")
+		if !supervisor.Alive() {
+			t.Fatal("the supervisor has ended")
 		}
-		rig.Must(t, syscall.Kill(keeper.PID, signal))
+		rig.Must(t, syscall.Kill(supervisor.PID, signal))
 		if state := s.shown("worker").State; state != frame.LaunchRunning || !agent.Alive() {
 			t.Fatalf("after %v the launch is %s", signal, state)
 		}
 	}
 	if s.OK("stop", "worker"); agent.Alive() {
-		t.Error("an agent without a keeper cannot be stopped")
+		t.Error("an agent without a supervisor cannot be stopped")
 	}
 }
 
-// orphan launches an agent under the narrowest mode, and kills its keeper before it mounts.
+// orphan launches an agent under the narrowest mode, and kills its supervisor before it mounts.
 func (s *stage) orphan(role string) peer.Process {
 	s.begin(s.lead(frame.Modes{}), asking(frame.LaunchAgent{Role: role, Runtime: frame.ApprovalRequired}))
 	line, err := peer.Lineage(s.process(role).PID)
 	rig.Must(s.t, err)
-	s.Eventually("the keeper has noted its agent", func() bool { return launch.Record{Launched: s.shown(role)}.Agent() == line[0] })
+	s.Eventually("the supervisor has noted its agent", func() bool { return launch.Record{Launched: s.shown(role)}.Agent() == line[0] })
 	rig.Must(s.t, syscall.Kill(line[1].PID, syscall.SIGKILL))
 	rig.Must(s.t, line[1].Wait(s.Context()))
 	return line[0]

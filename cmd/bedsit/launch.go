@@ -31,7 +31,7 @@ func launchCommands(a *app) []*cobra.Command {
 
 // launching is what the sidecar needs to know of the hosts, and of this binary.
 func launching() launcher.Config {
-	binary, _ := os.Executable() // without it, each launch says that it cannot start a keeper
+	binary, _ := os.Executable() // without it, each launch says that it cannot start a supervisor
 	return launcher.Config{
 		Hosts:      adapters.Launchers(binary),
 		Supervisor: []string{binary, "keep"},
