@@ -137,7 +137,7 @@ func TestAWorkersQuestionEndsTheWaitAndSuspendsNudges(t *testing.T) {
 func TestTheCommandLineShowsAQuestionAndKeepsWaiting(t *testing.T) {
 	r := serving(t)
 	worker := manual(r, "worker")
-	command := r.Command("send", "worker", "--task", "--wait", "Add a cache")
+	command := r.Command("send", "worker", "--task", "--wait", "--timeout", "1m", "Add a cache")
 	stderr, err := command.StderrPipe()
 	rig.Must(t, err)
 	var stdout strings.Builder
@@ -145,7 +145,9 @@ func TestTheCommandLineShowsAQuestionAndKeepsWaiting(t *testing.T) {
 	rig.Must(t, command.Start())
 	confirmed(r, worker)
 	worker.Send(frame.Note, frame.Operator, "How large?")
-	for lines := bufio.NewScanner(stderr); lines.Scan() && !strings.Contains(lines.Text(), "How large?"); {
+	lines := bufio.NewScanner(stderr)
+	for !strings.Contains(lines.Text(), "How large?") {
+		wantEqual(t, "the command still waits", lines.Scan(), true)
 	}
 	late := r.Run("wait", r.Role("worker").Task.ID, "--timeout", "300ms")
 	wantEqual(t, "how often a later command shows it", strings.Count(late.Stderr, "How large?"), 1)

@@ -17,7 +17,6 @@ func pytestHome(t *testing.T) *realhost.Home {
 	t.Parallel()
 	home, r := realhost.NewHome(t), rig.New(t)
 	home.Setenv(socket.EnvHome, r.Place.Home)
-	home.Setenv(socket.EnvRole, "builder")
 	home.AddPath(filepath.Dir(r.Binary))
 	home.WriteFile(home.Project+"/test_app.py", `import os, time
 def test_app():
@@ -36,7 +35,7 @@ func TestRealPiRunsTests(t *testing.T) {
 	home.Run("bedsit", "install", "pi")
 	model.On("break it", realhost.Use("bedsit_run_tests", `{}`), realhost.Use("bash", `{"command":"touch broken"}`),
 		realhost.Use("bedsit_run_tests", `{"name":"app"}`), realhost.Use("bash", `{"command":"bedsit test"}`), realhost.Say("Done."))
-	home.Run("pi", "-p", "break it")
+	home.Run("bedsit", "as", "builder", "--", "pi", "-p", "break it")
 	wantText(t, model.WaitFor("[persistent]").Text(realhost.Tool),
 		"PASSED: 1 passed", "[new-failure] test_app (test_app.py:4)", "broken for builder")
 }
@@ -48,7 +47,8 @@ func TestRealClaudeRunsTestsInTheWorktreeItEntered(t *testing.T) {
 	const tool = "mcp__bedsit__run_tests"
 	model.On("break it", realhost.Use(tool, `{}`), realhost.Use("EnterWorktree", `{"name":"side"}`),
 		realhost.Use("Bash", `{"command":"touch broken"}`), realhost.Use(tool, `{}`), realhost.Say("Done."))
-	home.Run("claude", "--allowedTools", tool+",EnterWorktree,Bash", "-p", "break it")
+	home.Run("bedsit", "allow", "--run")
+	home.Run("bedsit", "as", "builder", "--", "claude", "--allowedTools", tool+",EnterWorktree,Bash", "-p", "break it")
 	wantText(t, model.WaitFor("[new-failure]").Text(realhost.Tool),
 		"PASSED: 1 passed", "root: "+home.Project+" (", "root: "+home.Project+"/.claude/worktrees/side (", "broken for builder")
 }

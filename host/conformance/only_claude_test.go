@@ -63,6 +63,7 @@ func TestTestsThatClaudeCodeRunsGetItsSettingsEnvironment(t *testing.T) {
 	s := only(t, "claude")
 	seen := filepath.Join(s.home.Dir, "seen")
 	s.home.WriteFile(filepath.Join(s.home.Project, ".bedsit.toml"), fmt.Sprintf("[test]\ncommand = [\"sh\", \"-c\", \"env > %s\"]\n", seen))
+	s.bedsit("allow", "--run")
 	a := s.start("--settings", `{"env":{"FROM_SETTINGS":"yes"}}`)
 	wantIn(t, a.turn(a.use(frame.ToolRunTests, fields{})).News().Text(realhost.Tool), "PASSED")
 	wantIn(t, s.home.Run("cat", seen), "FROM_SETTINGS=yes")

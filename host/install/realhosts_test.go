@@ -49,19 +49,21 @@ func diagnosis(t *testing.T, home *realhost.Home, host string) string {
 	return ""
 }
 
-// onlyMailIsApproved runs a host with nobody to approve anything. denial is how it refuses a tool.
-func onlyMailIsApproved(t *testing.T, home *realhost.Home, model *realhost.Model, denial string, argv ...string) {
+// onlyMailIsApproved runs a host with nobody to approve anything.
+func onlyMailIsApproved(t *testing.T, home *realhost.Home, model *realhost.Model, argv ...string) {
 	gated := [][2]string{{"run_tests", `{}`}, {"worktree", `{"action":"list"}`}, {"launch", `{"title":"x"}`}, {"interrupt", `{"role":"x"}`}}
 	steps := []realhost.Step{realhost.Use("mcp__bedsit__send", `{"to":"operator","text":"mail works"}`)}
 	for _, call := range gated {
 		steps = append(steps, realhost.Use("mcp__bedsit__"+call[0], call[1]))
 	}
 	model.On("try them all", append(steps, realhost.Say("Tried."))...)
+	home.WriteFile(filepath.Join(home.State, "config.toml"), "[approvals]\ntimeout = 0.2\n")
 	home.Run(append(argv, "try them all")...)
 
 	if log := home.Run("bedsit", "log"); !strings.Contains(log, "mail works") {
 		t.Errorf("the note was not sent: %s", log)
 	}
+	const denial = "Nobody answered"
 	requests := model.Requests()
 	if results := requests[len(requests)-1].Text(realhost.Tool); strings.Count(results, denial) != len(gated) {
 		t.Errorf("want %d times %q in:\n%s", len(gated), denial, results)
@@ -75,7 +77,7 @@ func TestClaudeLoadsTheInstall(t *testing.T) {
 	moved := filepath.Join(home.Dir, "elsewhere")
 	home.Setenv("CLAUDE_CONFIG_DIR", moved)
 	home.Run("bedsit", "install", "claude")
-	onlyMailIsApproved(t, home, model, "haven't granted", "claude", "--permission-mode", "manual", "-p")
+	onlyMailIsApproved(t, home, model, "claude", "--permission-mode", "manual", "-p")
 
 	// Claude Code has saved its own state around our entry since.
 	if got := diagnosis(t, home, "claude"); !strings.HasPrefix(got, "ok") {
@@ -106,7 +108,7 @@ func TestDoctorFollowsCodexsTrust(t *testing.T) {
 	want("fail: Codex does not trust")
 	home.Terminal("codex", "--no-daemon").TrustCodexHooks()
 	want("ok")
-	onlyMailIsApproved(t, home, model, "approval is unavailable", "codex", "exec", "--skip-git-repo-check")
+	onlyMailIsApproved(t, home, model, "codex", "exec", "--skip-git-repo-check")
 
 	// Installed from another path, the hooks need trust again, and doctor agrees with Codex on that.
 	binary, err := rig.Binary()

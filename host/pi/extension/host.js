@@ -31,9 +31,9 @@ export class Host {
   constructor(api) {
     this.api = api;
     // A child session can start before the main one, but the main one's factory runs first.
-    const first = !shared.taken;
+    this.first = !shared.taken;
     shared.taken = true;
-    api.on("session_start", (event, ctx) => safely(() => this.#start(first, event.reason, ctx)));
+    api.on("session_start", (event, ctx) => safely(() => this.#start(this.first, event.reason, ctx)));
     this.on("session_shutdown", (resident, event) => this.#shutDown(resident, event));
     this.on("session_before_switch", (resident) => resident.pause(GRACE));
     this.on("session_compact", (resident) => {

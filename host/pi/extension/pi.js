@@ -59,7 +59,8 @@ export class Pi extends Host {
     });
     const folder = process.env.BEDSIT_EDITS_WITHIN;
     if (folder) api.on("tool_call", (call, ctx) => confineEdits(folder, call, ctx));
-    api.registerFlag(ASK_FLAG, { type: "boolean", description: "Ask before each shell command" });
+    // pi refuses to start if a second copy of the extension registers the flag too.
+    if (this.first) api.registerFlag(ASK_FLAG, { type: "boolean", description: "Ask before each shell command" });
     if (this.#shellAsks) api.on("tool_call", (call, ctx) => (call.toolName === "bash" ? this.#approveShell(call, ctx) : undefined));
     this.on("before_agent_start", async (resident, event) => {
       const { prose, message } = await resident.brief();

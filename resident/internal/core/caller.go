@@ -37,6 +37,8 @@ type Caller struct {
 	// Unreadable says why its host's modes could not be read, if they could not.
 	Unreadable string
 	asksPerson bool
+	// whyShell is a phrase to follow "this command".
+	whyShell string
 }
 
 // Mailbox returns the role whose mail the caller may take, or "" for none.
@@ -67,7 +69,7 @@ func (c Caller) RefuseReadOnly(action, instead string) error {
 	case c.Unreadable != "":
 		return frame.Errorf(frame.Forbidden, "you may not %s while bedsit cannot read your mode: %s. Until that is mended, %s", action, c.Unreadable, instead)
 	case c.Is == Shells && c.Role == "":
-		return frame.Errorf(frame.Forbidden, "you may not %s, since this command is not known to run for an agent whose mode allows it", action).
+		return frame.Errorf(frame.Forbidden, "you may not %s: this command %s, and is not known to run for an agent whose mode allows it", action, c.whyShell).
 			WithFix("run it in the foreground of a resident agent's shell, or %s", instead)
 	}
 	return frame.Errorf(frame.Forbidden, "an agent in plan or read-only mode may not %s (yours is: %s)", action, c.Modes).
@@ -85,14 +87,17 @@ func (c *Client) Identify(allowed Access) (Caller, error) {
 				WithFix("ask your person to run it in a terminal of their own")
 		}
 		role := c.sidecar.Claims.Role(c.Grant.Role)
-		return Caller{Residents, role.Name, role.Session, role.Modes(), role.Cwd, role.Project, role.Host, role.Declared.Unreadable, c.sidecar.asksPerson(role.Host)}, nil
+		return Caller{
+			Is: Residents, Role: role.Name, Session: role.Session, Modes: role.Modes(), Cwd: role.Cwd, Project: role.Project, Host: role.Host,
+			Unreadable: role.Declared.Unreadable, asksPerson: c.sidecar.asksPerson(role.Host),
+		}, nil
 	}
 	who := Caller{Is: Operators, Role: frame.Operator, Modes: frame.Broadest(), Cwd: c.Cwd, Project: c.Project}
 	role, modes, found := c.sidecar.Claims.Above(c.Lineage)
 	why := c.whyNotOperator(role, found)
 	if why != "" {
 		c.InShell = true
-		who.Is, who.Role, who.Modes = Shells, "", modes.Or(frame.Narrowest())
+		who.Is, who.Role, who.Modes, who.whyShell = Shells, "", modes.Or(frame.Narrowest()), why
 	}
 	if role != nil {
 		who.Role, who.Session, who.Project, who.Host = role.Name, role.Session, role.Project, role.Host
