@@ -69,7 +69,7 @@ func TestRealNodeWorkspaces(t *testing.T) {
 	tools := realhost.Install(t, "node@22.24.0", "pnpm@12.31.0", "bun@1.5.0", "yarn@1.22.22").Bin()
 	berry := realhost.Install(t, "@yarnpkg/cli-dist@4.19.0").Bin()
 	for name, c := range map[string]struct{ tools, install, test, sibling string }{
-		"npm":                {tools, "npm install", "npm test", "*"},
+		"npm":                {tools, "npm install --offline --legacy-peer-deps", "npm test", "*"},
 		"pnpm":               {tools, "pnpm install", "pnpm test", "workspace:*"},
 		"Bun":                {tools, "bun install", "bun run test", "workspace:*"},
 		"Yarn 1":             {tools, "yarn install", "yarn test", "*"},
