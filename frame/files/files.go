@@ -13,11 +13,24 @@ func Within(path, folder string) bool {
 	return path == folder || strings.HasPrefix(path, strings.TrimSuffix(folder, "/")+"/")
 }
 
+// Exists reports whether anything is seen at path, even a link that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// Same reports whether two paths lead to one file or folder.
+func Same(a, b string) bool {
+	first, firstErr := os.Stat(a)
+	second, secondErr := os.Stat(b)
+	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
+}
+
 // CheckoutTop returns the nearest folder at or above dir that has a .git, or "".
 // It does not run git, and dir must be absolute.
 func CheckoutTop(dir string) string {
 	for filepath.IsAbs(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+		if Exists(filepath.Join(dir, ".git")) {
 			return dir
 		}
 		if dir == "/" {

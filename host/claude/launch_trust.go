@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
 
@@ -31,7 +32,7 @@ func ownSettings(dir string) string {
 		for _, name := range []string{".mcp.json", ".claude/settings.json", ".claude/settings.local.json"} {
 			// Without git, the folders above include the home, whose settings are the person's own.
 			path := filepath.Join(folder, name)
-			if (folder == dir || isTop(folder) || name == ".mcp.json") && exists(path) {
+			if (folder == dir || isTop(folder) || name == ".mcp.json") && files.Exists(path) {
 				return path
 			}
 		}
@@ -53,9 +54,4 @@ func upToTop(dir string) []string {
 	return append([]string{dir}, upToTop(filepath.Dir(dir))...)
 }
 
-func isTop(dir string) bool { return exists(filepath.Join(dir, ".git")) }
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+func isTop(dir string) bool { return files.Exists(filepath.Join(dir, ".git")) }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
@@ -90,7 +91,7 @@ func Binary() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if link, err := exec.LookPath("bedsit"); err == nil && filepath.IsAbs(link) && SameFile(link, path) {
+	if link, err := exec.LookPath("bedsit"); err == nil && filepath.IsAbs(link) && files.Same(link, path) {
 		path = link
 	}
 	if builtByGoRun(path) {
@@ -107,11 +108,4 @@ func builtByGoRun(path string) bool {
 		return true
 	}
 	return filepath.Base(dir) == "exe" && strings.HasPrefix(filepath.Base(filepath.Dir(filepath.Dir(dir))), "go-build")
-}
-
-// SameFile reports whether two paths lead to one existing file.
-func SameFile(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }

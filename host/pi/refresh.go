@@ -6,6 +6,8 @@ import (
 	"encoding/hex"
 	"os"
 	"slices"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // released has the SHA-256 of each earlier release's extension, as installed for the binary "bedsit".
@@ -19,7 +21,7 @@ func (h Host) Refresh(env []string, running string) error {
 	file := h.Setup(env).Files[0]
 	text, _ := os.ReadFile(file.Path) // doctor reports one that cannot be read
 	binary, ours := binaryOf(text)
-	if !ours || !isReleased(text) || !sameFile(binary, running) {
+	if !ours || !isReleased(text) || !files.Same(binary, running) {
 		return nil
 	}
 	change, err := file.Install(binary)
@@ -34,10 +36,4 @@ func isReleased(extension []byte) bool {
 	_, after, _ := bytes.Cut(rest, []byte("\n"))
 	sum := sha256.Sum256(slices.Concat(before, []byte(binaryLine+`"bedsit";`+"\n"), after))
 	return slices.Contains(released, hex.EncodeToString(sum[:]))
-}
-
-func sameFile(a, b string) bool {
-	first, err1 := os.Stat(a)
-	second, err2 := os.Stat(b)
-	return err1 == nil && err2 == nil && os.SameFile(first, second)
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -88,17 +89,15 @@ func (q *Queue) RunAllowed(dir string) (allowed bool) {
 // dir or its worktree belongs to or, outside a repository, dir itself.
 func projectOf(dir string) string {
 	dir = paths.Resolve(dir)
-	for top := dir; filepath.IsAbs(top) && top != "/"; top = filepath.Dir(top) {
-		if _, err := os.Lstat(filepath.Join(top, ".git")); err != nil {
-			continue
-		}
-		main := project.Of(top)
-		if main != top && !listsWorktree(main, top) {
-			return top
-		}
-		return main
+	top := files.CheckoutTop(dir)
+	if top == "" || top == "/" {
+		return dir
 	}
-	return dir
+	main := project.Of(top)
+	if main != top && !listsWorktree(main, top) {
+		return top
+	}
+	return main
 }
 
 // listsWorktree asks the repository, since an agent can write a .git file that names any repository.

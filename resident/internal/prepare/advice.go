@@ -11,6 +11,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -50,7 +51,7 @@ func isSample(name string) bool {
 func (j *job) needsPackages(dir string) bool {
 	top := filepath.Join(j.Dir, j.projectOf(node, dir).dir)
 	return bytes.Contains(readFile(filepath.Join(j.Dir, dir, "package.json")), []byte(`ependencies"`)) &&
-		!exists(top+"/node_modules") && !exists(top+"/.pnp.cjs")
+		!files.Exists(top+"/node_modules") && !files.Exists(top+"/.pnp.cjs")
 }
 
 // installCommand is to be run in the project's folder.
@@ -96,7 +97,7 @@ func (j *job) adviseOutsidePaths() {
 		for _, match := range upwardPath.FindAllSubmatch(readFile(filepath.Join(j.Dir, name)), -1) {
 			needed := path.Join(path.Dir(name), string(match[1]))
 			original := filepath.Join(j.Sources[0], needed)
-			if !filepath.IsLocal(needed) && exists(original) && !exists(filepath.Join(j.Dir, needed)) && !slices.Contains(outside, needed) {
+			if !filepath.IsLocal(needed) && files.Exists(original) && !files.Exists(filepath.Join(j.Dir, needed)) && !slices.Contains(outside, needed) {
 				outside = append(outside, needed)
 				commands = append(commands, shellquote.Join("mkdir", "-p", path.Dir(needed)), shellquote.Join("ln", "-sfn", original, needed))
 			}
@@ -122,7 +123,7 @@ func (j *job) adviseLeftBehind() {
 	s := j.extras[0]
 	needless := func(name string) bool {
 		name = strings.TrimSuffix(name, "/")
-		return exists(filepath.Join(j.Dir, name)) || exists(filepath.Join(s.root, name, ".git")) || isDependency(s.root, name) ||
+		return files.Exists(filepath.Join(j.Dir, name)) || files.Exists(filepath.Join(s.root, name, ".git")) || isDependency(s.root, name) ||
 			slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return matchesAny(part, notNeeded...) })
 	}
 	uncommitted := slices.Concat(s.edited, slices.DeleteFunc(slices.Clone(s.untracked), needless))

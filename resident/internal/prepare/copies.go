@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -228,7 +229,7 @@ func (c Copies) deleteTree(root, top string) {
 		case !kind.IsDir() && c.existsElsewhere(root, name):
 			_ = unix.Unlink(path)
 		case !kind.IsDir():
-		case exists(filepath.Join(path, ".git")) && !c.allElsewhere(root, name):
+		case files.Exists(filepath.Join(path, ".git")) && !c.allElsewhere(root, name):
 			return fs.SkipDir
 		default:
 			mu.Lock()

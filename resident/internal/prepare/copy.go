@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
@@ -39,7 +40,7 @@ func (c *copier) copyTree(ctx context.Context, staged string) error {
 	}
 	return walk(ctx, c.from, func(name string, kind fs.FileMode) error {
 		err := c.copyEntry(filepath.Join(staged, name), name, kind)
-		if errors.Is(err, fs.ErrNotExist) && !exists(filepath.Join(c.from, name)) {
+		if errors.Is(err, fs.ErrNotExist) && !files.Exists(filepath.Join(c.from, name)) {
 			return errors.New("it changed while it was being copied; wait for the install in the source to end")
 		}
 		return err

@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 func must(t *testing.T, err error) {
@@ -23,7 +25,7 @@ func TestACloneAndACopyOfAVirtualEnvironmentAreRelocatedAlike(t *testing.T) {
 	t.Parallel()
 	source, dir := gittest.Dir(t), filepath.Join(gittest.Dir(t), "my work")
 	const site = "lib/python3.12/site-packages/"
-	files := map[string][2]string{
+	contents := map[string][2]string{
 		"pyvenv.cfg":                           {"command = python -m venv SOURCE/.venv", "command = python -m venv DIR/.venv"},
 		"bin/activate":                         {"VIRTUAL_ENV=SOURCE/.venv\n", "VIRTUAL_ENV='DIR/.venv'\n"},
 		"bin/tool":                             {"#!SOURCE/.venv/bin/python\nrun()", "#!/bin/sh\n'''exec' 'DIR/.venv'/bin/python \"$0\" \"$@\"\n' '''\nrun()"},
@@ -33,7 +35,7 @@ func TestACloneAndACopyOfAVirtualEnvironmentAreRelocatedAlike(t *testing.T) {
 		site + "app.dist-info/direct_url.json": {`"file://SOURCE"`, `"` + fileURL(dir) + `"`},
 	}
 	paths := strings.NewReplacer("SOURCE", source, "DIR", dir)
-	for name, text := range files {
+	for name, text := range contents {
 		gittest.Write(t, source, ".venv/"+name, paths.Replace(text[0]))
 	}
 	gittest.Write(t, source, ".venv/src/dep/.git", "gitdir: "+source)
@@ -45,14 +47,14 @@ func TestACloneAndACopyOfAVirtualEnvironmentAreRelocatedAlike(t *testing.T) {
 	must(t, exec.Command("cp", "-RP", c.from, cloned).Run())
 	must(t, walk(t.Context(), cloned, func(name string, kind fs.FileMode) error { return c.mend(filepath.Join(cloned, name), name, kind) }))
 	for _, top := range []string{copied, cloned} {
-		for name, text := range files {
+		for name, text := range contents {
 			got, want := string(readFile(filepath.Join(top, name))), paths.Replace(text[1])
 			if got != want {
 				t.Errorf("%s/%s holds %q, want %q", top, name, got, want)
 			}
 		}
 		target, _ := os.Readlink(top + "/lib64")
-		if target != "lib" || exists(top+"/src/dep/.git") {
+		if target != "lib" || files.Exists(top+"/src/dep/.git") {
 			t.Errorf("%s still leads to the source: lib64 is %q", top, target)
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // ecosystem describes the package managers of one language.
@@ -44,21 +46,21 @@ var (
 		},
 		manifests:    []string{"pyproject.toml", "setup.py", "setup.cfg", "*requirements*.txt"},
 		plainInstall: "python3 -m venv .venv && .venv/bin/pip install -e .",
-		isInstalled:  func(root, name string) bool { return exists(filepath.Join(root, name, "pyvenv.cfg")) },
+		isInstalled:  func(root, name string) bool { return files.Exists(filepath.Join(root, name, "pyvenv.cfg")) },
 	}
 	// Go and Cargo keep packages in the user's home, unless a project vendors them. Cargo's
 	// target is not copied: it is large, and what is built there has the source's paths in it.
 	golang = &ecosystem{
 		manifests: []string{"go.mod", "go.sum"}, plainInstall: "go mod vendor",
 		isInstalled: func(root, name string) bool {
-			return path.Base(name) == "vendor" && exists(filepath.Join(root, name, "modules.txt"))
+			return path.Base(name) == "vendor" && files.Exists(filepath.Join(root, name, "modules.txt"))
 		},
 	}
 	cargo = &ecosystem{
 		locks: []lockFile{{"Cargo.lock", "cargo vendor"}}, manifests: []string{"Cargo.toml"}, plainInstall: "cargo vendor",
 		isInstalled: func(root, name string) bool {
 			dir := filepath.Join(root, path.Dir(name))
-			return matchesAny(path.Base(name), "vendor", ".cargo") && exists(dir+"/Cargo.toml") && exists(dir+"/vendor")
+			return matchesAny(path.Base(name), "vendor", ".cargo") && files.Exists(dir+"/Cargo.toml") && files.Exists(dir+"/vendor")
 		},
 	}
 	ecosystems = []*ecosystem{node, python, golang, cargo}
@@ -156,7 +158,7 @@ func (j *job) installedIn(s extras) map[project][]string {
 		if dir == ".yarn" {
 			dir = "."
 		}
-		if at >= 0 && exists(filepath.Join(j.Dir, dir)) && !j.Settings.Copy.Excludes(name) {
+		if at >= 0 && files.Exists(filepath.Join(j.Dir, dir)) && !j.Settings.Copy.Excludes(name) {
 			p := j.projectOf(ecosystems[at], dir)
 			found[p] = append(found[p], name)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -36,7 +37,7 @@ func (s *extras) read(ctx context.Context, g git.Git, below string) error {
 
 func (s *extras) readSubmodules(ctx context.Context, g git.Git, submodules []string) {
 	for _, name := range submodules {
-		if exists(filepath.Join(s.root, name, ".git")) {
+		if files.Exists(filepath.Join(s.root, name, ".git")) {
 			_ = s.read(ctx, g, name) // nothing is copied from one that git cannot read
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -61,7 +62,7 @@ func wordsOf(command string) (words []string) {
 func pathsIn(root string, words ...string) (names []string) {
 	for _, word := range words {
 		name := path.Clean(word)
-		if filepath.IsLocal(name) && name != "." && !within(name, ".git") && exists(filepath.Join(root, name)) {
+		if filepath.IsLocal(name) && name != "." && !within(name, ".git") && files.Exists(filepath.Join(root, name)) {
 			names = append(names, name)
 		}
 	}
@@ -108,7 +109,7 @@ func ShareFilters(ctx context.Context, g git.Git, common, source, dir string) (g
 	entries, err := os.ReadDir(common)
 	for _, entry := range entries {
 		link := filepath.Join(git.LinkedDir(dir), entry.Name())
-		if filepath.IsAbs(link) && !isGitsOwn(entry.Name()) && !exists(link) {
+		if filepath.IsAbs(link) && !isGitsOwn(entry.Name()) && !files.Exists(link) {
 			err = errors.Join(err, os.Symlink(filepath.Join("..", "..", entry.Name()), link))
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // planOthers returns what is copied whatever the lock files say: what hooks,
@@ -21,7 +23,7 @@ func (j *job) planOthers() (items []item) {
 	for _, name := range outside {
 		if withinAny(name, needed) {
 			names = append(names, name)
-		} else if isToolFile(name) && exists(filepath.Join(j.Dir, path.Dir(name))) && !j.Settings.Copy.Excludes(name) {
+		} else if isToolFile(name) && files.Exists(filepath.Join(j.Dir, path.Dir(name))) && !j.Settings.Copy.Excludes(name) {
 			names = append(names, name)
 		}
 	}

@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
@@ -107,7 +108,7 @@ func (j *job) keepIgnored(ctx context.Context, items []item) ([]item, error) {
 		}
 	}
 	return slices.DeleteFunc(items, func(it item) bool {
-		return slashIfFolder(it.from()) == "" && (!ignored[it.name] || !j.Reused && exists(filepath.Join(j.Dir, it.name)))
+		return slashIfFolder(it.from()) == "" && (!ignored[it.name] || !j.Reused && files.Exists(filepath.Join(j.Dir, it.name)))
 	}), nil
 }
 
@@ -131,7 +132,7 @@ func (j *job) clearOutdated(ctx context.Context, items []item) error {
 	outdated, current := maps.Clone(j.state.Stamps), map[string]string{}
 	var gone []item
 	for _, it := range items {
-		if it.stamp != "" && outdated[it.name] == it.stamp && exists(filepath.Join(j.Dir, it.name)) {
+		if it.stamp != "" && outdated[it.name] == it.stamp && files.Exists(filepath.Join(j.Dir, it.name)) {
 			current[it.name] = it.stamp
 		} else {
 			gone = append(gone, it)
@@ -169,7 +170,7 @@ func (j *job) copyItem(ctx context.Context, it item, staged string) ([]fingerpri
 	}
 	// The worktree's rules may not ignore the folder, and a commit must not pick it up.
 	rules := filepath.Join(staged, ".gitignore")
-	if slashIfFolder(staged) != "" && !exists(rules) && !j.tracksFilesIn(it.name) {
+	if slashIfFolder(staged) != "" && !files.Exists(rules) && !j.tracksFilesIn(it.name) {
 		if err := os.WriteFile(rules, []byte(ignoreAll), 0o644); err != nil {
 			return nil, err
 		}
@@ -194,7 +195,7 @@ func (j *job) makeFolder(name string) error {
 	if slashIfFolder(folder) != "" {
 		return nil
 	}
-	if exists(folder) {
+	if files.Exists(folder) {
 		return fmt.Errorf("%s is no folder in the worktree", name)
 	}
 	return errors.Join(os.Mkdir(folder, 0o700), os.Chmod(folder, fs.ModePerm&^j.Env.Umask()))
@@ -202,7 +203,7 @@ func (j *job) makeFolder(name string) error {
 
 // moveIn never replaces what the worktree has. It adds to a folder that is there.
 func moveIn(staged, to string) error {
-	if !exists(to) {
+	if !files.Exists(to) {
 		return os.Rename(staged, to)
 	}
 	if slashIfFolder(staged) == "" || slashIfFolder(to) == "" {

@@ -150,11 +150,6 @@ func withinAny(path string, folders []string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return within(path, strings.TrimSuffix(folder, "/")) })
 }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // readFile returns nil for anything but a regular file that can be read.
 func readFile(path string) []byte {
 	info, err := os.Stat(path)

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // relocation changes the paths in a copy, so that none leads to the checkout that it came from.
@@ -34,13 +36,13 @@ func relocationOf(it item, dir, main string) relocation {
 	if main != "" {
 		r.moves = append(r.moves, move{main, dir})
 	}
-	r.isVenv = exists(filepath.Join(r.from, "pyvenv.cfg"))
+	r.isVenv = files.Exists(filepath.Join(r.from, "pyvenv.cfg"))
 	// An environment knows itself by the path that it was made under, which may have had a link in it.
 	match := activatedPath.FindSubmatch(readFile(filepath.Join(r.from, "bin", "activate")))
 	if r.isVenv && match != nil {
 		r.moves = append(r.moves, move{string(match[1]), r.to})
 		root, ok := strings.CutSuffix(string(match[1]), "/"+it.name)
-		if ok && root != "" && sameFolder(root, it.source) {
+		if ok && root != "" && files.Same(root, it.source) {
 			r.moves = append(r.moves, move{root, dir})
 		}
 	}
@@ -49,12 +51,6 @@ func relocationOf(it item, dir, main string) relocation {
 }
 
 var activatedPath = regexp.MustCompile(`(?m)^\s*(?:export )?VIRTUAL_ENV=["']?(/[^"'\n]+)["']?$`)
-
-func sameFolder(a, b string) bool {
-	first, firstErr := os.Stat(a)
-	second, secondErr := os.Stat(b)
-	return firstErr == nil && secondErr == nil && os.SameFile(first, second)
-}
 
 // leftOut is true for caches, which hold the source's paths, for what cannot
 // be copied, and for a file .git, which would lead to the source's repository.

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
@@ -54,7 +55,7 @@ func (j *job) fillSubmodule(ctx context.Context, below, name, commit string) err
 	update := []string{"--literal-pathspecs", "submodule", "--quiet", "update", "--init", "--checkout", "--force", "--", name}
 	at := slices.IndexFunc(j.Sources, func(source string) bool {
 		original := filepath.Join(source, below, name)
-		if !exists(filepath.Join(original, ".git")) {
+		if !files.Exists(filepath.Join(original, ".git")) {
 			return false
 		}
 		found, _ := j.git.In(original).Commit(ctx, commit) // "" if it fails
@@ -72,7 +73,7 @@ func (j *job) fillSubmodule(ctx context.Context, below, name, commit string) err
 	}
 	original := filepath.Join(j.Sources[at], below, name)
 	local, own := parent.Config("protocol.file.allow=always"), j.git.In(folder).Config("protocol.file.allow=always")
-	if !exists(filepath.Join(folder, ".git")) {
+	if !files.Exists(filepath.Join(folder, ".git")) {
 		if err := j.cloneSubmodule(ctx, local, name, original, folder); err != nil {
 			return err
 		}
@@ -96,7 +97,7 @@ func (j *job) cloneSubmodule(ctx context.Context, parent git.Git, name, original
 	section := strings.TrimSuffix(paths[at], ".path\n"+name)
 	_, err = parent.Config(section+".url="+original, section+".active=true").
 		Run(ctx, "--literal-pathspecs", "submodule", "--quiet", "update", "--checkout", "--", name)
-	if err != nil || !exists(filepath.Join(folder, ".git")) {
+	if err != nil || !files.Exists(filepath.Join(folder, ".git")) {
 		return errors.Join(fmt.Errorf("it could not be cloned from %s", original), err)
 	}
 	// A push must go where the source's goes, and never into the source.
@@ -157,7 +158,7 @@ func eachRepositoryFile(ctx context.Context, gitDir string, visit func(path stri
 
 // hasCommitsOf is true if the repository checked out at original has whatever the refs of the one at clone lead to.
 func hasCommitsOf(ctx context.Context, g git.Git, original, clone string) bool {
-	if !exists(filepath.Join(original, ".git")) || !exists(filepath.Join(clone, ".git")) {
+	if !files.Exists(filepath.Join(original, ".git")) || !files.Exists(filepath.Join(clone, ".git")) {
 		return false
 	}
 	tips, err := g.In(clone).Run(ctx, "rev-parse", "HEAD", "--all")

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // clockSlack is how far ahead of the clock a time may be and still be believed.
@@ -91,7 +93,7 @@ func CopyFile(from, to string) error {
 
 // IsGitDir is true if the folder holds a repository's history, as .git and a bare repository do.
 func IsGitDir(path string) bool {
-	return exists(filepath.Join(path, "HEAD")) && exists(filepath.Join(path, "objects")) && exists(filepath.Join(path, "refs"))
+	return files.Exists(filepath.Join(path, "HEAD")) && files.Exists(filepath.Join(path, "objects")) && files.Exists(filepath.Join(path, "refs"))
 }
 
 // DisplayName is an entry's path below a folder, with a slash at the end if it is a folder itself.
@@ -100,11 +102,6 @@ func DisplayName(folder string, entry fs.DirEntry) string {
 		return filepath.Join(folder, entry.Name()) + "/"
 	}
 	return filepath.Join(folder, entry.Name())
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }
 
 // isAtOrBelow compares by identity, since either path may lead through links.

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // unfinishedPrefix begins the name of a copy to another file system, until it is whole.
@@ -41,7 +43,7 @@ func move(from, to, staging string) error {
 
 // rename never replaces a file. It also moves a read-only folder, which the system alone refuses.
 func rename(from, to string) error {
-	if exists(to) {
+	if files.Exists(to) {
 		return &fs.PathError{Op: "move to", Path: to, Err: fs.ErrExist}
 	}
 	info, err := os.Lstat(from)

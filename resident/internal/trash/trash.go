@@ -21,6 +21,7 @@ import (
 	"github.com/google/renameio/v2"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
@@ -148,7 +149,7 @@ func (b *Bin) entries() ([]datedEntry, error) {
 	var list []datedEntry
 	for _, folder := range folders {
 		id := folder.Name()
-		if strings.HasPrefix(id, unfinishedPrefix) || !exists(b.files(id)) {
+		if strings.HasPrefix(id, unfinishedPrefix) || !files.Exists(b.files(id)) {
 			continue
 		}
 		l := b.readLabel(id)
@@ -200,7 +201,7 @@ func (b *Bin) Warning() string {
 
 // check refuses an id that names no entry, and so any that would lead out of the trash.
 func (b *Bin) check(id string) error {
-	if strings.HasPrefix(id, ".") || strings.ContainsAny(id, "/\x00") || id == "" || !exists(b.files(id)) {
+	if strings.HasPrefix(id, ".") || strings.ContainsAny(id, "/\x00") || id == "" || !files.Exists(b.files(id)) {
 		return frame.Invalidf("id", "the trash has no entry %q", safetext.Cut(id, 80)).WithFix("list them with `bedsit trash ls`")
 	}
 	return nil

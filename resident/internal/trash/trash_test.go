@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
 )
 
@@ -97,7 +98,7 @@ func TestTrashOnAnotherFileSystem(t *testing.T) {
 	must(0, os.Chmod(filepath.Join(folder, "d/sealed"), 0))
 	bin := At(home)
 	id := must(bin.PutFolder(Origin{From: folder}, folder))
-	if exists(folder) {
+	if files.Exists(folder) {
 		t.Error("the original is still there")
 	}
 	gittest.Write(t, bin.root, unfinishedPrefix+"killed/half", "")

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/install"
 )
@@ -71,7 +72,7 @@ func examineHost(h install.Host, running string) (findings []Finding) {
 		return []Finding{{h.Name, Skip, h.Title + " was not found here", ""}}
 	case state.Binary == "":
 		return []Finding{{h.Name, Warn, "bedsit is not installed in " + h.Title, reinstall}}
-	case !install.SameFile(state.Binary, running):
+	case !files.Same(state.Binary, running):
 		return []Finding{{h.Name, Warn, fmt.Sprintf("%s runs %s, and this is %s", h.Title, state.Binary, running), reinstall + " with the one you mean to keep"}}
 	case state.Stale != nil:
 		return []Finding{{h.Name, Warn, "bedsit's entries are out of date or edited in " + strings.Join(state.Stale, " and "), reinstall}}
