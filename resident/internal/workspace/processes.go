@@ -18,10 +18,15 @@ type Process struct {
 // Processes lists this user's processes, leaving out the given ones, the
 // sidecar, and the gits with which it answers other calls.
 func Processes(except []int) ([]Process, error) {
+	self, err := peer.Inspect(os.Getpid())
+	if err != nil {
+		return nil, err
+	}
 	all, err := peer.List()
-	list, self := []Process{}, os.Getpid()
+	list := []Process{}
 	for _, p := range all {
-		own := p.PID == self || p.Parent == self && p.Name == "git"
+		// A git that is just being started still has the sidecar's name.
+		own := p.PID == self.PID || p.Parent == self.PID && (p.Name == "git" || p.Name == self.Name)
 		if !own && !slices.Contains(except, p.PID) {
 			list = append(list, Process{fmt.Sprintf("%s (pid %d)", safetext.Printable(p.Name), p.PID), peer.Cwd(p.PID)})
 		}
