@@ -51,14 +51,17 @@ func NewHome(t testing.TB) *Home {
 	return h
 }
 
+// hosts has the function that adds each host to a home. A host's file may enter its own in an init function.
+var hosts = map[string]func(*Home, *Model){"pi": (*Home).AddPi, "omp": (*Home).AddOmp, "claude": (*Home).AddClaude, "codex": (*Home).AddCodex}
+
 // Add puts the host with this name on the home's PATH, to talk to m. bedsit is not installed in it yet.
 func (h *Home) Add(name string, m *Model) {
 	h.t.Helper()
-	add := map[string]func(*Model){"pi": h.AddPi, "omp": h.AddOmp, "claude": h.AddClaude, "codex": h.AddCodex}[name]
+	add := hosts[name]
 	if add == nil {
 		h.t.Fatalf("no real host is called %s", name)
 	}
-	add(m)
+	add(h, m)
 }
 
 // Setenv sets a variable for the programs started from now on.
