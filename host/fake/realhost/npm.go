@@ -52,3 +52,13 @@ func Install(t testing.TB, args ...string) Prefix {
 	must(t, os.WriteFile(marker, []byte(strings.Join(args, "\n")+"\n"), 0o644))
 	return Prefix(dir)
 }
+
+// SharedCache returns a folder that outlives the home, for what a host would otherwise unpack or compile at each start.
+func (h *Home) SharedCache(name string) string {
+	h.t.Helper()
+	cache, err := os.UserCacheDir()
+	must(h.t, err)
+	dir := filepath.Join(cache, "bedsit-realhosts", "cache-"+name)
+	must(h.t, os.MkdirAll(dir, 0o755))
+	return dir
+}
