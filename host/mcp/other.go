@@ -1,7 +1,6 @@
 package mcp
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -29,17 +28,7 @@ func (c otherClient) Caller(json.RawMessage) (hook.Declaration, error) {
 
 func (otherClient) Environ() []string { return os.Environ() }
 
-// clientArg is an argument that Gemini CLI adds to every call, for its own scheduler.
-const clientArg = "wait_for_previous"
+// AddedArgs implements [hook.ArgAdder]. Gemini CLI and the programs made from it add this one.
+func (otherClient) AddedArgs() []string { return []string{"wait_for_previous"} }
 
-// withoutClientArgs drops what the client added to a call's arguments. Any other
-// unknown argument is still refused, since it is most likely the model's slip.
-func withoutClientArgs(args json.RawMessage) json.RawMessage {
-	var fields map[string]json.RawMessage
-	if !bytes.Contains(args, []byte(clientArg)) || json.Unmarshal(args, &fields) != nil {
-		return args
-	}
-	delete(fields, clientArg)
-	kept, _ := json.Marshal(fields) // it has just been decoded
-	return kept
-}
+func withoutClientArgs(args json.RawMessage) json.RawMessage { return args }

@@ -101,6 +101,9 @@ type Output struct {
 		Event    string    `json:"hookEventName"`
 		Context  string    `json:"additionalContext,omitempty"`
 		Decision *Decision `json:"decision,omitempty"`
+		// Permission "deny" keeps a tool call from running, and tells the model Why.
+		Permission string `json:"permissionDecision,omitempty"`
+		Why        string `json:"permissionDecisionReason,omitempty"`
 	} `json:"hookSpecificOutput,omitzero"`
 }
 
@@ -131,6 +134,9 @@ func (Dialect) Encode(d hook.Declaration, a hook.Answer) any {
 	}
 	if a.Text != "" {
 		out.Added.Event, out.Added.Context = d.Name, a.Text
+	}
+	if a.Deny != "" {
+		out.Added.Event, out.Added.Permission, out.Added.Why = d.Name, "deny", a.Deny
 	}
 	if a.Decision != nil {
 		out.Added.Event, out.Added.Decision = d.Name, decide(d.Question, *a.Decision)

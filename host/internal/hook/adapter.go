@@ -27,7 +27,8 @@ type Client interface {
 	// Origin names the host and, for a session in it, the seat or side process.
 	Origin(session string) frame.Origin
 	// Caller says who makes a tool call, from the call's _meta. It names the
-	// session, or else the tool use that a hook must have vouched for.
+	// session, or else the tool use that a hook must have vouched for. If it
+	// names neither, a hook must have vouched for the call's tool and arguments.
 	Caller(meta json.RawMessage) (Declaration, error)
 	// Environ returns the environment that the host gives its own shell.
 	Environ() []string
@@ -55,6 +56,12 @@ type Adapter interface {
 	Observe(context.Context, SeatState) Declaration
 	// Wake submits a prompt to an idle session, or says why it cannot.
 	Wake(ctx context.Context, s SeatState, prompt string) error
+}
+
+// ArgAdder is a [Client] that adds arguments of its own to every tool.
+type ArgAdder interface {
+	// AddedArgs names them. They are dropped from each call.
+	AddedArgs() []string
 }
 
 // Interrupter is an [Adapter] for a host in which some processes can stop a turn.
@@ -108,6 +115,8 @@ type Answer struct {
 	Notice string
 	// DropPrompt, if set, is why the model must not run for this prompt.
 	DropPrompt string
+	// Deny, if set, is why the tool call must not run. The model is told.
+	Deny string
 	// Decision, if set, is the operator's answer to the [Question].
 	Decision *frame.Answer
 }

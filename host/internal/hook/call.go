@@ -40,6 +40,9 @@ func (l *Link) Call(ctx context.Context, r ToolRequest) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if adder, ok := l.client.(ArgAdder); ok {
+		r.Args = WithoutArgs(r.Args, adder.AddedArgs()...)
+	}
 	call := host.ToolCall{Tool: r.Tool, Args: frame.Raw(r.Args), OpID: host.NewOpID(), Progress: r.Progress}
 	repeatable := slices.Contains(frame.MailTools(), r.Tool)
 	if !repeatable {
@@ -68,9 +71,10 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall, 
 		link.options.Hello.Capabilities, link.options.OnPush = []frame.Capability{frame.CanConfirm}, questions.pushed
 	}
 	var conn *host.Conn
+	digest := CallDigest(r.Tool, r.Args)
 	err := l.store.update(ctx, seat, func(s *SeatState) (err error) {
-		conn, err = link.mountCaller(ctx, s, d, call.Tool)
-		call.Approved = err == nil && s.takeApproval(CallDigest(r.Tool, r.Args))
+		conn, err = link.mountCaller(ctx, s, d, call.Tool, digest)
+		call.Approved = err == nil && s.takeApproval(digest)
 		return err
 	})
 	if conn != nil {
@@ -106,9 +110,9 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall, 
 }
 
 // mountCaller says hello as whoever makes a call, and leaves the verdict to the sidecar.
-func (l *Link) mountCaller(ctx context.Context, s *SeatState, d *Declaration, tool string) (*host.Conn, error) {
+func (l *Link) mountCaller(ctx context.Context, s *SeatState, d *Declaration, tool, digest string) (*host.Conn, error) {
 	if d.Session == "" {
-		vouched, ok := s.redeem(d.ToolUse)
+		vouched, ok := s.redeem(d.ToolUse, digest)
 		if !ok {
 			return nil, frame.Errorf(frame.NotResident, "no hook vouched for this call, so it cannot be told from a subagent's. "+
 				"bedsit's hooks are off (--bare, disableAllHooks) or not installed; ask your user to run `bedsit doctor`")

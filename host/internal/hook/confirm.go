@@ -18,6 +18,9 @@ import (
 func CallDigest(tool string, args json.RawMessage) string {
 	fields := map[string]any{}
 	_ = json.Unmarshal(args, &fields) // the sidecar refuses arguments that are no object
+	if fields == nil {                // null
+		fields = map[string]any{}
+	}
 	canonical, _ := json.Marshal(fields)
 	return fmt.Sprintf("%s %x", tool, sha256.Sum256(canonical))
 }
@@ -27,7 +30,7 @@ func CallDigest(tool string, args json.RawMessage) string {
 func (s *SeatState) noteApproval(d Declaration) {
 	s.takeApproval(d.Call)
 	if d.Kind == Approval || d.Kind == Review {
-		s.Approvals = append(s.Approvals[max(0, len(s.Approvals)+1-maxVouches):], d.Call)
+		s.Approvals = appendBounded(s.Approvals, d.Call)
 	}
 }
 

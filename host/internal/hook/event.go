@@ -46,12 +46,23 @@ type Declaration struct {
 	Reason frame.Reason
 	// LaterReason is what the start means instead if the seat has had a session before.
 	LaterReason frame.Reason
+	// Unannounced is set by a host that changes sessions without a [Start]. An event
+	// of another session than the seat's then starts that session, for this reason.
+	Unannounced frame.Reason
 	// Prompted is true if a prompt follows the start at once.
 	Prompted bool
 	// Agent is set for a subagent.
 	Agent *frame.Agent
 	// ToolUse is the id by which a hook vouches for a [ToolCall].
 	ToolUse string
+	// Vouch takes the place of ToolUse where an MCP call carries no id. It is the
+	// [CallDigest] of a [ToolCall], and lets one call with that tool and those arguments through.
+	Vouch string
+	// Candidates, if set, are the ids of the session's own calls that Vouch may stand for. Each
+	// counts once, and a further call is denied as a subagent's.
+	Candidates []string
+	// Deny, if set, is why the call must not run. The hook says so, and declares nothing.
+	Deny string
 	// Call is the [CallDigest], if the event is about a call of one of our tools.
 	Call string
 	// Question is the prompt of an [Approval], if it is to go into the queue.

@@ -48,6 +48,9 @@ func Run(adapt func(parent Process, event []byte) Adapter, in io.Reader, out io.
 	if err != nil {
 		return fmt.Errorf("standard input is no hook event: %w", err)
 	}
+	if d.Deny != "" {
+		return json.NewEncoder(out).Encode(adapter.Encode(d, Answer{Deny: d.Deny}))
+	}
 	if err := checkIDs(d); err != nil {
 		return err
 	}
@@ -115,6 +118,9 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	if d.Kind == WakePrompt {
 		// Unless mail turns up below, the model need not run.
 		answer.DropPrompt = "bedsit has no mail for this conversation just now."
+	}
+	if len(d.Candidates) > 0 && !s.useCandidate(d.Candidates) {
+		return Answer{Deny: SubagentDenial}, nil, nil
 	}
 	if (d.Kind == ToolCall || d.Kind == ToolsDone) && l.leftBehind(s, d) {
 		return answer, nil, nil

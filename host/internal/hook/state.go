@@ -2,19 +2,14 @@ package hook
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
-const (
-	// maxVouches bounds the tool calls that were announced and never made, such as denied ones.
-	maxVouches = 128
-	// maxFailure bounds a provider's message, which may be a whole web page.
-	maxFailure = 1000
-)
+// maxFailure bounds a provider's message, which may be a whole web page.
+const maxFailure = 1000
 
 // SeatState is what the hooks and MCP servers of one seat pass on to each other.
 // Its methods do no I/O.
@@ -66,22 +61,17 @@ type SeatState struct {
 
 	Deliveries
 	Vouches []vouch `json:"vouches,omitempty"`
+	// Vouched are the latest [Declaration.Candidates] that have been used.
+	Vouched []string `json:"vouched,omitempty"`
 	// Approvals are the digests of the calls of our tools that the host has put to its approval.
 	Approvals []string `json:"approvals,omitempty"`
 	// Notices are lines for the person, which the next hook shows.
 	Notices []string `json:"notices,omitempty"`
 }
 
-// vouch is a hook's word on who makes a tool call.
-type vouch struct {
-	ToolUse string `json:"tool_use"`
-	Session string `json:"session"`
-	AgentID string `json:"agent_id,omitempty"`
-}
-
 // Take records a declaration, and reports whether it is the seat's own session that makes it.
 func (s *SeatState) Take(d Declaration, now time.Time) bool {
-	if d.ToolUse != "" {
+	if d.ToolUse != "" || d.Vouch != "" {
 		s.vouch(d)
 	}
 	if d.Kind == SideStart {
@@ -93,7 +83,11 @@ func (s *SeatState) Take(d Declaration, now time.Time) bool {
 		return false
 	}
 	before := s.reported()
-	if d.Kind == Start || s.Session == "" && d.Kind != Unloaded {
+	switch {
+	case d.Kind == Start, s.Session == "" && d.Kind != Unloaded:
+		s.start(d)
+	case d.Unannounced != "" && d.Session != s.Session:
+		d.Reason = d.Unannounced
 		s.start(d)
 	}
 	if d.Session != s.Session || s.outdates(d) {
@@ -116,6 +110,9 @@ func (s *SeatState) Take(d Declaration, now time.Time) bool {
 		s.noteApproval(d)
 	}
 	s.advance(d.Kind)
+	if s.State == frame.Idle {
+		s.dropUnusedVouches()
+	}
 	if s.State != frame.Idle || d.Kind == Start {
 		s.Failure = ""
 	}
@@ -193,30 +190,6 @@ func (s *SeatState) advance(kind EventKind) {
 	case Unloaded:
 		s.State, s.Left = frame.Idle, true
 	}
-}
-
-func (s *SeatState) vouch(d Declaration) {
-	v := vouch{ToolUse: d.ToolUse, Session: d.Session}
-	if d.Agent.IsSub() {
-		v.AgentID = d.Agent.ID
-	}
-	s.Vouches = slices.DeleteFunc(s.Vouches, func(old vouch) bool { return old.ToolUse == v.ToolUse })
-	s.Vouches = append(s.Vouches[max(0, len(s.Vouches)+1-maxVouches):], v)
-}
-
-// redeem uses up the vouch for a tool use, and returns the call as its hook saw it.
-func (s *SeatState) redeem(toolUse string) (Declaration, bool) {
-	i := slices.IndexFunc(s.Vouches, func(v vouch) bool { return v.ToolUse == toolUse })
-	if i < 0 {
-		return Declaration{}, false
-	}
-	v := s.Vouches[i]
-	s.Vouches = slices.Delete(s.Vouches, i, i+1)
-	d := Declaration{Session: v.Session, Turn: s.Turn}
-	if v.AgentID != "" {
-		d.Agent = &frame.Agent{Kind: frame.AgentSub, ID: v.AgentID, ParentID: v.Session}
-	}
-	return d, true
 }
 
 // introduce fills in origin for a hello as the seat's own session.

@@ -19,7 +19,7 @@ const (
 
 // take is [SeatState.Take] together with the search for receipts.
 func (l *Link) take(s *SeatState, d Declaration) bool {
-	if d.Kind == Start {
+	if d.Kind == Start || d.Unannounced != "" && d.Session != s.Session {
 		l.scan(s) // a last look at the session that is replaced
 		l.store.removeQuestions(questionPrefix(s.Session))
 	}
