@@ -5,9 +5,10 @@ package pi
 import (
 	"cmp"
 	_ "embed"
-	"encoding/json"
 	"path/filepath"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/host/internal/jsclient"
 )
 
 // A Host is a program that loads the extension.
@@ -31,24 +32,18 @@ const EnvEditsWithin = "BEDSIT_EDITS_WITHIN"
 //go:embed extension.bundle.js
 var bundle string
 
-const header = `// bedsit's extension for pi and omp, bundled from host/pi/extension and host/internal/jsclient.
-// "bedsit install" writes this file anew, and "bedsit uninstall" removes it.`
-
-// binaryLine starts the line of the extension that names the bedsit binary.
-const binaryLine = "\nexport const BEDSIT_BINARY = "
+var extension = jsclient.Script{
+	Header: `// bedsit's extension for pi and omp, bundled from host/pi/extension and host/internal/jsclient.
+// "bedsit install" writes this file anew, and "bedsit uninstall" removes it.`,
+	Bundle: bundle,
+	Holds:  "extension",
+	Released: []string{
+		"b0835333ecf8634e347406238d24e8149b853c0d02cc050c91d18bd52b17f0b8", // 0.1.0
+	},
+}
 
 // Extension returns the extension's file, which reaches the sidecar through the given binary.
-func Extension(binary string) []byte {
-	quoted, _ := json.Marshal(binary) // a string always encodes
-	return []byte(header + binaryLine + string(quoted) + ";\n\n" + bundle)
-}
-
-// binaryOf returns the binary that an installed extension names. It reports false for any other file.
-func binaryOf(extension []byte) (binary string, ok bool) {
-	_, rest, _ := strings.Cut(string(extension), binaryLine)
-	err := json.NewDecoder(strings.NewReader(rest)).Decode(&binary)
-	return binary, err == nil
-}
+func Extension(binary string) []byte { return extension.Text(binary) }
 
 // ExtensionPath returns the file that h loads the extension from, in the environment that getenv reads.
 func (h Host) ExtensionPath(getenv func(string) string) string {

@@ -7,21 +7,6 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 )
 
-func TestExtensionNamesItsBinary(t *testing.T) {
-	for _, binary := range []string{"/usr/bin/bedsit", `/home/zoë/my "tools"/$&\bedsit`, "/a\nb\u2028c"} {
-		extension := Extension(binary)
-		if got, ok := binaryOf(extension); !ok || got != binary {
-			t.Errorf("binaryOf(Extension(%q)) = %q, %v", binary, got, ok)
-		}
-		if got, want := strings.Count(string(extension), "\n"), strings.Count(string(Extension("bedsit")), "\n"); got != want {
-			t.Errorf("the path %q changed the number of lines from %d to %d", binary, want, got)
-		}
-	}
-	if binary, ok := binaryOf([]byte(`"use strict"; export default () => {}`)); ok {
-		t.Errorf("a stranger's file names %q", binary)
-	}
-}
-
 func TestExtensionPathFollowsTheHostsVariables(t *testing.T) {
 	for _, c := range []struct {
 		host      Host

@@ -1,7 +1,6 @@
 package pi
 
 import (
-	"errors"
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
@@ -14,29 +13,11 @@ func (h Host) Setup(env []string) setup.Host {
 		Name:  string(h),
 		Title: string(h),
 		Dir:   filepath.Dir(filepath.Dir(path)),
-		Files: []setup.File{{
-			Path:  path,
-			Holds: "extension",
-			Add: func(binary string) setup.Edit {
-				return func(text []byte) ([]byte, error) {
-					if _, ours := binaryOf(text); len(text) > 0 && !ours {
-						return nil, errors.New("not written by bedsit, and in its extension's place")
-					}
-					return Extension(binary), nil
-				}
-			},
-			Remove: func(string) setup.Edit {
-				return func(text []byte) ([]byte, error) {
-					if _, ours := binaryOf(text); ours {
-						return nil, nil
-					}
-					return text, nil
-				}
-			},
-			Binary: func(text []byte, _ string) string {
-				binary, _ := binaryOf(text)
-				return binary
-			},
-		}},
+		Files: []setup.File{extension.File(path)},
 	}
+}
+
+// Refresh replaces an extension that an earlier release installed for the running binary.
+func (h Host) Refresh(env []string, running string) error {
+	return extension.Refresh(h.ExtensionPath(setup.Getenv(env)), running)
 }

@@ -67,3 +67,40 @@ export function confirmer(show, callEnded) {
     return signal.aborted ? undefined : { key, answer };
   };
 }
+
+/**
+ * Asks the operator and the terminal at once. The first answer wins and withdraws the other question.
+ * A dialog that is closed ends both questions; an operator who is out of reach ends neither.
+ * @param {(signal: AbortSignal) => Promise<Answer | undefined> | undefined} operator
+ * @param {(signal: AbortSignal) => Promise<Answer | undefined>} terminal
+ */
+export async function firstAnswer(operator, terminal) {
+  const answered = new AbortController();
+  try {
+    const typed = terminal(answered.signal);
+    return await Promise.race([typed, Promise.resolve(operator(answered.signal)).then((answer) => answer ?? typed)]);
+  } finally {
+    answered.abort();
+  }
+}
+
+/**
+ * Returns the whole of a tool call for a person to read: the command or else the tool's name, and
+ * then its arguments. Those of several lines come last, so that they hide no other.
+ * @param {string} tool
+ * @param {Record<string, unknown>} args
+ */
+export function describeCall(tool, args) {
+  const { command, ...others } = args;
+  const isCommand = tool === "bash" && typeof command === "string";
+  /** @type {string[]} */
+  const short = [];
+  /** @type {string[]} */
+  const long = [];
+  for (const [name, value] of Object.entries(isCommand ? others : args)) {
+    const text = typeof value === "string" ? value : String(JSON.stringify(value));
+    if (text.includes("\n")) long.push(`${name}:\n${text}`);
+    else short.push(`${name}: ${text}`);
+  }
+  return [isCommand ? command : tool, ...short, ...long].join("\n");
+}

@@ -1,7 +1,7 @@
 // A bedsit client for a plugin that runs inside a JavaScript host. It knows no host.
 //
 // From the socket up: a Connection frames messages, a Link keeps one mounted, an Inbox holds mail,
-// and a Client joins them. The plugin decides when the model gets the mail, and passes what it then
+// and a Client joins them. A Resident decides when the model gets the mail, and passes what it then
 // finds in the conversation to Client.confirm.
 
 /** @import { Ask, Assign, Options, Part, Plugin, Push, RequestOptions, Tool } from "./types.js" */
@@ -83,7 +83,7 @@ export class Client {
   }
 
   #hello() {
-    const { plugin, host, session, state, showDialog } = this.#options;
+    const { plugin, host, session, state, pid = process.pid, showDialog } = this.#options;
     const { BEDSIT_ROLE: role, BEDSIT_TICKET: ticket } = process.env;
     const replaces = isReplacement(state.reason) && state.welcomed !== session ? state.welcomed : undefined;
     const { state: _state, model: _model, failure: _failure, ...folderAndPermissions } = this.#plugin.activity();
@@ -93,7 +93,7 @@ export class Client {
       kind: "agent",
       capabilities: ["inject", "interrupt", "standing", "lean", ...(showDialog ? ["confirm"] : [])],
       max_text: MAX_TEXT,
-      mount: { role, session, pid: process.pid },
+      mount: { role, session, pid },
       origin: { host, reason: state.reason, replaces, ticket, ...folderAndPermissions },
     };
   }

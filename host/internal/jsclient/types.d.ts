@@ -1,6 +1,13 @@
 // The parts of the wire (package frame) that the client uses, and what it needs from a plugin.
 // They serve the type check and are not shipped.
 
+import type { Resident } from "./resident.js";
+
+declare global {
+  /** The bedsit that installed the plugin. The install writes it above the bundle. */
+  const BEDSIT_BINARY: string;
+}
+
 export interface Frame {
   op?: string;
   args?: unknown;
@@ -79,8 +86,44 @@ export interface Options {
   host: string;
   session: string;
   state: ProcessState;
+  /** The host's process, if the plugin runs in another. */
+  pid?: number;
   /** Set if the host can ask its person. */
   showDialog?: ShowDialog;
+}
+
+/** One conversation of a host, as a Resident reads and drives it. */
+export interface Session extends Omit<Options, "binary" | "session"> {
+  id: string;
+  /** True if the host exits after its own prompt, so that mail joins that run and starts no other. */
+  readonly headless: boolean;
+  transcript: {
+    /** True once it holds a reply of the model's. */
+    readonly saved: boolean;
+    /** Returns the ids of the mail that has been saved since the last call. */
+    newMail(): string[];
+  };
+  version(): string | undefined;
+  cwd(): string;
+  model(): string | undefined;
+  /** Reads the host's modes, and throws if it cannot. */
+  permissions(): Permissions;
+  environment(): NodeJS.ProcessEnv;
+  /** Makes the folder the shell's TMPDIR, or undoes that. */
+  useScratch(scratch: string | undefined): void;
+  /** Gives the model the tools. */
+  offer(tools: Tool[]): unknown;
+  /** Takes them away again. */
+  withdraw(): unknown;
+  setStatus(text: string | undefined): void;
+  notify(text: string, level: "info" | "warning"): void;
+  isIdle(): boolean;
+  /** True if the host has taken a message that it has yet to record. */
+  hasPendingMessages(): boolean;
+  /** Stops the running turn. */
+  abort(): unknown;
+  /** Starts a turn in the idle conversation, for the resident's mail. */
+  wake(resident: Resident): unknown;
 }
 
 /** The host's side of a Client. */

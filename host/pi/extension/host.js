@@ -1,11 +1,13 @@
-/** @import { Api, Context, Events, Message } from "./types.js" */
+/** @import { Api, Context, Events } from "./types.js" */
+/** @import { Batch } from "../../internal/jsclient/inbox.js" */
 /** @import { Permissions, Tool } from "../../internal/jsclient/types.js" */
 
 import { textPart } from "../../internal/jsclient/client.js";
+import { UNKNOWN_MODES } from "../../internal/jsclient/modes.js";
+import { GRACE, Resident } from "../../internal/jsclient/resident.js";
 import { isReplacement, logQuietly, safely } from "../../internal/jsclient/util.js";
-import { showMailAsLines } from "./message.js";
-import { UNKNOWN_MODES } from "./modes.js";
-import { GRACE, Resident } from "./resident.js";
+import { showMailAsLines, toMessage } from "./message.js";
+import { PiSession } from "./session.js";
 import { shared, TOOL_PREFIX } from "./shared.js";
 
 const TEMP_VARIABLES = ["TMPDIR", "TMP", "TEMP"];
@@ -17,7 +19,7 @@ const GATED_TOOLS = ["run_tests", "worktree"];
 export class Host {
   name = "pi";
   steering = "steer";
-  /** @type {Resident | undefined} */
+  /** @type {Resident<PiSession> | undefined} */
   resident;
   /** @type {Set<string>} */
   #registered = new Set();
@@ -44,7 +46,11 @@ export class Host {
     this.on("message_start", (resident, { message }) => {
       if (message.role === "assistant") resident.checkToolResults();
     });
-    this.on("message_end", (resident, { message }) => resident.messageEnded(message));
+    this.on("message_end", (resident, { message: { role, content, details, stopReason, errorMessage } }) => {
+      if (role === "assistant") resident.replyEnded(stopReason === "error" ? errorMessage || "its turn failed" : undefined);
+      if (role === "assistant" && content.length > 0) resident.answered();
+      resident.recorded(details?.bedsit ?? []);
+    });
     void safely(() => showMailAsLines(api));
   }
 
@@ -52,13 +58,13 @@ export class Host {
    * Handles an event if this instance is the resident.
    * @template {keyof Events} Name
    * @param {Name} name
-   * @param {(resident: Resident, event: Events[Name], ctx: Context) => unknown} handler
+   * @param {(resident: Resident<PiSession>, event: Events[Name], ctx: Context) => unknown} handler
    */
   on(name, handler) {
     this.api.on(name, (event, ctx) => {
       const { resident } = this;
       if (!resident) return undefined;
-      resident.ctx = ctx;
+      resident.session.ctx = ctx;
       return safely(() => handler(resident, event, ctx));
     });
   }
@@ -91,8 +97,8 @@ export class Host {
    * @param {Context} ctx
    */
   async begin(reason, ctx) {
-    const resident = (this.resident = new Resident(this, ctx));
-    shared.session = resident.session;
+    const resident = (this.resident = new Resident(new PiSession(this, ctx)));
+    shared.session = resident.session.id;
     // A reload must not hide a replacement that the sidecar has yet to hear of.
     if (reason !== "reload" || !shared.reason) shared.reason = reason;
     // The prompt on pi's command line is thrown away if mail has started a turn first.
@@ -102,12 +108,12 @@ export class Host {
   }
 
   /**
-   * @param {Resident} resident
+   * @param {Resident<PiSession>} resident
    * @param {Events["session_shutdown"]} event
    */
   #shutDown(resident, { reason, targetSessionFile }) {
     this.resident = undefined;
-    const { mode, sessionManager } = resident.ctx;
+    const { mode, sessionManager } = resident.session.ctx;
     if (reason === "reload") shared.heir = { reason, mode, file: sessionManager.getSessionFile() };
     else if (reason && isReplacement(reason)) shared.heir = { reason, mode, file: targetSessionFile };
     else if (reason) shared.taken = false;
@@ -134,14 +140,15 @@ export class Host {
         execute: async (id, args, signal, onUpdate, ctx) => {
           const { resident } = this;
           const session = ctx.sessionManager.getSessionId();
-          if (resident?.session !== session || ctx.agent?.kind === "sub") {
+          if (resident?.session.id !== session || ctx.agent?.kind === "sub") {
             throw new Error(`not_resident: session ${session} is not the resident session ${shared.session} of this process; a subagent reports to its parent instead`);
           }
-          return resident.call(tool, this.ownArguments(args), {
+          const text = await resident.call(tool, this.ownArguments(args), {
             signal,
             approved: this.approved(id),
-            onProgress: (text) => onUpdate?.({ content: [textPart(text)], details: {} }),
+            onProgress: (progress) => onUpdate?.({ content: [textPart(progress)], details: {} }),
           });
+          return { content: [textPart(text)], details: {} };
         },
       });
     }
@@ -223,8 +230,9 @@ export class Host {
     this.steer(resident.mail());
   }
 
-  /** @param {Message | undefined} message to go into the next request to the model */
-  steer(message) {
+  /** @param {Batch | undefined} batch to go into the next request to the model */
+  steer(batch) {
+    const message = toMessage(batch);
     if (message) this.api.sendMessage(message, { triggerTurn: true, deliverAs: this.steering });
   }
 }

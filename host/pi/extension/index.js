@@ -1,5 +1,6 @@
 // bedsit's extension for pi and omp. A Host (Pi or Omp) turns events into calls of a Resident, which
-// decides when the model gets the mail that its Client holds. `go generate` bundles it all into one file.
+// decides when the model gets mail, and drives the host through a PiSession.
+// `go generate` bundles it all into one file.
 
 /** @import { Api } from "./types.js" */
 

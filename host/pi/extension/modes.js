@@ -1,26 +1,10 @@
 /** @import { Api, Context, OmpSettings } from "./types.js" */
-/** @import { Permissions } from "../../internal/jsclient/types.js" */
 
+import { ASKS, between, EDITS, FULL } from "../../internal/jsclient/modes.js";
 import { TOOL_PREFIX } from "./shared.js";
-
-const ASKS = "approval-required";
-const EDITS = "auto-accept-edits";
-const FULL = "full-access";
 
 const OMP_MODES = new Map([["always-ask", ASKS], ["write", EDITS], ["yolo", FULL]]);
 const PI_FILE_TOOLS = ["read", "grep", "find", "ls", "edit", "write"];
-
-/**
- * @param {string} least the runtime mode that the host surely has
- * @param {string} most the broadest that it may have
- * @returns {Permissions}
- */
-function between(least, most, interaction_mode = "default") {
-  return { runtime_mode: least, interaction_mode, at_most: most === least ? undefined : { runtime_mode: most, interaction_mode } };
-}
-
-/** For a host whose modes cannot be read: it sends as the narrowest and receives as the broadest. */
-export const UNKNOWN_MODES = between(ASKS, FULL);
 
 /**
  * pi never asks, so its mode follows from the tools that it may use freely.

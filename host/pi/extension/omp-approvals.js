@@ -1,9 +1,9 @@
 /** @import { Host } from "./host.js" */
 /** @import { Context, Events, Select } from "./types.js" */
-/** @import { Resident } from "./resident.js" */
+/** @import { Resident } from "./session.js" */
 
+import { describeCall, firstAnswer } from "../../internal/jsclient/approvals.js";
 import { atMost, ignore } from "../../internal/jsclient/util.js";
-import { describeCall, firstAnswer } from "./approvals.js";
 
 const APPROVE = "Approve";
 const DENY = "Deny";

@@ -1,13 +1,15 @@
 /** @import { Api, Context, OmpSettings } from "./types.js" */
-/** @import { Resident } from "./resident.js" */
+/** @import { Resident } from "./session.js" */
 /** @import { Tool } from "../../internal/jsclient/types.js" */
 
 import { TURN_DELAY } from "../../internal/jsclient/client.js";
+import { MAIL_NOTICE } from "../../internal/jsclient/resident.js";
 import { isReplacement, sleep } from "../../internal/jsclient/util.js";
 import { Host } from "./host.js";
+import { toMessage } from "./message.js";
 import { ompModes } from "./modes.js";
 import { OmpApprovals } from "./omp-approvals.js";
-import { MAIL_NOTICE, TOOL_PREFIX } from "./shared.js";
+import { TOOL_PREFIX } from "./shared.js";
 
 /** omp keeps one instance and replaces its session in place. */
 export class Omp extends Host {
@@ -33,8 +35,8 @@ export class Omp extends Host {
     this.on("session_switch", (resident, { reason }, ctx) => replace(resident, isReplacement(reason) ? reason : "new", ctx));
     this.on("session_branch", (resident, _event, ctx) => replace(resident, "fork", ctx));
     this.on("before_agent_start", async (resident, event) => {
-      const { prose, message } = await resident.brief();
-      return { message, systemPrompt: prose ? [...event.systemPrompt, prose] : undefined };
+      const { prose, batch } = await resident.brief();
+      return { message: toMessage(batch), systemPrompt: prose ? [...event.systemPrompt, prose] : undefined };
     });
     this.on("message_end", (resident, { message }) => {
       if (message.attribution === "user") resident.prompted();
@@ -45,9 +47,9 @@ export class Omp extends Host {
     this.on("session_stop", async (resident) => {
       if (!resident.headless) return undefined;
       await resident.turnEnded(false);
-      const message = resident.mailBeforeExit();
-      this.steer(message);
-      return message && { continue: true, additionalContext: MAIL_NOTICE };
+      const batch = resident.mailBeforeExit();
+      this.steer(batch);
+      return batch && { continue: true, additionalContext: MAIL_NOTICE };
     });
     this.on("agent_end", async (resident, { willContinue, messages }) => {
       const aborted = messages.findLast(({ role }) => role === "assistant")?.stopReason === "aborted";

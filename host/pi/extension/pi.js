@@ -1,27 +1,19 @@
 /** @import { Api, Context, Events } from "./types.js" */
 
-import { lstatSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, relative, resolve as resolvePath, sep } from "node:path";
+import { resolve as resolvePath } from "node:path";
 import { fileURLToPath } from "node:url";
+import { describeCall, firstAnswer } from "../../internal/jsclient/approvals.js";
+import { mayEdit, realPath } from "../../internal/jsclient/paths.js";
 import { messageOf, safely } from "../../internal/jsclient/util.js";
-import { describeCall, firstAnswer, showDialog } from "./approvals.js";
+import { showDialog } from "./approvals.js";
 import { Host } from "./host.js";
+import { toMessage } from "./message.js";
 import { piModes } from "./modes.js";
 
 const PI_PACKAGE = "@earendil-works/pi-coding-agent";
 /** pi refuses to start with a flag that no extension knows, so its shell is never left unguarded. */
 const ASK_FLAG = "bedsit-ask-shell";
-
-/**
- * Follows the links in as much of a path as exists. A link to nowhere is an error.
- * @param {string} path
- * @returns {string}
- */
-function realPath(path) {
-  if (lstatSync(path, { throwIfNoEntry: false })) return realpathSync(path);
-  return join(realPath(dirname(path)), basename(path));
-}
 
 /**
  * Keeps pi's edit and write inside a folder, and out of the places there from which git or an agent
@@ -37,8 +29,7 @@ function confineEdits(folder, { toolName, input }, ctx) {
     const given = input.path.startsWith("file://") ? fileURLToPath(input.path) : input.path.replace(/^~(?=$|\/)/, homedir);
     // pi gets the path that was checked, so it cannot read the given one another way.
     input.path = realPath(resolvePath(ctx.cwd, given));
-    const barred = relative(folder, input.path).split(sep).some((name) => /^(\.\.|\.(git|pi|omp|claude|codex))$/i.test(name));
-    return barred ? { block: true, reason } : undefined;
+    return mayEdit(folder, input.path) ? undefined : { block: true, reason };
   } catch (error) {
     return { block: true, reason: `${reason}: ${messageOf(error)}` };
   }
@@ -63,9 +54,9 @@ export class Pi extends Host {
     if (this.first) api.registerFlag(ASK_FLAG, { type: "boolean", description: "Ask before each shell command" });
     if (this.#shellAsks) api.on("tool_call", (call, ctx) => (call.toolName === "bash" ? this.#approveShell(call, ctx) : undefined));
     this.on("before_agent_start", async (resident, event) => {
-      const { prose, message } = await resident.brief();
+      const { prose, batch } = await resident.brief();
       if (prose) event.systemPromptOptions.sections.bedsit = prose;
-      return { message };
+      return { message: toMessage(batch) };
     });
     this.on("input", (resident, { source }) => {
       if (source !== "extension") resident.prompted();

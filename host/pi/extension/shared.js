@@ -1,6 +1,5 @@
 /** @import { ProcessState } from "../../internal/jsclient/types.js" */
 
-export const MAIL_NOTICE = "[bedsit] You have mail.";
 export const TOOL_PREFIX = "bedsit_";
 
 /**

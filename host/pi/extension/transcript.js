@@ -23,12 +23,16 @@ export class Transcript {
   #found = [];
   /** True once it holds a reply of the model's. Until then a host may keep it in memory only. */
   saved = false;
+  #manager;
 
-  /**
-   * Returns the ids of the mail that has been saved since the last call.
-   * @param {Context["sessionManager"]} manager
-   */
-  newMail(manager) {
+  /** @param {() => Context["sessionManager"]} manager */
+  constructor(manager) {
+    this.#manager = manager;
+  }
+
+  /** Returns the ids of the mail that has been saved since the last call. */
+  newMail() {
+    const manager = this.#manager();
     let entry = manager.getLeafEntry();
     while (entry && !this.#read.has(entry.id)) {
       this.#read.add(entry.id);

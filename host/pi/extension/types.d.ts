@@ -2,11 +2,6 @@
 
 import type { Part } from "../../internal/jsclient/types.js";
 
-declare global {
-  /** The bedsit that installed the extension. The install writes it above the bundle. */
-  const BEDSIT_BINARY: string;
-}
-
 /** The ids of the mail in a message, and the line that the person sees for each. */
 export interface Details { bedsit?: string[]; lines?: string[] }
 export interface Message { customType: string; content: Part[]; display: boolean; details: Details }

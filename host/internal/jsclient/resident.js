@@ -1,16 +1,11 @@
-/** @import { Context, Events, ToolResult } from "./types.js" */
-/** @import { Host } from "./host.js" */
-/** @import { Item } from "../../internal/jsclient/inbox.js" */
-/** @import { Activity, Ask, Assign, Plugin, Push, RequestOptions, ShowDialog, Standing, Tool, Welcome } from "../../internal/jsclient/types.js" */
+/** @import { Item } from "./inbox.js" */
+/** @import { Activity, Ask, Assign, Plugin, Push, RequestOptions, Session, Standing, Tool, Welcome } from "./types.js" */
 
-import { Client, textPart, TURN_DELAY } from "../../internal/jsclient/client.js";
-import { atMost, messageOf, safely, sleep } from "../../internal/jsclient/util.js";
-import { showDialog } from "./approvals.js";
-import { toMessage } from "./message.js";
+import { Client, textPart, TURN_DELAY } from "./client.js";
 import { UNKNOWN_MODES } from "./modes.js";
-import { MAIL_NOTICE, shared } from "./shared.js";
-import { Transcript } from "./transcript.js";
+import { atMost, messageOf, safely, sleep } from "./util.js";
 
+export const MAIL_NOTICE = "[bedsit] You have mail.";
 export const GRACE = 5_000; // after Escape, the person may speak before mail starts a turn
 const DROPPED_AFTER = 2_000; // an idle host that has not recorded a message by then has dropped it
 const WAKE_AGAIN = 60_000; // after a wake that has started no turn
@@ -19,12 +14,13 @@ const POLL_EVERY = 1_000;
 const MAX_FAILURE = 300; // characters of a provider's message, which may be a whole web page
 
 /**
- * The session that speaks for this process, from its start to its end. It decides when the model gets mail.
+ * The session that speaks for a process, from its start to its end. It decides when the model gets mail.
+ * A plugin calls it on the host's events, and gives it a Session through which it reads and drives the host.
+ * @template {Session} [S=Session]
  * @implements {Plugin}
  */
 export class Resident {
   #client;
-  #transcript = new Transcript();
   /** @type {Map<string, string>} the parts of the host that cannot be read, and why */
   #unreadable = new Map();
   #polls = setInterval(() => safely(() => this.#poll()), POLL_EVERY).unref();
@@ -55,22 +51,15 @@ export class Resident {
   /** @type {Promise<unknown> | undefined} settles when a turn need wait no longer for its tools and mail */
   ready;
 
-  /**
-   * @param {Host} host
-   * @param {Context} ctx
-   */
-  constructor(host, ctx) {
-    this.host = host;
-    this.ctx = ctx;
-    this.session = ctx.sessionManager.getSessionId();
-    /** @type {ShowDialog | undefined} */
-    const show = this.headless ? undefined : (question, signal) => showDialog(this.ctx, question, signal);
-    this.#client = new Client({ binary: BEDSIT_BINARY, plugin: "bedsit-pi", host: host.name, session: this.session, state: shared, showDialog: show }, this);
+  /** @param {S} session */
+  constructor(session) {
+    this.session = session;
+    const { plugin, host, id, state, pid, showDialog } = session;
+    this.#client = new Client({ binary: BEDSIT_BINARY, plugin, host, session: id, state, pid, showDialog }, this);
   }
 
-  /** In print mode the host exits after its own prompt, so mail joins that run and starts no other. */
   get headless() {
-    return !this.ctx.hasUI;
+    return this.session.headless;
   }
 
   get #inbox() {
@@ -100,21 +89,20 @@ export class Resident {
     this.#active = false;
     this.#prose = "";
     clearInterval(this.#polls);
-    void safely(() => this.host.useScratch(undefined));
+    void safely(() => this.session.useScratch(undefined));
   }
 
   environment() {
-    return this.host.environment();
+    return this.session.environment();
   }
 
   /** @returns {Activity} */
   activity() {
     const state = this.#dialogs > 0 ? "blocked" : this.#running ? "busy" : "idle";
-    const modes = this.#read("permission mode", () => this.host.permissions(this.ctx)) ?? UNKNOWN_MODES;
+    const modes = this.#read("permission mode", () => this.session.permissions()) ?? UNKNOWN_MODES;
     const parts = [...this.#unreadable].map(([part, why]) => `the ${part} (${why})`).join(" or ");
-    const unreadable = parts ? `bedsit cannot read ${parts} of ${this.host.name} ${this.host.version() ?? "(version unknown)"}` : undefined;
-    const { cwd, model } = this.ctx;
-    return { state, cwd, model: model && `${model.provider}/${model.id}`, failure: state === "idle" ? this.#failure : undefined, ...modes, unreadable };
+    const unreadable = parts ? `bedsit cannot read ${parts} of ${this.session.host} ${this.session.version() ?? "(version unknown)"}` : undefined;
+    return { state, cwd: this.session.cwd(), model: this.session.model(), failure: state === "idle" ? this.#failure : undefined, ...modes, unreadable };
   }
 
   /**
@@ -138,18 +126,18 @@ export class Resident {
   onWelcome(welcome) {
     this.#holdTurns();
     this.#warned = false;
-    this.#read("shell settings", () => this.host.useScratch(welcome.scratch));
+    this.#read("shell settings", () => this.session.useScratch(welcome.scratch));
     this.#setStanding(welcome);
   }
 
   /** @param {Tool[]} tools */
   onTools(tools) {
-    return safely(() => this.host.offer(tools));
+    return safely(() => this.session.offer(tools));
   }
 
   /** @param {unknown} error */
   onOutage(error) {
-    this.ctx.ui.setStatus("bedsit", `bedsit: ${this.#client.role || "no role"} (sidecar down)`);
+    this.session.setStatus(`bedsit: ${this.#client.role || "no role"} (sidecar down)`);
     if (error && !this.#warned) this.#warn(messageOf(error));
     this.#warned ||= Boolean(error);
   }
@@ -157,9 +145,9 @@ export class Resident {
   /** @param {Error} refusal */
   async onRefusal(refusal) {
     this.#stop();
-    this.ctx.ui.setStatus("bedsit", undefined);
-    // omp takes a moment to withdraw tools, and a prompt that follows the warning must not have them.
-    await safely(() => this.host.withdraw());
+    this.session.setStatus(undefined);
+    // A host may take a moment to withdraw tools, and a prompt that follows the warning must not have them.
+    await safely(() => this.session.withdraw());
     this.#warn(refusal.message);
   }
 
@@ -182,13 +170,13 @@ export class Resident {
   /** @param {string} text */
   #warn(text) {
     if (this.headless) process.stderr.write(`bedsit: ${text}\n`);
-    else this.ctx.ui.notify(`bedsit: ${text}`, "warning");
+    else this.session.notify(`bedsit: ${text}`, "warning");
   }
 
   /** @param {Standing} standing */
   #setStanding({ prose, unread }) {
     this.#prose = prose;
-    this.ctx.ui.setStatus("bedsit", `bedsit: ${this.#client.role}${unread > 0 ? ` (${unread} unread)` : ""}`);
+    this.session.setStatus(`bedsit: ${this.#client.role}${unread > 0 ? ` (${unread} unread)` : ""}`);
   }
 
   /** @param {Assign} assign */
@@ -212,13 +200,13 @@ export class Resident {
   }
 
   #interrupt() {
-    return this.#running && !this.ctx.isIdle() ? this.ctx.abort() : undefined;
+    return this.#running && !this.session.isIdle() ? this.session.abort() : undefined;
   }
 
   /** Returns the ids of the mail that the host has saved since the last call. */
   #readTranscript() {
-    const ids = this.#read("transcript", () => this.#transcript.newMail(this.ctx.sessionManager));
-    if (ids && this.#replied && !this.#running && !this.#transcript.saved) this.#unreadable.set("transcript", "the model's reply is not in it");
+    const ids = this.#read("transcript", () => this.session.transcript.newMail());
+    if (ids && this.#replied && !this.#running && !this.session.transcript.saved) this.#unreadable.set("transcript", "the model's reply is not in it");
     return ids ?? [];
   }
 
@@ -228,15 +216,15 @@ export class Resident {
     if (fromTools.length === 0 || this.headless) return;
     void safely(async () => {
       const lines = await Promise.all(fromTools.map((id) => this.#client.describe(id)));
-      this.ctx.ui.notify(lines.join("\n"), "info");
+      this.session.notify(lines.join("\n"), "info");
     });
   }
 
-  /** omp starts a tool before it saves the reply that calls it, and a wait would return unconfirmed mail again. */
+  /** A host may start a tool before it saves the reply that calls it, and a wait would return unconfirmed mail again. */
   async #confirmBeforeCall() {
     const deadline = Date.now() + SAVED_WITHIN;
     this.#confirmRecorded();
-    while (!this.#transcript.saved && Date.now() < deadline) {
+    while (!this.session.transcript.saved && Date.now() < deadline) {
       await sleep(5);
       this.#confirmRecorded();
     }
@@ -252,12 +240,12 @@ export class Resident {
   async brief() {
     await this.ready;
     this.#promptedProse = this.#prose;
-    // omp may throw a briefing away and ask for another.
+    // A host may throw a briefing away and ask for another.
     this.#confirmRecorded();
     this.#inbox.takeBack(this.#briefed);
     const batch = this.#inbox.take();
     this.#briefed = batch?.ids ?? [];
-    return { prose: this.#prose, message: toMessage(batch) };
+    return { prose: this.#prose, batch };
   }
 
   /** Reports that a person has spoken, which ends a run of agents waking each other. */
@@ -271,7 +259,7 @@ export class Resident {
     this.#urgent = false;
     this.#pausedUntil = 0;
     if (this.#turn.signal.aborted) this.#turn = new AbortController();
-    // A turn that omp starts by itself has no prose in its system prompt.
+    // A turn that the host starts by itself has no prose in its system prompt.
     if (!this.#promptedProse) this.repeatProse();
     void this.#client.declare();
   }
@@ -319,7 +307,7 @@ export class Resident {
 
   /** Returns all the mail that waits. */
   mail() {
-    return toMessage(this.#inbox.take());
+    return this.#inbox.take();
   }
 
   /** Returns the mail that may join a running turn. */
@@ -328,7 +316,7 @@ export class Resident {
     const { wakes } = this.#inbox;
     const batch = this.#calls > 0 ? undefined : this.#inbox.take({ midTurn: true });
     this.#unanswered ||= wakes && batch !== undefined;
-    return toMessage(batch);
+    return batch;
   }
 
   /** Returns the mail that should keep a headless run going. */
@@ -336,14 +324,20 @@ export class Resident {
     return this.headless && this.#inbox.wakes ? this.mail() : undefined;
   }
 
-  /** @param {Events["message_end"]["message"]} message which the host is about to record */
-  messageEnded({ role, content, details, stopReason, errorMessage }) {
-    if (role === "assistant") this.#failure = stopReason === "error" ? (errorMessage || "its turn failed").slice(0, MAX_FAILURE) : undefined;
-    if (role === "assistant" && content.length > 0) {
-      this.#replied = true;
-      this.#unanswered = false;
-    }
-    for (const id of details?.bedsit ?? []) {
+  /** @param {string | undefined} failure the provider's message if the model's reply was an error */
+  replyEnded(failure) {
+    this.#failure = failure?.slice(0, MAX_FAILURE);
+  }
+
+  /** Reports that the model has said or called something. */
+  answered() {
+    this.#replied = true;
+    this.#unanswered = false;
+  }
+
+  /** @param {string[]} ids those of the batch, if any, that a message brought which the host is recording */
+  recorded(ids) {
+    for (const id of ids) {
       if (this.#inbox.get(id)?.local) this.#inbox.remove(id);
     }
     this.#pollSoon();
@@ -361,14 +355,14 @@ export class Resident {
     this.#confirmRecorded();
     void this.#client.declare();
     if (this.headless) return;
-    const idle = this.ctx.isIdle();
+    const idle = this.session.isIdle();
     if (idle) this.#client.returnFetched(); // a script in the background has called a tool
-    if (idle && !this.ctx.hasPendingMessages()) this.#inbox.reclaim(Date.now() - DROPPED_AFTER);
+    if (idle && !this.session.hasPendingMessages()) this.#inbox.reclaim(Date.now() - DROPPED_AFTER);
     if (!this.#inbox.wakes) return;
     if (idle && (this.#urgent || Date.now() >= this.#pausedUntil)) {
       this.#urgent = false;
       this.pause(WAKE_AGAIN);
-      this.host.wake(this);
+      this.session.wake(this);
     } else if (!this.#running) {
       this.#pollSoon(50);
     }
@@ -378,10 +372,10 @@ export class Resident {
   ask = (ask, signal) => this.#client.ask({ ...ask, headless: this.headless }, signal);
 
   /**
+   * Runs a tool, and returns the text for the model.
    * @param {Tool} tool
    * @param {object} args
    * @param {RequestOptions & {approved: boolean}} options
-   * @returns {Promise<ToolResult>}
    */
   async call(tool, args, { signal, ...options }) {
     const signals = signal ? [signal] : [];
@@ -389,8 +383,7 @@ export class Resident {
     this.#calls++;
     try {
       await this.#confirmBeforeCall();
-      const text = await this.#client.call(tool, args, { signal: AbortSignal.any(signals), ...options });
-      return { content: [textPart(text)], details: {} };
+      return await this.#client.call(tool, args, { signal: AbortSignal.any(signals), ...options });
     } finally {
       this.#calls--;
     }
