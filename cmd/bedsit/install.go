@@ -68,7 +68,7 @@ func (a *app) install(ctx context.Context, names []string, dryRun bool) error {
 		}
 		reports = append(reports, report)
 	}
-	words := setupWords{done: "installed", already: "installed already", next: "Agents that start from now on have bedsit. `bedsit top` shows them."}
+	words := setupWords{done: "installed", switched: "on", already: "installed already", next: "Agents that start from now on have bedsit. `bedsit top` shows them."}
 	place, err := socket.Locate()
 	if err == nil && place.KeptDown() {
 		words.next = "The sidecar was stopped with `bedsit down`. Run `bedsit up`, then start your agents."
@@ -84,7 +84,7 @@ func (a *app) uninstall(ctx context.Context, names []string, dryRun bool) error 
 	if err != nil && !errors.Is(err, install.ErrTemporary) {
 		return err
 	}
-	words := setupWords{done: "uninstalled", already: "not installed"}
+	words := setupWords{done: "uninstalled", switched: "off", already: "not installed"}
 	if len(names) == 0 {
 		names = adapters.Names()
 		words.next = "Running agents keep bedsit until they quit. Mail and worktrees are kept; `bedsit down` stops the sidecar."
@@ -109,7 +109,7 @@ func carryOut(h install.Host, binary string, plan func(install.Host, string) ([]
 	report := setupReport{Host: h.Name, Files: []fileReport{}, title: h.Title}
 	changes, err := plan(h, binary)
 	for _, change := range changes {
-		file := fileReport{Path: change.Path, Action: "change", Backup: change.Backup}
+		file := fileReport{Path: change.Path, Action: "change", Backup: change.Backup, Switch: change.Switch}
 		switch {
 		case change.Old == nil:
 			file.Action = "create"
@@ -121,7 +121,9 @@ func carryOut(h install.Host, binary string, plan func(install.Host, string) ([]
 		} else if err = change.Apply(); err != nil {
 			break
 		}
-		report.Files = append(report.Files, file)
+		if !change.None() {
+			report.Files = append(report.Files, file)
+		}
 	}
 	if err != nil {
 		report.Error = err.Error()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -26,12 +27,14 @@ type fileReport struct {
 	Path   string `json:"path"`
 	Action string `json:"action"`
 	Backup string `json:"backup,omitempty"`
+	// Switch is what install switches on in the host, and uninstall off again.
+	Switch string `json:"switch,omitempty"`
 	Diff   string `json:"diff,omitempty"`
 }
 
 // diffOf leaves out the extension's source, and all context: the lines around ours may hold keys.
 func diffOf(change install.Change) string {
-	if filepath.Ext(change.Path) == ".js" {
+	if slices.Contains([]string{".js", ".mjs"}, filepath.Ext(change.Path)) {
 		return ""
 	}
 	old := string(change.Old)
@@ -39,7 +42,7 @@ func diffOf(change install.Change) string {
 	return diff
 }
 
-type setupWords struct{ done, already, next string }
+type setupWords struct{ done, switched, already, next string }
 
 // printSetup prints the reports, and then fails if one of them did.
 func (a *app) printSetup(reports []setupReport, words setupWords, dryRun bool) error {
@@ -66,6 +69,9 @@ func (a *app) printSetup(reports []setupReport, words setupWords, dryRun bool) e
 			fmt.Fprintf(&text, "  "+tense+" %s", file.Action, file.Path)
 			if file.Backup != "" {
 				fmt.Fprintf(&text, "\n    backup: %s", filepath.Base(file.Backup))
+			}
+			if file.Switch != "" {
+				fmt.Fprintf(&text, "\n    switches %s: %s", words.switched, file.Switch)
 			}
 			text.WriteString("\n" + file.Diff)
 		}

@@ -73,7 +73,7 @@ func plan(h Host, binary string, edit func(setup.File, string) (Change, error)) 
 		if err != nil {
 			return nil, err
 		}
-		if !change.None() {
+		if !change.Idle() {
 			changes = append(changes, change)
 		}
 	}

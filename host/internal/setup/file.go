@@ -11,11 +11,13 @@ import (
 
 	"github.com/google/renameio/v2"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
 const (
 	backupSuffix = ".bedsit-backup"
+	recordSuffix = ".bedsit-switched"
 	bom          = "\uFEFF"
 )
 
@@ -33,8 +35,14 @@ type File struct {
 	// Remove takes them out again. It is told the running binary, so that it
 	// knows them even when that is not called bedsit.
 	Remove func(binary string) Edit
-	// Binary returns the binary that our entries in text run, or "".
+	// Binary returns the binary that our entries in text run, or "". It is nil if they run none.
 	Binary func(text []byte, running string) string
+	// SwitchesOn, if set, is what our entries change in the host besides adding
+	// bedsit. Install tells the person, after the words "switches on:".
+	SwitchesOn string
+
+	// former, if set, returns the text of the record that Remove needs to restore the person's value.
+	former func(text []byte) []byte
 }
 
 // Change is what installing or uninstalling does to one file.
@@ -44,7 +52,11 @@ type Change struct {
 	Old, New []byte
 	// Backup is where Old is copied first, or "".
 	Backup string
+	// Switch is what the change switches on or, if it uninstalls, off again.
+	Switch string
 
+	record      []byte // written first, for the uninstall
+	spentRecord bool   // the record is removed afterwards
 	target      string // Path with its links followed
 	spentBackup string // removed afterwards, since New restores it
 }
@@ -57,8 +69,15 @@ func (c Change) None() bool {
 // Install works out how to put our entries into the file. It writes nothing.
 func (f File) Install(binary string) (Change, error) {
 	c, err := f.change(f.Add(binary))
-	if err != nil || c.Old == nil || c.None() {
+	if err != nil || c.None() {
 		return c, err
+	}
+	c.Switch = f.SwitchesOn
+	if f.former != nil {
+		c.record = f.former(c.Old)
+	}
+	if c.Old == nil {
+		return c, nil
 	}
 	theirs, err := f.Remove(binary)(c.Old)
 	if err != nil {
@@ -77,12 +96,14 @@ func (f File) Install(binary string) (Change, error) {
 // goes if we made it. It writes nothing.
 func (f File) Uninstall(binary string) (Change, error) {
 	c, err := f.change(f.Remove(binary))
-	if err != nil && c.Old != nil && !bytes.Contains(c.Old, []byte(hook.ServerName)) {
+	c.spentRecord = f.former != nil && files.Exists(f.Path+recordSuffix)
+	if err != nil && c.Old != nil && !c.spentRecord && !bytes.Contains(c.Old, []byte(hook.ServerName)) {
 		return Change{Path: f.Path}, nil // broken, but with nothing of ours in it
 	}
 	if err != nil || c.None() {
 		return c, err
 	}
+	c.Switch = f.SwitchesOn
 	original, err := read(f.Path + backupSuffix)
 	if err != nil {
 		return c, err
@@ -128,8 +149,25 @@ func (f File) refuse(cause error) error {
 
 // Apply makes the change. The file is replaced in one step and keeps its mode.
 func (c Change) Apply() error {
-	if c.None() {
-		return nil
+	if !c.None() {
+		if err := c.replace(); err != nil {
+			return err
+		}
+	}
+	if c.spentRecord {
+		return os.Remove(c.Path + recordSuffix)
+	}
+	return nil
+}
+
+// Idle reports whether Apply has nothing to do, in the file or beside it.
+func (c Change) Idle() bool { return c.None() && !c.spentRecord }
+
+func (c Change) replace() error {
+	if c.record != nil {
+		if err := writeFile(c.Path+recordSuffix, c.record); err != nil {
+			return fmt.Errorf("cannot note the present setting of %s: %w", c.Path, err)
+		}
 	}
 	if c.Backup != "" {
 		if err := renameio.WriteFile(c.Backup, c.Old, 0o600); err != nil {
@@ -153,11 +191,15 @@ func (c Change) write() error {
 	if c.New == nil {
 		return os.Remove(c.Path)
 	}
-	dir := filepath.Dir(c.target)
+	return writeFile(c.target, c.New)
+}
+
+func writeFile(path string, text []byte) error {
+	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	return renameio.WriteFile(c.target, c.New, 0o600, renameio.WithTempDir(dir))
+	return renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(dir))
 }
 
 // read returns a file's text, or nil if there is no such file.

@@ -21,11 +21,17 @@ type JSON struct {
 	newline string
 }
 
-// EditJSON makes an Edit of a function that changes the parsed file.
-func EditJSON(change func(*JSON) error) Edit {
+// EditJSON is [Syntax.Edit] for a file of plain JSON.
+func EditJSON(change func(*JSON) error) Edit { return Plain.Edit(change) }
+
+// Edit makes an Edit of a function that changes the parsed file.
+func (s Syntax) Edit(change func(*JSON) error) Edit {
 	return keepBOM(func(text []byte) ([]byte, error) {
 		doc, err := parseJSON(text)
 		if err != nil {
+			return nil, err
+		}
+		if err := s.check(doc.root); err != nil {
 			return nil, err
 		}
 		before := doc.root.Pack()
@@ -46,12 +52,11 @@ func parseJSON(text []byte) (*JSON, error) {
 		text = []byte("{}\n")
 	}
 	var err error
-	if doc.root, err = hujson.Parse(text); err != nil {
+	// The parser wants a line break after a comment on the last line.
+	if doc.root, err = hujson.Parse(append(slices.Clip(text), '\n')); err != nil {
 		return nil, fmt.Errorf("not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
-	if !doc.root.IsStandard() {
-		return nil, errors.New("not valid JSON: it has a comment or a trailing comma, so the host does not load it either")
-	}
+	doc.root.AfterExtra = bytes.TrimSuffix(doc.root.AfterExtra, []byte("\n"))
 	top, ok := doc.root.Value.(*hujson.Object)
 	if !ok {
 		return nil, errors.New("not a JSON object")
@@ -60,7 +65,8 @@ func parseJSON(text []byte) (*JSON, error) {
 		space := top.Members[0].Name.BeforeExtra
 		i := bytes.LastIndexByte(space, '\n')
 		if i >= 0 {
-			doc.indent = string(space[i+1:])
+			line := space[i+1:]
+			doc.indent = string(line[:len(line)-len(bytes.TrimLeft(line, " \t"))])
 		} else {
 			doc.indent, doc.newline = "", "" // a file on one line stays on one line
 		}
@@ -82,15 +88,20 @@ func (d *JSON) Merge(path Path, fields any) error {
 	}
 	object, _ := readJSON(text).root.Value.(*hujson.Object)
 	for _, field := range object.Members {
-		v, err := d.reach(path.with(decode[string](field.Name.Value)))
-		if err != nil {
-			return err
-		}
-		if err := d.replace(v, len(path)+1, decode[any](field.Value.Value)); err != nil {
+		if err := d.Set(path.with(decode[string](field.Name.Value)), decode[any](field.Value.Value)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Set writes value at path, and makes the objects that lead there.
+func (d *JSON) Set(path Path, value any) error {
+	v, err := d.reach(path)
+	if err != nil {
+		return err
+	}
+	return d.replace(v, len(path), value)
 }
 
 // Delete removes the value at path, and the objects that this leaves empty.
@@ -107,8 +118,8 @@ func (d *JSON) Delete(path Path) {
 	if i < 0 {
 		return
 	}
-	object.Members = slices.Delete(object.Members, i, i+1)
-	if len(object.Members) == 0 {
+	removeMember(object, i)
+	if len(object.Members) == 0 && !hasComment(object.AfterExtra) {
 		object.AfterExtra = nil
 		d.Delete(parent)
 	}
@@ -160,10 +171,10 @@ func (d *JSON) reach(path Path) (*hujson.Value, error) {
 		i := memberIndex(object, key)
 		if i < 0 {
 			i = len(object.Members)
-			if i == 0 {
+			if i == 0 && !hasComment(object.AfterExtra) {
 				object.AfterExtra = d.lineAt(depth)
 			}
-			object.Members = append(object.Members, hujson.ObjectMember{
+			appendMember(object, hujson.ObjectMember{
 				Name:  hujson.Value{BeforeExtra: d.lineAt(depth + 1), Value: hujson.String(key)},
 				Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: hujson.Literal("null")},
 			})
@@ -193,13 +204,13 @@ func (d *JSON) list(path Path) (*hujson.Array, error) {
 func (d *JSON) push(list *hujson.Array, depth int, value any) error {
 	element := hujson.Value{BeforeExtra: d.lineAt(depth + 1)}
 	n := len(list.Elements)
-	if n == 0 {
+	if n == 0 && !hasComment(list.AfterExtra) {
 		list.AfterExtra = d.lineAt(depth)
-	} else if !bytes.Contains(list.Elements[n-1].BeforeExtra, []byte("\n")) {
+	} else if n > 0 && !bytes.Contains(list.Elements[n-1].BeforeExtra, []byte("\n")) {
 		element.BeforeExtra = hujson.Extra(" ")
 	}
 	err := d.replace(&element, depth+1, value)
-	list.Elements = append(list.Elements, element)
+	appendElement(list, element)
 	return err
 }
 
@@ -229,11 +240,15 @@ func (d *JSON) lineAt(depth int) hujson.Extra {
 	return hujson.Extra(d.newline + strings.Repeat(d.indent, depth))
 }
 
-// drop removes the matching elements and reports whether that emptied the list.
+// drop removes the matching elements and reports whether that left nothing in the list, not even a comment.
 func drop(list *hujson.Array, match func(hujson.Value) bool) (emptied bool) {
 	had := len(list.Elements)
-	list.Elements = slices.DeleteFunc(list.Elements, match)
-	return had > 0 && len(list.Elements) == 0
+	for i := had - 1; i >= 0; i-- {
+		if match(list.Elements[i]) {
+			removeElement(list, i)
+		}
+	}
+	return had > 0 && len(list.Elements) == 0 && !hasComment(list.AfterExtra)
 }
 
 func isOneOf(items ...string) func(hujson.Value) bool {
@@ -267,7 +282,9 @@ func memberIndex(object *hujson.Object, key string) int {
 // decode reads as much of v as fits a T.
 func decode[T any](v hujson.ValueTrimmed) (value T) {
 	if v != nil {
-		_ = json.Unmarshal(hujson.Value{Value: v}.Pack(), &value) // another program's entry need not fit
+		plain := hujson.Value{Value: v}.Clone()
+		plain.Standardize()
+		_ = json.Unmarshal(plain.Pack(), &value) // another program's entry need not fit
 	}
 	return value
 }

@@ -54,9 +54,16 @@ func (h Host) Inspect(running string) State {
 			state.Problems = append(state.Problems, Problem{err.Error(), "mend the file, then " + reinstall})
 			continue
 		}
+		lack := Problem{fmt.Sprintf("%s lacks bedsit's %s", f.Path, f.Holds), reinstall}
+		if f.Binary == nil {
+			if !c.None() {
+				missing = append(missing, lack)
+			}
+			continue
+		}
 		binary := f.Binary(c.Old, running)
 		if binary == "" {
-			missing = append(missing, Problem{fmt.Sprintf("%s lacks bedsit's %s", f.Path, f.Holds), reinstall})
+			missing = append(missing, lack)
 			continue
 		}
 		if state.Binary == "" || state.Binary == running {
