@@ -119,6 +119,9 @@ func (tx *Tx) Aside(f func()) {
 // Synced reports whether the batch has written anything that it will sync.
 func (tx *Tx) Synced() bool { return tx.urgent }
 
+// Err returns the error that has failed the batch, or nil.
+func (tx *Tx) Err() error { return tx.err }
+
 // Fail fails the batch with err, unless that is nil.
 func (tx *Tx) Fail(err error) {
 	if tx.err == nil {
