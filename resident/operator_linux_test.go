@@ -43,22 +43,44 @@ func awaitLine(r *rig.Rig, path string) (text string) {
 	return text
 }
 
-func wantShell(t *testing.T, output, why string) {
+func wantShell(t testing.TB, output, why string) {
 	t.Helper()
 	if !strings.Contains(output, "may only read and run tests") || !strings.Contains(output, why) {
 		t.Errorf("wanted the refusal of an agent's shell for %q, got %q", why, output)
 	}
 }
 
+// leaveJob starts an agent below script, as a person's script would, and has
+// it leave a job behind that tries to send. The script itself stays the operator.
+func leaveJob(r *rig.Rig, script *rig.Agent) {
+	a := script.Below() // nothing in its environment marks it
+	rig.Must(r.T, a.Start(fake.Command{Role: "planner", Session: "A"}))
+	job := fmt.Sprintf(`sleep 0.05; (until test -e go; do sleep 0.02; done; %s send planner hi) >out 2>&1 &`, r.Binary)
+	a.Play(fake.Command{Do: fake.DoRun, Argv: []string{"/bin/sh", "-c", job}})
+	rig.Must(r.T, os.WriteFile(filepath.Join(r.Dir, "go"), nil, 0o600))
+	wantShell(r.T, awaitLine(r, filepath.Join(r.Dir, "out")), "left in the background")
+	if ran := script.Shell("send", "planner", "The operator shares that process group."); ran.Code != 0 {
+		r.T.Errorf("the script was refused: %+v", ran)
+	}
+}
+
 func TestAJobLeftInTheBackgroundIsNotTheOperator(t *testing.T) {
 	onEachSystem(t, func(t *testing.T, r *rig.Rig) {
-		a := r.Resident("planner") // nothing in its environment marks it
-		job := fmt.Sprintf(`sleep 0.05; (until test -e go; do sleep 0.02; done; %s send planner hi) >out 2>&1 &`, r.Binary)
-		a.Play(fake.Command{Do: fake.DoRun, Argv: []string{"/bin/sh", "-c", job}})
-		rig.Must(t, os.WriteFile(filepath.Join(r.Dir, "go"), nil, 0o600))
-		wantShell(t, awaitLine(r, filepath.Join(r.Dir, "out")), "left in the background")
-		r.OK("send", "planner", "The operator shares that process group.")
+		script := r.Command("fake-host")
+		script.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as in a terminal
+		leaveJob(r, r.HostFrom(script))
 	})
+}
+
+func TestAJobThatAContainersFirstProcessAdoptsIsNotTheOperator(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	// The shell is the first process. timeout gives the script a group of its own in the same session, as an init does.
+	first := r.Command()
+	first.Args = []string{"sh", "-c", `"$0" up >/dev/null; timeout 60 "$0" fake-host; exit`, r.Binary}
+	script := r.HostFrom(contained(t, first))
+	defer script.Shell("down") // nobody outside may
+	leaveJob(r, script)
 }
 
 // newTerminal returns the program's end of a pseudo-terminal.

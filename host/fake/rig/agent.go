@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"errors"
+	"os/exec"
 
 	"github.com/google/uuid"
 
@@ -21,7 +22,13 @@ type Agent struct {
 // Host starts a fake host with no session yet. It is killed when the test ends.
 func (r *Rig) Host() *Agent {
 	r.T.Helper()
-	cmd, log := r.Command("fake-host"), r.logFile()
+	return r.HostFrom(r.Command("fake-host"))
+}
+
+// HostFrom is [Rig.Host] for a command of the test's own that runs `bedsit fake-host`.
+func (r *Rig) HostFrom(cmd *exec.Cmd) *Agent {
+	r.T.Helper()
+	log := r.logFile()
 	defer log.Close()
 	cmd.Stderr = log
 	h, err := fake.Start(cmd)

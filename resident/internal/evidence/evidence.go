@@ -98,12 +98,21 @@ func (m markReader) isHost(p peer.Info) bool {
 	})
 }
 
+// adopted reports whether a job's parent cannot be the process that started it.
+// In a container, the first process adopts jobs from inside their own session.
+func adopted(job, parent peer.Info) bool {
+	if parent.Session != job.Session {
+		return job.PID != job.Session
+	}
+	return parent.PID == 1 && parent.Group != job.Group && job.PID != job.Group
+}
+
 // PossibleParents is for a job that was left in the background by a shell which has
-// ended, so that its parent is now outside its session. It returns the leader of
-// that session and the older processes of its group. For any other command it returns none.
+// ended. It returns the leader of the job's session and the older processes
+// of its group. For any other command it returns none.
 func PossibleParents(ancestry []peer.Info) (parents []claim.Process) {
 	for i, job := range ancestry[:len(ancestry)-1] {
-		if job.PID == job.Session || ancestry[i+1].Session == job.Session {
+		if !adopted(job, ancestry[i+1]) {
 			continue
 		}
 		all, _ := peer.List() // without it there is no such evidence
