@@ -47,6 +47,20 @@ const (
 	InteractionEscalationDenied Code = "interaction_mode_escalation_denied"
 )
 
+// Codes of work across machines.
+const (
+	NotJoined              Code = "not_joined"
+	UnknownMachine         Code = "unknown_machine"
+	MachineDenied          Code = "machine_denied"
+	CodeMachineUnreachable Code = "machine_unreachable"
+	InviteInvalid          Code = "invite_invalid"
+	HubMismatch            Code = "hub_mismatch"
+	MachineInUse           Code = "machine_in_use"
+	MachineForked          Code = "machine_forked"
+	MachineTooOld          Code = "machine_too_old"
+	CommitNotFound         Code = "commit_not_found"
+)
+
 // Error is a refusal. Its message is written for a person or a model to act on.
 type Error struct {
 	Code    Code   `json:"code"`

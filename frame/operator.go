@@ -22,6 +22,10 @@ type RoleInfo struct {
 	Attention string `json:"attention,omitempty"`
 	// Unreadable is why its adapter cannot read the host's modes, if it cannot.
 	Unreadable string `json:"unreadable,omitempty"`
+	// Machine is set for a role on another machine, and Role is then its address, role@machine.
+	Machine string `json:"machine,omitempty"`
+	// LastSeen is set while that machine is unreachable. The rest is as it was then.
+	LastSeen string `json:"last_seen,omitempty"`
 }
 
 // TaskInfo describes a task that has not ended.
@@ -57,6 +61,8 @@ type Overview struct {
 	Lanes  []LaneStatus `json:"lanes,omitempty"`
 	// Landings are the merge queue, in order.
 	Landings []OpenLanding `json:"landings,omitempty"`
+	// Machines is set once this machine has joined a hub.
+	Machines *Machines `json:"machines,omitempty"`
 }
 
 // Revision rises whenever the [Overview] may have changed. It starts afresh with each sidecar.
