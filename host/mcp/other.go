@@ -30,5 +30,3 @@ func (otherClient) Environ() []string { return os.Environ() }
 
 // AddedArgs implements [hook.ArgAdder]. Gemini CLI and the programs made from it add this one.
 func (otherClient) AddedArgs() []string { return []string{"wait_for_previous"} }
-
-func withoutClientArgs(args json.RawMessage) json.RawMessage { return args }

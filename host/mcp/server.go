@@ -200,7 +200,7 @@ func (s *server) run(ctx context.Context, request *sdk.CallToolRequest) (string,
 	}
 	defer context.AfterFunc(lasts, cancel)()
 	return s.link.Call(ctx, hook.ToolRequest{
-		Tool: request.Params.Name, Args: withoutClientArgs(request.Params.Arguments), Meta: meta,
+		Tool: request.Params.Name, Args: request.Params.Arguments, Meta: meta,
 		Progress: progress(ctx, request), Confirm: s.confirmer(request.Session, meta),
 	})
 }
