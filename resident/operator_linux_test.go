@@ -50,37 +50,37 @@ func wantShell(t testing.TB, output, why string) {
 	}
 }
 
-// leaveJob starts an agent below script, as a person's script would, and has
-// it leave a job behind that tries to send. The script itself stays the operator.
-func leaveJob(r *rig.Rig, script *rig.Agent) {
-	a := script.Below() // nothing in its environment marks it
+// wantJobRefused has an agent, which nothing in its environment marks, leave a job behind that tries to send.
+func wantJobRefused(r *rig.Rig, a *rig.Agent) {
 	rig.Must(r.T, a.Start(fake.Command{Role: "planner", Session: "A"}))
 	job := fmt.Sprintf(`sleep 0.05; (until test -e go; do sleep 0.02; done; %s send planner hi) >out 2>&1 &`, r.Binary)
 	a.Play(fake.Command{Do: fake.DoRun, Argv: []string{"/bin/sh", "-c", job}})
 	rig.Must(r.T, os.WriteFile(filepath.Join(r.Dir, "go"), nil, 0o600))
 	wantShell(r.T, awaitLine(r, filepath.Join(r.Dir, "out")), "left in the background")
-	if ran := script.Shell("send", "planner", "The operator shares that process group."); ran.Code != 0 {
-		r.T.Errorf("the script was refused: %+v", ran)
-	}
 }
 
 func TestAJobLeftInTheBackgroundIsNotTheOperator(t *testing.T) {
 	onEachSystem(t, func(t *testing.T, r *rig.Rig) {
-		script := r.Command("fake-host")
-		script.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as in a terminal
-		leaveJob(r, r.HostFrom(script))
+		cmd := r.Command("fake-host")
+		cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // as in a terminal
+		script := r.HostFrom(cmd)
+		wantJobRefused(r, script.Below())
+		if ran := script.Shell("send", "planner", "hi"); ran.Code != 0 {
+			t.Errorf("the person's script, which shares that process group, was refused: %+v", ran)
+		}
 	})
 }
 
 func TestAJobThatAContainersFirstProcessAdoptsIsNotTheOperator(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
-	// The shell is the first process. timeout gives the script a group of its own in the same session, as an init does.
+	// The shell is the first process. timeout gives the agent a group of its own in the same session, as an init does.
 	first := r.Command()
 	first.Args = []string{"sh", "-c", `"$0" up >/dev/null; timeout 60 "$0" fake-host; exit`, r.Binary}
-	script := r.HostFrom(contained(t, first))
-	defer script.Shell("down") // nobody outside may
-	leaveJob(r, script)
+	a := r.HostFrom(contained(t, first))
+	wantJobRefused(r, a)
+	a.Kill()
+	r.Eventually("the container has ended", func() bool { return !strings.Contains(r.Run("down").Stderr, "pid namespaces") })
 }
 
 // newTerminal returns the program's end of a pseudo-terminal.
