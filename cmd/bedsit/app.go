@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"text/tabwriter"
 	"time"
 	"unicode"
 
@@ -150,22 +149,4 @@ func writeJSON(w io.Writer, data any) error {
 	}
 	_, err := io.WriteString(w, line)
 	return err
-}
-
-// table lines up rows in columns. Each cell becomes one printable line.
-func table(rows [][]string) string {
-	var out strings.Builder
-	w := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
-	for _, row := range rows {
-		for i, cell := range row {
-			row[i] = safetext.Excerpt(cell, 400)
-		}
-		fmt.Fprintln(w, strings.Join(row, "\t"))
-	}
-	w.Flush()
-	var trimmed strings.Builder
-	for line := range strings.Lines(out.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return trimmed.String()
 }

@@ -21,10 +21,10 @@ func backupCommands(a *app) []*cobra.Command {
 		Use: "backup FILE", Short: "Copy the ledger to a new file, even while agents work", Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, files []string) error { return a.backup(files[0]) },
 	}, {
-		Use: "restore FILE", Short: "Put a backup in the ledger's place, and keep the ledger that was there", Args: cobra.ExactArgs(1),
+		Use: "restore FILE", Short: "Replace the ledger with a backup, and keep the old one", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, files []string) error { return a.restore(cmd.Context(), files[0]) },
 	}, {
-		Use: "salvage", Short: "Save all that can be read of a damaged ledger, and keep the original", Args: cobra.NoArgs,
+		Use: "salvage", Short: "Recover a damaged ledger, and keep the original", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.salvage(cmd.Context()) },
 	}}
 }

@@ -30,7 +30,7 @@ func cleanupCommands(a *app) []*cobra.Command {
 		},
 	}
 	gc := &cobra.Command{
-		Use: "gc", Short: "Remove the scratch, logs and finished history of sessions that ended long ago", Args: cobra.NoArgs,
+		Use: "gc", Short: "Remove the scratch, logs and history of long-ended sessions", Args: cobra.NoArgs,
 		Long:    "Moves the scratch and logs of sessions that ended long ago to the trash, and deletes finished\nhistory. Unread mail and the files that it names, open tasks, worktrees, repositories with\nunsaved work and the scratch of live sessions stay.",
 		Example: "  bedsit gc --older-than 7d --dry-run",
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
@@ -74,9 +74,9 @@ func (a *app) cleanUp(ctx context.Context, args frame.Cleanup) error {
 
 func cleanedText(c frame.Cleaned, role string) string {
 	const shown = 20
-	var largest [][]string
+	largest := [][]string{{"SIZE", "ROLE", "PATH"}}
 	for _, item := range c.Items[:min(len(c.Items), shown)] {
-		largest = append(largest, []string{sizeText(item.Bytes), cmp.Or(item.Role, "-"), item.Path})
+		largest = append(largest, []string{sizeText(item.Bytes), cmp.Or(item.Role, "-"), shortPath(item.Path)})
 	}
 	text := table(largest)
 	if len(c.Items) > shown {

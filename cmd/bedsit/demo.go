@@ -22,7 +22,7 @@ import (
 func demoCommand(a *app) *cobra.Command {
 	return &cobra.Command{
 		Use:   "demo",
-		Short: "Watch the real sidecar with fake agents; needs no agent, key or network",
+		Short: "Watch fake agents use bedsit; needs no agent, key or network",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context()) },
 	}

@@ -17,7 +17,7 @@ func eventsCommand(a *app) *cobra.Command {
 	var query frame.EventsQuery
 	cmd := &cobra.Command{
 		Use:   "events",
-		Short: "List what has happened: claims, mail, approvals, launches, tests and landings",
+		Short: "List what has happened, such as launches, tests and landings",
 		Long: "Lists the latest events, oldest first; ! marks those that needed you. With --json it prints a list,\n" +
 			"or with --follow one event a line. An event of the kind \"skipped\" stands wherever some are missing.",
 		Args: cobra.NoArgs,
@@ -98,5 +98,5 @@ func (a *app) printEvent(e frame.Event) error {
 	if e.NeedsYou {
 		mark = "!"
 	}
-	return a.print(e, at.Local().Format("Jan _2 15:04:05 ")+mark+" "+e.String())
+	return a.print(e, fit(at.Local().Format("Jan _2 15:04:05 ")+mark+" "+e.String()))
 }

@@ -16,7 +16,7 @@ func landCommand(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeLand, NoWait: true}
 	var squash, rebase bool
 	cmd := &cobra.Command{
-		Use: "land [WORKTREE...]", Short: "Merge worktrees into their target if the tests pass, and remove them",
+		Use: "land [WORKTREE...]", Short: "Merge worktrees if the tests pass, and remove them",
 		Long: "Commits what is left in each WORKTREE, which is a path, a branch or a role, merges it with its target, and\n" +
 			"runs the whole suite. Only if that passes does it move the target, stop the launched agent and remove\n" +
 			"the worktree. A conflict or a failure goes back to the live worker as a task.\n" +

@@ -71,8 +71,8 @@ func rootCommand(a *app) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bedsit",
 		Short: "Mail, tasks, launches, worktrees and a test lane for coding agents",
-		Long: "bedsit gives each coding agent's process one resident, never a subagent, and lets\n" +
-			"residents pass work to each other. Start with `bedsit demo`, then `bedsit install`.",
+		Long: "bedsit lets coding agents send each other tasks, work in worktrees of their own,\n" +
+			"and land tested work. Start with `bedsit demo`, and then run `bedsit install`.",
 		Version:       frame.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
@@ -107,5 +107,7 @@ func rootCommand(a *app) *cobra.Command {
 			}
 		}
 	}
+	root.SetHelpFunc(printHelp)
+	a.addCompletions(root)
 	return root
 }

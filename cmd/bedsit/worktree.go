@@ -14,7 +14,7 @@ import (
 
 func worktreeCommands(a *app) []*cobra.Command {
 	cmd := &cobra.Command{
-		Use: "worktree", Short: "Add, review, commit, merge and remove git worktrees without losing work", Args: cobra.NoArgs,
+		Use: "worktree", Short: "Add, review, merge and remove git worktrees without losing work", Args: cobra.NoArgs,
 		Long: "Manages git worktrees without losing work. A WORKTREE is a path, a branch or a role, and by default the one\nthat you are in. To merge only what passes the tests, use `bedsit land`.",
 		RunE: func(*cobra.Command, []string) error {
 			return usagef("say what to do: add, ls, diff, commit, sync, merge, rm or prune")
@@ -81,9 +81,9 @@ func worktreeList(a *app) *cobra.Command {
 			rows := [][]string{{"BRANCH", "STATE", "MERGES INTO", "OWNER", "INSIDE", "WORK", "PATH"}}
 			for _, w := range result.Data {
 				rows = append(rows, []string{cmp.Or(w.Branch, "(detached)"), stateOf(w), cmp.Or(w.MergeTarget, "-"),
-					cmp.Or(w.Owner, "-"), cmp.Or(strings.Join(w.Residents, ","), "-"), workOf(w), w.Path})
+					cmp.Or(w.Owner, "-"), cmp.Or(strings.Join(w.Residents, ", "), "-"), workOf(w), shortPath(w.Path)})
 			}
-			return a.print(result.Data, table(rows)+overlapsOf(result.Data))
+			return a.print(result.Data, table(rows)+fit(overlapsOf(result.Data)))
 		},
 	}
 	cmd.Flags().BoolVar(&args.All, "all", false, "list the worktrees that bedsit made in every repository")
@@ -119,7 +119,7 @@ func overlapsOf(list []frame.Worktree) (text string) {
 func worktreeDiff(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeDiff}
 	cmd := &cobra.Command{
-		Use: "diff [WORKTREE]", Short: "Show a worktree's work against its merge base, uncommitted files included", Args: cobra.MaximumNArgs(1),
+		Use: "diff [WORKTREE]", Short: "Show a worktree's work, uncommitted files included", Args: cobra.MaximumNArgs(1),
 		RunE: runWorktree[frame.WorktreeChanges](a, &args),
 	}
 	cmd.Flags().StringVar(&args.Into, "into", "", "compare with this `BRANCH` instead of its target")
@@ -140,7 +140,8 @@ func worktreeCommit(a *app) *cobra.Command {
 func worktreeSync(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeSync}
 	cmd := &cobra.Command{
-		Use: "sync [WORKTREE]", Short: "Bring the target branch into a worktree; a conflict leaves markers, and exits 1", Args: cobra.MaximumNArgs(1),
+		Use: "sync [WORKTREE]", Short: "Merge the target branch into a worktree", Args: cobra.MaximumNArgs(1),
+		Long: "Merge the target branch into a worktree. A conflict leaves markers in the files, and exits with 1.",
 		RunE: func(cmd *cobra.Command, words []string) error {
 			args.Path = strings.Join(words, "")
 			result, err := callTool[frame.WorktreeSynced](cmd.Context(), a, frame.ToolWorktree, args, showProgress)
@@ -161,7 +162,7 @@ func worktreeSync(a *app) *cobra.Command {
 func worktreeMerge(a *app) *cobra.Command {
 	args := frame.WorktreeArgs{Action: frame.WorktreeMerge}
 	cmd := &cobra.Command{
-		Use: "merge [WORKTREE]", Short: "Merge a worktree's branch with no tests; a conflict changes nothing", Args: cobra.MaximumNArgs(1),
+		Use: "merge [WORKTREE]", Short: "Merge a worktree's branch untested; a conflict changes nothing", Args: cobra.MaximumNArgs(1),
 		RunE: runWorktree[frame.WorktreeMerged](a, &args),
 	}
 	cmd.Flags().StringVar(&args.Into, "into", "", "merge into this `BRANCH` instead of the one it started from")
