@@ -12,6 +12,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/land"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
+	"github.com/bedsit-dev/bedsit/resident/internal/link"
 	"github.com/bedsit-dev/bedsit/resident/internal/machines"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 	"github.com/bedsit-dev/bedsit/resident/internal/onlyne"
@@ -27,7 +28,8 @@ func (s *sidecar) addFeatures() {
 	s.projects = project.Register(s.Sidecar)
 	s.roles = roles.Register(s.Sidecar, s.projects)
 	queue := approvals.Register(s.Sidecar, s.roles, s.projects)
-	machines.Register(s.Sidecar)
+	members := machines.Register(s.Sidecar)
+	link.Register(s.Sidecar, members)
 	s.mail = mail.Register(s.Sidecar, s.roles, s.projects, queue)
 	events.Register(s.Sidecar, s.mail.Store)
 	onlyne.Register(s.Sidecar, s.roles, s.mail)

@@ -58,6 +58,7 @@ func Declare[T any](s *Links, name string, h Handlers[T]) Kind[T] {
 // Append stores a record for a machine with the rest of the transaction, and
 // returns its number for [Links.Where]. ref is a short name of the caller's
 // choice, such as a message's id, by which it later hears of the record.
+// A record without one, such as a receipt, is not shown as mail that waits.
 //
 // Call [Links.Check] before accepting new work. Append itself never refuses:
 // it drops a record for a machine that is no longer a member, and returns 0.

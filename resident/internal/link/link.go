@@ -8,6 +8,7 @@ package link
 import (
 	"bytes"
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -55,6 +56,7 @@ func Register(sidecar *core.Sidecar, members *machines.Feature) *Links {
 	members.Connected.Subscribe(s.connected)
 	members.Disconnected.Subscribe(s.disconnected)
 	members.MemberGone.Subscribe(s.memberGone)
+	members.Describing.Subscribe(s.describe)
 	members.Receive, members.Backlog, members.Probe, members.Drain = s.receive, s.backlog, s.probe, s.drain
 	return s
 }
@@ -64,6 +66,11 @@ func Register(sidecar *core.Sidecar, members *machines.Feature) *Links {
 func (s *Links) Check(machine string) error {
 	_, err := s.machines.Peer(machine)
 	return err
+}
+
+// describe lists the kinds of record on this machine's card.
+func (s *Links) describe(_ *ledger.Tx, card *frame.Card) {
+	card.Features = append(card.Features, slices.Sorted(maps.Keys(s.kinds))...)
 }
 
 func (s *Links) load(tx *ledger.Tx, _ struct{}) {

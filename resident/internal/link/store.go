@@ -8,6 +8,7 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/link/protocol"
 )
@@ -88,6 +89,24 @@ func (l *link) sent(tx *ledger.Tx, through int64) (sent []Sent) {
 		sent = append(sent, Sent{row.Text(0), row.Text(1)})
 	}
 	return sent
+}
+
+// backlog counts the records that have a ref, and that a machine has not acknowledged.
+func (s *Links) backlog(tx *ledger.Tx, machine string) (b frame.Backlog) {
+	l := s.links[machine]
+	if l == nil {
+		return b
+	}
+	for row := range tx.Rows(`SELECT count(*), sum(number > ?), min(ts) FROM link_records WHERE machine = ? AND ref != ''`, l.AtHub, machine) {
+		b.Count, b.Here = row.Int(0), row.Int(1)
+		if b.Count > 0 {
+			b.Oldest = time.UnixMilli(row.Int64(2))
+		}
+	}
+	if b.Here > 0 {
+		b.Why = l.trouble
+	}
+	return b
 }
 
 // keepPart stores the start of a body. Beyond the limit it only counts.
