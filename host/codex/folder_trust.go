@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
+
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
 // inheritedTrust returns arguments that have a server trust folder for one run, if the person
@@ -19,26 +19,10 @@ func inheritedTrust(folder string) []string {
 	if projects[folder].TrustLevel != "" {
 		return nil
 	}
-	checkout, main := checkoutsOf(folder)
+	checkout, main := adapter.CheckoutsOf(folder)
 	if cmp.Or(projects[checkout].TrustLevel, projects[main].TrustLevel) != "trusted" {
 		return nil
 	}
 	key, _ := json.Marshal(folder) // a JSON string is a TOML string too
 	return []string{"--config", fmt.Sprintf(`projects={%s={trust_level="trusted"}}`, key)}
-}
-
-// checkoutsOf returns the checkout that folder is in and its repository's main one. Both are
-// "" unless the repository lists that checkout, since any folder can claim to belong to it.
-func checkoutsOf(folder string) (checkout, main string) {
-	top, _ := exec.Command("git", "-C", folder, "rev-parse", "--show-toplevel").Output()
-	listing, _ := exec.Command("git", "-C", folder, "worktree", "list", "--porcelain", "-z").Output()
-	for field := range strings.SplitSeq(string(listing), "\x00") {
-		if path, ok := strings.CutPrefix(field, "worktree "); ok {
-			main = cmp.Or(main, path)
-			if path+"\n" == string(top) {
-				return path, main
-			}
-		}
-	}
-	return "", ""
 }

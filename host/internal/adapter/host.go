@@ -3,6 +3,8 @@
 package adapter
 
 import (
+	"io"
+
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
@@ -31,6 +33,8 @@ type Host struct {
 	Run func(program string, args []string) (int, error)
 	// Hooks is set if it runs hooks and an MCP server. Otherwise its extension talks to the sidecar itself.
 	Hooks *Hooks
+	// RelayHook, if set, serves `bedsit hook NAME` by passing the event on to its extension.
+	RelayHook func(in io.Reader, out io.Writer) error
 }
 
 // RunCommand is the hidden command of bedsit that calls [Host.Run]: bedsit run-host NAME PROGRAM ARG...

@@ -14,7 +14,7 @@ func DescribeCall(tool string, input json.RawMessage) string {
 	if !ok {
 		return strings.TrimSpace(tool + "\n" + string(input))
 	}
-	isCommand := slices.Contains([]string{"Bash", "PowerShell", "apply_patch"}, tool)
+	isCommand := slices.Contains([]string{"Bash", "PowerShell", "apply_patch", "run_shell_command"}, tool)
 	head := tool
 	var short, long []string
 	for _, f := range fields {

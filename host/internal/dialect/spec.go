@@ -18,10 +18,12 @@ type Spec struct {
 
 // Handler is the command that a host runs for an event.
 type Handler struct {
-	Type    string `json:"type"`
+	Type string `json:"type"`
+	// Name is what Gemini CLI shows while the command runs.
+	Name    string `json:"name,omitempty"`
 	Command string `json:"command"`
 	// Args makes Claude Code run Command without a shell.
 	Args []string `json:"args,omitempty"`
-	// Timeout is in seconds.
+	// Timeout is in seconds, or in milliseconds for Gemini CLI.
 	Timeout int `json:"timeout"`
 }

@@ -64,6 +64,12 @@ type ArgAdder interface {
 	AddedArgs() []string
 }
 
+// Sleeper is an [Adapter] for a host in which nothing outside can start a turn.
+type Sleeper interface {
+	// WhyUnwakeable is told to those who write to its idle session.
+	WhyUnwakeable() string
+}
+
 // Interrupter is an [Adapter] for a host in which some processes can stop a turn.
 type Interrupter interface {
 	CanInterrupt() bool

@@ -31,6 +31,9 @@ const (
 	// ReplyEntry is the model's output. Only a host that writes its transcript
 	// without delay may report it, since the order of entries then counts.
 	ReplyEntry
+	// RequestEntry is input that the host takes out of the conversation again if
+	// the model's call fails. It counts only once a [ReplyEntry] follows.
+	RequestEntry
 )
 
 // Deliveries follow each message from the moment that the host is given it. A
@@ -58,6 +61,8 @@ type handed struct {
 	// for the model, and any tool result.
 	SawInput  bool `json:"saw_input,omitempty"`
 	SawResult bool `json:"saw_result,omitempty"`
+	// Requested is true once a [RequestEntry] has held the message.
+	Requested bool `json:"requested,omitempty"`
 	// Unproven is true if the model has run since, and the transcript shows
 	// nothing at all. The message then stays owed, but this session is not given it again.
 	Unproven bool `json:"unproven,omitempty"`
@@ -79,15 +84,17 @@ func (d *Deliveries) see(e Entry) {
 	var unseen []handed
 	for _, h := range d.Handed {
 		isInput := e.Kind == ContextEntry || e.Kind == ResultEntry
+		holdsIt := strings.Contains(e.Text, frame.Mark+" "+h.ID+"]")
 		switch {
-		case isInput && strings.Contains(e.Text, frame.Mark+" "+h.ID+"]"):
+		case isInput && holdsIt, e.Kind == ReplyEntry && h.Requested:
 			d.Receipts = append(d.Receipts, h.ID)
 			d.Trouble = ""
 			delete(d.Misses, h.ID)
 		case e.Kind == ReplyEntry && h.ByTool && h.SawResult:
 			// The model has gone on without it, as when a script does not print a result.
 		default:
-			h.SawInput = h.SawInput || isInput
+			h.SawInput = h.SawInput || isInput || e.Kind == RequestEntry
+			h.Requested = h.Requested || e.Kind == RequestEntry && holdsIt
 			h.SawResult = h.SawResult || e.Kind == ResultEntry
 			unseen = append(unseen, h)
 		}

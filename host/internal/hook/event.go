@@ -49,6 +49,8 @@ type Declaration struct {
 	// Unannounced is set by a host that changes sessions without a [Start]. An event
 	// of another session than the seat's then starts that session, for this reason.
 	Unannounced frame.Reason
+	// Mute is true if the session's model would not be given what this hook says. Mail and the briefing then wait.
+	Mute bool
 	// Prompted is true if a prompt follows the start at once.
 	Prompted bool
 	// Agent is set for a subagent.

@@ -113,6 +113,10 @@ func (l *Link) sync(ctx context.Context, s *SeatState, activity frame.Activity) 
 	if l.adapter == nil {
 		activity.Unwakeable = new(ErrNoHooks.Error())
 	}
+	sleeper, sleeps := l.adapter.(Sleeper)
+	if sleeps && activity.State == frame.Idle {
+		activity.Unwakeable = new(sleeper.WhyUnwakeable())
+	}
 	if err := conn.Request(ctx, frame.OpActivity, activity, &pulled); err != nil {
 		conn.Close()
 		return nil, pulled, err

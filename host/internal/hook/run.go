@@ -142,6 +142,9 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	ctx, cancel := context.WithTimeout(context.Background(), wait)
 	defer cancel()
 	activity := s.activityAt(d.Kind, l.adapter.Limits())
+	if d.Mute {
+		activity.Pull = nil
+	}
 	if activity.Pull == nil && d.Kind != Start && d.Kind != Compacted {
 		return answer, nil, unlessRefusal(l.report(ctx, s, activity))
 	}
@@ -154,15 +157,27 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 		return answer, nil, unlessRefusal(err)
 	}
 	defer conn.Close()
+	if d.Mute {
+		return answer, nil, nil
+	}
 	for _, assign := range pulled.Mail {
 		given = append(given, assign.Envelope.ID)
 		s.Notices = append(s.Notices, notice(assign.Envelope.Kind, assign.Envelope.From.Role.Role, assign.Subject))
 	}
-	text := s.compose(d.Kind, pulled, conn.Welcome().Prose, l.adapter.Limits())
+	text := s.compose(d.Kind, pulled, l.briefing(conn), l.adapter.Limits())
 	if text != "" {
 		answer = Answer{Text: l.adapter.Defuse(text)}
 	}
 	return answer, given, exportScratch(s, conn.Welcome().Scratch)
+}
+
+// briefing returns what the model is told of its role.
+func (l *Link) briefing(conn *host.Conn) string {
+	prose := conn.Welcome().Prose
+	if _, sleeps := l.adapter.(Sleeper); sleeps {
+		return prose + "\nIn this host, mail cannot wake you once your turn has ended. While you expect a reply, a result or an approval, call the wait tool and do not end your turn."
+	}
+	return prose
 }
 
 // unlessRefusal drops a refusal, which the person is shown once and then is no news.
