@@ -59,10 +59,13 @@ func startFailure(output []byte, err error) error {
 
 // sidecarEnv leaves out the starter's identity and secrets. PATH and HOME are
 // for git, when a worktree change is finished after a crash with no caller to ask.
-// The rest is for desktop notifications.
+// The next four start the login shell of a launch from another machine. The rest is for desktop notifications.
 func sidecarEnv(place socket.Place) []string {
 	env := append(place.Environ(), frame.EnvStartedBy+"="+frame.StartedBySidecar)
-	for _, name := range []string{"PATH", "HOME", "BEDSIT_NOTIFY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY"} {
+	for _, name := range []string{
+		"PATH", "HOME", "SHELL", "USER", "LOGNAME", "LANG",
+		"BEDSIT_NOTIFY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR", "DISPLAY", "WAYLAND_DISPLAY",
+	} {
 		if value, ok := os.LookupEnv(name); ok {
 			env = append(env, name+"="+value)
 		}
