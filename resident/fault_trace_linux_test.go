@@ -89,6 +89,26 @@ func TestTheSyncComesBeforeTheAnswerAndThePush(t *testing.T) {
 	}
 }
 
+func TestTheFirstSendAfterARestWaitsForOneWriteAndOneSync(t *testing.T) {
+	r := serving(t)
+	lead := r.Resident("lead")
+	log := r.Place.Ledger() + "-wal"
+	r.Eventually("the log is emptied", func() bool { info, err := os.Stat(log); return err == nil && info.Size() == 0 })
+	lead.ExpectNo(frame.OpAssign) // a round trip, so the writer has finished with that
+	stop := traceSidecar(r, "--decode-fds=path", "-e", "trace=/write|sync")
+	lead.Send(frame.Note, frame.Operator, "after a rest")
+	lead.ExpectNo(frame.OpAssign)
+	var before []string
+	for _, c := range stop() {
+		if strings.HasPrefix(c.file, "socket:") {
+			break
+		} else if strings.HasPrefix(c.file, r.Place.Ledger()) {
+			before = append(before, c.name)
+		}
+	}
+	wantEqual(t, "calls before the answer", strings.Join(before, " "), "pwrite64 fdatasync")
+}
+
 // tracedCall is a system call on a descriptor.
 type tracedCall struct{ name, file, rest string }
 

@@ -40,11 +40,17 @@ func unsafeRune(r rune) bool {
 }
 
 // Excerpt returns the start of text as one printable line, with an ellipsis
-// if more than limit bytes had to go.
+// if more than limit bytes had to go. It shares no memory with text.
 func Excerpt(text string, limit int) string {
 	text = strings.TrimSpace(text)
 	head := Cut(text, limit)
-	line := Printable(strings.Join(strings.Fields(head), " "))
+	var words strings.Builder
+	words.Grow(len(head) + 1)
+	for word := range strings.FieldsSeq(head) {
+		words.WriteString(word)
+		words.WriteByte(' ')
+	}
+	line := Printable(strings.TrimSuffix(words.String(), " "))
 	if len(head) < len(text) {
 		line += "…"
 	}

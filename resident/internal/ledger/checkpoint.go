@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxLogPages is the length at which a busy ledger's log is folded into the main file.
-	maxLogPages = 4000
+	maxLogPages = 1000
 	// idleTime is how long after the last commit the main file is made whole by itself.
 	idleTime = time.Second
 	// busyTime is how long a statement waits for another program's lock.

@@ -52,7 +52,7 @@ func open(path string, steps []string) (*sqlite3.Conn, error) {
 			return nil, err
 		}
 	}
-	conn, err := connect(path, sqlite3.OPEN_READWRITE)
+	conn, err := connectAs(writerName(path), path, sqlite3.OPEN_READWRITE|sqlite3.OPEN_URI)
 	if err != nil {
 		return nil, err
 	}
@@ -67,8 +67,13 @@ func open(path string, steps []string) (*sqlite3.Conn, error) {
 	return conn, nil
 }
 
-// connect refuses a file without a first page: SQLite would take it for a new one, and erase its log.
 func connect(path string, flags sqlite3.OpenFlag) (*sqlite3.Conn, error) {
+	return connectAs(path, path, flags)
+}
+
+// connectAs opens path by a name that may hold options. It refuses a file
+// without a first page: SQLite would take it for a new one, and erase its log.
+func connectAs(name, path string, flags sqlite3.OpenFlag) (*sqlite3.Conn, error) {
 	switch info, err := os.Stat(path); {
 	case errors.Is(err, fs.ErrNotExist) && sizeOf(path+logSuffix) > 0:
 		return nil, fmt.Errorf("%w: the file is gone, and only its log is left", sqlite3.CORRUPT)
@@ -77,7 +82,7 @@ func connect(path string, flags sqlite3.OpenFlag) (*sqlite3.Conn, error) {
 	case info.Mode().IsRegular() && info.Size() < pageSize:
 		return nil, fmt.Errorf("%w: the file is cut to %d bytes", sqlite3.CORRUPT, info.Size())
 	}
-	conn, err := sqlite3.OpenFlags(path, flags)
+	conn, err := sqlite3.OpenFlags(name, flags)
 	if err != nil {
 		return nil, err
 	}
