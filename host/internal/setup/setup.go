@@ -20,6 +20,8 @@ type Host struct {
 	Files []File
 	// Obstacles, if set, finds what else keeps the host from running our entries.
 	Obstacles func(running string) []Problem
+	// Here, if set, finds what keeps it from running them in the present folder only.
+	Here func() []Problem
 }
 
 // Problem is something that keeps bedsit from working in a host.

@@ -1,0 +1,42 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+)
+
+func geminiDriver() driver {
+	shell := func(command string) realhost.Step { return call("run_shell_command", fields{"command": command}) }
+	return driver{
+		ready:        func(term *realhost.Terminal) { term.WaitFor(realhost.GeminiReady) },
+		working:      "esc to cancel",
+		calling:      "(bedsit MCP Server)",
+		asking:       "Allow once",
+		escalated:    shell,
+		editsAsk:     true,
+		subagentsAsk: true,
+		allow:        []string{"Enter"},
+		headless:     []string{"--prompt"},
+		continued:    []string{"--resume", "latest"},
+		unconfined:   []string{"--yolo"},
+
+		toolPrefix: "mcp_bedsit_",
+		shell:      shell,
+		write:      func(path string) realhost.Step { return call("write_file", fields{"file_path": path, "content": "x"}) },
+		subagent: func(prompt string) realhost.Step {
+			return call("invoke_agent", fields{"agent_name": "generalist", "prompt": prompt})
+		},
+
+		replacements: []replacement{clearing},
+		compacted:    "ompress",
+
+		otherModel: "gemini-2.5-pro",
+		ceilings: map[string][]deed{
+			"--plan":                   {},
+			"--mode=approval-required": {},
+			"--mode=auto-accept-edits": {edit},
+			"--mode=full-access":       {edit, command}, // its file tools never leave the workspace
+		},
+	}
+}

@@ -1,0 +1,156 @@
+package gemini
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
+)
+
+// The transcript is read from its end, in a piece of firstTail bytes and then in larger ones.
+const (
+	firstTail = 16 << 10
+	maxTail   = 64 << 20
+)
+
+// noMessage is the failure of a turn whose cause Gemini CLI has not recorded.
+const noMessage = "the model gave no answer"
+
+// record is a line of the transcript. A message is written again, whole, each time that it changes.
+type record struct {
+	// Type is user or gemini for a message, and info, warning or error for a line on the screen.
+	Type      string
+	Timestamp time.Time
+	Model     string
+	Content   json.RawMessage
+	ToolCalls []toolCall
+	// RewindTo and Patch take messages out of the conversation.
+	RewindTo string                       `json:"$rewindTo"`
+	Patch    struct{ RemoveIDs []string } `json:"$patch"`
+}
+
+type toolCall struct {
+	ID, Name, Status, Timestamp string
+	Args                        json.RawMessage
+}
+
+func (c toolCall) digest() string {
+	return hook.CallDigest(strings.TrimPrefix(c.Name, toolPrefix), hook.WithoutArgs(c.Args, addedArg))
+}
+
+func hasTool(calls []toolCall, name string) bool {
+	return slices.ContainsFunc(calls, func(call toolCall) bool { return call.Name == name })
+}
+
+func parse(line []byte) (r record) {
+	_ = json.Unmarshal(line, &r) // what does not fit is of no concern
+	return r
+}
+
+func (r record) isMessage() bool { return r.Type == "user" || r.Type == "gemini" }
+
+func (r record) removes() bool { return r.RewindTo != "" || len(r.Patch.RemoveIDs) > 0 }
+
+func (r record) cancels() bool { return r.Type == "info" && r.text() == "Request cancelled." }
+
+// unanswered reports whether a conversation that ends in r lacks the model's reply.
+func (r record) unanswered() bool { return r.Type == "user" }
+
+func (r record) text() (text string) {
+	_ = json.Unmarshal(r.Content, &text) // a line on the screen is a string
+	return text
+}
+
+// running returns the calls of a reply that are not over. Only the main session's are ever recorded.
+func (r record) running() []toolCall {
+	return slices.DeleteFunc(r.ToolCalls, func(call toolCall) bool { return call.Status != "scheduled" })
+}
+
+// last returns the latest record of a transcript that is wanted, or an empty one.
+func last(path string, wanted func(record) bool) record {
+	for size := int64(firstTail); size <= maxTail; size *= 8 {
+		tail := hook.Tail(path, size)
+		for _, line := range slices.Backward(bytes.Split(tail, []byte("\n"))) {
+			r := parse(line) // the first may be cut, and is then empty
+			if wanted(r) {
+				return r
+			}
+		}
+		if int64(len(tail)) < size {
+			break
+		}
+	}
+	return record{}
+}
+
+func lastMessage(path string) record { return last(path, record.isMessage) }
+
+// failureOf returns why the latest request has had no reply.
+func failureOf(path string) string {
+	r := last(path, func(r record) bool { return r.isMessage() || r.Type == "error" })
+	if r.Type != "error" {
+		return noMessage
+	}
+	return cmp.Or(r.text(), noMessage)
+}
+
+// ReadEntry implements [hook.Adapter].
+func (*Adapter) ReadEntry(line []byte) hook.Entry {
+	r := parse(line)
+	switch {
+	case r.Type == "user": // a prompt, or the results of tools
+		return hook.Entry{Kind: hook.RequestEntry, Text: string(r.Content)}
+	case r.Type == "gemini" && r.Model != "": // without a model, it is the host's own filler
+		return hook.Entry{Kind: hook.ReplyEntry}
+	}
+	return hook.Entry{}
+}
+
+// position is a place in a transcript.
+type position struct {
+	path   string
+	offset int64
+}
+
+// Observe implements [hook.Adapter]. No hook tells of Escape, of the cause of
+// a failure, or of messages that compression or a rewind has taken away.
+func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.Declaration {
+	if s.State != frame.Idle || s.Failure == noMessage {
+		end := last(s.Transcript, func(r record) bool { return r.isMessage() || r.Type == "error" || r.cancels() })
+		ofThisTurn := end.Timestamp.UnixMilli() >= s.Attended
+		switch {
+		case ofThisTurn && end.Type == "error" && end.text() != s.Failure:
+			return hook.Declaration{Kind: hook.Halted, Failure: cmp.Or(end.text(), noMessage)}
+		case ofThisTurn && end.cancels() && s.State != frame.Idle:
+			return hook.Declaration{Kind: hook.Interrupted}
+		}
+	}
+	if a.watched.advance(s.Transcript) {
+		return hook.Declaration{Kind: hook.Compacted}
+	}
+	return hook.Declaration{}
+}
+
+// advance moves to the end of a transcript, and reports whether messages were taken away meanwhile.
+func (p *position) advance(path string) (removed bool) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return false
+	}
+	before := *p
+	*p = position{path, info.Size()}
+	if path != before.path || p.offset <= before.offset {
+		return false
+	}
+	for line := range bytes.Lines(hook.Tail(path, p.offset-before.offset)) {
+		removed = removed || bytes.HasPrefix(line, []byte(`{"$`)) && parse(line).removes()
+	}
+	return removed
+}
