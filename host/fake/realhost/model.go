@@ -76,7 +76,7 @@ func (m *Model) answer(api API, w http.ResponseWriter, r *http.Request) {
 		http.Error(w, err.Error(), http.StatusBadRequest)
 		return
 	}
-	request.Body, request.Time = body, arrived
+	request.Path, request.Body, request.Time = r.URL.Path, body, arrived
 	reply := m.reply(request)
 	if reply.Gate != nil {
 		select {

@@ -31,6 +31,7 @@ type Message struct {
 type Request struct {
 	Messages []Message
 	Tools    []string // the names of the tools on offer; none in a request for a title or a summary
+	Path     string   // of its URL
 	Body     []byte   // as it arrived
 	Time     time.Time
 }
