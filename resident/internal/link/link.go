@@ -26,7 +26,7 @@ type Links struct {
 	// Ended follows the end of each link, also of one that carried nothing.
 	Ended core.Event[End]
 
-	machines *machines.Feature
+	machines membership
 	kinds    map[string]handlers
 	refusals Kind[refusal]
 	// keys remembers each member's [keys], by name.
@@ -47,12 +47,27 @@ type Links struct {
 	waiters []func() bool
 }
 
-// Register adds the links to a sidecar.
-func Register(sidecar *core.Sidecar, members *machines.Feature) *Links {
+// membership is what the links ask of [machines.Feature].
+type membership interface {
+	Self() (machines.Self, bool)
+	Member(name string) (machines.Member, bool)
+	Peer(name string) (machines.Peer, error)
+	Publish(ctx context.Context, to string, packet []byte) error
+	Cast(to string, packet []byte) error
+	DeclareForked(tx *ledger.Tx, why string)
+}
+
+func newLinks(sidecar *core.Sidecar, members membership) *Links {
 	s := &Links{Sidecar: sidecar, machines: members, kinds: map[string]handlers{}, harmful: map[protocol.Tag]error{}}
 	s.refusals = Declare(s, refusalKind, Handlers[refusal]{Receive: s.hearRefusal})
 	s.Loading.Subscribe(s.load)
 	s.AfterBatch.Subscribe(s.afterBatch)
+	return s
+}
+
+// Register adds the links to a sidecar.
+func Register(sidecar *core.Sidecar, members *machines.Feature) *Links {
+	s := newLinks(sidecar, members)
 	members.Connected.Subscribe(s.connected)
 	members.Disconnected.Subscribe(s.disconnected)
 	members.MemberGone.Subscribe(s.memberGone)
@@ -97,7 +112,7 @@ func (s *Links) open(tx *ledger.Tx, machine string) *link {
 	if !known {
 		return nil
 	}
-	if l != nil && !bytes.Equal(l.ends, keys.ends) { // the ledger is older than this machine's keys
+	if l != nil && !bytes.Equal(l.ends, keys.ends) { // the ledger was salvaged, or is older than this machine's keys
 		s.end(tx, machine, SelfLeft)
 		l = s.links[machine]
 	}
