@@ -3,6 +3,8 @@
 package conformance
 
 import (
+	"fmt"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 )
@@ -12,6 +14,11 @@ func copilotDriver() driver {
 		return call("bash", fields{"command": command, "description": "A command"})
 	}
 	return driver{
+		// Its person has approved these harmless commands for the project, as Copilot offers at the first prompt.
+		setUp: func(s *stage) {
+			s.home.WriteFile(".copilot/permissions-config.json", fmt.Sprintf(
+				`{"locations":{%q:{"tool_approvals":[{"kind":"commands","commandIdentifiers":["echo","exit","printenv"]}]}}}`, s.home.Project))
+		},
 		ready:        func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
 		working:      "esc interrupt",
 		calling:      "bedsit_wait",

@@ -1,12 +1,13 @@
 /** @import { Api, Event, EventData, Payload, Verdict } from "./types.js" */
-/** @import { Push, Welcome } from "../../internal/jsclient/types.js" */
+/** @import { CopilotSession } from "./session.js" */
+/** @import { Push, Tool, Welcome } from "../../internal/jsclient/types.js" */
 
 import { Resident } from "../../internal/jsclient/resident.js";
 import { safely } from "../../internal/jsclient/util.js";
 import { askAbout, PromptList } from "./approvals.js";
 import { CEILING, needsNoPerson } from "./ceiling.js";
 import { takeScreen } from "./process.js";
-import { CopilotSession } from "./session.js";
+import { isPreapproved } from "./tools.js";
 
 const CHECK_EVERY = 1_000;
 
@@ -36,6 +37,7 @@ class BriefedByHooks extends Resident {
 export class Conversation {
   #api;
   #session;
+  #tools;
   /** @type {BriefedByHooks | undefined} */
   #resident;
   /** @type {PromptList | undefined} */
@@ -53,11 +55,13 @@ export class Conversation {
 
   /**
    * @param {Api} api
-   * @param {boolean} headless
+   * @param {CopilotSession} session
+   * @param {Map<string, Tool>} tools
    */
-  constructor(api, headless) {
+  constructor(api, session, tools) {
     this.#api = api;
-    this.#session = new CopilotSession(api, headless);
+    this.#session = session;
+    this.#tools = tools;
     this.#followTurns();
     this.#followSettings();
     this.#followQuestions();
@@ -130,6 +134,7 @@ export class Conversation {
     });
     this.#on("tool.execution_complete", ({ toolCallId }) => {
       this.#calls.delete(toolCallId);
+      session.approvedCalls.delete(toolCallId);
       this.#resident?.recorded([]);
     });
     this.#on("session.error", ({ message }) => this.#resident?.replyEnded(message));
@@ -152,6 +157,7 @@ export class Conversation {
   /** A subagent's questions stop the work too. */
   #followQuestions() {
     this.#api.on("permission.completed", ({ data }) => {
+      if (data.toolCallId && data.decisionSource === "human_response") this.#session.approvedCalls.add(data.toolCallId);
       if (data.result?.approval?.kind === "write") this.#session.editsApproved = true;
       void safely(() => this.#prompts?.update());
     });
@@ -209,8 +215,9 @@ export class Conversation {
    * @returns {Promise<Verdict | undefined>}
    */
   async #permit(call, hookEnded) {
-    // The sidecar holds these to the session's mode, and asks where that is needed.
-    if (this.#session.toolNames.has(call.toolName ?? "")) return { behavior: "allow" };
+    const tool = this.#tools.get(call.toolName ?? "");
+    // A subagent's call is refused when it runs, so nobody is asked about it.
+    if (tool && (isPreapproved(tool) || call.agentId)) return { behavior: "allow" };
     if (!CEILING || needsNoPerson(call, this.#session.cwd())) return undefined;
     if (CEILING === "plan") return { behavior: "deny", message: "This agent was launched to plan, so it may only read. Report your plan with bedsit_complete." };
     if (!this.#resident) return { behavior: "deny", message: "The person has left this conversation." };

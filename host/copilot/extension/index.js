@@ -6,20 +6,28 @@ import { atMost, safely } from "../../internal/jsclient/util.js";
 import { Conversation } from "./conversation.js";
 import { serveHooks } from "./hooks.js";
 import { enterSharedFolder } from "./process.js";
+import { CopilotSession } from "./session.js";
+import { listTools } from "./tools.js";
 
 const EXIT_DELAY = 2_000;
 
-const api = await joinSession({});
+// Without the binary there are no tools, but a launch's ceiling is still kept, and the person is told.
+const tools = (await safely(listTools)) ?? new Map();
+const api = await joinSession({
+  tools: Array.from(tools, ([name, tool]) => (
+    { name, description: tool.description, parameters: tool.input_schema, defer: "never", handler: (args, invocation) => session.call(tool, args, invocation) }
+  )),
+});
+/** @type {CopilotSession} */
+const session = new CopilotSession(api);
 const onScreen = () => api.connection.sendRequest("session.getForeground", {}).then(({ sessionId }) => sessionId);
-// Only a Copilot with a terminal knows that request.
-const headless = await onScreen().then(() => false, () => true);
-const conversation = new Conversation(api, headless);
+const conversation = new Conversation(api, session, tools);
 enterSharedFolder();
 
 /** @type {Promise<unknown>} settles when the role has followed the screen */
 let followed = Promise.resolve();
 function followScreen() {
-  followed = followed.then(() => safely(async () => (headless || (await onScreen()) === api.sessionId ? conversation.enter() : conversation.leave())));
+  followed = followed.then(() => safely(async () => (session.headless || (await onScreen()) === api.sessionId ? conversation.enter() : conversation.leave())));
 }
 
 serveHooks(api.sessionId, async (...hook) => {

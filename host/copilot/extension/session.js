@@ -10,7 +10,6 @@ import { CEILING } from "./ceiling.js";
 import { permissionsOf } from "./modes.js";
 import { commandLine, environment, HOST_PID } from "./process.js";
 
-const TOOL_PREFIX = "bedsit_";
 const SUBAGENT = "subagent: only the main conversation may use bedsit; report to it instead";
 
 /**
@@ -48,8 +47,8 @@ export class CopilotSession {
   running = false;
   /** True once the person has allowed all edits. */
   editsApproved = false;
-  /** @type {Set<string>} */
-  toolNames = new Set();
+  /** @type {Set<string>} the calls that the person has approved at Copilot's prompt, and that have yet to run */
+  approvedCalls = new Set();
   transcript = { saved: true, newMail: () => this.#newMail.splice(0) };
 
   #api;
@@ -61,15 +60,12 @@ export class CopilotSession {
   #settings = { cwd: process.cwd(), model: "", permissionMode: "unknown", planning: false };
   #status = "";
 
-  /**
-   * @param {Api} api
-   * @param {boolean} headless
-   */
-  constructor(api, headless) {
+  /** @param {Api} api */
+  constructor(api) {
     this.#api = api;
     this.id = api.sessionId;
-    this.headless = headless;
-    this.showDialog = headless ? undefined : dialogsIn(api);
+    this.headless = this.#args.some((arg) => /^(-[a-z]*p|--prompt(=.*)?|--acp|--server|--headless)$/s.test(arg));
+    this.showDialog = this.headless ? undefined : dialogsIn(api);
   }
 
   version = () => process.env.COPILOT_CLI_BINARY_VERSION;
@@ -80,7 +76,9 @@ export class CopilotSession {
   isIdle = () => !this.running;
   hasPendingMessages = () => this.#sent.size > 0;
   abort = () => this.#api.abort();
-  withdraw = () => this.offer([]);
+  // Copilot takes the tools only as the extension joins.
+  offer = ignore;
+  withdraw = ignore;
 
   permissions() {
     const { permissionMode, planning } = this.#settings;
@@ -113,27 +111,20 @@ export class CopilotSession {
     this.notify(role, "info");
   }
 
-  /** @param {Tool[]} tools */
-  offer(tools) {
-    this.toolNames = new Set(tools.map(({ name }) => TOOL_PREFIX + name));
-    this.#api.registerTools(tools.map((tool) => ({ name: TOOL_PREFIX + tool.name, handler: (args, invocation) => this.#call(tool, args, invocation) })));
-    return this.#api.rpc.tools.set({
-      tools: tools.map(({ name, description, input_schema }) => ({ name: TOOL_PREFIX + name, description, parameters: input_schema, defer: "never" })),
-    });
-  }
-
   /**
+   * Runs one of bedsit's tools.
    * @param {Tool} tool
    * @param {object} args
    * @param {Invocation} invocation
    * @returns {Promise<ToolResult>}
    */
-  async #call(tool, args, { agentId, signal }) {
+  async call(tool, args, { agentId, toolCallId, signal }) {
     if (agentId) return failure(SUBAGENT);
     if (!this.resident) return failure("not_resident: the person has left this conversation, and the role is with the one on the screen");
     try {
+      const approved = this.approvedCalls.delete(toolCallId);
       await this.readSettings();
-      return { textResultForLlm: defuse(await this.resident.call(tool, args, { signal, approved: false })), resultType: "success" };
+      return { textResultForLlm: defuse(await this.resident.call(tool, args, { signal, approved })), resultType: "success" };
     } catch (error) {
       return failure(messageOf(error));
     }

@@ -1,8 +1,14 @@
 // The parts of Copilot's extension interface and hooks that the extension uses. They serve the type check and are not shipped.
 
-export interface Invocation { agentId?: string; signal?: AbortSignal }
+export interface Invocation { agentId?: string; toolCallId: string; signal?: AbortSignal }
 export interface ToolResult { textResultForLlm: string; resultType: "success" | "failure"; error?: string }
-export interface ToolDefinition { name: string; description: string; parameters: object; defer: "never" }
+export interface ToolDefinition {
+  name: string;
+  description: string;
+  parameters: object;
+  defer: "never";
+  handler(args: object, invocation: Invocation): Promise<ToolResult>;
+}
 
 export interface EventData {
   "user.message": { messageId?: string; content: string; transformedContent?: string; source?: string };
@@ -10,7 +16,7 @@ export interface EventData {
   "assistant.message": { toolRequests?: { toolCallId: string }[] };
   "assistant.idle": { aborted?: boolean };
   "tool.execution_complete": { toolCallId: string; result?: { content?: string } };
-  "permission.completed": { result?: { approval?: { kind?: string } } };
+  "permission.completed": { toolCallId?: string; decisionSource?: string; result?: { approval?: { kind?: string } } };
   "session.error": { message: string };
   "session.compaction_complete": { success?: boolean };
   "session.context_cleared": object;
@@ -48,13 +54,11 @@ export interface Api {
   send(message: Message): Promise<string>;
   abort(): Promise<void>;
   log(text: string, options: { level: "info" | "warning"; ephemeral?: boolean }): Promise<void>;
-  registerTools(tools: { name: string; handler(args: object, invocation: Invocation): Promise<ToolResult> }[]): void;
   connection: {
     sendRequest(method: "session.getForeground", params: object): Promise<{ sessionId?: string }>;
     onNotification(method: "session.lifecycle", handler: (event: { type: string; sessionId: string }) => void): void;
   };
   rpc: {
-    tools: { set(params: { tools: ToolDefinition[] }): Promise<unknown> };
     model: { getCurrent(): Promise<{ modelId?: string }> };
     metadata: {
       snapshot(): Promise<{ workingDirectory: string; currentMode: string }>;
