@@ -4,14 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strconv"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -71,7 +69,7 @@ func (a *Adapter) Wake(ctx context.Context, s hook.SeatState, prompt string) err
 	case a.status().ParkedJob != "":
 		return errors.New("its conversation went to the background, where it has another role")
 	}
-	conn, err := a.dialInbox(ctx, s.Inbox.Path)
+	conn, err := dialect.DialInbox(ctx, s.Inbox.Path, a.process, title)
 	if err != nil {
 		return err
 	}
@@ -80,21 +78,4 @@ func (a *Adapter) Wake(ctx context.Context, s hook.SeatState, prompt string) err
 	line.Message.Role, line.Message.Content = "user", prompt
 	lines := json.NewEncoder(conn)
 	return errors.Join(lines.Encode(inboxLine{Type: "auth", Token: s.Inbox.Token}), lines.Encode(line))
-}
-
-func (a *Adapter) dialInbox(ctx context.Context, path string) (net.Conn, error) {
-	errNoInbox := errors.New("this Claude Code process has no inbox socket")
-	if path == "" {
-		return nil, errNoInbox
-	}
-	conn, err := new(net.Dialer).DialContext(ctx, "unix", path)
-	if err != nil {
-		return nil, fmt.Errorf("its inbox is closed: %w", err)
-	}
-	// A process without an inbox passes on the variable of the one that started it.
-	if owner, err := peer.Of(conn.(*net.UnixConn)); err != nil || owner.PID != a.process.PID {
-		conn.Close()
-		return nil, errNoInbox
-	}
-	return conn, nil
 }

@@ -1,4 +1,4 @@
-// Package dialect is the hook format that Claude Code and Codex share: its
+// Package dialect is the hook format that Claude Code, Codex and Qwen Code share: its
 // events, its answers and its entries in a settings file.
 package dialect
 

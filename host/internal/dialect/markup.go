@@ -6,13 +6,13 @@ import (
 	"sync"
 )
 
-// hostTag matches the start of a tag in which Claude Code or Codex wraps its own or its user's words.
+// hostTag matches the start of a tag in which a host wraps its own or its user's words.
 var hostTag = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?i)<\s*/?\s*(` + strings.Join([]string{
 		"system-reminder", "task-notification", "teammate-message", "cross-session-message", "user-prompt-submit-hook",
 		"command-(name|message|args)", "local-command-[a-z]+", "bash-(input|stdout|stderr)", "function_results",
 		"hook_prompt", "user_instructions", "user_shell_command", "environment_context", "permissions instructions",
-		"collaboration_mode", "subagent_notification", "turn_aborted",
+		"collaboration_mode", "subagent_notification", "turn_aborted", "cross_session_message", "qwen:[a-z-]+",
 	}, "|") + `)\b`)
 })
 

@@ -94,6 +94,20 @@ type PromptServer interface {
 	ServePrompts(ctx context.Context, link *Link, q Question) error
 }
 
+// PromptAnswerer is an [Adapter] for a host that takes the answer to one open prompt from another program.
+type PromptAnswerer interface {
+	// AnswerPrompt puts q to [Link.Ask] and gives the host the answer. ctx ends once the prompt is known to be over.
+	AnswerPrompt(ctx context.Context, link *Link, q Question) error
+}
+
+// MailCarrier is an [Adapter] for a host that runs no hook for the prompt of [Adapter.Wake].
+// That prompt is then the mail itself. The host must mark it as not its person's, drop
+// it if the session has been replaced, and keep it until any running turn has ended.
+type MailCarrier interface {
+	// CheckInbox says why no prompt can be submitted, or returns nil.
+	CheckInbox(context.Context) error
+}
+
 // Decliner is an [Adapter] for a host that may decline an MCP server's question without showing it to its person.
 type Decliner interface {
 	DeclinesUnasked() bool

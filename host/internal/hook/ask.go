@@ -121,7 +121,7 @@ func (l *Link) raise(d Declaration) (*frame.Answer, error) {
 		}
 		go func() {
 			defer cancel()
-			if l.awaitDialog(ctx, file, hold) {
+			if l.awaitDialog(ctx, file, q.Hidden, hold) {
 				l.awaitDialogsEnd(ctx, file)
 			}
 		}()
@@ -131,7 +131,7 @@ func (l *Link) raise(d Declaration) (*frame.Answer, error) {
 	case err == nil:
 		l.answered(d)
 		return &answer, nil
-	case ctx.Err() != nil && q.Subagent != "" && !l.hasDialog():
+	case ctx.Err() != nil && q.Subagent != "" && (q.Hidden || !l.hasDialog()):
 		q.Route = InTerminal // it may be shown only now
 		_, err = l.store.addQuestion(q)
 		return nil, err
@@ -159,10 +159,10 @@ func (l *Link) hasDialog() bool {
 }
 
 // awaitDialog reports whether the host shows a dialog in good time, while the question stands.
-func (l *Link) awaitDialog(ctx context.Context, file questionFile, limit time.Duration) bool {
+func (l *Link) awaitDialog(ctx context.Context, file questionFile, hidden bool, limit time.Duration) bool {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	for !l.hasDialog() {
+	for hidden || !l.hasDialog() {
 		if !file.exists() || !pause.For(ctx, glance) {
 			return false
 		}

@@ -22,6 +22,7 @@ type Route string
 const (
 	ByHook     Route = "hook"     // the hook waits for it
 	ByServer   Route = "server"   // the watcher gives it to the host's server; see [PromptServer]
+	ByAdapter  Route = "adapter"  // the watcher leaves it to a [PromptAnswerer]
 	InTerminal Route = "terminal" // there is none: the watcher only lists the question
 )
 
@@ -29,7 +30,9 @@ const (
 type Question struct {
 	frame.Ask
 	Route Route
-	// Offer is what [frame.Ask.Always] describes, in the host's own form.
+	// Hidden is true if the host shows the prompt only once the hook has ended.
+	Hidden bool `json:",omitempty"`
+	// Offer is what the adapter needs to pass an answer on, such as what [frame.Ask.Always] describes.
 	Offer json.RawMessage `json:",omitempty"`
 	// Session and Turn are filled in from the declaration.
 	Session, Turn string
@@ -138,7 +141,7 @@ func (l *Link) takeOver(ctx context.Context, file questionFile) {
 	if server, ok := l.adapter.(PromptServer); ok && q.Route == ByServer && server.ServePrompts(ctx, l, q) == nil {
 		return
 	}
-	if !l.awaitDialog(ctx, file, patience) {
+	if !l.awaitDialog(ctx, file, false, patience) {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -147,6 +150,10 @@ func (l *Link) takeOver(ctx context.Context, file questionFile) {
 		defer cancel()
 		l.awaitDialogsEnd(ctx, file)
 	}()
+	if answerer, ok := l.adapter.(PromptAnswerer); ok && q.Route == ByAdapter && answerer.AnswerPrompt(ctx, l, q) == nil {
+		l.answered(Declaration{Session: q.Session})
+		return
+	}
 	q.TerminalOnly, q.Always = true, ""
 	_, _ = l.Ask(ctx, q.Session, q.Ask) // whatever comes of it, the terminal has the prompt
 }

@@ -86,6 +86,10 @@ func (l *Link) declare(d Declaration, out io.Writer) error {
 		s.Hooked = true
 		answer, given, failure := l.respond(s, d)
 		handOver(s, given, false)
+		// A transcript has what comes through the inbox, and may lack what a hook says at a turn's end.
+		if d.Kind == TurnEnd && len(given) > 0 && l.inboxWorks(s) && l.carry(s, answer.Text, given) == nil {
+			answer.Text = ""
+		}
 		if d.Kind == ToolsDone || d.Kind == TurnEnd || len(given) > 0 {
 			answer.Notice = cmp.Or(answer.Notice, s.takeNotices())
 		}

@@ -46,6 +46,8 @@ type SeatState struct {
 
 	State frame.State `json:"state,omitempty"`
 	Turn  string      `json:"turn,omitempty"`
+	// TurnBefore is the turn that had ended when mail was last put in the host's inbox.
+	TurnBefore string `json:"turn_before,omitempty"`
 	// Failure is why the last turn died, until the next one starts.
 	Failure string `json:"failure,omitempty"`
 	// Ends counts how often this turn has come to its end, which any hook may put off.
@@ -128,7 +130,7 @@ func (s *SeatState) outdates(d Declaration) bool {
 	case TurnStart:
 		return d.Turn == s.Turn
 	case Halted:
-		return d.Turn != "" && s.Turn != "" && d.Turn != s.Turn
+		return d.Turn != "" && (s.Turn != "" && d.Turn != s.Turn || d.Turn == s.TurnBefore)
 	}
 	return false
 }

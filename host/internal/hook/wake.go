@@ -55,8 +55,12 @@ func (w *watcher) wake(ctx context.Context, claim frame.Seat) {
 	}
 	waking, cancel := context.WithTimeout(ctx, firstRetry)
 	defer cancel()
-	// A host may drop a prompt that repeats an earlier one.
-	next.failure = w.adapter.Wake(waking, s, wakePrefix+rand.Text()[:6]+".")
+	if carrier, ok := w.adapter.(MailCarrier); ok {
+		next.failure = w.wakeWithMail(waking, carrier, claim)
+	} else {
+		// A host may drop a prompt that repeats an earlier one.
+		next.failure = w.adapter.Wake(waking, s, wakePrefix+rand.Text()[:6]+".")
+	}
 	if next.failure != nil {
 		w.declare(ctx, claim.Seat, new(next.failure.Error()))
 	} else if next.retry > firstRetry && last.failure == nil {

@@ -1,0 +1,34 @@
+package qwen
+
+import (
+	"context"
+	"encoding/json"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/internal/hook"
+)
+
+// ReadEntry implements [hook.Adapter]. The transcript is written with a
+// delay, so the model's replies prove no order and are not reported.
+func (*Adapter) ReadEntry(line []byte) hook.Entry {
+	var e struct {
+		Type        string
+		IsSidechain bool
+		Message     struct{ Parts json.RawMessage }
+	}
+	if json.Unmarshal(line, &e) != nil || e.IsSidechain || e.Type != "user" && e.Type != "tool_result" {
+		return hook.Entry{}
+	}
+	return hook.Entry{Kind: hook.ContextEntry, Text: string(e.Message.Parts)}
+}
+
+// TurnIsOver implements [hook.Adapter]. Qwen Code starts no tool after its turn has ended.
+func (*Adapter) TurnIsOver(hook.SeatState, string) bool { return false }
+
+// Observe implements [hook.Adapter].
+func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.Declaration {
+	if s.State == frame.Idle {
+		a.channel().discardEvents()
+	}
+	return hook.Declaration{}
+}
