@@ -54,6 +54,7 @@ func qwenDriver() driver {
 			"--plan":                   {},
 			"--mode=approval-required": {},
 			"--mode=auto-accept-edits": {edit},
+			"--mode=auto":              {edit, command}, // the scripted review objects to nothing
 		},
 	}
 }
