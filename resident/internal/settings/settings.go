@@ -27,6 +27,8 @@ const ProjectFile = ".bedsit.toml"
 type File struct {
 	Approvals Approvals       `toml:"approvals"`
 	Roles     map[string]Role `toml:"roles"`
+	Hub       Hub             `toml:"hub"`
+	Machines  Machines        `toml:"machines"`
 	Land      Land            `toml:"land"`
 	Launch    Launch          `toml:"launch"`
 	Notify    Notify          `toml:"notify"`
@@ -98,7 +100,7 @@ func parse(path string, data []byte) (*File, error) {
 	if err := toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(file); err != nil {
 		return nil, explain(path, text, err)
 	}
-	if err := errors.Join(file.Worktree.Disposable.Check(), file.Worktree.Copy.Check()); err != nil {
+	if err := errors.Join(file.Worktree.Disposable.Check(), file.Worktree.Copy.Check(), file.Hub.Check()); err != nil {
 		return nil, refuse(path, err)
 	}
 	return file, nil
