@@ -13,8 +13,9 @@ import (
 )
 
 func hookUsage() string {
-	return "bedsit hook [" + strings.Join(hostNames(adapters.WithHooks()), "|") + "] handles one of that host's hook events, read from standard input.\n" +
-		"Without a name it tells the host from the event. `bedsit install` makes the host run it."
+	return "bedsit hook [" + strings.Join(adapters.HookNames(), "|") + "]\n" +
+		"handles one of that host's hook events, read from standard input. Without a\n" +
+		"name it tells the host from the event. `bedsit install` makes the host run it."
 }
 
 // runHook never exits with 2, which a host takes as an order to block what it was doing.
@@ -31,7 +32,7 @@ func runHook(args []string) (code int) {
 	case name == "-h", name == "--help":
 		fmt.Println(hookUsage())
 		return 0
-	case name != "" && !slices.Contains(hostNames(adapters.WithHooks()), name), term.IsTerminal(int(os.Stdin.Fd())):
+	case name != "" && !slices.Contains(adapters.HookNames(), name), term.IsTerminal(int(os.Stdin.Fd())):
 		fmt.Fprintln(os.Stderr, hookUsage())
 		return 1
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func adapterCommands(*app) []*cobra.Command {
-	return []*cobra.Command{{
+	return []*cobra.Command{listToolsCommand(), {
 		Use:   "mcp",
 		Short: "Serve the tools to an MCP client on standard input and output",
 		Long: "Serve the tools to an MCP client on standard input and output.\n\n" +

@@ -3,7 +3,7 @@
 package conformance
 
 import (
-	"slices"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -24,11 +24,8 @@ func TestMailWakesAnIdleAgentAndItsPersonSeesIt(t *testing.T) {
 			m := mail{id: sender.Send(frame.Note, a.role, subject+"\nThe rest of it.").MsgID, text: subject}
 			wantIn(t, a.awaitReceipt(m).Text(), a.briefing())
 			if r.can(adapter.ShowMail) {
-				a.awaitScreen("a line with sender and subject", func(screen string) bool {
-					return slices.ContainsFunc(strings.Split(screen, "\n"), func(line string) bool {
-						return strings.Contains(line, "the-sender") && strings.Contains(line, subject)
-					})
-				})
+				line := regexp.MustCompile(`the-sender.*\n?.*` + subject + `|` + subject + `.*the-sender`) // a host may wrap it
+				a.awaitScreen("a line with sender and subject", line.MatchString)
 			}
 			a.wantOnce(m)
 		}

@@ -136,7 +136,7 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 func TestAnAgentsShellNamesItsSession(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		a := newStage(t, r).start(r.unconfined...)
-		const variables = "printenv CLAUDE_CODE_SESSION_ID CODEX_THREAD_ID COPILOT_AGENT_SESSION_ID PI_SESSION_ID TMPDIR"
+		const variables = "printenv CLAUDE_CODE_SESSION_ID CODEX_THREAD_ID COPILOT_AGENT_SESSION_ID PI_SESSION_ID QWEN_CODE_SESSION_ID TMPDIR"
 		cue := a.begin(r.shell(variables))
 		var shown string
 		a.await("the command's output", func() (found bool) {
