@@ -98,7 +98,11 @@ func (m *Manager) Facts(ctx context.Context, c Caller) string {
 	if work.FilesChanged > 0 {
 		text += " Files: " + some(work.Files) + "."
 	}
-	return safetext.Excerpt(text, 2000)
+	text = safetext.Excerpt(text, 2000)
+	if head, err := git.New(c.Env, w.path).Commit(ctx, "HEAD"); err == nil {
+		text += fmt.Sprintf(" It is at commit %.12s.", head)
+	}
+	return text
 }
 
 // addWork gives each listed worktree its facts, and says which of them change the same files.
