@@ -21,9 +21,11 @@ import (
 )
 
 const (
-	// maxBatch is low enough that one batch's clients can work while the next is synced.
-	maxBatch = 56
-	maxQueue = 256
+	// A batch ends at usualBatch jobs, so that its clients can work while the next is synced.
+	// On a slow disk it goes on to maxBatch, for as long as that takes less time than a commit.
+	usualBatch = 56
+	maxBatch   = 1024
+	maxQueue   = 256
 	// lazyDelay is how long a lazy write waits for a commit to ride on.
 	lazyDelay = 10 * time.Millisecond
 )
@@ -78,7 +80,9 @@ type Ledger struct {
 	files    files
 	header   []byte // of the main file, as the writer last left it
 	logPages int    // in the log since the last checkpoint
-	lost     error
+	// commitTime is how long the latest commit took.
+	commitTime time.Duration
+	lost       error
 }
 
 // Open opens or creates the ledger, migrates it and starts the writer.
@@ -181,7 +185,7 @@ func (l *Ledger) write() {
 	lazy := time.NewTimer(lazyDelay)
 	lazy.Stop()
 	idle := time.NewTimer(idleTime)
-	batch, waiting := make([]applied, 0, maxBatch), false
+	batch, waiting := make([]applied, 0, usualBatch), false
 	for running := true; running; {
 		var job Job
 		select {
@@ -196,7 +200,7 @@ func (l *Ledger) write() {
 		}
 		force := job == nil
 		l.refresh()
-		for ; job != nil; job = l.queued(len(batch)) {
+		for began := time.Now(); job != nil; job = l.queued(len(batch), began) {
 			batch = append(batch, applied{job, l.apply(job)})
 		}
 		committed := l.finish(batch, force)
@@ -217,9 +221,10 @@ func (l *Ledger) write() {
 	}
 }
 
-// queued returns the next job that can join a batch of this size, or nil.
-func (l *Ledger) queued(size int) Job {
-	if size >= maxBatch || l.tx.err != nil {
+// queued returns the next job that can join a batch of this size and age, or nil.
+func (l *Ledger) queued(size int, began time.Time) Job {
+	full := size >= maxBatch || size >= usualBatch && time.Since(began) > l.commitTime
+	if full || l.tx.err != nil {
 		return nil
 	}
 	if len(l.jobs) == 0 && l.tx.urgent {
@@ -278,10 +283,11 @@ func (l *Ledger) beforeCommit() {
 // finish ends a batch and answers its jobs. It reports whether it has committed anything.
 func (l *Ledger) finish(batch []applied, force bool) (committed bool) {
 	l.beforeCommit()
-	wasOpen := l.tx.open
+	wasOpen, began := l.tx.open, time.Now()
 	after, failure := l.tx.end(force)
 	committed = wasOpen && !l.tx.open && failure == nil
 	if committed {
+		l.commitTime = time.Since(began)
 		failure = l.verify(true)
 	}
 	if failure != nil {
