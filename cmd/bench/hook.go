@@ -30,8 +30,8 @@ func (c *sidecar) beginTurn() error {
 }
 
 // quietHook is the hook that follows every tool call, when there is no mail.
-func (c *sidecar) quietHook(wrapper ...string) error {
-	said, err := c.runHook("PostToolBatch", wrapper...)
+func (c *sidecar) quietHook() error {
+	said, err := c.runHook("PostToolBatch")
 	if said != "" {
 		return fmt.Errorf("a hook with no mail said %q", said)
 	}
@@ -72,47 +72,13 @@ func hook(s *stage) error {
 		return err
 	}
 	event := hookEvent("PostToolBatch")
-	times, err := s.compare(40, c.runs(event, empty), c.runs(event, s.binary, "hook", "--help"), timed(func() error { return c.quietHook() }))
+	times, err := s.compare(40, c.runs(event, empty), c.runs(event, s.binary, "hook", "--help"), timed(c.quietHook))
 	if err = errors.Join(err, c.checkHookDelivers()); err != nil {
-		return err
-	}
-	syncs, err := countHookSyncs(s)
-	if err != nil {
 		return err
 	}
 	printTable("The hook, whole process", []string{"Program", "µs"}, [][]string{
 		{"An empty Go program", micros(times[0])}, {"bedsit starting, and doing nothing", micros(times[1])}, {"`bedsit hook claude` with no mail", micros(times[2])},
 	})
-	s.record(target{"Hook with no mail: time against an empty Go program", ratio(times[2], times[0]), asRatio, atMost(3), atMost(2)},
-		target{"Hook with no mail: syncs by 20 hooks and their sidecar", float64(syncs), asCount, atMost(0), bound{}})
+	s.record(target{"Hook with no mail: time against an empty Go program", ratio(times[2], times[0]), asRatio, atMost(3), atMost(2)})
 	return nil
-}
-
-// countHookSyncs traces a sidecar and its hooks.
-func countHookSyncs(s *stage) (int, error) {
-	trace := filepath.Join(s.root, "syncs")
-	// With -D the traced program stays this process's child, so a hook finds its host.
-	strace := []string{"strace", "-D", "-f", "-qq", "-A", "-o", trace, "-e", "signal=none", "-e", "trace=/sync"}
-	c, err := s.newSidecar(strace...)
-	if err != nil {
-		return 0, err
-	}
-	count := func() int {
-		calls, _ := os.ReadFile(trace) // without it, the check of the trace below fails
-		return strings.Count(string(calls), "sync(")
-	}
-	started := count()
-	if err := c.beginTurn(); err != nil {
-		return 0, err
-	}
-	mounted := count()
-	if mounted == started {
-		return 0, errors.New("the trace misses the sync of a new claim, so it proves nothing")
-	}
-	for range 20 {
-		if err := c.quietHook(strace...); err != nil {
-			return 0, err
-		}
-	}
-	return count() - mounted, nil
 }

@@ -45,8 +45,11 @@ func interfaces(s *stage) error {
 			continue
 		}
 		err := s.perform(s.ctx, func(s *stage) error {
-			cells, err := s.timeUse(u)
-			rows = append(rows, append([]string{u.name}, cells...))
+			times, err := s.timeUse(u)
+			rows = append(rows, append([]string{u.name}, each(times, microsOrBlank)...))
+			if err == nil && u.name == "send a note, 1 MiB" {
+				s.against("A 1 MiB send through MCP, against the Go client", float64(times[1]), float64(times[2]), atMost(2), atMost(1.5))
+			}
 			return err
 		})
 		if err != nil {
@@ -65,8 +68,16 @@ func interfaces(s *stage) error {
 	return nil
 }
 
-// timeUse returns a cell for each doorway. Every one starts from the same fresh state.
-func (s *stage) timeUse(u use) ([]string, error) {
+func microsOrBlank(d time.Duration) string {
+	if d == 0 {
+		return ""
+	}
+	return micros(d)
+}
+
+// timeUse returns a time for each doorway, or 0 for one that cannot make the request. Every one starts from the same fresh state.
+func (s *stage) timeUse(u use) ([]time.Duration, error) {
+	all := make([]time.Duration, len(doorways()))
 	var columns []int
 	var actions []action
 	for column, way := range doorways() {
@@ -91,11 +102,10 @@ func (s *stage) timeUse(u use) ([]string, error) {
 		perRound = 1
 	}
 	times, err := s.compare(perRound, actions...)
-	cells := make([]string, len(doorways()))
 	for i, took := range times {
-		cells[columns[i]] = micros(took)
+		all[columns[i]] = took
 	}
-	return cells, err
+	return all, err
 }
 
 func (d *door) sample(u use) (_ time.Duration, err error) {

@@ -42,9 +42,10 @@ type section struct {
 
 func sections() []section {
 	return []section{
-		{"throughput", throughput}, {"latency", latency}, {"hook", hook}, {"idle", idle},
-		{"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces}, {"wake", wake}, {"approval", approval}, {"lane", testLane},
-		{"worktree", readyWorktree}, {"prune", pruneWorktrees}, {"land", landBranches},
+		{"overhead", overhead}, {"tools", hostTools}, {"wake", wake}, {"approval", approval}, {"launch", launchAgents},
+		{"repository", realRepositories}, {"worktree", readyWorktree}, {"prune", pruneWorktrees}, {"land", landBranches}, {"lane", testLane},
+		{"throughput", throughput}, {"latency", latency}, {"slowdisk", slowDisk}, {"syncs", countSyncs},
+		{"hook", hook}, {"idle", idle}, {"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces},
 	}
 }
 
@@ -79,7 +80,7 @@ func parseFlags() options {
 	flag.StringVar(&o.dir, "dir", "", "a folder on the disk to measure (default: the user's cache folder)")
 	flag.IntVar(&o.messages, "messages", 1_000_000, "the size of the large ledger")
 	flag.DurationVar(&o.idle, "idle", 10*time.Second, "how long to watch an idle sidecar")
-	flag.Func("only", "a `regexp` that picks the brokers of throughput and latency, and the rows of interfaces", func(pattern string) (err error) {
+	flag.Func("only", "a `regexp` that picks brokers, hosts, runners and the rows of interfaces", func(pattern string) (err error) {
 		o.only, err = regexp.Compile(pattern)
 		return err
 	})

@@ -69,10 +69,12 @@ func ratio[T ~int64 | ~float64](a, b T) float64 { return float64(a) / float64(b)
 
 func micros(d time.Duration) string { return grouped(d.Seconds() * 1e6) }
 
+func millis(d time.Duration) string { return grouped(d.Seconds() * 1e3) }
+
 // grouped rounds n, and puts commas between its thousands.
 func grouped[T ~int | ~int64 | ~float64](n T) string {
 	digits := fmt.Sprintf("%.0f", float64(n))
-	for at := len(digits) - 3; at > 0; at -= 3 {
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
 		digits = digits[:at] + "," + digits[at:]
 	}
 	return digits

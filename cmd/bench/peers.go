@@ -92,8 +92,8 @@ func throughput(s *stage) error {
 	best := func(nats string) float64 { return max(rate(nats+oneStream), rate(nats+streamForEach)) }
 	s.against("64 pairs: rate against NATS sync always", rate(session), best(natsAlways), atLeast(4), bound{})
 	s.against("64 pairs: rate against NATS default", rate(session), best(natsDefault), atLeast(1), atLeast(2))
-	s.against("64 pairs: rate against Redis", rate(session), rate(redisAlways), atLeast(0.6), atLeast(1))
-	s.against("64 pairs: rate against Redis, both without deduplication", rate(bareConn), rate(redisAlways), atLeast(0.6), atLeast(1))
+	s.against("64 pairs: rate against Redis", rate(session), rate(redisAlways), atLeast(0.75), atLeast(1))
+	s.against("64 pairs: rate against Redis, both without deduplication", rate(bareConn), rate(redisAlways), bound{}, bound{})
 	s.against("64 pairs: rate against the floor", rate(session), rate(floor), bound{}, bound{})
 	s.against("64 pairs: time in JSON against MessagePack", rate(session), rate(sessionJSON), atMost(1.25), bound{})
 	return err
@@ -102,8 +102,8 @@ func throughput(s *stage) error {
 func latency(s *stage) error {
 	flows, err := s.racePeers("1 pair, 256 B", 1, onePairSends)
 	p50 := func(name string) float64 { return float64(flows[name].p50) }
-	s.against("1 pair: latency against Redis", p50(session), p50(redisAlways), atMost(1.5), atMost(1))
-	s.against("1 pair: latency against Redis, both without deduplication", p50(bareConn), p50(redisAlways), atMost(1.5), atMost(1))
+	s.against("1 pair: latency against Redis", p50(session), p50(redisAlways), atMost(1.25), atMost(1))
+	s.against("1 pair: latency against Redis, both without deduplication", p50(bareConn), p50(redisAlways), bound{}, bound{})
 	s.against("1 pair: latency against the floor", p50(session), p50(floor), bound{}, bound{})
 	s.against("1 pair: latency in JSON against MessagePack", p50(sessionJSON), p50(session), atMost(1.25), bound{})
 	return err

@@ -1,9 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -17,10 +17,11 @@ type sidecar struct {
 	*stage
 	place   socket.Place
 	process *exec.Cmd
+	// workIn is the folder of the programs that find it, if that is not the stage's.
+	workIn string
 }
 
-// newSidecar starts one, through the wrapping command if there is any.
-func (s *stage) newSidecar(wrapper ...string) (*sidecar, error) {
+func (s *stage) newSidecar() (*sidecar, error) {
 	dir, err := s.folder()
 	if err != nil {
 		return nil, err
@@ -29,11 +30,11 @@ func (s *stage) newSidecar(wrapper ...string) (*sidecar, error) {
 	if c.place, err = socket.At(filepath.Join(dir, "state")); err != nil {
 		return nil, err
 	}
-	return c, c.serve(wrapper...)
+	return c, c.serve()
 }
 
-func (c *sidecar) serve(wrapper ...string) error {
-	c.process = c.program(slices.Concat(wrapper, []string{c.binary, "serve"})...)
+func (c *sidecar) serve() error {
+	c.process = c.program(c.binary, "serve")
 	return c.launch(c.process, func() error {
 		conn, err := c.dial(frame.Hello{Kind: frame.KindCLI})
 		if err == nil {
@@ -55,7 +56,7 @@ func (c *sidecar) pid() int { return c.process.Process.Pid }
 // program prepares a process that finds this sidecar.
 func (c *sidecar) program(argv ...string) *exec.Cmd {
 	cmd := c.command(argv[0], argv[1:]...)
-	cmd.Env = append(cmd.Env, c.place.Environ()...)
+	cmd.Dir, cmd.Env = cmp.Or(c.workIn, cmd.Dir), append(cmd.Env, c.place.Environ()...)
 	return cmd
 }
 

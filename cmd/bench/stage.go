@@ -88,6 +88,8 @@ type stage struct {
 	ctx      context.Context
 	root     string
 	cleanups []func()
+	// syncDelay is added to each sync of the servers that it launches.
+	syncDelay time.Duration
 }
 
 // perform runs work on a stage of its own, and clears that.
@@ -127,6 +129,12 @@ func (s *stage) launch(cmd *exec.Cmd, ready func() error) error {
 	}
 	defer said.Close()
 	cmd.Stdout, cmd.Stderr = said, said
+	if s.syncDelay > 0 {
+		cmd.Args = slices.Concat(slowedBy(s.syncDelay), []string{cmd.Path}, cmd.Args[1:])
+		if cmd.Path, err = exec.LookPath(cmd.Args[0]); err != nil {
+			return err
+		}
+	}
 	if err := cmd.Start(); err != nil {
 		return err
 	}

@@ -76,16 +76,10 @@ func readyWorktree(s *stage) error {
 	if err != nil {
 		return err
 	}
-	// Each turn starts with nothing waiting to be written, and must end with the last package in place.
+	// Each turn must end with the last package in place.
 	turn := func(add, remove string) action {
-		return func() (time.Duration, error) {
-			took, err := timed(func() error { _, err := c.shell(project, add); return err })()
-			if err == nil {
-				_, err = c.shell(project, fmt.Sprintf(`test -f "$(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -1)/node_modules/dep%d/index.js" && %s && sync`,
-					packageCount-1, remove))
-			}
-			return took, err
-		}
+		return c.timedShell(project, add, fmt.Sprintf(
+			`test -f "$(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -1)/node_modules/dep%d/index.js" && %s`, packageCount-1, remove))
 	}
 	const add, remove = `git worktree add -q -b hand ../hand && `, `git worktree remove --force ../hand && git branch -qD hand`
 	times, err := s.compare(2, turn(`"$BEDSIT" worktree add ours`, `"$BEDSIT" worktree rm ours`),
@@ -94,7 +88,7 @@ func readyWorktree(s *stage) error {
 		return err
 	}
 	printTable("A worktree with 100 MB of `node_modules`, ms", []string{"`bedsit worktree add`", "`git worktree add` and `npm ci`", "`git worktree add` and `cp -a`"},
-		[][]string{each(times, func(d time.Duration) string { return grouped(d.Milliseconds()) })})
+		[][]string{each(times, millis)})
 	s.record(target{"A ready worktree: how much faster than `npm ci`", ratio(times[1], times[0]), asRatio, atLeast(5), atLeast(10)},
 		target{"A ready worktree: its time over that of `cp -a`", ratio(times[0], times[2]), asRatio, atMost(1.5), atMost(1)})
 	return nil
@@ -126,6 +120,6 @@ func pruneWorktrees(s *stage) error {
 	if len(pruned.Removed) != prunedCount {
 		return fmt.Errorf("only %d worktrees were pruned: %.2000s", len(pruned.Removed), printed)
 	}
-	s.record(target{"Pruning 1,000 worktrees", float64(took.Milliseconds()), asMillis, atMost(8000), bound{}})
+	s.record(target{"Pruning 1,000 worktrees", float64(took.Milliseconds()), asMillis, atMost(8000), atMost(3000)})
 	return nil
 }
