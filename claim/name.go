@@ -35,6 +35,18 @@ func CheckRole(name string) error {
 	return nil
 }
 
+// CheckAddress is [CheckRole] for a name that may be on another machine, where it may also be that machine's operator or sidecar.
+func CheckAddress(address string) error {
+	role, machine := frame.SplitAddress(address)
+	switch {
+	case !frame.IsRemote(address):
+		return CheckRole(role)
+	case role == frame.Operator || role == frame.Sidecar:
+		return frame.CheckMachineName(machine)
+	}
+	return cmp.Or(CheckRole(role), frame.CheckMachineName(machine))
+}
+
 // checkID is for what hosts choose: ids of sessions and seats, and their own name.
 func checkID(field, id string) error {
 	odd := func(r rune) bool { return r == '/' || r == '\\' || r == utf8.RuneError || !unicode.IsPrint(r) }

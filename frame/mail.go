@@ -229,7 +229,9 @@ type Entry struct {
 	// Outcome is set on a result, and on a task that has ended.
 	Outcome  Outcome  `json:"outcome,omitempty"`
 	Delivery Delivery `json:"delivery"`
-	Text     string   `json:"text"`
+	// At is set while mail for another machine is not delivered.
+	At   Whereabouts `json:"at,omitempty"`
+	Text string      `json:"text"`
 	// Size is the length of the whole text, of which Text may be only part.
 	Size int `json:"size"`
 	// Image is the MIME type of its image.

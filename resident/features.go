@@ -17,6 +17,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 	"github.com/bedsit-dev/bedsit/resident/internal/onlyne"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
+	"github.com/bedsit-dev/bedsit/resident/internal/remote"
 	"github.com/bedsit-dev/bedsit/resident/internal/roles"
 	"github.com/bedsit-dev/bedsit/resident/internal/roster"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
@@ -29,8 +30,9 @@ func (s *sidecar) addFeatures() {
 	s.roles = roles.Register(s.Sidecar, s.projects)
 	queue := approvals.Register(s.Sidecar, s.roles, s.projects)
 	members := machines.Register(s.Sidecar)
-	link.Register(s.Sidecar, members)
+	links := link.Register(s.Sidecar, members)
 	s.mail = mail.Register(s.Sidecar, s.roles, s.projects, queue)
+	remote.Register(s.Sidecar, s.mail.Store, members, links)
 	events.Register(s.Sidecar, s.mail.Store)
 	onlyne.Register(s.Sidecar, s.roles, s.mail)
 	worktrees := workspace.Register(s.Sidecar, s.mail.Store)

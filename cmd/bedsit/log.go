@@ -73,7 +73,7 @@ func (a *app) log(ctx context.Context, q frame.LogQuery, follow, mark bool) erro
 	}
 	var text strings.Builder
 	for _, e := range page.Entries {
-		text.WriteString(entryText(e))
+		text.WriteString(entryText(e, q.MaxText == 0))
 	}
 	if err := a.print(page.Entries, text.String()); err != nil {
 		return err
@@ -136,7 +136,7 @@ func (a *app) follow(ctx context.Context, q frame.LogQuery, first []frame.Entry)
 	var last frame.Entry
 	show := func(entries []frame.Entry) error {
 		for _, e := range entries {
-			if err := a.print(e, entryText(e)); err != nil {
+			if err := a.print(e, entryText(e, q.MaxText == 0)); err != nil {
 				return err
 			}
 			last, *q.After = e, e.Seq
@@ -192,7 +192,7 @@ func placeOf(ctx context.Context, conn *host.Conn, e frame.Entry) (int64, error)
 }
 
 // entryText indents every line of a text, so that none can pass for another entry.
-func entryText(e frame.Entry) string {
+func entryText(e frame.Entry, whole bool) string {
 	what, id := string(e.Kind), e.ID
 	switch {
 	case e.Kind == frame.Task && e.Outcome != "":
@@ -206,14 +206,17 @@ func entryText(e frame.Entry) string {
 	if e.To == frame.Operator && e.Delivery == frame.Queued {
 		delivery = "unread"
 	}
+	if e.At != "" {
+		delivery += ", " + e.At.Phrase()
+	}
 	at, _ := time.Parse(time.RFC3339, e.TS) // the sidecar wrote it
 	text := strings.TrimRight(safetext.Printable(e.Text), "\n")
 	if len(e.Text) < e.Size {
-		text += fmt.Sprintf("… (%d bytes; bedsit log %s)", e.Size, frame.ShortID(e.ID))
+		text += fmt.Sprintf("… (%d bytes; `bedsit log %s`)", e.Size, frame.ShortID(e.ID))
 	}
 	if e.Image != "" {
 		text = strings.TrimLeft(text+"\n("+e.Image+")", "\n")
 	}
-	return fmt.Sprintf("#%d %s %s → %s  %s, %s  %s\n    %s\n",
-		e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, delivery, frame.ShortID(id), strings.ReplaceAll(text, "\n", "\n    "))
+	heading := fmt.Sprintf("#%d %s %s → %s  %s, %s  %s", e.Seq, at.Local().Format("Jan 2 15:04:05"), e.From, e.To, what, delivery, frame.ShortID(id))
+	return fit(heading) + "\n" + indented(text, whole) + "\n"
 }

@@ -111,7 +111,7 @@ func waitCommand(a *app) *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "wait [ID... | all]",
-		Short: "Wait for the results of tasks, a note's reply, or your oldest unread mail",
+		Short: "Wait for results of tasks, a note's reply, or your next mail",
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			args.ID = strings.Join(ids, ",")
 			if args.All || args.ID == frame.WaitAll || len(frame.Names(args.ID).List()) > 1 {

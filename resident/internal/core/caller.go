@@ -76,6 +76,15 @@ func (c Caller) RefuseReadOnly(action, instead string) error {
 		WithFix("have the mode changed, or %s", instead)
 }
 
+// RefuseAllowing returns nil only for the operator, who alone may change what is allowed.
+func (c Caller) RefuseAllowing() error {
+	if c.Is == Operators {
+		return nil
+	}
+	return frame.Errorf(frame.Forbidden, "this command runs below an agent, and only a person may allow this").
+		WithFix("run it in a terminal of your own")
+}
+
 // Identify returns the caller, or refuses one that is not allowed. It runs on the writer.
 func (c *Client) Identify(allowed Access) (Caller, error) {
 	if !c.IsCLI {

@@ -1,7 +1,6 @@
 package core
 
 import (
-	"strings"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -15,7 +14,7 @@ const maxEventText = 300
 // Publish numbers an event and hands it to [Sidecar.Published] once the batch
 // is stored, and wakes the watchers. It keeps the start of the text, as one printable line.
 func (s *Sidecar) Publish(tx *ledger.Tx, e frame.Event) {
-	e.Text = strings.Clone(safetext.Excerpt(e.Text, maxEventText)) // an excerpt may share the memory of a long message
+	e.Text = safetext.Excerpt(e.Text, maxEventText)
 	tx.AfterCommit(func() { s.publish(e) })
 }
 

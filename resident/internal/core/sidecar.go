@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -122,7 +123,8 @@ func (s state) AfterBatch(err error) {
 	}
 	s.Sidecar.AfterBatch.Emit(err)
 	s.feed.wake()
-	for _, c := range s.unsent {
+	// Pushes were added last, and go first: a recipient waits to start work, a sender only for its answer.
+	for _, c := range slices.Backward(s.unsent) {
 		c.Out.flush()
 	}
 	clear(s.unsent)

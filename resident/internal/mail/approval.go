@@ -37,7 +37,7 @@ func (s *Store) admit(tx *ledger.Tx, d *Draft) error {
 	)
 	for _, to := range d.To {
 		refusal := s.Permit(d.From, to, d.Kind)
-		if !isEscalation(refusal) {
+		if !isEscalation(refusal) || frame.IsRemote(to) { // nobody can approve for another machine
 			if err := cmp.Or(refusal, s.Room(to)); err != nil {
 				return err
 			}

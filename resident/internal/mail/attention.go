@@ -38,7 +38,7 @@ func (s *Store) hindrance(b *box, state frame.State) string {
 	case b.failure != "":
 		return "had its last turn fail: " + b.failure
 	}
-	return ""
+	return b.reported
 }
 
 // needs is a phrase to follow the name of the role that asks.
@@ -101,16 +101,25 @@ func (s *Store) catchUpOnBlocked(w *Waiter) {
 
 // reportStandstill sends a notice to each sender of a role's tasks, and ends every wait for that role. It returns whom it told.
 func (s *Store) reportStandstill(tx *ledger.Tx, b *box, why purpose, text string) map[string]bool {
-	notices, told := map[string]int64{}, map[string]bool{}
+	notices := map[string]int64{}
 	for sender, tasks := range bySender(b.tasks) {
 		if sender != b.role {
 			notices[sender] = s.tellSender(tx, why, fmt.Sprintf("%s Task %s stays open.", text, tasks[0].id), tasks...)
-			told[sender] = true
 		}
+	}
+	s.Halted.Emit(tx, Standstill{Role: b.role, Why: endOf(why), Text: text, Hindrance: s.hindrance(b, b.state)})
+	return s.endWaitsFor(b, endOf(why), text, notices)
+}
+
+// endWaitsFor ends every wait for a role's mail, with the waiter's notice if it has one. It returns who has a notice or had such a wait.
+func (s *Store) endWaitsFor(b *box, end frame.WaitEnd, text string, notices map[string]int64) map[string]bool {
+	told := map[string]bool{}
+	for role := range notices {
+		told[role] = true
 	}
 	for _, w := range s.waiters {
 		if w.on == b.role && w.end == "" {
-			w.finish(endOf(why), notices[w.role])
+			w.finish(end, notices[w.role])
 			w.reason, told[w.role] = text, true
 			s.touchRole(w.role)
 		}
@@ -120,7 +129,10 @@ func (s *Store) reportStandstill(tx *ledger.Tx, b *box, why purpose, text string
 
 // withdrawBlocked takes back the notices that a role is blocked once it no longer is, unless they have gone out.
 func (s *Store) withdrawBlocked(tx *ledger.Tx, b *box) {
-	b.blockedBy = ""
+	if b.blockedBy != "" {
+		b.blockedBy = ""
+		s.Halted.Emit(tx, Standstill{Role: b.role})
+	}
 	if len(s.Approvals.OpenFor(b.role)) > 0 {
 		return
 	}
@@ -174,7 +186,7 @@ func (s *Store) noteQuestion(m *message) {
 		own.asked = true
 	}
 	theirs := s.box(m.to).current()
-	if theirs != nil && (theirs.sender == m.from || m.from == frame.Operator) && m.purpose == forNote {
+	if theirs != nil && (theirs.sender == m.from || s.isPerson(m.from, m.to)) && m.purpose == forNote {
 		theirs.asked = false
 	}
 }
@@ -193,4 +205,11 @@ func (s *Store) loadQuestions(tx *ledger.Tx) {
 			}
 		}
 	}
+}
+
+func (d *turnState) markKnowsBlocked(role string) {
+	if d.knowBlocked == nil {
+		d.knowBlocked = map[string]bool{}
+	}
+	d.knowBlocked[role] = true
 }

@@ -14,20 +14,29 @@ func (s *Store) breakCycle(start *Waiter) {
 	if cycle == nil {
 		return
 	}
-	var pairs []string
+	roles := make([]string, len(cycle))
 	for i, w := range cycle {
-		pairs = append(pairs, w.role+" waits for "+cycle[(i+1)%len(cycle)].role)
+		roles[i] = w.role
 	}
 	for _, w := range cycle {
-		w.finish(frame.WaitDeadlock, 0)
-		w.reason = fmt.Sprintf("You are waiting on each other: %s. Every one of these waits has ended; answer or finish your part first.", strings.Join(pairs, ", "))
-		s.touchRole(w.role)
+		s.endInDeadlock(w, roles)
 	}
+}
+
+// endInDeadlock ends the wait of one of these roles, which each wait for the next.
+func (s *Store) endInDeadlock(w *Waiter, roles []string) {
+	var pairs []string
+	for i, role := range roles {
+		pairs = append(pairs, role+" waits for "+roles[(i+1)%len(roles)])
+	}
+	w.finish(frame.WaitDeadlock, 0)
+	w.reason = fmt.Sprintf("You are waiting on each other: %s. Every one of these waits has ended; answer or finish your part first.", strings.Join(pairs, ", "))
+	s.touchRole(w.role)
 }
 
 // pathTo returns the waits that lead from w to a role, or nil.
 func (s *Store) pathTo(role string, w *Waiter, seen map[*Waiter]bool) []*Waiter {
-	if w.end != "" || w.leftBehind || w.role == frame.Operator || seen[w] {
+	if !w.inProgress() || seen[w] {
 		return nil
 	}
 	seen[w] = true

@@ -98,7 +98,7 @@ func (s *Store) fit(tx *ledger.Tx, a *frame.Assign, m *message) {
 
 // assign builds a delivery of this text, without the body.
 func (s *Store) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
-	from, id := frame.To(m.from), s.ids.of(m.seq)
+	from, id := frame.To(m.from), s.idOf(m)
 	a := frame.Assign{
 		Envelope: frame.Envelope{
 			Protocol: frame.Protocol, ID: id, Kind: m.kind(), From: &from, To: frame.To(m.to),
@@ -113,7 +113,7 @@ func (s *Store) assign(tx *ledger.Tx, m *message, text string) frame.Assign {
 		if m.kind() == frame.Task {
 			a.TaskID, a.Envelope.OpID = t.id, "o-"+id
 		} else {
-			a.Envelope.Causality.ReplyTo = s.ids.of(t.first)
+			a.Envelope.Causality.ReplyTo = s.firstID(tx, t)
 		}
 	}
 	return a
@@ -157,7 +157,7 @@ func (s *Store) fill(tx *ledger.Tx, b *box, messages iter.Seq[*pending], budget 
 func (s *Store) pull(tx *ledger.Tx, b *box, p frame.Pull, midTurn, mustWake bool, by core.ClientID) []frame.Assign {
 	skip := map[int64]bool{}
 	for _, id := range p.Skip {
-		skip[s.ids.seq(id)] = true
+		skip[s.seqOf(tx, id)] = true
 	}
 	messages := b.ready(func(l *pending) bool { return !skip[l.seq] && (!midTurn || l.deliver != frame.DeliverQueue) })
 	for l := range messages {
@@ -178,7 +178,7 @@ func (s *Store) wakingMessage(role string) string {
 		for _, l := range slices.Backward(b.owed) {
 			// Between turns no model reads a tool's result, so mail that went out in one still wakes.
 			if wakes(l) && (l.takenBy == 0 || l.fetched && b.declares) && !b.inLine(l) {
-				return s.ids.of(l.seq)
+				return s.idOf(&l.message)
 			}
 		}
 	}
@@ -187,10 +187,13 @@ func (s *Store) wakingMessage(role string) string {
 
 // Ack takes a host's word on whether a message reached the conversation. A repeat is harmless.
 func (s *Store) Ack(tx *ledger.Tx, role string, ack frame.Ack) {
-	b, seq := s.box(role), s.ids.seq(ack.TaskID)
+	var seq int64
+	b := s.box(role)
 	t := b.current()
 	if t != nil && t.id == ack.TaskID {
 		seq = t.envelope
+	} else {
+		seq = s.seqOf(tx, ack.TaskID)
 	}
 	if ack.Accepted == nil || *ack.Accepted {
 		s.confirm(tx, b, seq)
@@ -228,9 +231,9 @@ func (s *Store) takeBack(role string, by core.ClientID) {
 }
 
 // hold counts mail that a host has been given, and has yet to confirm, as fetched by a client.
-func (s *Store) hold(b *box, ids []string, by core.ClientID) {
+func (s *Store) hold(tx *ledger.Tx, b *box, ids []string, by core.ClientID) {
 	for _, id := range ids {
-		l := b.pendingAt(s.ids.seq(id))
+		l := b.pendingAt(s.seqOf(tx, id))
 		if l != nil && !l.fetched && !b.inLine(l) {
 			b.setTaker(l, by)
 			l.fetched = true

@@ -16,6 +16,9 @@ import (
 
 // Permit refuses a message to an unknown role, or one that the settings or the modes forbid.
 func (s *Store) Permit(from, to string, kind frame.MailKind) error {
+	if frame.IsRemote(to) {
+		return s.permitRemote(from, to, kind)
+	}
 	if to == frame.Operator {
 		if kind == frame.Task {
 			return frame.Invalidf("to", "the operator takes notes, not tasks")
@@ -39,6 +42,9 @@ func (s *Store) Permit(from, to string, kind frame.MailKind) error {
 // escalation refuses mail that would carry a narrower role's wishes to a broader one.
 func (s *Store) escalation(sender, recipient *claim.Role, kind frame.MailKind, own, reached frame.Modes) error {
 	from, to := sender.Name, recipient.Name
+	if frame.IsRemote(from) {
+		return s.Carrier.CheckIncoming(from, own, recipient, reached, kind)
+	}
 	code := reached.Escalation(own)
 	answers := kind == frame.Note && s.contacts[[2]string{to, from}]
 	if code == "" || answers || from == to || s.allowed(sender, recipient) {
@@ -66,16 +72,25 @@ func (s *Store) Lookup(name string) (*claim.Role, error) {
 	if exact != nil {
 		return exact, nil
 	}
-	name = safetext.Cut(name, 80)
+	var known []string
+	for role := range s.claims.Roles() {
+		if !s.Hidden(role) {
+			known = append(known, role.Name)
+		}
+	}
+	return nil, NoSuchRole(name, known)
+}
+
+// NoSuchRole refuses a name, and gives the nearest of those that are known.
+func NoSuchRole(name string, known []string) error {
+	name = safetext.Cut(name, 120)
 	type near struct {
 		name     string
 		distance int
 	}
-	var names []near
-	for role := range s.claims.Roles() {
-		if !s.Hidden(role) {
-			names = append(names, near{role.Name, levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(role.Name))})
-		}
+	names := make([]near, len(known))
+	for i, other := range known {
+		names[i] = near{other, levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(other))}
 	}
 	slices.SortFunc(names, func(a, b near) int { return cmp.Or(a.distance-b.distance, strings.Compare(a.name, b.name)) })
 	hint := "no agent has mounted yet"
@@ -86,7 +101,7 @@ func (s *Store) Lookup(name string) (*claim.Role, error) {
 			hint += ", " + n.name
 		}
 	}
-	return nil, &frame.Error{Code: frame.UnknownRole, Field: "to", Message: fmt.Sprintf("there is no role %q; %s", name, hint)}
+	return &frame.Error{Code: frame.UnknownRole, Field: "to", Message: fmt.Sprintf("there is no role %q; %s", name, hint)}
 }
 
 // Hidden reports whether listings leave a role out: nobody named it, and it is offline and holds nothing.
@@ -129,7 +144,10 @@ func (s *Store) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
 		return s.allowances, nil
 	case frame.Allowance{EveryProject: true}, frame.Allowance{Project: a.Project}:
 	case frame.Allowance{From: a.From, To: a.To}:
-		if err := cmp.Or(claim.CheckRole(a.From), claim.CheckRole(a.To)); err != nil {
+		if frame.IsRemote(a.To) {
+			return nil, frame.Invalidf("to", "only the machine of %s can allow mail to it", safetext.Cut(a.To, 120)).WithFix("run `bedsit allow` there")
+		}
+		if err := cmp.Or(claim.CheckAddress(a.From), claim.CheckRole(a.To)); err != nil {
 			return nil, err
 		}
 	default:
@@ -143,18 +161,20 @@ func (s *Store) Allow(tx *ledger.Tx, a frame.Allow) ([]frame.Allowance, error) {
 		return nil, frame.Errorf(frame.Invalid, "there is no such allowance to revoke").WithFix("`bedsit allow` lists them")
 	}
 	tx.Exec(`DELETE FROM allowances WHERE (sender, recipient, project, every_project) = (?, ?, ?, ?)`, a.From, a.To, a.Project, a.EveryProject)
-	s.allowancesChanged(tx)
+	s.AllowancesChanged(tx)
 	return s.allowances, nil
 }
 
 func (s *Store) grant(tx *ledger.Tx, a frame.Allowance) {
 	tx.Exec(`INSERT OR IGNORE INTO allowances VALUES (?, ?, ?, ?)`, a.From, a.To, a.Project, a.EveryProject)
-	s.allowancesChanged(tx)
+	s.AllowancesChanged(tx)
 	s.approveAllowed(tx)
 }
 
-func (s *Store) allowancesChanged(tx *ledger.Tx) {
+// AllowancesChanged has all unread mail checked again.
+func (s *Store) AllowancesChanged(tx *ledger.Tx) {
 	s.loadAllowances(tx)
+	s.sidecar.MarkChanged()
 	for _, b := range s.boxes {
 		if len(b.owed) > 0 {
 			s.touch(b) // its mail may have become allowed, or refused

@@ -31,7 +31,16 @@ func encodeCeiling(modes frame.Modes) string {
 	if modes == frame.Broadest() {
 		return ""
 	}
+	return encodeModes(modes)
+}
+
+func encodeModes(modes frame.Modes) string {
 	return string(modes.Runtime) + "/" + string(modes.Interaction)
+}
+
+func decodeCeiling(ceiling string) frame.Modes {
+	runtime, interaction, _ := strings.Cut(ceiling, "/")
+	return frame.Modes{Runtime: frame.RuntimeMode(runtime), Interaction: frame.InteractionMode(interaction)}
 }
 
 // recheck applies the permission guard again to the mail that a role has
@@ -79,12 +88,10 @@ func (s *Store) belongsElsewhere(m *message) bool {
 // refusalOf checks a stored message against the modes that its sender had when it wrote it.
 func (s *Store) refusalOf(m *message, recipient *claim.Role, reached frame.Modes) error {
 	sender := s.claims.Role(m.from)
-	if sender == nil { // it has been removed since
+	if sender == nil { // it is remote, or has been removed since
 		sender = &claim.Role{Name: m.from}
 	}
-	runtime, interaction, _ := strings.Cut(m.ceiling, "/")
-	own := frame.Modes{Runtime: frame.RuntimeMode(runtime), Interaction: frame.InteractionMode(interaction)}
-	return s.escalation(sender, recipient, m.kind(), own, reached)
+	return s.escalation(sender, recipient, m.kind(), decodeCeiling(m.ceiling), reached)
 }
 
 func (s *Store) sendBack(tx *ledger.Tx, b *box, l *pending, refusal error) {
@@ -93,11 +100,15 @@ func (s *Store) sendBack(tx *ledger.Tx, b *box, l *pending, refusal error) {
 		return
 	}
 	s.withdraw(tx, b, l.seq)
-	told := l.from
-	if s.claims.Role(told) == nil {
-		told = frame.Operator
+	s.Notify(tx, s.heirOf(l.from), fmt.Sprintf("Note %s was not delivered to %s. %s", s.idOf(&l.message), b.role, refusal))
+}
+
+// heirOf returns who is told of a sender's mail: the operator, if the sender has been removed.
+func (s *Store) heirOf(sender string) string {
+	if s.claims.Role(sender) == nil && !frame.IsRemote(sender) {
+		return frame.Operator
 	}
-	s.Notify(tx, told, fmt.Sprintf("Note %s was not delivered to %s. %s", s.ids.of(l.seq), b.role, refusal))
+	return sender
 }
 
 // keptFrom reports whether a message was addressed to a role that must not read it: not now, or not at all.

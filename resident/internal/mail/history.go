@@ -50,7 +50,7 @@ func (s *Store) selection(tx *ledger.Tx, q Query) (iter.Seq[message], error) {
 		if err != nil {
 			return nil, err
 		}
-		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, id, s.ids.seq(id)))
+		few := slices.Collect(headers(tx, `SELECT `+headerColumns+` FROM messages WHERE task = ? OR seq = ? ORDER BY seq`, id, s.seqOf(tx, id)))
 		if len(few) == 0 {
 			return nil, noSuchTask(q.ID)
 		}
@@ -108,7 +108,7 @@ func (s *Store) Log(tx *ledger.Tx, q Query) (frame.Page, error) {
 
 func (s *Store) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 	e := frame.Entry{
-		Seq: m.seq, ID: s.ids.of(m.seq), TS: timestamp(m.ts), Kind: m.kind(), From: m.from, To: m.to,
+		Seq: m.seq, ID: s.idOf(m), TS: timestamp(m.ts), Kind: m.kind(), From: m.from, To: m.to,
 		TaskID: m.task, Delivery: frame.Delivered, Text: m.text, Size: m.size, Image: m.mime,
 	}
 	if maxText > 0 {
@@ -122,6 +122,9 @@ func (s *Store) entry(tx *ledger.Tx, m *message, maxText int) frame.Entry {
 		e.Delivery = frame.Queued
 	case isWithdrawn(tx, m.seq):
 		e.Delivery = frame.Withdrawn
+	}
+	if l != nil && frame.IsRemote(m.to) {
+		e.At = s.Carrier.Where(m.to, e.ID)
 	}
 	if m.purpose == forResult || m.kind() == frame.Task {
 		t := s.task(tx, m.task)
@@ -151,7 +154,7 @@ func (s *Store) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []st
 			}
 		}, by)
 		for _, id := range result.Receipts {
-			m := withText(tx, b.pendingAt(s.ids.seq(id)).message, toolText)
+			m := withText(tx, b.pendingAt(s.seqOf(tx, id)).message, toolText)
 			result.Data.Entries = append(result.Data.Entries, s.entry(tx, &m, toolText))
 		}
 		if result.Receipts != nil {
@@ -182,6 +185,9 @@ func (s *Store) Read(tx *ledger.Tx, role string, args frame.ReadArgs, among []st
 
 func caption(e frame.Entry) string {
 	parts := []string{e.TS, "to " + e.To, string(e.Delivery)}
+	if e.At != "" {
+		parts = append(parts, e.At.Phrase())
+	}
 	if e.Kind == frame.Task && e.Outcome != "" {
 		parts = append(parts, "ended as "+string(e.Outcome))
 	}
@@ -196,7 +202,7 @@ func (s *Store) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by core
 	if err != nil {
 		return result, err
 	}
-	seq := s.ids.seq(args.ID)
+	seq := s.seqOf(tx, args.ID)
 	t := s.task(tx, args.ID)
 	if t != nil {
 		seq = t.envelope

@@ -91,3 +91,19 @@ func (i *ids) seq(text string) int64 {
 	}
 	return seq
 }
+
+func (s *Store) idOf(m *message) string {
+	if m.letterID != "" {
+		return m.letterID
+	}
+	return s.ids.of(m.seq)
+}
+
+// seqOf is [ids.seq], and also knows the ids of letters from other machines.
+func (s *Store) seqOf(tx *ledger.Tx, id string) int64 {
+	seq := s.ids.seq(id)
+	if seq != 0 || len(id) != idLength {
+		return seq
+	}
+	return tx.Int(`SELECT seq FROM messages WHERE op_id = ? AND instr(sender, '@')`, id)
+}

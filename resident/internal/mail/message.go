@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"cmp"
 	"slices"
 	"time"
 	"unicode/utf8"
@@ -46,8 +47,13 @@ type message struct {
 	mime     string
 	// ceiling is its sender's modes, unless those were the broadest.
 	ceiling string
-	text    string
-	image   *Image
+	// letterID is the id that it has on the machine from which it came, and so its id here too.
+	letterID string
+	text     string
+	image    *Image
+	// report is what a new result says, and adopted is as in its draft. Neither is stored.
+	report  *frame.ReportData
+	adopted bool
 }
 
 func (m *message) kind() frame.MailKind {
@@ -57,9 +63,12 @@ func (m *message) kind() frame.MailKind {
 	return frame.Note
 }
 
-// countsAsUnread is false only for what the operator need not read: the result
-// of its own cancellation, and advice that wakes nobody.
+// countsAsUnread is false only for what the operator or another machine need not
+// read: the result of its own cancellation, and for the operator advice that wakes nobody.
 func (m *message) countsAsUnread() bool {
+	if frame.IsRemote(m.to) {
+		return !frame.IsRemote(m.from)
+	}
 	return m.to != frame.Operator || m.wake == wakeNow && (m.purpose != forResult || m.from != frame.Operator)
 }
 
@@ -72,7 +81,8 @@ func (m *message) subject(limit int) string {
 	return "(an image)"
 }
 
-const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image, ceiling`
+// A letter's id is stored as its op_id, which is indexed.
+const headerColumns = `seq, ts, purpose, sender, recipient, task, deliver, wake, depth, size, image, ceiling, iif(instr(sender, '@'), op_id, NULL)`
 
 // owedHeaders walks the short table, and looks up the long one.
 const owedHeaders = `SELECT ` + headerColumns + ` FROM owed CROSS JOIN messages USING (seq)`
@@ -81,6 +91,7 @@ func scanHeader(row ledger.Row) message {
 	return message{
 		seq: row.Int64(0), ts: row.Int64(1), purpose: purpose(row.Text(2)), from: row.Text(3), to: row.Text(4), task: row.Text(5),
 		deliver: frame.Deliver(row.Text(6)), wake: wake(row.Text(7)), depth: row.Int(8), size: row.Int(9), mime: row.Text(10), ceiling: row.Text(11),
+		letterID: row.Text(12),
 	}
 }
 
@@ -142,13 +153,18 @@ func (s *Store) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) in
 	}
 	tx.Exec(`INSERT INTO messages VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		m.seq, m.ts, m.purpose, m.from, m.to, ledger.Optional(m.task), ledger.Optional(m.deliver), ledger.Optional(m.wake),
-		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(m.ceiling), ledger.Optional(r.opID), r.digest, ledger.Optional(answer), m.text)
+		m.depth, m.size, ledger.Optional(m.mime), ledger.Optional(m.ceiling), ledger.Optional(cmp.Or(m.letterID, r.opID)), r.digest, ledger.Optional(answer), m.text)
 	s.noteUnindexed(m.seq, m.from, m.to)
 	b := s.box(m.to)
 	if m.countsAsUnread() {
 		tx.Exec(`INSERT INTO owed VALUES (?)`, m.seq)
 		l := &pending{message: m, loaded: true}
 		b.owed, b.paused, s.fresh = append(b.owed, l), false, append(s.fresh, l)
+		if frame.IsRemote(m.to) {
+			s.carry(tx, b, &l.message)
+		}
+	} else {
+		s.tellMachine(tx, &m, frame.Delivered)
 	}
 	for _, w := range b.waiters {
 		s.consider(w, &m)
@@ -159,8 +175,13 @@ func (s *Store) postAnswering(tx *ledger.Tx, m message, r Retry, told advice) in
 
 // markDelivered takes a message off what a role is owed, and reports whether it was.
 func (s *Store) markDelivered(tx *ledger.Tx, b *box, seq int64) bool {
+	return s.takeOff(tx, b, seq, frame.Delivered)
+}
+
+func (s *Store) takeOff(tx *ledger.Tx, b *box, seq int64, end frame.Delivery) bool {
 	at, owed := b.find(seq)
 	if owed {
+		s.tellMachine(tx, &b.owed[at].message, end)
 		// A receipt lost in a crash only repeats a message under the same id.
 		tx.ExecLazy(`DELETE FROM owed WHERE seq = ?`, seq)
 		b.setTaker(b.owed[at], 0)
@@ -175,7 +196,7 @@ func (s *Store) markDelivered(tx *ledger.Tx, b *box, seq int64) bool {
 }
 
 func (s *Store) withdraw(tx *ledger.Tx, b *box, seq int64) {
-	if s.markDelivered(tx, b, seq) {
+	if s.takeOff(tx, b, seq, frame.Withdrawn) {
 		tx.Exec(`INSERT INTO withdrawn VALUES (?)`, seq)
 	}
 }

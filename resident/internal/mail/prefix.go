@@ -28,6 +28,9 @@ func (s *Store) wholeID(tx *ledger.Tx, prefix string) (string, error) {
 	for row := range tx.Rows(`SELECT id FROM tasks WHERE id >= ?1 AND id < ?1 || 'g' AND substr(id, 1, length(?1)) = ?1 LIMIT 2`, start) {
 		found = append(found, row.Text(0))
 	}
+	for row := range tx.Rows(`SELECT op_id FROM messages WHERE op_id >= ?1 AND op_id < ?1 || 'g' AND substr(op_id, 1, length(?1)) = ?1 AND instr(sender, '@') LIMIT 2`, start) {
+		found = append(found, row.Text(0))
+	}
 	switch len(found) {
 	case 0:
 		return prefix, nil
@@ -63,7 +66,8 @@ func (s *Store) messageIDs(tx *ledger.Tx, prefix string, limit int) (found []str
 			if stored == 0 {
 				return found
 			}
-			if stored == seq && strings.HasPrefix(s.ids.of(seq), prefix) {
+			m, _ := header(tx, seq)
+			if stored == seq && m.letterID == "" && strings.HasPrefix(s.ids.of(seq), prefix) {
 				found = append(found, s.ids.of(seq))
 			}
 			from = max(stored, seq+1) // past whatever was pruned

@@ -132,6 +132,10 @@ func (s *Store) ForgetRole(tx *ledger.Tx, role string) {
 	s.loadAllowances(tx)
 	tx.Exec(`DELETE FROM loop_counts WHERE role = ?`, role)
 	s.box(role).loop, s.box(role).storedLoop = loopCount{}, loopCount{}
+	s.forgetContacts(tx, role)
+}
+
+func (s *Store) forgetContacts(tx *ledger.Tx, role string) {
 	for pair := range s.contacts {
 		if pair[0] == role || pair[1] == role {
 			s.forgetContact(tx, pair[0], pair[1])

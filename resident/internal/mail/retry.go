@@ -14,6 +14,8 @@ import (
 type Retry struct {
 	opID   string
 	digest int64
+	// letterID is set instead if the request is a letter from another machine.
+	letterID string
 }
 
 // NewRetry ties an op_id, which may be empty, to the content of its request.
@@ -29,7 +31,7 @@ func NewRetry(opID string, content ...string) (Retry, error) {
 		all = append(binary.AppendUvarint(all, uint64(len(part))), part...)
 	}
 	sum := sha256.Sum256(all)
-	return Retry{opID, int64(binary.BigEndian.Uint64(sum[:]))}, nil
+	return Retry{opID: opID, digest: int64(binary.BigEndian.Uint64(sum[:]))}, nil
 }
 
 // Identify ties an op_id to the draft's content, and to the task that it comes from.

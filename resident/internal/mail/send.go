@@ -29,6 +29,10 @@ type Draft struct {
 	HopBudget *int
 	Retry     Retry
 	parent    *task
+	// letter is set if it comes from another machine.
+	letter *Letter
+	// adopted is true if its remote recipient has it already.
+	adopted bool
 	// approvedFor are the recipients that only the person's word lets it reach.
 	approvedFor []string
 }
@@ -87,13 +91,16 @@ func (s *Store) Room(to string) error {
 }
 
 func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
-	m := message{purpose: forNote, from: d.From, to: to, text: d.Text, image: d.Image, deliver: d.Deliver}
+	m := message{purpose: forNote, from: d.From, to: to, text: d.Text, image: d.Image, deliver: d.Deliver, adopted: d.adopted}
 	m.ceiling = s.ceilingOf(d.From)
+	if d.letter != nil { // it has a ceiling whatever its modes, so that it is checked again
+		m.letterID, m.ceiling = d.letter.ID, encodeModes(d.letter.Modes.Or(frame.Broadest()))
+	}
 	if slices.Contains(d.approvedFor, to) { // the approval holds until the recipient becomes broader still
 		m.ceiling = encodeCeiling(s.claims.Role(to).ModesAtMost())
 	}
 	b, sent := s.box(to), frame.Sent{To: to}
-	if d.From == frame.Operator {
+	if s.isPerson(d.From, to) {
 		s.personSpoke(tx, b)
 	} else {
 		m.depth = s.box(d.From).loop.depth + 1
@@ -102,14 +109,15 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
 	}
 	// Stopping a turn takes the same right as giving a task.
-	if d.Deliver == frame.DeliverInterrupt && to != frame.Operator && s.Permit(d.From, to, frame.Task) != nil {
+	if d.Deliver == frame.DeliverInterrupt && to != frame.Operator && !s.mayInterrupt(d, to) {
 		m.deliver, sent.Remark = frame.DeliverSteer, cmp.Or(sent.Remark, to+" has broader permissions, so it is not interrupted; it gets the message between tool calls.")
 	}
 	if !s.contacts[[2]string{d.From, to}] {
 		s.Introduce(tx, d.From, to)
 	}
+	role := s.claims.Role(to)
 	if d.Kind == frame.Task {
-		if s.claims.Role(to).Launch != nil { // the launch may have moved it to another project
+		if role != nil && role.Launch != nil { // the launch may have moved it to another project
 			s.followProject(tx, b)
 		}
 		t := s.newTask(tx, d, to)
@@ -119,8 +127,7 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 			sent.Queued, sent.Remark = true, fmt.Sprintf("%s takes one task at a time, and has %d ahead of this one.", to, ahead)
 		}
 	}
-	role := s.claims.Role(to)
-	if d.Kind == frame.Task && role.Free() && role.Project != "" {
+	if d.Kind == frame.Task && role != nil && role.Free() && role.Project != "" {
 		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + safetext.Printable(role.Project) + ".")
 	}
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
@@ -131,9 +138,13 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	if hindrance != "" {
 		sent.Remark = strings.TrimSpace(sent.Remark + " " + to + " " + hindrance)
 	}
-	sent.MsgID = s.ids.of(s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark}))
+	m.seq = s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark})
+	sent.MsgID = s.idOf(&m)
 	s.noteQuestion(&m)
-	event := frame.Event{Kind: frame.EventNote, Role: to, From: d.From, ID: sent.MsgID, Text: m.subject(longQuestion)}
+	event := frame.Event{Kind: frame.EventNote, Role: to, From: d.From, ID: sent.MsgID, Text: m.text}
+	if m.image != nil { // it may have no text
+		event.Text = m.subject(longQuestion)
+	}
 	if d.Kind == frame.Task {
 		event.Kind, event.ID = frame.EventTask, sent.TaskID
 	}
@@ -141,9 +152,22 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	return sent
 }
 
+func (s *Store) mayInterrupt(d *Draft, to string) bool {
+	if d.letter != nil {
+		return s.commands(d.From, d.letter.Modes, to)
+	}
+	return s.Permit(d.From, to, frame.Task) == nil
+}
+
+func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
+
 // describeRecipient adds the recipient's state to the answer, and interrupts it if that was
 // asked. held is true if the message is past the limit of hops.
 func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, held bool) {
+	if frame.IsRemote(sent.To) {
+		s.describeRemote(sent)
+		return
+	}
 	role := s.claims.Role(sent.To)
 	if role == nil { // the operator
 		sent.State = frame.Idle
@@ -170,6 +194,10 @@ func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, hel
 
 // Notify sends a note from bedsit itself.
 func (s *Store) Notify(tx *ledger.Tx, to, text string) {
-	seq := s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: s.box(to).loop.depth})
-	s.sidecar.Publish(tx, frame.Event{Kind: frame.EventNote, Role: to, From: frame.Sidecar, ID: s.ids.of(seq), Text: text})
+	s.notify(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: s.box(to).loop.depth})
+}
+
+func (s *Store) notify(tx *ledger.Tx, m message) {
+	m.seq = s.post(tx, m)
+	s.sidecar.Publish(tx, frame.Event{Kind: frame.EventNote, Role: m.to, From: m.from, ID: s.idOf(&m), Text: m.text})
 }

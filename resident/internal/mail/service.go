@@ -60,13 +60,12 @@ func (s *Service) addOps() {
 }
 
 func (s *Service) addTools() {
-	interrupt := quickWithProject(s, core.Actors, s.interruptTool, func(a *frame.InterruptArgs) *string { return &a.Project })
 	s.AddTool(core.NewTool[frame.SendArgs](frame.ToolSend, "Send other agents a note or a task. It wakes them. Replies and results come by themselves.", s.sendTool))
 	s.AddTool(core.NewTool[frame.CompleteArgs](frame.ToolComplete, "End your open task and send its result back, or cancel one that you gave.", s.completeTool))
 	s.AddTool(core.NewTool[frame.HandoffArgs](frame.ToolHandoff, "Give part of your open task to another agent. You get its result, and still complete yours.", s.handoffTool))
 	s.AddTool(core.NewTool[frame.ReadArgs](frame.ToolRead, "Read your unread mail or, if none, your history.", s.readTool))
 	s.AddTool(core.SlowTool(frame.ToolWait, "Block until tasks end or need you, a reply comes or, with no filter, any mail does.", core.Anyone, s.waitTool))
-	s.AddTool(core.NewTool[frame.InterruptArgs](frame.ToolInterrupt, "Stop an agent's current turn. Its task stays open.", interrupt))
+	s.AddTool(core.NewTool[frame.InterruptArgs](frame.ToolInterrupt, "Stop an agent's current turn. Its task stays open.", s.interruptTool))
 }
 
 func (s *Service) subscribe() {

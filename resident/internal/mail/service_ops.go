@@ -87,15 +87,16 @@ func (s *Service) history(tx *ledger.Tx, who core.Caller, q frame.LogQuery) (fra
 	if err != nil {
 		return frame.Page{}, err
 	}
-	if err := cmp.Or(s.checkAddress(q.Role), s.checkAddress(q.With)); err != nil {
+	q.Role, q.With = s.Store.local(q.Role), s.Store.local(q.With)
+	if err := cmp.Or(s.checkAddress(tx, q.Role), s.checkAddress(tx, q.With)); err != nil {
 		return frame.Page{}, err
 	}
 	return s.Store.Log(tx, Query{LogQuery: q, Among: among})
 }
 
 // checkAddress refuses a filter that names nobody, so that a slip does not read as an empty history.
-func (s *Service) checkAddress(name string) error {
-	if name == frame.Sidecar {
+func (s *Service) checkAddress(tx *ledger.Tx, name string) error {
+	if name == frame.Sidecar || frame.IsRemote(name) && s.Store.haveMail(tx, name, "") {
 		return nil
 	}
 	return s.Store.checkSender(name)
@@ -128,10 +129,10 @@ func (s *Service) cancel(tx *ledger.Tx, _ core.Caller, args frame.Cancel) (frame
 }
 
 func (s *Service) allow(tx *ledger.Tx, who core.Caller, args frame.Allow) (list frame.Allowances, err error) {
-	if args.Allowance != (frame.Allowance{}) && who.Is != core.Operators {
-		return list, frame.Errorf(frame.Forbidden, "this command runs below an agent, and only a person may allow this").
-			WithFix("run it in a terminal of your own")
+	if err := who.RefuseAllowing(); err != nil && args.Allowance != (frame.Allowance{}) {
+		return list, err
 	}
+	args.From, args.To = s.Store.local(args.From), s.Store.local(args.To)
 	if args.Project != "" {
 		if args.Project, err = s.projects.Find(who, args.Project); err != nil {
 			return list, err

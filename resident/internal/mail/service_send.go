@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
@@ -22,12 +23,42 @@ type Outgoing struct {
 }
 
 // prepare takes the image, checks the whole, and reads the settings that will guard it.
-func (s *Service) prepare(c *core.Client, p *Outgoing, image *Image) error {
-	p.Image, p.settings = image, s.SettingsFor(c)
+func (s *Service) prepare(r *core.Request, allowed core.Access, p *Outgoing, image *Image) error {
+	p.Image, p.settings = image, s.SettingsFor(r.Client)
+	parent := p.ParentID
 	if p.IsHandoff {
-		return cmp.Or(p.Check(), p.Identify(p.opID, "handoff of "+p.ParentID))
+		parent = "handoff of " + parent
 	}
-	return cmp.Or(p.Check(), p.Identify(p.opID, p.ParentID))
+	err := cmp.Or(p.Check(), p.Identify(p.opID, parent))
+	if err == nil && len(p.To) <= maxRecipients && slices.ContainsFunc(p.To, frame.IsRemote) {
+		s.prepareRemote(r, allowed, &p.Draft, p.settings)
+	}
+	return err
+}
+
+// prepareRemote has the carrier learn of a draft's remote recipients, so that none is refused on old news.
+func (s *Service) prepareRemote(r *core.Request, allowed core.Access, d *Draft, settings Settings) {
+	var all, remote []string
+	for _, to := range d.To {
+		to = s.Store.local(to)
+		if slices.Contains(all, to) {
+			continue
+		}
+		all = append(all, to)
+		if frame.IsRemote(to) {
+			remote = append(remote, to)
+		}
+	}
+	d.To = all
+	s.Store.Carrier.Prepare(r.Client, remote, d.Kind, func() error {
+		return r.Do(allowed, func(_ *ledger.Tx, who core.Caller) (err error) {
+			s.Store.UseSettings(settings)
+			for _, to := range remote {
+				err = cmp.Or(err, s.Store.Permit(who.Role, to, d.Kind))
+			}
+			return err
+		})
+	})
 }
 
 // SettingsFor reads the settings of a resident's project, for its next job to use.
@@ -99,7 +130,7 @@ func (s *Service) sendOne(r *core.Request, allowed core.Access, p *Outgoing, enc
 	if err != nil {
 		return err
 	}
-	if err := s.prepare(r.Client, p, image); err != nil {
+	if err := s.prepare(r, allowed, p, image); err != nil {
 		return err
 	}
 	r.Pipeline(allowed, func(tx *ledger.Tx, who core.Caller) (any, error) {

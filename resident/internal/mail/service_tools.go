@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -30,7 +28,7 @@ func sendFromTool[Data any](s *Service, r *core.Request, allowed core.Access, p 
 	if err != nil {
 		return err
 	}
-	if err := s.prepare(r.Client, p, picture); err != nil {
+	if err := s.prepare(r, allowed, p, picture); err != nil {
 		return err
 	}
 	return s.sendOrAsk(r, allowed, func(tx *ledger.Tx, who core.Caller) (any, error) {
@@ -102,7 +100,8 @@ func (s *Service) readTool(r *core.Request) error {
 	var answer Answer[frame.Page]
 	err = r.Do(core.Anyone, func(tx *ledger.Tx, who core.Caller) error {
 		among, err := s.projects.Roles(who, args.Project)
-		if err = cmp.Or(err, s.checkAddress(args.Role)); err != nil {
+		args.Role = s.Store.local(args.Role)
+		if err = cmp.Or(err, s.checkAddress(tx, args.Role)); err != nil {
 			return err
 		}
 		answer, err = s.Store.Read(tx, who.Mailbox(), args, among, r.Client.ID)
@@ -127,6 +126,12 @@ func (s *Service) waitTool(ctx context.Context, c *core.Call, args frame.WaitArg
 		return result, frame.Invalidf("timeout", "the timeout must be from 0 to %d seconds", frame.MaxWait)
 	}
 	args.Project = project.Arg(c.Cwd, args.Project)
+	from := s.Store.local(args.From)
+	if frame.IsRemote(from) {
+		s.Store.Carrier.Prepare(c.Client(), []string{from}, "", func() error {
+			return c.Do(func(*ledger.Tx, core.Caller) error { return s.Store.checkSender(from) })
+		})
+	}
 	var waiter *Waiter
 	err = c.Do(func(tx *ledger.Tx, who core.Caller) error {
 		among, err := s.projects.Filter(who, args.Project)
@@ -155,7 +160,7 @@ func (s *Service) waitTool(ctx context.Context, c *core.Call, args frame.WaitArg
 			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled, and what comes later is kept for you.", seconds)
 			err = s.Ledger.Do(func(tx *ledger.Tx) error {
 				tasks, progress := s.Store.progress(tx, waiter)
-				result.Data.Tasks, result.Text = tasks, strings.TrimSpace(result.Text+"\n"+progress)
+				result.Data.Tasks, result.Text = tasks, strings.TrimSpace(result.Text+"\n"+progress+s.Store.away(waiter.on))
 				return nil
 			})
 		case <-ctx.Done():
@@ -164,33 +169,4 @@ func (s *Service) waitTool(ctx context.Context, c *core.Call, args frame.WaitArg
 	}
 	s.Ledger.Always(func() { s.Store.abandon(waiter) })
 	return result, err
-}
-
-// interruptTool takes the same right as giving a task.
-func (s *Service) interruptTool(tx *ledger.Tx, who core.Caller, args frame.InterruptArgs) (result frame.Result[frame.Interrupted], err error) {
-	role, err := s.Store.Lookup(args.Role)
-	if err != nil {
-		return result, err
-	}
-	among, err := s.projects.Roles(who, args.Project)
-	if err = cmp.Or(err, s.Store.Permit(who.Role, role.Name, frame.Task)); err != nil {
-		return result, err
-	}
-	if among != nil && !slices.Contains(among, role.Name) {
-		return result, frame.Errorf(frame.UnknownRole, "%s is not in that project; it is in %s", role.Name, role.Project)
-	}
-	result.Data.Role = role.Name
-	state := s.Store.RoleState(role)
-	if state != frame.Busy && state != frame.Blocked {
-		result.Text = fmt.Sprintf("%s is %s, so there is no turn to stop.", role.Name, state)
-		return result, nil
-	}
-	c := s.roles.Newest(role.Name, frame.CanInterrupt)
-	if c == nil {
-		return result, frame.Errorf(frame.NotInterruptible, "%s's host (%s) cannot be interrupted from outside", role.Name, cmp.Or(role.Host, "unknown")).
-			WithFix("send it a note, which it gets between tool calls")
-	}
-	c.Push(tx, frame.OpInterrupt, frame.Interrupt{From: who.Role, Reason: safetext.Excerpt(args.Reason, 2000)})
-	result.Text, result.Data.Requested = role.Name+" is asked to stop its turn.", true
-	return result, nil
 }

@@ -29,6 +29,12 @@ type Store struct {
 	TurnFailed core.Event[FailedTurn]
 	// Reported follows each activity that a resident declares.
 	Reported core.Event[Report]
+	// Halted follows the report that a role here cannot get on, and each sign that it can again.
+	Halted core.Event[Standstill]
+	// WaitBegan follows the start of a wait.
+	WaitBegan core.Signal[*Waiter]
+	// Carrier must be set before the sidecar starts, if mail is to take remote addresses.
+	Carrier Carrier
 	// Briefers add a paragraph each to a role's briefing, or "". They run on the writer.
 	Briefers []func(role string) string
 
@@ -102,6 +108,8 @@ type turnState struct {
 	// blockedBy is the report of an overdue question that is still open, and knowBlocked the roles that have had it.
 	blockedBy   string
 	knowBlocked map[string]bool
+	// reported is the hindrance of a remote role, as its machine last gave it.
+	reported string
 	// stopWatch is set while the host is at a prompt that is yet to be reported.
 	stopWatch context.CancelFunc
 	waiters   []*Waiter
@@ -194,7 +202,7 @@ func (s *Store) finishBatch(tx *ledger.Tx, visit func(*box)) {
 		b.saveLoopCount(tx)
 	}
 	for _, l := range s.fresh {
-		l.text, l.image, l.loaded = "", nil, false
+		l.text, l.image, l.report, l.loaded = "", nil, nil, false
 	}
 	clear(s.fresh)
 	s.touched, s.fresh = s.touched[:0], s.fresh[:0]

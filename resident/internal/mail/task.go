@@ -59,6 +59,22 @@ func (t *task) save(tx *ledger.Tx) {
 		t.envelope, t.attempt, t.idled, t.notice, t.outcome, t.head, t.ended, t.result, t.project)
 }
 
+func (t *task) clearNotice(tx *ledger.Tx) {
+	if t.notice != 0 {
+		t.notice = 0
+		t.save(tx)
+	}
+}
+
+// firstID returns the id of the message that first assigned a task.
+func (s *Store) firstID(tx *ledger.Tx, t *task) string {
+	first := message{seq: t.first}
+	if frame.IsRemote(t.sender) {
+		first, _ = header(tx, t.first) // it is pruned only with the task
+	}
+	return s.idOf(&first)
+}
+
 func (t *task) info() frame.TaskInfo {
 	return frame.TaskInfo{ID: t.id, From: t.sender, To: t.holder, Title: t.title, Since: timestamp(t.created)}
 }
@@ -95,7 +111,7 @@ func (s *Store) newTask(tx *ledger.Tx, d *Draft, to string) *task {
 		title: cmp.Or(safetext.Excerpt(d.Text, 100), "(an image)"), budget: defaultHopBudget, depth: s.box(d.From).loop.depth,
 		project: s.projectOf(to),
 	}
-	if id, err := uuid.Parse(t.id); err != nil || id.String() != t.id || s.ids.seq(t.id) != 0 || s.task(tx, t.id) != nil {
+	if !s.isNewID(tx, t.id) {
 		t.id = uuid.NewString()
 	}
 	t.family = t.id
@@ -153,7 +169,7 @@ func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
 
 // taskOrItsMessage also takes the id of a message that assigns the task, since the two are easily confused.
 func (s *Store) taskOrItsMessage(tx *ledger.Tx, id string) *task {
-	if m, found := header(tx, s.ids.seq(id)); found && m.kind() == frame.Task {
+	if m, found := header(tx, s.seqOf(tx, id)); found && m.kind() == frame.Task {
 		id = m.task
 	}
 	return s.task(tx, id)
@@ -279,7 +295,8 @@ func headOf(r frame.ReportData) string { return safetext.Excerpt(cmp.Or(r.Head, 
 
 func (s *Store) endTask(tx *ledger.Tx, t *task, by string, r frame.ReportData, retry Retry) {
 	t.outcome, t.head, t.ended = r.Outcome, headOf(r), time.Now().UnixMilli()
-	t.result = s.postAnswering(tx, message{purpose: forResult, from: by, to: t.sender, task: t.id, text: resultText(r), depth: t.depth}, retry, advice{})
+	result := message{purpose: forResult, from: by, to: t.sender, task: t.id, text: resultText(r), report: &r, depth: t.depth, letterID: retry.letterID}
+	t.result = s.postAnswering(tx, result, retry, advice{})
 	t.save(tx)
 	holder, sender := s.box(t.holder), s.box(t.sender)
 	holder.tasks, sender.sent = without(holder.tasks, t), without(sender.sent, t)

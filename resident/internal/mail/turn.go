@@ -28,11 +28,9 @@ func (s *Store) Arrived(tx *ledger.Tx, role string, replacement bool) {
 	s.recall(b, func(*pending) bool { return true })
 	for _, t := range b.tasks {
 		t.asked = false
-		if t.notice != 0 {
-			t.notice = 0
-			t.save(tx)
-		}
+		t.clearNotice(tx)
 	}
+	s.Halted.Emit(tx, Standstill{Role: role})
 	t := b.current()
 	if t == nil || t.attempt == 0 && b.pendingAt(t.envelope) != nil {
 		return // nobody has seen it, so the first envelope is still right
@@ -40,6 +38,7 @@ func (s *Store) Arrived(tx *ledger.Tx, role string, replacement bool) {
 	first, _ := header(tx, t.first) // an open task's messages are never pruned
 	again := withBody(tx, first)
 	again.purpose, again.deliver, again.wake, again.depth = forAgain, "", wakeNow, 0
+	again.letterID = ""
 	if replacement {
 		again.wake = wakeNever
 	}
@@ -66,19 +65,18 @@ func (s *Store) left(tx *ledger.Tx, role, why string) {
 		}
 		s.tellSender(tx, forGone, text, tasks...)
 	}
-	for _, w := range s.waiters {
-		if w.on == role && w.end == "" {
-			w.finish(frame.WaitGone, 0)
-			w.reason = role + " is gone. What you sent it is kept."
-			s.touchRole(w.role)
-		}
-	}
+	s.endWaitsFor(b, frame.WaitGone, role+" is gone. What you sent it is kept.", nil)
+	s.Halted.Emit(tx, Standstill{Role: role, Why: frame.WaitGone, Text: role + " " + why + "."})
 }
 
 // tellSender sends one notice about tasks that have one sender, and returns its seq.
 func (s *Store) tellSender(tx *ledger.Tx, why purpose, text string, tasks ...*task) int64 {
 	first := tasks[0]
-	notice := s.post(tx, message{purpose: why, from: frame.Sidecar, to: first.sender, task: first.id, text: text, depth: first.depth})
+	return s.postAbout(tx, message{purpose: why, from: frame.Sidecar, to: first.sender, task: first.id, text: text, depth: first.depth}, tasks)
+}
+
+func (s *Store) postAbout(tx *ledger.Tx, m message, tasks []*task) int64 {
+	why, notice := m.purpose, s.post(tx, m)
 	for _, t := range tasks {
 		if why != forBlocked { // which passes by itself
 			t.notice = notice
@@ -130,7 +128,7 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 	} else if turnEnds && !a.Aborted {
 		s.turnSucceeded(tx, b)
 	}
-	s.hold(b, a.Holding, by)
+	s.hold(tx, b, a.Holding, by)
 	s.recheck(tx, role)
 	if a.Pull != nil {
 		midTurn := wasInTurn && !turnEnds && a.Prompt == nil
@@ -168,6 +166,9 @@ func (s *Store) setState(tx *ledger.Tx, b *box, state frame.State) {
 	}
 	b.state, b.declares, b.paused = state, true, false
 	s.touch(b)
+	if state == frame.Busy && b.blockedBy == "" {
+		s.Halted.Emit(tx, Standstill{Role: b.role})
+	}
 }
 
 // cannotWake tells those whose sends were answered before this was known. The notice wakes none of them.
@@ -194,7 +195,7 @@ func (s *Store) prompted(tx *ledger.Tx, b *box, prompt string) {
 		rest, marked := strings.CutPrefix(line, frame.Mark)
 		if marked {
 			id, _, _ := strings.Cut(strings.TrimSpace(rest), "]")
-			s.confirm(tx, b, s.ids.seq(id))
+			s.confirm(tx, b, s.seqOf(tx, id))
 			ours = true
 		}
 	}
@@ -213,7 +214,7 @@ func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bo
 			continue
 		}
 		for _, id := range uuidPattern.FindAllString(line, -1) {
-			seq := s.ids.seq(id)
+			seq := s.seqOf(tx, id)
 			if seq != 0 {
 				s.confirm(tx, b, seq)
 				found = true
@@ -241,7 +242,9 @@ func (s *Store) turnEnded(tx *ledger.Tx, b *box) (nudge string) {
 	}
 	t.idled++
 	if t.idled == stallTurns {
-		s.tellSender(tx, forStalled, fmt.Sprintf("%s has twice ended its turn without a result for task %s (%s). The task stays open; write to it or ask your person.", b.role, t.id, t.title), t)
+		text := b.role + " has twice ended its turn without a result"
+		s.tellSender(tx, forStalled, fmt.Sprintf("%s for task %s (%s). The task stays open; write to it or ask your person.", text, t.id, t.title), t)
+		s.Halted.Emit(tx, Standstill{Role: b.role, Why: frame.WaitStalled, Text: text + ".", Sender: t.sender})
 		return ""
 	}
 	t.save(tx)

@@ -16,6 +16,8 @@ type Waiter struct {
 	// Done gets the result, once what it reports is on disk.
 	Done chan Answer[frame.Waited]
 
+	// id names it to other machines. It is made when it is first needed.
+	id   int64
 	role string
 	by   core.ClientID
 	// tasks are those whose end it waits for. If it names none, on is the one role whose mail counts, if any.
@@ -55,9 +57,9 @@ func (w *Waiter) finish(end frame.WaitEnd, trigger int64) {
 
 // urgent reports whether m is a person's word or says that a task is cancelled.
 // Either ends any wait of an agent's, since it cannot reach the model before that.
-func (m *message) urgent() bool {
+func (s *Store) urgent(m *message) bool {
 	return m.purpose == forNotice && m.task != "" || m.purpose == forAnswer ||
-		m.from == frame.Operator && m.to != frame.Operator && m.purpose == forNote && m.deliver != frame.DeliverQueue
+		m.to != frame.Operator && m.purpose == forNote && m.deliver != frame.DeliverQueue && s.isPerson(m.from, m.to)
 }
 
 // consider ends a wait if m is what it waits for, comes from or is about a holder of its tasks, or is urgent.
@@ -67,7 +69,7 @@ func (s *Store) consider(w *Waiter, m *message) {
 		return
 	}
 	awaited := w.forMail() && m.seq > w.after && (w.on == "" || w.on == m.from) && (w.among == nil || w.among(m.from))
-	urgent := m.urgent() && (m.from != w.on || m.seq > w.after) // an earlier note is no reply
+	urgent := s.urgent(m) && (m.from != w.on || m.seq > w.after) // an earlier note is no reply
 	switch {
 	case m.purpose == forBlocked:
 		t := s.open[m.task]
@@ -119,7 +121,7 @@ func endOf(p purpose) frame.WaitEnd {
 // Wait starts a wait by a role or the operator. If among is set, only mail from roles it accepts counts.
 // With no client the wait takes nothing, and sees only mail that is new.
 func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func(string) bool, by core.ClientID) (*Waiter, error) {
-	w := &Waiter{Done: make(chan Answer[frame.Waited], 1), role: role, by: by, on: args.From, among: among}
+	w := &Waiter{Done: make(chan Answer[frame.Waited], 1), role: role, by: by, on: s.local(args.From), among: among}
 	b := s.box(role)
 	w.inTurn = b.mayBeInTurn()
 	if err := s.setTargets(tx, w, args); err != nil {
@@ -130,6 +132,7 @@ func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func
 	b.waiters, s.waiters = append(b.waiters, w), append(s.waiters, w)
 	s.touch(b)
 	s.breakCycle(w)
+	s.WaitBegan.Emit(w)
 	return w, nil
 }
 
@@ -157,7 +160,7 @@ func (s *Store) abandon(w *Waiter) {
 	s.removeWaiter(w)
 	select {
 	case lost := <-w.Done:
-		s.recall(s.box(w.role), func(l *pending) bool { return l.fetched && slices.Contains(lost.Receipts, s.ids.of(l.seq)) })
+		s.recall(s.box(w.role), func(l *pending) bool { return l.fetched && slices.Contains(lost.Receipts, s.idOf(&l.message)) })
 	default:
 	}
 }

@@ -107,6 +107,12 @@ func (s *Store) progressLine(t *task) string {
 	role := s.claims.Role(t.holder)
 	if role != nil {
 		info.State = s.RoleState(role)
+	} else if frame.IsRemote(t.holder) {
+		known, _ := s.Carrier.Find(t.holder) // one that is not known counts as offline
+		if known.Away != "" {
+			return fmt.Sprintf("Task %s is open; %s holds it, and %s", t.id, t.holder, known.Away)
+		}
+		info.State = known.State
 	}
 	s.Describe(&info)
 	return strings.TrimSuffix(fmt.Sprintf("Task %s is open; %s is %s, and %s", t.id, t.holder, info.State, info.Attention), ", and ")

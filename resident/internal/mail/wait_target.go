@@ -52,6 +52,10 @@ func (s *Store) checkSender(role string) error {
 	if role == "" || role == frame.Operator {
 		return nil
 	}
+	if frame.IsRemote(role) {
+		_, err := s.Carrier.Find(role)
+		return err
+	}
 	_, err := s.Lookup(role)
 	return err
 }
@@ -96,7 +100,7 @@ func (s *Store) awaitTasks(tx *ledger.Tx, w *Waiter, tasks []*task) {
 }
 
 func (s *Store) awaitReply(tx *ledger.Tx, w *Waiter, id string) error {
-	note, found := header(tx, s.ids.seq(id))
+	note, found := header(tx, s.seqOf(tx, id))
 	switch {
 	case !found:
 		return noSuchTask(id)
