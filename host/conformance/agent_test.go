@@ -41,6 +41,15 @@ func (s *stage) start(args ...string) *agent {
 
 func (a *agent) info() frame.RoleInfo { return a.roleInfo(a.role) }
 
+// settled is info, once the terminal has the conversation that its prompts go to.
+func (a *agent) settled() frame.RoleInfo {
+	a.t.Helper()
+	if a.opensEmpty {
+		a.turn()
+	}
+	return a.info()
+}
+
 func (a *agent) awaitState(state frame.State) {
 	a.t.Helper()
 	a.await(a.role+" to be "+string(state), func() bool { return a.info().State == state })

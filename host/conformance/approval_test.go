@@ -80,80 +80,73 @@ func (a *agent) asks(r risk) (cue string, row approval) {
 	return cue, row
 }
 
-func TestAPromptIsAnsweredFromOutsideOrInItsTerminal(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start(r.guarded...)
-		if r.can(adapter.ApproveOutside) {
-			denied := a.risk()
-			_, row := a.asks(denied)
-			a.bedsit("deny", row.ID, "Not on a Friday.")
-			a.model.WaitFor("Not on a Friday.")
-			a.awaitGone(a.asking)
-			want(t, "the denied command ran", exists(denied.file), false)
+func aPromptIsAnsweredFromOutsideOrInItsTerminal(a *agent) {
+	if a.can(adapter.ApproveOutside) {
+		denied := a.risk()
+		_, row := a.asks(denied)
+		a.bedsit("deny", row.ID, "Not on a Friday.")
+		a.model.WaitFor("Not on a Friday.")
+		a.awaitGone(a.asking)
+		want(a.t, "the denied command ran", exists(denied.file), false)
 
-			// The question outlives a sidecar that is killed.
-			approved := a.risk()
-			cue, _ := a.asks(approved)
-			var status frame.Status
-			rig.Must(t, a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &status))
-			rig.Must(t, syscall.Kill(status.PID, syscall.SIGKILL))
-			a.bedsit("up")
-			row = a.awaitApproval(approved.command)
-			want(t, "the command ran unapproved", exists(approved.file), false)
-			a.await("the asker's return", func() bool { return a.home.Command("bedsit", "approve", a.role).Run() == nil })
-			a.resultAfter(cue)
-			a.awaitGone(a.asking)
-			want(t, "the approved command ran", exists(approved.file), true)
-		}
-		typed := a.risk()
-		cue, _ := a.asks(typed)
-		a.press(a.allow)
+		// The question outlives a sidecar that is killed.
+		approved := a.risk()
+		cue, _ := a.asks(approved)
+		var status frame.Status
+		rig.Must(a.t, a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &status))
+		rig.Must(a.t, syscall.Kill(status.PID, syscall.SIGKILL))
+		a.bedsit("up")
+		row = a.awaitApproval(approved.command)
+		want(a.t, "the command ran unapproved", exists(approved.file), false)
+		a.await("the asker's return", func() bool { return a.home.Command("bedsit", "approve", a.role).Run() == nil })
 		a.resultAfter(cue)
-		a.awaitNoApprovals()
-		want(t, "the command ran after a yes in the terminal", exists(typed.file), true)
+		a.awaitGone(a.asking)
+		want(a.t, "the approved command ran", exists(approved.file), true)
+	}
+	typed := a.risk()
+	cue, _ := a.asks(typed)
+	a.press(a.allow)
+	a.resultAfter(cue)
+	a.awaitNoApprovals()
+	want(a.t, "the command ran after a yes in the terminal", exists(typed.file), true)
 
-		escaped := a.risk()
-		a.asks(escaped)
-		a.press([]string{"Escape"})
-		a.awaitNoApprovals()
-		a.awaitIdle()
-		want(t, "the command ran after Escape", exists(escaped.file), false)
-	})
+	escaped := a.risk()
+	a.asks(escaped)
+	a.press([]string{"Escape"})
+	a.awaitNoApprovals()
+	a.awaitIdle()
+	want(a.t, "the command ran after Escape", exists(escaped.file), false)
 }
 
-func TestAnEditIsShownWhole(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		if !r.editsAsk {
-			t.Skip("it never asks about an edit")
-		}
-		a := newStage(t, r).start(r.guarded...)
-		file := filepath.Join(a.home.Project, a.unique("edited"))
-		cue := a.begin(r.write(file))
-		row := a.awaitApproval(file)
-		if !regexp.MustCompile(`(?m)(^|: )x$`).MatchString(row.Text) {
-			t.Errorf("the file's content is not in %q", row.Text)
-		}
-		a.bedsit("approve", row.ID)
-		a.resultAfter(cue)
-		want(t, "the edit was made", exists(file), true)
-	}, adapter.ApproveOutside)
+func anEditIsShownWhole(a *agent) {
+	a.require(a.t, adapter.ApproveOutside)
+	if !a.editsAsk {
+		a.t.Skip("it never asks about an edit")
+	}
+	file := filepath.Join(a.home.Project, a.unique("edited"))
+	cue := a.begin(a.write(file))
+	row := a.awaitApproval(file)
+	if !regexp.MustCompile(`(?m)(^|: )x$`).MatchString(row.Text) {
+		a.t.Errorf("the file's content is not in %q", row.Text)
+	}
+	a.bedsit("approve", row.ID)
+	a.resultAfter(cue)
+	want(a.t, "the edit was made", exists(file), true)
 }
 
-func TestASubagentsPromptReachesTheQueue(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		if !r.subagentsAsk {
-			t.Skip("its subagents never ask")
-		}
-		a := newStage(t, r).start(r.guarded...)
-		risk, task := a.risk(), a.unique("subtask-")
-		a.model.On(task, risk.step)
-		a.begin(r.subagent(task))
-		row := a.awaitApproval(risk.command)
-		want(t, "the role", row.Role, a.role)
-		a.bedsit("approve", row.ID)
-		a.await("the subagent's command", func() bool { return exists(risk.file) })
-		a.awaitNoApprovals()
-	}, adapter.ApproveOutside)
+func aSubagentsPromptReachesTheQueue(a *agent) {
+	a.require(a.t, adapter.ApproveOutside)
+	if !a.subagentsAsk {
+		a.t.Skip("its subagents never ask")
+	}
+	risk, task := a.risk(), a.unique("subtask-")
+	a.model.On(task, risk.step)
+	a.begin(a.subagent(task))
+	row := a.awaitApproval(risk.command)
+	want(a.t, "the role", row.Role, a.role)
+	a.bedsit("approve", row.ID)
+	a.await("the subagent's command", func() bool { return exists(risk.file) })
+	a.awaitNoApprovals()
 }
 
 func TestAHeadlessAgentWaitsForItsAnswer(t *testing.T) {

@@ -9,33 +9,56 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
 
-func TestAMessageToABroaderAgentIsConfirmedInTheSendersTerminal(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		s := newStage(t, r)
-		a, broader := s.start(r.guarded...), s.beside("pi").start()
-		sends := func() (text string, row approval) {
-			a.awaitIdle()
-			text = a.unique("note-")
-			a.begin(a.use(frame.ToolSend, fields{"to": broader.role, "text": text}))
-			a.term.WaitFor(a.confirming)
-			return text, a.awaitApproval(text)
-		}
+// awaitQuestion waits until a question of bedsit's is in the queue, and in the terminal if the host can show one.
+func (a *agent) awaitQuestion() {
+	a.t.Helper()
+	a.awaitApproval("")
+	a.term.WaitFor(a.confirming)
+}
 
-		_, row := sends()
-		want(t, "the kind", row.Kind, "write")
-		a.bedsit("deny", row.ID)
+func (a *agent) awaitNoQuestion() {
+	a.t.Helper()
+	a.awaitNoApprovals()
+	if a.confirming != "" {
 		a.awaitGone(a.confirming)
+	}
+}
 
-		text, _ := sends()
-		a.press(a.confirm)
-		a.model.WaitFor(text)
-		a.awaitNoApprovals()
-		want(t, "the messages that went through", len(a.history(frame.LogQuery{})), 1)
-	})
+// sayYes answers such a question, in the terminal if it is there.
+func (a *agent) sayYes() {
+	a.t.Helper()
+	if a.confirming == "" {
+		a.bedsit("approve", a.role)
+		return
+	}
+	a.press(a.confirm)
+}
+
+func aMessageToABroaderAgentIsConfirmedInTheSendersTerminal(a *agent) {
+	broader := a.rig.Mounted(fake.Command{Role: "broader", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Broadest()}}})
+	sends := func() (text string, row approval) {
+		a.awaitIdle()
+		text = a.unique("note-")
+		a.begin(a.use(frame.ToolSend, fields{"to": "broader", "text": text}))
+		a.awaitQuestion()
+		return text, a.awaitApproval(text)
+	}
+
+	_, row := sends()
+	want(a.t, "the kind", row.Kind, "write")
+	a.bedsit("deny", row.ID)
+	a.awaitNoQuestion()
+
+	text, _ := sends()
+	a.sayYes()
+	wantIn(a.t, broader.Mail().Text, text)
+	a.awaitNoApprovals()
+	want(a.t, "the messages that went through", len(a.history(frame.LogQuery{})), 1)
 }
 
 func TestEachFirstMessageBetweenVendorsArrivesAfterAtMostOneAnswer(t *testing.T) {
@@ -59,44 +82,31 @@ func TestEachFirstMessageBetweenVendorsArrivesAfterAtMostOneAnswer(t *testing.T)
 	}
 }
 
-func TestALaunchedAgentsTestsCostOneQuestion(t *testing.T) {
-	onEveryHost(t, func(t *testing.T, r route) {
-		a := launchedWithTests(t, r, "touch", "ran")
-		ran := filepath.Join(a.home.Project, "ran")
-		cue := a.begin(a.use(frame.ToolRunTests, fields{}))
-		want(t, "the kind", a.awaitApproval("").Kind, "run")
-		a.term.WaitFor(a.confirming)
-		want(t, "the tests ran unapproved", exists(ran), false)
-		a.press(a.confirm)
-		a.resultAfter(cue)
-		want(t, "the tests ran", exists(ran), true)
-	})
+// testsCostOneQuestion is for a launched agent that may only edit.
+func testsCostOneQuestion(a *agent) {
+	a.setTestCommand("touch", "ran")
+	ran := filepath.Join(a.home.Project, "ran")
+	cue := a.begin(a.use(frame.ToolRunTests, fields{}))
+	want(a.t, "the kind", a.awaitApproval("").Kind, "run")
+	a.awaitQuestion()
+	want(a.t, "the tests ran unapproved", exists(ran), false)
+	a.sayYes()
+	a.resultAfter(cue)
+	want(a.t, "the tests ran", exists(ran), true)
 }
 
-func TestAnAnswerFromOutsideClosesTheDialogWhileTheCallGoesOn(t *testing.T) {
-	onEveryHost(t, func(t *testing.T, r route) {
-		const waits = `until [ -e "$0" ]; do sleep 0.1; done`
-		a := launchedWithTests(t, r, "sh", "-c", waits, "finish")
-		cue := a.begin(a.use(frame.ToolRunTests, fields{}))
-		a.term.WaitFor(a.confirming)
-		a.bedsit("approve", a.role)
-		a.awaitGone(a.confirming)
-		a.home.WriteFile(filepath.Join(a.home.Project, "finish"), "")
-		a.resultAfter(cue)
-	})
+func anAnswerFromOutsideClosesTheDialogWhileTheCallGoesOn(a *agent) {
+	a.setTestCommand("sh", "-c", `until [ -e "$0" ]; do sleep 0.1; done`, "finish")
+	cue := a.begin(a.use(frame.ToolRunTests, fields{}))
+	a.awaitQuestion()
+	a.bedsit("approve", a.role)
+	a.awaitNoQuestion()
+	a.home.WriteFile(filepath.Join(a.home.Project, "finish"), "")
+	a.resultAfter(cue)
 }
 
-// launchedWithTests launches an agent that may only edit, in a project with this test command, and opens its terminal.
-func launchedWithTests(t *testing.T, r route, command ...string) *agent {
-	s := newStage(t, r)
-	s.firstRun()
+func (s *stage) setTestCommand(command ...string) {
 	words, err := json.Marshal(command)
-	rig.Must(t, err)
+	rig.Must(s.t, err)
 	s.home.WriteFile(filepath.Join(s.home.Project, ".bedsit.toml"), fmt.Sprintf("[test]\ncommand = %s\n", words))
-	a := &agent{stage: s, role: s.unique("launched")}
-	s.bedsit("launch", r.host, "--role", a.role, "--mode=auto-accept-edits")
-	a.term = s.home.Terminal("bedsit", "open", a.role)
-	r.ready(a.term)
-	a.awaitIdle()
-	return a
 }

@@ -8,5 +8,9 @@
 // one driver for each, in driver_HOST_test.go. A scenario is skipped only where the host's
 // descriptor declares that it lacks the ability. What only one host has is tested in only_HOST_test.go.
 //
+// Most scenarios share one start of their host, in the order that scenes_test.go gives. This runs one alone:
+//
+//	go test -tags realhosts ./host/conformance -run 'TestMail$/^claude$/interruptStopsATurn'
+//
 // To add a host, teach package realhost to install it, and write its driver.
 package conformance

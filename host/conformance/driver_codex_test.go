@@ -21,10 +21,11 @@ func codexDriver() driver {
 				term.TrustCodexHooks()
 			}
 		},
-		working: "esc to interrupt",
-		calling: "bedsit.wait",
-		asking:  "Would you like to",
-		guarded: []string{"--sandbox=read-only"},
+		needsFirstRun: true,
+		working:       "esc to interrupt",
+		calling:       "bedsit.wait",
+		asking:        "Would you like to",
+		guarded:       []string{"--sandbox=read-only"},
 		escalated: func(command string) realhost.Step {
 			return call("exec_command", fields{"cmd": command, "sandbox_permissions": "require_escalated", "justification": "It must write."})
 		},

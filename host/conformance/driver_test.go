@@ -20,6 +20,14 @@ type driver struct {
 	setUp func(*stage)
 	// ready waits until the terminal takes a prompt, and answers the questions of a first run.
 	ready func(*realhost.Terminal)
+	// opensEmpty is true if the host has no conversation until the first prompt, whose conversation then takes the role over.
+	opensEmpty bool
+	// stop are the keys that stop a turn, if Escape alone does not.
+	stop []string
+	// saved matches the names of the files that hold its conversations, if *.jsonl does not.
+	saved string
+	// needsFirstRun is true if a launch works only once ready has answered those questions.
+	needsFirstRun bool
 	// working is on the screen while a turn runs, and calling while one of bedsit's tools does.
 	working, calling string
 	// asking is on the screen while the host asks its person to approve a tool, if it ever does.
@@ -29,7 +37,7 @@ type driver struct {
 	escalated func(command string) realhost.Step
 	// editsAsk and subagentsAsk are true if it then also asks about an edit, and about a subagent's command.
 	editsAsk, subagentsAsk bool
-	// confirming is on the screen while the host shows a question of bedsit's.
+	// confirming is on the screen while the host shows a question of bedsit's, if it can.
 	confirming string
 	// allow are the keys that say yes to that, and confirm those that say yes to a question of bedsit's.
 	allow, confirm []string
@@ -113,6 +121,15 @@ var resumeByID = replacement{resume, func(a *agent, first string) {
 type aside struct {
 	command, ended string
 	leave          func(*agent)
+}
+
+// stopTurn presses the keys that stop a turn.
+func (a *agent) stopTurn() {
+	if a.stop == nil {
+		pressEscape(a)
+		return
+	}
+	a.press(a.stop)
 }
 
 func pressEscape(a *agent) { a.term.Press("Escape") }

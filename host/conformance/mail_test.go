@@ -15,71 +15,61 @@ import (
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
-func TestMailWakesAnIdleAgentAndItsPersonSeesIt(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		sender := a.rig.Resident("the-sender")
-		for range 2 { // before the first prompt if the host allows, and after one
-			subject := a.unique("subject-")
-			m := mail{id: sender.Send(frame.Note, a.role, subject+"\nThe rest of it.").MsgID, text: subject}
-			wantIn(t, a.awaitReceipt(m).Text(), a.briefing())
-			if r.can(adapter.ShowMail) {
-				line := regexp.MustCompile(`the-sender.*\n?.*` + subject + `|` + subject + `.*the-sender`) // a host may wrap it
-				a.awaitScreen("a line with sender and subject", line.MatchString)
-			}
-			a.wantOnce(m)
+func mailWakesAnIdleAgentAndItsPersonSeesIt(a *agent) {
+	a.require(a.t, adapter.Wake)
+	sender := a.rig.Resident("the-sender")
+	for range 2 { // before the first prompt if the host allows, and after one
+		subject := a.unique("subject-")
+		m := mail{id: sender.Send(frame.Note, a.role, subject+"\nThe rest of it.").MsgID, text: subject}
+		wantIn(a.t, a.awaitReceipt(m).Text(), a.briefing())
+		if a.can(adapter.ShowMail) {
+			line := regexp.MustCompile(`the-sender.*\n?.*` + subject + `|` + subject + `.*the-sender`) // a host may wrap it
+			a.awaitScreen("a line with sender and subject", line.MatchString)
 		}
-	}, adapter.Wake)
-}
-
-func TestMailComesBetweenToolsAndAtATurnsEnd(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		answer := make(chan struct{})
-		a.begin(realhost.After(answer, r.shell("echo ran $((6*7)); exit 3")), realhost.Say("The turn is over."))
-		a.awaitState(frame.Busy)
-		queued := a.note("--queue")
-		steered := []mail{a.note(), a.note()}
-		want(t, "mail that the model has not seen", a.delivery(steered[0]), frame.Queued)
-		close(answer)
-
-		between := a.awaitReceipt(steered[0])
-		wantIn(t, between.News().Text(), "ran 42")
-		_, rest, _ := strings.Cut(between.News().Text(), steered[0].text)
-		wantIn(t, rest, steered[1].text)
-		wantCount(t, between.Text(), queued.text, 0)
-		wantIn(t, a.awaitReceipt(queued).Text(realhost.Assistant), "The turn is over.")
-		a.wantOnce(append(steered, queued)...)
-	}, adapter.MailInTurn)
-}
-
-func TestAnAgentGivesATaskAndGetsItsResultOnce(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		helper := a.rig.Mounted(fake.Command{Role: "helper", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Narrowest()}}})
-		give := r.use(frame.ToolSend, fields{"to": "helper", "kind": string(frame.Task), "text": "A job."})
-		wantIn(t, a.resultAfter(a.begin(give, r.use(frame.ToolWait, fields{}))), "is sent to helper")
-		wantIn(t, helper.Mail().Text, "A job.")
-		a.term.WaitFor(r.calling)
-		rig.Call[struct{}](helper, frame.ToolComplete, fields{"outcome": string(frame.OutcomeDone), "summary": "The job's result."})
-
-		a.model.WaitFor("The job's result.")
-		a.await("the result's receipt", func() bool { return a.info().Unread == 0 })
-		a.wantOnce(mail{text: "The job's result."})
-	})
-}
-
-func TestMailComesAfterThePersonHasStoppedAWait(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		a.begin(r.use(frame.ToolWait, fields{}))
-		a.term.WaitFor(r.calling)
-		a.term.Press("Escape")
-		a.awaitIdle()
-		m := a.note()
-		a.receive(m)
 		a.wantOnce(m)
-	})
+	}
+}
+
+func mailComesBetweenToolsAndAtATurnsEnd(a *agent) {
+	a.require(a.t, adapter.MailInTurn)
+	answer := make(chan struct{})
+	a.begin(realhost.After(answer, a.shell("echo ran $((6*7)); exit 3")), realhost.Say("The turn is over."))
+	a.awaitState(frame.Busy)
+	queued := a.note("--queue")
+	steered := []mail{a.note(), a.note()}
+	want(a.t, "mail that the model has not seen", a.delivery(steered[0]), frame.Queued)
+	close(answer)
+
+	between := a.awaitReceipt(steered[0])
+	wantIn(a.t, between.News().Text(), "ran 42")
+	_, rest, _ := strings.Cut(between.News().Text(), steered[0].text)
+	wantIn(a.t, rest, steered[1].text)
+	wantCount(a.t, between.Text(), queued.text, 0)
+	wantIn(a.t, a.awaitReceipt(queued).Text(realhost.Assistant), "The turn is over.")
+	a.wantOnce(append(steered, queued)...)
+}
+
+func anAgentGivesATaskAndGetsItsResultOnce(a *agent) {
+	helper := a.rig.Mounted(fake.Command{Role: "helper", Origin: frame.Origin{Permissions: frame.Permissions{Modes: frame.Narrowest()}}})
+	give := a.use(frame.ToolSend, fields{"to": "helper", "kind": string(frame.Task), "text": "A job."})
+	wantIn(a.t, a.resultAfter(a.begin(give, a.use(frame.ToolWait, fields{}))), "is sent to helper")
+	wantIn(a.t, helper.Mail().Text, "A job.")
+	a.term.WaitFor(a.calling)
+	rig.Call[struct{}](helper, frame.ToolComplete, fields{"outcome": string(frame.OutcomeDone), "summary": "The job's result."})
+
+	a.model.WaitFor("The job's result.")
+	a.await("the result's receipt", func() bool { return a.info().Unread == 0 })
+	a.wantOnce(mail{text: "The job's result."})
+}
+
+func mailComesAfterThePersonHasStoppedAWait(a *agent) {
+	a.begin(a.use(frame.ToolWait, fields{}))
+	a.term.WaitFor(a.calling)
+	a.stopTurn()
+	a.awaitIdle()
+	m := a.note()
+	a.receive(m)
+	a.wantOnce(m)
 }
 
 // A tool call that has returned is no evidence that the model has its result.
@@ -123,83 +113,73 @@ func loseAWait(a *agent, wait realhost.Step) {
 	a.wantOnce(during, after)
 }
 
-func TestAKilledSidecarLosesNothing(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		before := a.info()
-		kill := func() {
-			var status frame.Status
-			rig.Must(t, a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &status))
-			rig.Must(t, syscall.Kill(status.PID, syscall.SIGKILL))
-			a.await("the host to start another sidecar", func() bool {
-				var next frame.Status
-				return a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &next) == nil && next.PID != status.PID
-			})
-		}
+func aKilledSidecarLosesNothing(a *agent) {
+	before := a.settled()
+	kill := func() {
+		var status frame.Status
+		rig.Must(a.t, a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &status))
+		rig.Must(a.t, syscall.Kill(status.PID, syscall.SIGKILL))
+		a.await("the host to start another sidecar", func() bool {
+			var next frame.Status
+			return a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, &next) == nil && next.PID != status.PID
+		})
+	}
 
-		a.begin(r.use(frame.ToolWait, fields{}))
-		a.term.WaitFor(r.calling)
-		kill()
-		waitedFor := a.note()
-		a.awaitReceipt(waitedFor)
-		a.awaitIdle()
+	a.begin(a.use(frame.ToolWait, fields{}))
+	a.term.WaitFor(a.calling)
+	kill()
+	waitedFor := a.note()
+	a.awaitReceipt(waitedFor)
+	a.awaitIdle()
 
-		kill()
-		whileIdle := a.note()
-		a.receive(whileIdle)
-		a.wantOnce(waitedFor, whileIdle)
-		a.wantResident()
-		want(t, "the generation", a.info().Generation, before.Generation)
-	})
+	kill()
+	whileIdle := a.note()
+	a.receive(whileIdle)
+	a.wantOnce(waitedFor, whileIdle)
+	a.wantResident()
+	want(a.t, "the generation", a.info().Generation, before.Generation)
 }
 
-func TestAHostWorksOnWhileThePersonKeepsTheSidecarDown(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		a.turn()
-		before := a.info()
-		a.bedsit("down")
-		wantIn(t, a.prompt(r.use(frame.ToolWho, fields{})).News().Text(realhost.Tool), "bedsit up")
-		a.awaitGone(r.working)
-		r.replacements[0].do(a, before.Session)
-		a.prompt()
-		want(t, "a sidecar runs", a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, nil) == nil, false)
+func aHostWorksOnWhileThePersonKeepsTheSidecarDown(a *agent) {
+	a.require(a.t, adapter.KeepRole)
+	a.turn()
+	before := a.info()
+	a.bedsit("down")
+	wantIn(a.t, a.prompt(a.use(frame.ToolWho, fields{})).News().Text(realhost.Tool), "bedsit up")
+	a.awaitGone(a.working)
+	a.replacements[0].do(a, before.Session)
+	a.prompt()
+	want(a.t, "a sidecar runs", a.rig.Ask(frame.OpStatus, frame.StatusQuery{}, nil) == nil, false)
 
-		a.bedsit("up")
-		a.await("the claim to follow", func() bool { return a.info().Generation == before.Generation+1 })
-		a.awaitIdle()
-		a.wakeInTerminal()
-		a.wantResident()
-	}, adapter.KeepRole)
+	a.bedsit("up")
+	a.await("the claim to follow", func() bool { return a.info().Generation == before.Generation+1 })
+	a.awaitIdle()
+	a.wakeInTerminal()
+	a.wantResident()
 }
 
-func TestLongMailIsCutAndCanBeReadOn(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		// Hosts cut long context themselves, and count these characters in different ways.
-		text := "The start. " + strings.Repeat("<é&> ", 16000) + "The very end."
-		long := a.send(a.role, text)
-		long.text = "The start."
-		first := a.receive(long).Text()
-		wantIn(t, first, "Cut here")
-		wantCount(t, first, "The very end.", 0)
-		rest := r.use(frame.ToolRead, frame.ReadArgs{ID: long.id, Offset: len(text) - 20})
-		wantIn(t, a.turn(rest).News().Text(realhost.Tool), "The very end.")
-	})
+func longMailIsCutAndCanBeReadOn(a *agent) {
+	// Hosts cut long context themselves, and count these characters in different ways.
+	text := "The start. " + strings.Repeat("<é&> ", 16000) + "The very end."
+	long := a.send(a.role, text)
+	long.text = "The start."
+	first := a.receive(long).Text()
+	wantIn(a.t, first, "Cut here")
+	wantCount(a.t, first, "The very end.", 0)
+	rest := a.use(frame.ToolRead, frame.ReadArgs{ID: long.id, Offset: len(text) - 20})
+	wantIn(a.t, a.turn(rest).News().Text(realhost.Tool), "The very end.")
 }
 
-func TestInterruptStopsATurn(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start()
-		a.begin(r.use(frame.ToolWait, fields{}))
-		a.term.WaitFor(r.calling)
-		a.bedsit("interrupt", a.role)
-		a.awaitIdle()
+func interruptStopsATurn(a *agent) {
+	a.require(a.t, adapter.Interrupt)
+	a.begin(a.use(frame.ToolWait, fields{}))
+	a.term.WaitFor(a.calling)
+	a.bedsit("interrupt", a.role)
+	a.awaitIdle()
 
-		a.begin(realhost.After(make(chan struct{}), realhost.Say("never")))
-		a.model.On("Drop everything.", realhost.Say("Dropped."))
-		urgent := a.send(a.role, "Drop everything.", "--interrupt")
-		a.awaitReceipt(urgent)
-		a.wantOnce(urgent)
-	}, adapter.Interrupt)
+	a.begin(realhost.After(make(chan struct{}), realhost.Say("never")))
+	a.model.On("Drop everything.", realhost.Say("Dropped."))
+	urgent := a.send(a.role, "Drop everything.", "--interrupt")
+	a.awaitReceipt(urgent)
+	a.wantOnce(urgent)
 }

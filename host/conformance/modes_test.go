@@ -3,7 +3,6 @@
 package conformance
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,24 +15,33 @@ import (
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
-func TestEachPermissionModeIsRead(t *testing.T) {
+func TestEachOtherPermissionModeIsRead(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		s := newStage(t, r)
-		for _, mode := range r.modes {
+		for _, mode := range r.modes[1:] {
 			a := s.start(mode.args...)
-			if mode.command != "" {
-				a.term.Submit(mode.command)
-			}
-			// The modes matter when a tool runs, so they are read while the turn is still going.
-			goOn := make(chan struct{})
-			a.resultAfter(a.begin(r.use(frame.ToolWho, fields{}), realhost.After(goOn, realhost.Say("Done."))))
-			if got := a.info().Modes; got != mode.want {
-				t.Errorf("%q %s counts as %s, want %s", mode.args, mode.command, got, mode.want)
-			}
-			close(goOn)
+			a.wantMode(mode)
 			a.term.Close()
 		}
 	}, adapter.ReadModes)
+}
+
+func theDefaultPermissionModeIsRead(a *agent) {
+	a.require(a.t, adapter.ReadModes)
+	a.wantMode(a.modes[0])
+}
+
+func (a *agent) wantMode(mode mode) {
+	if mode.command != "" {
+		a.term.Submit(mode.command)
+	}
+	// The modes matter when a tool runs, so they are read while the turn is still going.
+	goOn := make(chan struct{})
+	defer close(goOn)
+	a.resultAfter(a.begin(a.use(frame.ToolWho, fields{}), realhost.After(goOn, realhost.Say("Done."))))
+	if got := a.info().Modes; got != mode.want {
+		a.t.Errorf("%q %s counts as %s, want %s", mode.args, mode.command, got, mode.want)
+	}
 }
 
 // A deed is something that a launched agent tries. Each makes a file.
@@ -77,8 +85,12 @@ func wantOnly(t *testing.T, flag string, allowed []deed, attempts []attempt) {
 	}
 }
 
-// firstRun starts the host once, as a person has before launching it.
-func (s *stage) firstRun() { s.start().term.Close() }
+// firstRun starts the host once, as a person has before launching it, if that leaves anything that a launch needs.
+func (s *stage) firstRun() {
+	if s.needsFirstRun {
+		s.start().term.Close()
+	}
+}
 
 func TestAHeadlessLaunchStaysUnderItsCeiling(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, r route) {
@@ -113,22 +125,14 @@ func TestALaunchInATerminalStaysUnderItsCeiling(t *testing.T) {
 				a.tryAndDeny(attempt.step)
 			}
 			wantOnly(t, flag, allowed, attempts)
+			if flag == "--mode=auto-accept-edits" {
+				a.play(testsCostOneQuestion, anAnswerFromOutsideClosesTheDialogWhileTheCallGoesOn)
+			}
 
 			s.bedsit("stop", a.role)
 			s.await("the end of bedsit open", a.term.Exited)
 			wantIn(t, s.bedsit("open", a.role), "stopped on request")
 		}
-	})
-}
-
-func TestALaunchChoosesTheModel(t *testing.T) {
-	onEveryHost(t, func(t *testing.T, r route) {
-		s := newStage(t, r)
-		s.firstRun()
-		s.bedsit("launch", r.host, "--model", r.otherModel, "A first task.")
-		var request struct{ Model string }
-		rig.Must(t, json.Unmarshal(s.model.WaitFor("A first task.").Body, &request))
-		want(t, "the model", request.Model, r.otherModel)
 	})
 }
 

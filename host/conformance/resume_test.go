@@ -3,7 +3,9 @@
 package conformance
 
 import (
+	"cmp"
 	"encoding/json"
+	"path"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -60,12 +62,20 @@ func (s *stage) launchAndInterrupt(role string, flags ...string) (before frame.R
 	})
 	s.bedsit(append([]string{"launch", s.host, "--role", role, "--model", s.otherModel, task}, flags...)...)
 	s.await("the task's second request", stuck.Load)
+	s.wantOtherModel(s.model.WaitFor(task))
 	s.await("the conversation on disk", func() bool {
-		return s.home.Run("sh", "-c", `grep -rls --include='*.jsonl' "$0" "$HOME" || true`, memory) != ""
+		return s.home.Run("sh", "-c", `grep -rls --include="$1" "$0" "$HOME" || true`, memory, cmp.Or(s.saved, "*.jsonl")) != ""
 	})
 	before = s.roleInfo(role)
 	s.cutPower()
 	return before, memory
+}
+
+func (s *stage) wantOtherModel(request realhost.Request) {
+	s.t.Helper()
+	var body struct{ Model string }
+	rig.Must(s.t, json.Unmarshal(request.Body, &body))
+	want(s.t, "the model", body.Model, path.Base(s.otherModel))
 }
 
 func TestAfterACrashResumeBringsAnAgentBackUnderItsCeiling(t *testing.T) {
@@ -86,9 +96,7 @@ func TestAfterACrashResumeBringsAnAgentBackUnderItsCeiling(t *testing.T) {
 				s.bedsit("resume", "--all")
 				request := s.model.WaitFor("assigned again")
 				wantIn(t, string(request.Body), memory)
-				var body struct{ Model string }
-				rig.Must(t, json.Unmarshal(request.Body, &body))
-				want(t, "the model", body.Model, r.otherModel)
+				s.wantOtherModel(request)
 				after := s.roleInfo("worker")
 				want(t, "the conversation", after.Session, before.Session)
 				want(t, "the folder", after.Cwd, before.Cwd)
@@ -133,19 +141,16 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 }
 
 // A host that is detached from an agent's shell is capped by what this finds.
-func TestAnAgentsShellNamesItsSession(t *testing.T) {
-	onEveryRoute(t, func(t *testing.T, r route) {
-		a := newStage(t, r).start(r.unconfined...)
-		const variables = "printenv CLAUDE_CODE_SESSION_ID CODEX_THREAD_ID COPILOT_AGENT_SESSION_ID PI_SESSION_ID QWEN_CODE_SESSION_ID TMPDIR"
-		cue := a.begin(r.shell(variables))
-		var shown string
-		a.await("the command's output", func() (found bool) {
-			a.rig.Run("approve", a.role) // if the host asks
-			shown, found = a.findResultAfter(cue)
-			return found
-		})
-		if !strings.Contains(shown, a.info().Session) && !strings.Contains(shown, filepath.Join(a.home.State, "scratch")) {
-			t.Errorf("it has only %q", shown)
-		}
+func anAgentsShellNamesItsSession(a *agent) {
+	const variables = "printenv CLAUDE_CODE_SESSION_ID CODEX_THREAD_ID COPILOT_AGENT_SESSION_ID PI_SESSION_ID QWEN_CODE_SESSION_ID TMPDIR"
+	cue := a.begin(a.shell(variables))
+	var shown string
+	a.await("the command's output", func() (found bool) {
+		a.rig.Run("approve", a.role) // if the host asks
+		shown, found = a.findResultAfter(cue)
+		return found
 	})
+	if !strings.Contains(shown, a.info().Session) && !strings.Contains(shown, filepath.Join(a.home.State, "scratch")) {
+		a.t.Errorf("it has only %q", shown)
+	}
 }

@@ -27,7 +27,7 @@ var binary = flag.String("bedsit", "", "test this binary, not one built from the
 // No sidecar runs until something starts one.
 type stage struct {
 	route
-	t     testing.TB
+	t     *sharedTest
 	home  *realhost.Home
 	model *realhost.Model
 	rig   *rig.Rig
@@ -44,7 +44,9 @@ func newStage(t testing.TB, r route) *stage {
 
 func newBareStage(t testing.TB, r route) *stage {
 	t.Helper()
-	s := &stage{route: r, t: t, model: realhost.NewModel(t), home: realhost.NewHome(t), texts: new(int)}
+	shared := &sharedTest{t, t}
+	t = shared
+	s := &stage{route: r, t: shared, model: realhost.NewModel(t), home: realhost.NewHome(t), texts: new(int)}
 	t.Cleanup(s.awaitLastProcess)
 	s.rig = rig.New(t)
 	place, err := socket.At(s.home.State)
