@@ -3,13 +3,18 @@
 package conformance
 
 import (
+	"time"
+
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 )
 
 func geminiDriver() driver {
 	shell := func(command string) realhost.Step { return call("run_shell_command", fields{"command": command}) }
 	return driver{
-		ready:        func(term *realhost.Terminal) { term.WaitFor(realhost.GeminiReady) },
+		ready: func(term *realhost.Terminal) {
+			term.AfterPaste = 200 * time.Millisecond
+			term.WaitFor(realhost.GeminiReady)
+		},
 		working:      "esc to cancel",
 		calling:      "(bedsit MCP Server)",
 		asking:       "Allow once",

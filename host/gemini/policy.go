@@ -7,7 +7,6 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
 const (
@@ -70,7 +69,6 @@ func (a *Adapter) permissions() frame.Permissions {
 // rule is an entry of a policy file. Every rule in the person's tier beats
 // those of the modes. Ours have low priorities, so that the person's own beat them.
 type rule struct {
-	Server   string   `toml:"mcpName,omitempty"`
 	Tools    []string `toml:"toolName"`
 	Decision string   `toml:"decision"`
 	Priority int      `toml:"priority"`
@@ -87,6 +85,14 @@ func encodePolicy(rules []rule) []byte {
 	return append([]byte(policyMark+", which overwrites any change.\n\n"), text...)
 }
 
+// ours returns the names under which Gemini CLI knows these tools of ours.
+func ours(tools []string) (names []string) {
+	for _, tool := range tools {
+		names = append(names, toolPrefix+tool)
+	}
+	return names
+}
+
 // writingTools are those by which an agent puts another to work.
 func writingTools() []string { return []string{frame.ToolSend, frame.ToolHandoff} }
 
@@ -94,8 +100,8 @@ func writingTools() []string { return []string{frame.ToolSend, frame.ToolHandoff
 // so in plan mode its person approves each message.
 func mailRules() []rule {
 	return []rule{
-		{Server: hook.ServerName, Tools: frame.MailTools(), Decision: "allow", Priority: 10},
-		{Server: hook.ServerName, Tools: writingTools(), Decision: "ask_user", Priority: 20, Modes: names(modes[:defaultMode])},
+		{Tools: ours(frame.MailTools()), Decision: "allow", Priority: 10},
+		{Tools: ours(writingTools()), Decision: "ask_user", Priority: 20, Modes: names(modes[:defaultMode])},
 	}
 }
 
@@ -104,7 +110,7 @@ func launchRules(launched int, headless bool) []rule {
 	// The sidecar applies the launch's mode to our tools.
 	rules := []rule{
 		mailRules()[0],
-		{Server: hook.ServerName, Tools: slices.Concat(writingTools(), frame.GatedTools()), Decision: "allow", Priority: 30, Modes: names(modes[launched:])},
+		{Tools: ours(slices.Concat(writingTools(), frame.GatedTools())), Decision: "allow", Priority: 30, Modes: names(modes[launched:])},
 	}
 	add := func(applies bool, r rule) {
 		if applies {
@@ -112,7 +118,7 @@ func launchRules(launched int, headless bool) []rule {
 		}
 	}
 	// In a narrower mode, its person approves what it does with the launch's.
-	add(launched > planMode, rule{Server: hook.ServerName, Tools: writingTools(), Decision: "ask_user", Priority: 20, Modes: names(modes[:launched])})
+	add(launched > planMode, rule{Tools: ours(writingTools()), Decision: "ask_user", Priority: 20, Modes: names(modes[:launched])})
 	// A broader mode allows nothing more.
 	add(launched < yoloMode, rule{Tools: []string{"*"}, Decision: "ask_user", Priority: 1, Modes: []string{modes[yoloMode].name}})
 	add(launched < editMode, rule{Tools: []string{"write_file", "replace", "web_fetch"}, Decision: "ask_user", Priority: 1, Modes: []string{modes[editMode].name}})

@@ -10,12 +10,15 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // A Terminal is a tmux pane that a test reads and types into as a person would.
 type Terminal struct {
 	home           *Home
 	socket, target string
+	// AfterPaste is how long Submit waits before Enter, for a host that takes an earlier one for part of the paste.
+	AfterPaste time.Duration
 }
 
 // Terminal runs argv, read as by Command, on a tmux server of its own. The last screen outlives the
@@ -117,5 +120,6 @@ func (term *Terminal) Submit(line string) {
 		screen := term.Screen()
 		return screen != before && strings.Contains(screen, line)
 	})
+	time.Sleep(term.AfterPaste)
 	term.Press("Enter")
 }
