@@ -102,6 +102,8 @@ type turnState struct {
 	unconfirmable string
 	// unwakeable is why mail must wait for the session's next turn.
 	unwakeable string
+	// knowAsleep are the roles whose waits have been told of that.
+	knowAsleep []string
 	// failure is why its last turn died, until one ends well. failureReported is true until the next one starts.
 	failure         string
 	failureReported bool

@@ -110,9 +110,6 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 	if a.Prompt != nil {
 		s.prompted(tx, b, *a.Prompt)
 	}
-	if a.Unwakeable != nil {
-		s.cannotWake(tx, b, safetext.Excerpt(*a.Unwakeable, 200))
-	}
 	if a.Trouble != nil {
 		s.setReason(b, &b.unconfirmable, safetext.Excerpt(*a.Trouble, 1000))
 	}
@@ -142,7 +139,9 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 		b.state = frame.Busy
 	}
 	if b.state == frame.Busy {
-		b.unwakeable, b.nudged, b.failureReported = "", false, false
+		b.unwakeable, b.knowAsleep, b.nudged, b.failureReported = "", nil, false, false
+	} else if a.Unwakeable != nil { // only now is it known that no mail continues the turn
+		s.cannotWake(tx, b, safetext.Excerpt(*a.Unwakeable, 200))
 	}
 	return pulled
 }
@@ -175,6 +174,9 @@ func (s *Store) setState(tx *ledger.Tx, b *box, state frame.State) {
 func (s *Store) cannotWake(tx *ledger.Tx, b *box, why string) {
 	news := b.unwakeable == "" && why != ""
 	s.setReason(b, &b.unwakeable, why)
+	for _, w := range s.waiters {
+		s.endWaitOnSleeper(w)
+	}
 	told := map[string]bool{frame.Sidecar: true, b.role: true}
 	for _, l := range b.owed {
 		if news && wakes(l) && l.purpose != forResult && !told[l.from] {

@@ -129,6 +129,7 @@ func (s *Store) Wait(tx *ledger.Tx, role string, args frame.WaitArgs, among func
 	}
 	s.considerUnread(w)
 	s.catchUpOnBlocked(w)
+	s.endWaitOnSleeper(w)
 	b.waiters, s.waiters = append(b.waiters, w), append(s.waiters, w)
 	s.touch(b)
 	s.breakCycle(w)
