@@ -71,13 +71,14 @@ func (a *app) demo(ctx context.Context) (err error) {
 		}
 		steps = append(steps, demoStep{scene.title, d.said})
 		if !a.json {
-			text := strings.ReplaceAll("\n"+strings.Join(d.said, "\n"), "\n", "\n     ")
-			if err := a.print(nil, fmt.Sprintf("\n%2d. %s%s", i+1, scene.title, text)); err != nil {
+			title := wrap(fmt.Sprintf("%2d. %s", i+1, scene.title), screenWidth(), 4)
+			said := fit(strings.ReplaceAll("\n"+strings.Join(d.said, "\n"), "\n", "\n      "))
+			if err := a.print(nil, "\n"+title+said); err != nil {
 				return err
 			}
 		}
 	}
-	return a.print(steps, "\nOne resident throughout, nothing lost, and only tested work on main. Next: `bedsit install`, then start your agents.")
+	return a.print(steps, "\nOne resident throughout, nothing lost, and only tested work on main.\nNext: `bedsit install`, then start your agents.")
 }
 
 type scene struct {
@@ -87,7 +88,7 @@ type scene struct {
 
 func (d *demo) scenes() []scene {
 	return []scene{
-		{"A sidecar starts in a temporary folder, and two agents mount.", d.mount},
+		{"A sidecar starts in a temporary folder, and two agents connect and take their roles.", d.mount},
 		{"The builder starts a subagent, which inherits everything.", func() error {
 			sub := &frame.Agent{Kind: frame.AgentSub, ID: "explore", ParentID: "main"}
 			return d.refused(fake.Command{Session: "B1-sub", Origin: frame.Origin{Agent: sub}}, frame.Subagent)
