@@ -1,6 +1,7 @@
 package adapters
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -9,38 +10,60 @@ import (
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
-// TestTheManualSaysWhatTheHostsDeclare prints the table to paste if the manual's differs.
+var update = flag.Bool("update", false, "rewrite the tables in docs/hosts.md")
+
+// TestTheManualSaysWhatTheHostsDeclare finds each table by its first heading.
 func TestTheManualSaysWhatTheHostsDeclare(t *testing.T) {
-	manual, err := os.ReadFile("../../docs/hosts.md")
+	const path = "../../docs/hosts.md"
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, table := range []string{abilitiesTable(), versionsTable()} {
-		if !strings.Contains(string(manual), "\n\n"+table+"\n") {
-			t.Errorf("docs/hosts.md must have this table:\n%s", table)
+	manual := string(text)
+	for start, table := range map[string]string{"| Host | Command |": versionsTable(), "| Ability |": abilitiesTable(), "| On | Missing |": limitsTable()} {
+		before, rest, found := strings.Cut(manual, "\n\n"+start)
+		if !found {
+			t.Fatalf("docs/hosts.md has no table that starts with %q", start)
 		}
+		_, after, _ := strings.Cut(rest, "\n\n")
+		manual = before + "\n\n" + table + "\n" + after
+	}
+	if *update {
+		if err := os.WriteFile(path, []byte(manual), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if manual != string(text) {
+		t.Error("the tables in docs/hosts.md are out of date; run go test ./host/adapters -update")
 	}
 }
 
 func row(cells ...string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
 
-func abilitiesTable() string {
-	var routes []adapter.Route
+func heading(titles ...string) string {
+	return row(titles...) + strings.Repeat("|---", len(titles)) + "|\n"
+}
+
+func versionsTable() string {
+	table := heading("Host", "Command", "Needed", "Tested")
 	for _, h := range All() {
-		routes = append(routes, adapter.Route{Title: h.Title, Cannot: h.Cannot})
-		routes = append(routes, h.OtherRoutes...)
+		table += row(h.Title, fmt.Sprintf("`%s`", h.Name), h.Needed, h.Tested)
 	}
+	return table
+}
+
+// abilitiesTable has one word in a cell, so that it stays narrow.
+func abilitiesTable() string {
 	titles := []string{"Ability"}
-	for _, route := range routes {
-		titles = append(titles, route.Title)
+	for _, h := range All() {
+		titles = append(titles, h.Title)
 	}
-	table := row(titles...) + strings.Repeat("|---", len(titles)) + "|\n"
+	table := heading(titles...)
 	for _, ability := range adapter.Abilities() {
 		cells := []string{string(ability)}
-		for _, route := range routes {
+		for _, h := range All() {
 			cell := "yes"
-			if instead, cannot := route.Cannot[ability]; cannot {
-				cell = "no: " + instead
+			if _, cannot := h.Cannot[ability]; cannot {
+				cell = "**no**"
 			}
 			cells = append(cells, cell)
 		}
@@ -49,10 +72,23 @@ func abilitiesTable() string {
 	return table
 }
 
-func versionsTable() string {
-	table := row("Host", "Command", "Needed", "Tested") + "|---|---|---|---|\n"
+// limitsTable explains each no, and adds where a host's other routes differ from it.
+func limitsTable() string {
+	table := heading("On", "Missing", "Instead")
+	add := func(title string, cannot, told adapter.Limits) {
+		for _, ability := range adapter.Abilities() {
+			instead, lacks := cannot[ability]
+			if lacks && instead != told[ability] {
+				table += row(title, string(ability), instead)
+				title = ""
+			}
+		}
+	}
 	for _, h := range All() {
-		table += row(h.Title, fmt.Sprintf("`%s`", h.Name), h.Needed, h.Tested)
+		add(h.Title, h.Cannot, nil)
+		for _, route := range h.OtherRoutes {
+			add(route.Title, route.Cannot, h.Cannot)
+		}
 	}
 	return table
 }
