@@ -69,6 +69,11 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 		if last.unanswered() {
 			d.Kind, d.Failure = hook.Halted, failureOf(e.Transcript)
 		}
+	case "SessionEnd": // headless, a failed turn has no AfterAgent
+		last := lastMessage(e.Transcript)
+		if a.headless() && last.unanswered() {
+			d.Kind, d.Failure = hook.Halted, reportedFailure(last.Timestamp)
+		}
 	}
 	return d, nil
 }

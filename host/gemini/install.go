@@ -41,6 +41,7 @@ func hooks(binary string) []dialect.Spec {
 		{Event: "AfterTool", Handlers: run},
 		{Event: "Notification", Handlers: run},
 		{Event: "AfterAgent", Handlers: run},
+		{Event: "SessionEnd", Matcher: "exit", Handlers: run},
 	}
 }
 

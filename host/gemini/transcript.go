@@ -2,15 +2,11 @@ package gemini
 
 import (
 	"bytes"
-	"cmp"
-	"context"
 	"encoding/json"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -19,9 +15,6 @@ const (
 	firstTail = 16 << 10
 	maxTail   = 64 << 20
 )
-
-// noMessage is the failure of a turn whose cause Gemini CLI has not recorded.
-const noMessage = "the model gave no answer"
 
 // record is a line of the transcript. A message is written again, whole, each time that it changes.
 type record struct {
@@ -58,8 +51,6 @@ func (r record) isMessage() bool { return r.Type == "user" || r.Type == "gemini"
 
 func (r record) removes() bool { return r.RewindTo != "" || len(r.Patch.RemoveIDs) > 0 }
 
-func (r record) cancels() bool { return r.Type == "info" && r.text() == "Request cancelled." }
-
 // unanswered reports whether a conversation that ends in r lacks the model's reply.
 func (r record) unanswered() bool { return r.Type == "user" }
 
@@ -92,15 +83,6 @@ func last(path string, wanted func(record) bool) record {
 
 func lastMessage(path string) record { return last(path, record.isMessage) }
 
-// failureOf returns why the latest request has had no reply.
-func failureOf(path string) string {
-	r := last(path, func(r record) bool { return r.isMessage() || r.Type == "error" })
-	if r.Type != "error" {
-		return noMessage
-	}
-	return cmp.Or(r.text(), noMessage)
-}
-
 // ReadEntry implements [hook.Adapter].
 func (*Adapter) ReadEntry(line []byte) hook.Entry {
 	r := parse(line)
@@ -111,46 +93,4 @@ func (*Adapter) ReadEntry(line []byte) hook.Entry {
 		return hook.Entry{Kind: hook.ReplyEntry}
 	}
 	return hook.Entry{}
-}
-
-// position is a place in a transcript.
-type position struct {
-	path   string
-	offset int64
-}
-
-// Observe implements [hook.Adapter]. No hook tells of Escape, of the cause of
-// a failure, or of messages that compression or a rewind has taken away.
-func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.Declaration {
-	if s.State != frame.Idle || s.Failure == noMessage {
-		end := last(s.Transcript, func(r record) bool { return r.isMessage() || r.Type == "error" || r.cancels() })
-		ofThisTurn := end.Timestamp.UnixMilli() >= s.Attended
-		switch {
-		case ofThisTurn && end.Type == "error" && end.text() != s.Failure:
-			return hook.Declaration{Kind: hook.Halted, Failure: cmp.Or(end.text(), noMessage)}
-		case ofThisTurn && end.cancels() && s.State != frame.Idle:
-			return hook.Declaration{Kind: hook.Interrupted}
-		}
-	}
-	if a.watched.advance(s.Transcript) {
-		return hook.Declaration{Kind: hook.Compacted}
-	}
-	return hook.Declaration{}
-}
-
-// advance moves to the end of a transcript, and reports whether messages were taken away meanwhile.
-func (p *position) advance(path string) (removed bool) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return false
-	}
-	before := *p
-	*p = position{path, info.Size()}
-	if path != before.path || p.offset <= before.offset {
-		return false
-	}
-	for line := range bytes.Lines(hook.Tail(path, p.offset-before.offset)) {
-		removed = removed || bytes.HasPrefix(line, []byte(`{"$`)) && parse(line).removes()
-	}
-	return removed
 }
