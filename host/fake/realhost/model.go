@@ -102,6 +102,7 @@ func refuse(w http.ResponseWriter, reply Reply) {
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("X-Should-Retry", "false")
+	w.Header().Set("Retry-After-Ms", "1")
 	w.WriteHeader(reply.Status)
 	fmt.Fprintf(w, `{"type":"error","error":{"type":%[1]q,"code":%[1]q,"message":%s}}`, kind, jsonString(reply.Text))
 }

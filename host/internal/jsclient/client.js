@@ -86,7 +86,7 @@ export class Client {
     const { plugin, host, session, state, pid = process.pid, showDialog } = this.#options;
     const { BEDSIT_ROLE: role, BEDSIT_TICKET: ticket } = process.env;
     const replaces = isReplacement(state.reason) && state.welcomed !== session ? state.welcomed : undefined;
-    const { state: _state, model: _model, failure: _failure, ...folderAndPermissions } = this.#plugin.activity();
+    const { state: _state, model: _model, failure: _failure, unwakeable: _unwakeable, ...folderAndPermissions } = this.#plugin.activity();
     return {
       protocol: 1,
       plugin,

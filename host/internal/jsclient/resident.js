@@ -102,7 +102,7 @@ export class Resident {
     const modes = this.#read("permission mode", () => this.session.permissions()) ?? UNKNOWN_MODES;
     const parts = [...this.#unreadable].map(([part, why]) => `the ${part} (${why})`).join(" or ");
     const unreadable = parts ? `bedsit cannot read ${parts} of ${this.session.host} ${this.session.version() ?? "(version unknown)"}` : undefined;
-    return { state, cwd: this.session.cwd(), model: this.session.model(), failure: state === "idle" ? this.#failure : undefined, ...modes, unreadable };
+    return { state, cwd: this.session.cwd(), model: this.session.model(), unwakeable: this.session.unwakeable?.(), failure: state === "idle" ? this.#failure : undefined, ...modes, unreadable };
   }
 
   /**

@@ -24,7 +24,7 @@ export interface Image { data_base64: string; mime: string }
 export interface Modes { runtime_mode: string; interaction_mode: string }
 export interface Permissions extends Modes { at_most?: Modes; unreadable?: string }
 
-export interface Activity extends Permissions { state: "idle" | "busy" | "blocked"; cwd: string; model?: string; failure?: string }
+export interface Activity extends Permissions { state: "idle" | "busy" | "blocked"; cwd: string; model?: string; failure?: string; unwakeable?: string }
 
 export interface Ask { tool: string; text: string; headless?: boolean; subagent?: string; terminal_only?: boolean }
 export interface Answer { allow: boolean; always?: boolean; reason?: string }
@@ -122,6 +122,8 @@ export interface Session extends Omit<Options, "binary" | "session"> {
   hasPendingMessages(): boolean;
   /** Stops the running turn. */
   abort(): unknown;
+  /** Returns why wake cannot start a turn now, or "". */
+  unwakeable?(): string;
   /** Starts a turn in the idle conversation, for the resident's mail. */
   wake(resident: Resident): unknown;
 }
