@@ -48,7 +48,7 @@ func opencodeDriver() driver {
 		}}, {resume, func(a *agent, _ string) {
 			a.term.Submit("/sessions")
 			a.term.WaitFor("Sessions")
-			a.press([]string{"Down", "Enter"})
+			a.term.Press("Down", "Enter")
 			a.switched()
 		}}, {"fork", func(a *agent, _ string) {
 			a.term.Submit("/fork")
