@@ -64,7 +64,11 @@ func (r *repository) checkRoom(ctx context.Context, checkout, from, to string) e
 	if err != nil {
 		return err
 	}
-	status, err := in.Fields(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty")
+	args := []string{"--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty", "--"}
+	if len(changed) <= namesInOneCall { // git then need not look at every other file
+		args = append(args, changed...)
+	}
+	status, err := in.Fields(ctx, args...)
 	var edited []string
 	isChanged := setOf(changed)
 	for _, line := range status {

@@ -15,26 +15,32 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
-// deletion is a worktree whose folder has been moved aside for good.
+// deletion is a worktree that has passed the checks for its removal.
 type deletion struct {
 	record
+	// inspected is nil if there is nothing to take away: in a dry run, or when the repository is gone.
+	inspected *inspection
+	// release lets launches and test runs in again. takeAway calls it.
+	release func()
 	files filePlan
 	// result is completed by finishRemoval.
 	result frame.WorktreeRemoved
 }
 
 // takeAway moves the folder aside in one step, and puts it back if anything
-// has changed since it was inspected.
-func (r *repository) takeAway(ctx context.Context, w *record, in inspection, how removal) error {
+// has changed since it was inspected. Several may run at once.
+func (r *repository) takeAway(ctx context.Context, d *deletion, how removal) error {
+	defer d.release()
+	if d.inspected == nil {
+		return nil
+	}
+	w, in := &d.record, *d.inspected
 	w.state, w.gitFolder, w.tipToDelete = removing, r.gitFolder, in.tipToDelete
 	if err := r.begin(w.put); err != nil {
 		return err
 	}
 	if err := r.moveAside(ctx, *w, in, how); err != nil {
 		return errors.Join(err, r.putBack(*w))
-	}
-	if w.tipToDelete != "" {
-		r.toDelete = append(r.toDelete, w.branch)
 	}
 	return r.advance(w, deleting)
 }

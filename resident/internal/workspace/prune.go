@@ -8,12 +8,18 @@ import (
 	"slices"
 	"sync"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// pruneStep is how many worktrees share a turn. A launch can get in between two turns.
-const pruneStep = 50
+const (
+	// pruneStep is how many worktrees share a turn. A launch can get in between two turns.
+	pruneStep = 50
+	// pruneWorkers is how many of them are taken away at once.
+	pruneWorkers = 16
+)
 
 // prune removes the orphans that hold no work: worktrees with no agent inside
 // whose owner is not alive. It covers the caller's repository, or all.
@@ -46,16 +52,30 @@ func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun
 	}
 	defer r.leave()
 	waitForReaders := r.startReading(ctx, step)
-	var begun []*deletion
-	for _, w := range step {
-		d, err := r.beginRemoval(ctx, w, removal{dryRun: dryRun, orphanOnly: true})
-		if err == nil {
-			begun = append(begun, d)
-		} else if !errors.Is(err, errRemovedMeanwhile) {
-			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: d.result.Path, Branch: d.result.Branch, Reason: frame.AsError(err).Message})
+	// Each plan must know of those before it. The rest runs side by side, and so shares its syncs.
+	how := removal{dryRun: dryRun, orphanOnly: true}
+	planned, failures := make([]*deletion, len(step)), make([]error, len(step))
+	var taking errgroup.Group
+	taking.SetLimit(pruneWorkers)
+	for i, w := range step {
+		planned[i], failures[i] = r.planRemoval(ctx, w, how)
+		if failures[i] == nil {
+			taking.Go(func() error {
+				failures[i] = r.takeAway(ctx, planned[i], how)
+				return nil
+			})
 		}
 	}
+	_ = taking.Wait() // each has a failure of its own
 	waitForReaders()
+	var begun []*deletion
+	for i, d := range planned {
+		if failures[i] == nil {
+			begun = append(begun, d)
+		} else if !errors.Is(failures[i], errRemovedMeanwhile) {
+			pruned.Kept = append(pruned.Kept, frame.WorktreeKept{Path: d.result.Path, Branch: d.result.Branch, Reason: frame.AsError(failures[i]).Message})
+		}
+	}
 	if !dryRun {
 		err = r.finishRemoval(context.WithoutCancel(ctx), begun...)
 	}

@@ -19,6 +19,9 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
 
+// parallelCheckout has git write files on every processor. By default it uses one.
+const parallelCheckout = "checkout.workers=0"
+
 // checkOut is git worktree add for a branch, or for "--detach" and a commit. Filters
 // work as they do in source, and the hook post-checkout is left for prepare. It needs the lock.
 func (r *repository) checkOut(ctx context.Context, source, path string, what ...string) error {
@@ -30,7 +33,7 @@ func (r *repository) checkOut(ctx context.Context, source, path string, what ...
 	if err != nil {
 		return err
 	}
-	return r.change(ctx, g, "reset", "--quiet", "--hard", "--no-recurse-submodules")
+	return r.change(ctx, g.Config(parallelCheckout), "reset", "--quiet", "--hard", "--no-recurse-submodules")
 }
 
 // checkSpace refuses a checkout of commit that the disk has no room for.
@@ -68,7 +71,7 @@ func (r *repository) makeReady(ctx context.Context, path string, sources ...stri
 // copyInAgain replaces the files that .worktreeinclude lists.
 func (r *repository) copyInAgain(ctx context.Context, g git.Git, source, path string) error {
 	planned, err := planCopies(ctx, g.In(source), source, nil)
-	for names := range slices.Chunk(slices.Collect(maps.Keys(planned)), 200) {
+	for names := range slices.Chunk(slices.Collect(maps.Keys(planned)), namesInOneCall) {
 		if _, err := g.Run(ctx, append([]string{"--literal-pathspecs", "clean", "-fxq", "--"}, names...)...); err != nil {
 			return err
 		}

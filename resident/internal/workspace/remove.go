@@ -33,7 +33,10 @@ func (m *Manager) removeFound(ctx context.Context, c Caller, w record, how remov
 		return frame.WorktreeRemoved{}, err
 	}
 	defer r.leave()
-	d, err := r.beginRemoval(ctx, w, how)
+	d, err := r.planRemoval(ctx, w, how)
+	if err == nil {
+		err = r.takeAway(ctx, d, how)
+	}
 	if err == nil && !how.dryRun {
 		err = r.finishRemoval(context.WithoutCancel(ctx), d)
 	}
@@ -45,10 +48,9 @@ func (m *Manager) withTrashWarning(note string) string {
 	return strings.TrimSpace(note + "\n" + m.Trash.Warning())
 }
 
-// beginRemoval makes every check and, unless this is a dry run, takes the worktree
-// past the point of no return. What is left is for finishRemoval.
-func (r *repository) beginRemoval(ctx context.Context, found record, how removal) (*deletion, error) {
-	d := &deletion{result: frame.WorktreeRemoved{Path: found.path, Branch: found.branch, DryRun: how.dryRun}}
+// planRemoval makes every check. If they pass, takeAway must follow, and then finishRemoval.
+func (r *repository) planRemoval(ctx context.Context, found record, how removal) (d *deletion, err error) {
+	d = &deletion{result: frame.WorktreeRemoved{Path: found.path, Branch: found.branch, DryRun: how.dryRun}}
 	w, err := r.reload(ctx, found)
 	if err != nil {
 		return d, err
@@ -57,11 +59,14 @@ func (r *repository) beginRemoval(ctx context.Context, found record, how removal
 	if err := r.checkPlace(w); err != nil {
 		return d, err
 	}
-	release, err := r.keepOut(w.path)
-	if err != nil {
+	if d.release, err = r.keepOut(w.path); err != nil {
 		return d, err
 	}
-	defer release()
+	defer func() {
+		if err != nil {
+			d.release()
+		}
+	}()
 	if err := r.mayRemove(w, how); err != nil {
 		return d, err
 	}
@@ -81,6 +86,9 @@ func (r *repository) beginRemoval(ctx context.Context, found record, how removal
 	if err != nil {
 		return d, err
 	}
+	if in.tipToDelete != "" {
+		r.toDelete = append(r.toDelete, w.branch)
+	}
 	d.files = in.files
 	d.result.Branch, d.result.BranchDeleted = in.branch, in.tipToDelete != ""
 	for _, name := range slices.Sorted(maps.Keys(in.files.disposable)) {
@@ -94,8 +102,8 @@ func (r *repository) beginRemoval(ctx context.Context, found record, how removal
 	if d.saved, err = r.save(ctx, w, in); err != nil {
 		return d, err
 	}
-	d.result.RecoveryRef = d.recoveryRef()
-	return d, r.takeAway(ctx, &d.record, in, how)
+	d.inspected, d.result.RecoveryRef = &in, d.recoveryRef()
+	return d, nil
 }
 
 // checkPlace refuses what only a worktree that was made by hand can be.

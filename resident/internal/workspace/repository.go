@@ -33,7 +33,7 @@ type repository struct {
 	recovering bool
 	// stuck says, by path, why an interrupted change could not be finished or rolled back.
 	stuck map[string]error
-	// toDelete are the branches of the worktrees taken away in this turn.
+	// toDelete are the branches of the worktrees that are being removed in this turn.
 	toDelete []string
 	// note tells the caller of a fault that did not stop the change.
 	note string

@@ -39,7 +39,7 @@ func (m *Manager) isStage(path string) bool {
 func (r *repository) addStage(ctx context.Context, name, source, commit string, files bool) (s stage, err error) {
 	s.path = r.stagePath(name)
 	s.git = withIdentity(ctx, r.git.In(source)).In(s.path).Strict().
-		Config("core.hooksPath="+os.DevNull, "rerere.enabled=false", "gc.auto=0", "maintenance.auto=false")
+		Config(parallelCheckout, "core.hooksPath="+os.DevNull, "rerere.enabled=false", "gc.auto=0", "maintenance.auto=false")
 	if err := r.removeStage(s.path); err != nil {
 		return s, err
 	}

@@ -111,6 +111,9 @@ func someOf(names []string, total int) string {
 	return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), total-len(names))
 }
 
+// namesInOneCall is how many paths surely fit on a command line.
+const namesInOneCall = 200
+
 // nulTerminated is a list as git reads it with -z --stdin.
 func nulTerminated(names []string) string { return strings.Join(names, "\x00") + "\x00" }
 
