@@ -200,7 +200,8 @@ type Waited struct {
 	End WaitEnd `json:"end"`
 	// Outcome is set when the tasks have ended: done if all are, and else the first that is not.
 	Outcome Outcome `json:"outcome,omitempty"`
-	// Reason says why the other side is gone, stalled, blocked or in a deadlock.
+	// Reason says why the other side is gone, stalled, blocked or in a deadlock. After a
+	// timeout it says which of their machines are unreachable.
 	Reason string `json:"reason,omitempty"`
 	// Tasks are those that were waited for.
 	Tasks []TaskProgress `json:"tasks,omitempty"`

@@ -97,7 +97,7 @@ func failureOf(w frame.Waited) error {
 	case w.End == frame.WaitSettled:
 		return fmt.Errorf("the task ended as %s", w.Outcome)
 	case w.End == frame.WaitTimeout:
-		return errors.New("timed out, and nothing is cancelled; `bedsit wait ID` waits again")
+		return errors.New(strings.TrimSpace("timed out, and nothing is cancelled; `bedsit wait ID` waits again\n" + w.Reason))
 	case w.Message != nil:
 		return errors.New(w.Message.Text)
 	}

@@ -63,7 +63,7 @@ func (s *Store) stop(tx *ledger.Tx, t *task, by string, r frame.ReportData, retr
 	}
 	switch {
 	case remote && s.away(t.holder) != "":
-		return t.holder + " has yet to hear of it, and may still be at work: " + s.away(t.holder)
+		return t.holder + " has yet to hear of it, and may still be at work. " + s.away(t.holder)
 	case remote: // its own sidecar tells it
 		return t.holder + " is told to stop."
 	case !mayHaveBegun:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
@@ -45,7 +46,7 @@ type Carrier interface {
 // Remote is what is known of a role on another machine.
 type Remote struct {
 	State frame.State
-	// Away is a clause that says since when its machine is unreachable, or "".
+	// Away is a clause that says since when its machine is unreachable, as in "box is unreachable", or "".
 	Away string
 }
 
@@ -79,6 +80,8 @@ type Standstill struct {
 	// Text says it in sentences. Hindrance is a phrase to follow the role's name, if a question or a failed turn is the cause.
 	Text      string `json:"text,omitempty"`
 	Hindrance string `json:"hindrance,omitempty"`
+	// Asleep is true if it is blocked only in that mail cannot wake it.
+	Asleep bool `json:"asleep,omitempty"`
 	// Sender, if set, is the only one whom it concerns.
 	Sender string `json:"-"`
 }
@@ -135,7 +138,7 @@ func (s *Store) describeRemote(sent *frame.Sent) {
 	sent.State = known.State
 	switch {
 	case known.Away != "":
-		sent.Queued, sent.Remark = true, sentences(known.Away+", and "+sent.To+" gets it when that is back.", sent.Remark)
+		sent.Queued, sent.Remark = true, sentences("The machine "+known.Away+", and "+sent.To+" gets it when that is back.", sent.Remark)
 	case known.State == frame.Offline || known.State == frame.Disconnected:
 		sent.Queued, sent.Remark = true, sentences(sent.To+" is "+string(known.State)+", and gets it when it is back.", sent.Remark)
 	}
@@ -150,7 +153,7 @@ func (s *Store) away(address string) string {
 	if known.Away == "" {
 		return ""
 	}
-	return known.Away + "."
+	return "The machine " + known.Away + "."
 }
 
 // commands reports whether a remote sender has the right to give a task to a role here.
@@ -218,4 +221,16 @@ func (s *Store) local(address string) string {
 		return s.Carrier.Local(address)
 	}
 	return address
+}
+
+// awayOf returns [Store.away] for each role that a wait is for.
+func (s *Store) awayOf(w *Waiter) string {
+	var all []string
+	for _, role := range s.awaited(w) {
+		away := s.away(role)
+		if away != "" && !slices.Contains(all, away) {
+			all = append(all, away)
+		}
+	}
+	return strings.Join(all, " ")
 }

@@ -92,6 +92,10 @@ func (s *Store) Stood(tx *ledger.Tx, news Standstill) bool {
 	if news.Why == frame.WaitBlocked {
 		maps.Copy(told, b.knowBlocked)
 		b.blockedBy, b.knowBlocked = news.Text, told
+		for _, w := range s.waiters {
+			s.catchUpOnBlocked(w)
+			s.touchRole(w.role)
+		}
 	}
 	return len(b.tasks)+len(told) > 0
 }
@@ -99,13 +103,17 @@ func (s *Store) Stood(tx *ledger.Tx, news Standstill) bool {
 // Restore sets what a remote role's machine last said of it, as the store is loaded.
 func (s *Store) Restore(news Standstill) { s.box(news.Role).reported = news.Hindrance }
 
-// StandstillOf returns the open question of a role that has been reported as blocked.
+// StandstillOf reports whether new mail finds a role blocked: by a question that is overdue, or since it cannot be woken.
 func (s *Store) StandstillOf(role string) (Standstill, bool) {
 	b := s.boxes[role]
-	if b == nil || b.blockedBy == "" {
-		return Standstill{}, false
+	switch {
+	case b == nil:
+	case b.blockedBy != "":
+		return Standstill{Role: role, Why: frame.WaitBlocked, Text: b.blockedBy, Hindrance: s.hindrance(b, b.state)}, true
+	case b.sleeps() && slices.ContainsFunc(b.owed, wantsTurn):
+		return b.sleep(""), true
 	}
-	return Standstill{Role: role, Why: frame.WaitBlocked, Text: b.blockedBy, Hindrance: s.hindrance(b, b.state)}, true
+	return Standstill{}, false
 }
 
 // Part ends all that is open with a machine that will not be heard from again. why is a clause

@@ -160,7 +160,8 @@ func (s *Service) waitTool(ctx context.Context, c *core.Call, args frame.WaitArg
 			result.Data.End, result.Text = frame.WaitTimeout, fmt.Sprintf("Nothing after %g s. Nothing is cancelled, and what comes later is kept for you.", seconds)
 			err = s.Ledger.Do(func(tx *ledger.Tx) error {
 				tasks, progress := s.Store.progress(tx, waiter)
-				result.Data.Tasks, result.Text = tasks, strings.TrimSpace(result.Text+"\n"+progress+s.Store.away(waiter.on))
+				result.Data.Tasks, result.Data.Reason = tasks, s.Store.awayOf(waiter)
+				result.Text = strings.TrimSpace(result.Text + "\n" + cmp.Or(progress, result.Data.Reason))
 				return nil
 			})
 		case <-ctx.Done():

@@ -140,6 +140,9 @@ func (s *Store) Activity(tx *ledger.Tx, role string, a frame.Activity, by core.C
 	}
 	if b.state == frame.Busy {
 		b.unwakeable, b.knowAsleep, b.nudged, b.failureReported = "", nil, false, false
+		if b.blockedBy == "" {
+			s.Halted.Emit(tx, Standstill{Role: role})
+		}
 	} else if a.Unwakeable != nil { // only now is it known that no mail continues the turn
 		s.cannotWake(tx, b, safetext.Excerpt(*a.Unwakeable, 200))
 	}
@@ -165,9 +168,6 @@ func (s *Store) setState(tx *ledger.Tx, b *box, state frame.State) {
 	}
 	b.state, b.declares, b.paused = state, true, false
 	s.touch(b)
-	if state == frame.Busy && b.blockedBy == "" {
-		s.Halted.Emit(tx, Standstill{Role: b.role})
-	}
 }
 
 // cannotWake tells those whose sends were answered before this was known. The notice wakes none of them.
@@ -179,9 +179,10 @@ func (s *Store) cannotWake(tx *ledger.Tx, b *box, why string) {
 	}
 	told := map[string]bool{frame.Sidecar: true, b.role: true}
 	for _, l := range b.owed {
-		if news && wakes(l) && l.purpose != forResult && !told[l.from] {
+		if news && wantsTurn(l) && !told[l.from] {
 			told[l.from] = true
 			s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: l.from, text: b.asleep(), wake: wakeNever, depth: s.box(l.from).loop.depth})
+			s.Halted.Emit(tx, b.sleep(l.from))
 		}
 	}
 }

@@ -110,7 +110,7 @@ func (s *Store) progressLine(t *task) string {
 	} else if frame.IsRemote(t.holder) {
 		known, _ := s.Carrier.Find(t.holder) // one that is not known counts as offline
 		if known.Away != "" {
-			return fmt.Sprintf("Task %s is open; %s holds it, and %s", t.id, t.holder, known.Away)
+			return fmt.Sprintf("Task %s is open; %s holds it, and the machine %s", t.id, t.holder, known.Away)
 		}
 		info.State = known.State
 	}

@@ -76,9 +76,9 @@ func (s *Feature) Find(address string) (mail.Remote, error) {
 
 func away(peer machines.Peer) string {
 	if peer.LastContact.IsZero() {
-		return "the machine " + peer.Name + " is unreachable"
+		return peer.Name + " is unreachable"
 	}
-	return fmt.Sprintf("the machine %s has been unreachable since %s (%s ago)",
+	return fmt.Sprintf("%s has been unreachable since %s (%s ago)",
 		peer.Name, peer.LastContact.Format("Jan 2 15:04:05"), time.Since(peer.LastContact).Round(time.Second))
 }
 

@@ -39,6 +39,8 @@ type Feature struct {
 	underway map[string]int64
 	// standstills says, by role and then by the other machine, what the last news was.
 	standstills map[string]map[string]frame.WaitEnd
+	// asking is true of the remote roles whose open question has been published.
+	asking map[string]bool
 	// awaited are the interrupts whose callers wait for an answer, by id.
 	awaited map[string]awaitedInterrupt
 	checked recentChecks
@@ -52,7 +54,7 @@ type Feature struct {
 
 // Register adds mail between machines to a sidecar.
 func Register(sidecar *core.Sidecar, store *mail.Store, members *machines.Feature, links *link.Links) *Feature {
-	s := &Feature{Sidecar: sidecar, mail: store, members: members, links: links, awaited: map[string]awaitedInterrupt{}}
+	s := &Feature{Sidecar: sidecar, mail: store, members: members, links: links, asking: map[string]bool{}, awaited: map[string]awaitedInterrupt{}}
 	s.checked.at = map[checkKey]time.Time{}
 	store.Carrier = s
 	s.addAllowances()

@@ -101,6 +101,8 @@ func (s *Feature) receiveNews(tx *ledger.Tx, machine string, news mail.Standstil
 	news.Text, news.Hindrance = fmt.Sprintf("The machine %s says of %s: %q", machine, news.Role, said), safetext.Excerpt(news.Hindrance, maxNews)
 	event := frame.Event{Kind: frame.EventGone, Role: news.Role, Text: said, NeedsYou: true}
 	switch {
+	case news.Asleep:
+		event.Kind = frame.EventStalled
 	case news.Why == frame.WaitBlocked:
 		event.Kind, event.Text = frame.EventApproval, "answer it on "+machine+": it "+news.Hindrance
 		news.Text += " The answer must be given on " + machine + "."
@@ -110,11 +112,13 @@ func (s *Feature) receiveNews(tx *ledger.Tx, machine string, news mail.Standstil
 	case news.Why == frame.WaitStalled:
 		event.Kind = frame.EventStalled
 	}
-	if s.standstills[news.Role][machine] == frame.WaitBlocked && news.Why != frame.WaitBlocked {
+	s.store(tx, news, machine)
+	if s.asking[news.Role] {
+		delete(s.asking, news.Role)
 		s.Publish(tx, frame.Event{Kind: frame.EventApprovalEnded, Role: news.Role, Outcome: "ended"})
 	}
-	s.store(tx, news, machine)
 	if s.mail.Stood(tx, news) && news.Why != "" {
+		s.asking[news.Role] = event.Kind == frame.EventApproval
 		s.Publish(tx, event)
 	}
 	return nil
