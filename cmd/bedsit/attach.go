@@ -27,8 +27,8 @@ const attachHelp = `  send ROLE TEXT            send a note
   task ROLE TEXT            give a task
   handoff ROLE TEXT         hand on part of the open task
   done|failed|blocked TEXT  end the open task
-  new, fork                 start another session, and watch the claim move to it
-  resume [SESSION]          move it to an earlier session; by default the previous one
+  new, fork                 start another session, to which the claim moves
+  resume [SESSION]          go back to a session, by default the previous one
   subagent                  ask for the role as a subagent, and see the refusal
   who, read [ID], wait [ID], help, quit`
 

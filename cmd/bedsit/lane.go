@@ -54,7 +54,7 @@ func laneCommands(a *app) []*cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&args.Root, "root", "", "run in this `folder` of the repository, or in the worktree of this branch or role")
 	flags.StringVar(&args.Name, "name", "", "only tests whose name matches this `pattern` (for pytest, a -k expression)")
-	flags.StringVar(&args.Project, "project", "", "only this subfolder, or Vitest or Jest project")
+	flags.StringVar(&args.Project, "project", "", "only this `subfolder`, or Vitest or Jest project")
 	flags.StringSliceVar(&args.Tags, "tag", nil, "only tests with this `tag`: a, !a or a|b (may be repeated)")
 	flags.Func("timeout", "end the run after this `duration`, such as 90 or 10m (default 120 seconds)", func(text string) (err error) {
 		args.Timeout, err = parseSeconds(text)
