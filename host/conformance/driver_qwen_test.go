@@ -18,7 +18,7 @@ func qwenDriver() driver {
 		working:      "esc to cancel",
 		calling:      "bedsit MCP Server",
 		asking:       "Yes, allow once",
-		guarded:      []string{"--approval-mode", "default"},
+		guarded:      []string{"--allowed-tools=agent", "--approval-mode", "default"},
 		escalated:    shell,
 		editsAsk:     true,
 		subagentsAsk: true,

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 
@@ -60,9 +61,17 @@ func (a *Adapter) Limits() hook.Limits {
 type event struct {
 	dialect.Event
 	// Submitted is set only for what a person has typed.
-	Submitted    string `json:"submitted_prompt"`
-	Error        string `json:"error"`
-	ErrorDetails string `json:"error_details"`
+	Submitted    string        `json:"submitted_prompt"`
+	Error        string        `json:"error"`
+	ErrorDetails string        `json:"error_details"`
+	Calls        []callOutcome `json:"tool_calls"`
+}
+
+type callOutcome struct{ Status string }
+
+// allCancelled reports whether the person has refused or stopped every call of a batch, which ends the turn.
+func (e event) allCancelled() bool {
+	return len(e.Calls) > 0 && !slices.ContainsFunc(e.Calls, func(c callOutcome) bool { return c.Status != "cancelled" })
 }
 
 // Declare implements [hook.Adapter].
@@ -89,11 +98,13 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 		a.route(&d, e.Input)
 	case e.Name == "UserPromptSubmit":
 		e.classifyPrompt(&d)
+	case e.allCancelled():
+		d.Kind = hook.Halted
 	case e.Source == "branch":
 		d.Reason = frame.Fork
 	case e.Name == "StopFailure":
 		d.Kind, d.Turn, d.Failure = hook.Halted, "", cmp.Or(e.ErrorDetails, e.Error, "its turn failed")
-	case e.Name == "Notification" && e.PromptID != "": // the only sign of Escape
+	case e.Name == "Notification" && e.PromptID != "": // it follows Escape, which runs no other hook
 		d.Kind = hook.Halted
 	}
 	return d, nil

@@ -64,8 +64,13 @@ type promptMark struct {
 func (a *Adapter) route(d *hook.Declaration, input json.RawMessage) {
 	q := d.Question
 	events, err := os.Stat(a.channel().events)
+	wantsMore := q.Tool == "ask_user_question" || q.Tool == "exit_plan_mode" // than a yes or a no
 	switch {
-	case err != nil, q.Tool == "ask_user_question", q.Tool == "exit_plan_mode": // these want more than a yes or a no
+	case a.oneShot() && wantsMore:
+		d.Deny = "nobody is at a terminal to answer this; say it to whoever gave you the task, with send or complete"
+	case a.oneShot():
+		q.Route, q.Headless = hook.ByHook, true
+	case err != nil, wantsMore:
 		q.Route = hook.InTerminal
 	case d.Agent != nil: // the events leave out a subagent's prompts
 		q.Route, q.Hidden = hook.ByHook, true

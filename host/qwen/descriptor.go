@@ -17,9 +17,8 @@ const title = "Qwen Code"
 // Descriptor describes Qwen Code to the rest of bedsit.
 func Descriptor() adapter.Host {
 	cannot := adapter.Limits{
-		adapter.Interrupt:       "mail comes between tool calls",
-		adapter.ApproveHeadless: "it refuses whatever needs one",
-		adapter.ScratchTemp:     "`TMPDIR` stays as it is",
+		adapter.Interrupt:   "mail comes between tool calls",
+		adapter.ScratchTemp: "`TMPDIR` stays as it is",
 	}
 	plainCannot := maps.Clone(cannot)
 	plainCannot[adapter.ApproveOutside] = "they are listed, and answered in its terminal"

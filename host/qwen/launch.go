@@ -48,7 +48,8 @@ func launchCommand(spec launcher.Spec) launcher.Command {
 		command.Args = append(command.Args, "--model", spec.Model)
 	}
 	if spec.Headless { // in a terminal, its mail wakes it
-		command.Args = append(command.Args, launcher.Prompt)
+		// With plain input it refuses all that would need approval, before any hook or review.
+		command.Args = append(command.Args, "--input-format=stream-json", "--output-format=stream-json", launcher.Prompt)
 	}
 	return command
 }
