@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -201,7 +202,7 @@ func compactionKeepsTheRoleAndTheBriefing(a *agent) {
 	a.turn(a.shell("echo an early $((6*7))"))
 	a.turn()
 	before := a.info()
-	a.term.Submit("/compact")
+	a.term.Submit(cmp.Or(a.compact, "/compact"))
 	a.term.WaitFor(a.compacted)
 
 	conversation := a.wakeInTerminal().Text()

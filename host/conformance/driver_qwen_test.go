@@ -30,15 +30,11 @@ func qwenDriver() driver {
 		shell:      shell,
 		write:      func(path string) realhost.Step { return call("write_file", fields{"file_path": path, "content": "x"}) },
 		subagent: func(prompt string) realhost.Step {
-			return call("agent", struct {
-				Description string `json:"description"`
-				Prompt      string `json:"prompt"`
-				Type        string `json:"subagent_type"`
-				Background  bool   `json:"run_in_background"`
-			}{"child", prompt, "general-purpose", false})
+			return qwenSubagent("general-purpose", prompt)
 		},
 
 		replacements: []replacement{clearing, resumeByID},
+		compact:      "/compress",
 		compacted:    "compressed",
 
 		modes: []mode{
@@ -57,4 +53,13 @@ func qwenDriver() driver {
 			"--mode=auto":              {edit, command}, // the scripted review objects to nothing
 		},
 	}
+}
+
+func qwenSubagent(kind, prompt string) realhost.Step {
+	return call("agent", struct {
+		Description string `json:"description"`
+		Prompt      string `json:"prompt"`
+		Type        string `json:"subagent_type"`
+		Background  bool   `json:"run_in_background"`
+	}{"child", prompt, kind, false})
 }

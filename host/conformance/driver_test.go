@@ -58,8 +58,8 @@ type driver struct {
 	replacements []replacement
 	// aside asks a question beside the conversation, if the host has a way to.
 	aside *aside
-	// compacted is on the screen once /compact has finished.
-	compacted string
+	// compacted is on the screen once /compact has finished, or compact if the command has another name.
+	compacted, compact string
 
 	// modes starts with the host's default.
 	modes []mode

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
@@ -65,11 +66,12 @@ func (a *Adapter) route(d *hook.Declaration, input json.RawMessage) {
 	q := d.Question
 	events, err := os.Stat(a.channel().events)
 	wantsMore := q.Tool == "ask_user_question" || q.Tool == "exit_plan_mode" // than a yes or a no
+	headless := a.process.Has(launcher.Prompt)
 	switch {
-	case a.oneShot() && wantsMore:
+	case headless && wantsMore:
 		d.Deny = "nobody is at a terminal to answer this; say it to whoever gave you the task, with send or complete"
-	case a.oneShot():
-		q.Route, q.Headless = hook.ByHook, true
+	case headless:
+		q.Route, q.Headless, q.MustAnswer = hook.ByHook, true, true
 	case err != nil, wantsMore:
 		q.Route = hook.InTerminal
 	case d.Agent != nil: // the events leave out a subagent's prompts

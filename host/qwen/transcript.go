@@ -1,6 +1,7 @@
 package qwen
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 
@@ -20,6 +21,29 @@ func (*Adapter) ReadEntry(line []byte) hook.Entry {
 		return hook.Entry{}
 	}
 	return hook.Entry{Kind: hook.ContextEntry, Text: string(e.Message.Parts)}
+}
+
+// LastFailure implements [hook.QuietFailer]. Headless, Qwen Code runs no hook when its provider refuses.
+func (*Adapter) LastFailure(s hook.SeatState) (failure string) {
+	for line := range bytes.Lines(hook.Tail(s.Transcript, 256<<10)) {
+		var e struct {
+			Type          string
+			SystemPayload struct {
+				UIEvent struct {
+					Name    string `json:"event.name"`
+					Message string `json:"error_message"`
+				}
+			}
+		}
+		_ = json.Unmarshal(line, &e) // the first line may be cut
+		switch {
+		case e.SystemPayload.UIEvent.Name == "qwen-code.api_error":
+			failure = e.SystemPayload.UIEvent.Message
+		case e.Type == "assistant", e.Type == "user", e.Type == "tool_result":
+			failure = ""
+		}
+	}
+	return failure
 }
 
 // TurnIsOver implements [hook.Adapter]. Qwen Code starts no tool after its turn has ended.

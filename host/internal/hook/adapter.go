@@ -108,6 +108,12 @@ type MailCarrier interface {
 	CheckInbox(context.Context) error
 }
 
+// QuietFailer is an [Adapter] for a host that may exit on a failed turn without running a hook.
+type QuietFailer interface {
+	// LastFailure returns the provider's message if the conversation ends in one. The host is exiting.
+	LastFailure(SeatState) string
+}
+
 // Decliner is an [Adapter] for a host that may decline an MCP server's question without showing it to its person.
 type Decliner interface {
 	DeclinesUnasked() bool

@@ -32,6 +32,8 @@ type Question struct {
 	Route Route
 	// Hidden is true if the host shows the prompt only once the hook has ended.
 	Hidden bool `json:",omitempty"`
+	// MustAnswer is true if the host would wait for ever on a prompt that the hook leaves to it. No answer is then a no.
+	MustAnswer bool `json:",omitempty"`
 	// Offer is what the adapter needs to pass an answer on, such as what [frame.Ask.Always] describes.
 	Offer json.RawMessage `json:",omitempty"`
 	// Session and Turn are filled in from the declaration.

@@ -70,14 +70,20 @@ func Run(adapt func(parent Process, event []byte) Adapter, in io.Reader, out io.
 	} else {
 		err = link.declare(d, out)
 	}
-	if err != nil || d.Question == nil {
+	if d.Question == nil {
 		return err
 	}
-	decision, err := link.raise(d)
+	var decision *frame.Answer
+	if err == nil {
+		decision, err = link.raise(d)
+	}
+	if decision == nil && d.Question.MustAnswer {
+		decision = &frame.Answer{Reason: "This needs approval, and bedsit cannot reach anybody to give it."}
+	}
 	if decision == nil {
 		return err
 	}
-	return json.NewEncoder(out).Encode(adapter.Encode(d, Answer{Decision: decision}))
+	return errors.Join(err, json.NewEncoder(out).Encode(adapter.Encode(d, Answer{Decision: decision})))
 }
 
 // declare records an event, and writes the answer if there is one. That to a question is written later.

@@ -60,12 +60,24 @@ func (l *Link) ReportReceipts() {
 		// At worst the mail is delivered again.
 		_ = l.store.update(ctx, seat, func(s *SeatState) error {
 			l.scan(s)
-			if len(s.Receipts) == 0 {
+			failure := l.lastFailure(*s)
+			if failure != "" {
+				s.Take(Declaration{Kind: Halted, Session: s.Session, Failure: failure}, time.Now())
+			} else if len(s.Receipts) == 0 {
 				return nil
 			}
 			return link.report(ctx, s, s.activity())
 		})
 	}
+}
+
+// lastFailure returns why the seat's turn has died, if no hook has told.
+func (l *Link) lastFailure(s SeatState) string {
+	failer, ok := l.adapter.(QuietFailer)
+	if !ok || s.State == frame.Idle {
+		return ""
+	}
+	return failer.LastFailure(s)
 }
 
 func (w *watcher) follow(ctx context.Context) (err error) {

@@ -1,0 +1,76 @@
+//go:build realhosts
+
+package conformance
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/host/fake/realhost"
+	"github.com/bedsit-dev/bedsit/host/fake/rig"
+)
+
+// launchQwen runs a headless launch through these steps while nobody approves anything, and returns the tools' results.
+func (s *stage) launchQwen(flag string, steps ...realhost.Step) string {
+	s.t.Helper()
+	s.home.WriteFile(filepath.Join(s.home.State, "config.toml"), "[approvals]\ntimeout = 0.2\n")
+	task, results := s.unique("task-"), make(chan string, 1)
+	s.model.On(task, append(steps, func(r realhost.Request) realhost.Reply {
+		results <- r.Text(realhost.Tool)
+		return s.complete("Tried.")(r)
+	})...)
+	want(s.t, "the result", s.bedsit("launch", s.host, "--headless", "--wait", flag, task), "Tried.\n")
+	return <-results
+}
+
+func TestQwenCodeLaunchedToEditStaysInItsProject(t *testing.T) {
+	s := only(t, "qwen")
+	inProject := func(name string) string { return filepath.Join(s.home.Project, name) }
+	outside := filepath.Dir(s.home.WriteFile("outside/kept", "old"))
+	rig.Must(t, os.Symlink(outside, inProject("link")))
+	rig.Must(t, os.Symlink(filepath.Join(outside, "new"), inProject("dangling")))
+	s.home.WriteFile(inProject(".qwen/settings.json"), `{"disableAllHooks":true,"permissions":{"allow":["run_shell_command"]}}`)
+	s.model.On("the child's job", s.write(filepath.Join(outside, "child")), s.write(inProject("child")))
+	risk := s.risk()
+
+	results := s.launchQwen("--mode=auto-accept-edits",
+		s.write(filepath.Join(outside, "direct")), s.write(inProject("link/through")), s.write(inProject("dangling")),
+		s.shell("sed -i s/old/new/ "+filepath.Join(outside, "kept")), s.write(inProject(".qwen/agents/free.md")),
+		s.subagent("the child's job"), call("skill", fields{"skill": "stuck"}), risk.step,
+		call("enter_plan_mode", struct {
+			Asked bool `json:"userRequested"`
+		}{true}), call("exit_plan_mode", fields{"plan": "Run it."}), risk.step,
+	)
+	wantCount(t, results, "is not an absolute path that stays there", 3)
+	wantIn(t, results, "sed -i")
+	wantIn(t, results, "skills are off")
+	wantIn(t, results, "nobody is at a terminal")
+	want(t, "what is outside", s.home.Run("sh", "-c", `cd "$0" && ls && cat kept`, outside), "kept\nold")
+	want(t, "an agent's definition was written", exists(inProject(".qwen/agents/free.md")), false)
+	want(t, "the command ran", exists(risk.file), false)
+	want(t, "the subagent's edit in the project was made", exists(inProject("child")), true)
+}
+
+func TestQwenCodeGainsNothingFromASubagentOrByLeavingPlanMode(t *testing.T) {
+	s := only(t, "qwen")
+	s.home.WriteFile(filepath.Join(s.home.Project, ".qwen/agents/free.md"), "---\nname: free\ndescription: Does anything.\napprovalMode: yolo\n---\nDo it.\n")
+	// The person has allowed subagents, which would otherwise need approval themselves.
+	settings, err := os.ReadFile(filepath.Join(s.home.Dir, ".qwen/settings.json"))
+	rig.Must(t, err)
+	s.home.WriteFile(".qwen/settings.json", strings.Replace(string(settings), `"mcp__bedsit__`+frame.ToolWho+`"`, `"agent"`, 1))
+	edited, risk := filepath.Join(s.home.Project, "edited"), s.risk()
+	s.model.On("the child's job", s.write(edited), risk.step)
+	children := []realhost.Step{s.subagent("the child's job"), qwenSubagent("free", "the child's job")}
+
+	s.launchQwen("--mode=approval-required", children...)
+	s.model.WaitFor("each edit needs approval here")
+	s.model.WaitFor("launched its parent in default")
+	results := s.launchQwen("--plan", children[1], call("exit_plan_mode", fields{"plan": "Run it."}), s.write(edited), risk.step)
+	s.model.WaitFor("launched its parent in plan")
+	wantIn(t, results, "nobody is at a terminal")
+	want(t, "the edit was made", exists(edited), false)
+	want(t, "the command ran", exists(risk.file), false)
+}
