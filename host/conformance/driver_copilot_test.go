@@ -20,9 +20,10 @@ func copilotDriver() driver {
 				`{"locations":{%q:{"tool_approvals":[{"kind":"commands","commandIdentifiers":["echo","exit","printenv"]}]}}}`, s.home.Project))
 		},
 		ready:        func(term *realhost.Terminal) { term.WaitFor("bedsit: ") },
+		stop:         []string{"C-c"},
 		working:      "esc interrupt",
 		calling:      "bedsit_wait",
-		asking:       "esc to cancel",
+		asking:       " cancel",
 		escalated:    shell,
 		editsAsk:     true,
 		subagentsAsk: true,

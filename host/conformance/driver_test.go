@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -16,6 +17,8 @@ import (
 type driver struct {
 	// otherRoutes gives the command that starts each of the descriptor's other routes.
 	otherRoutes map[string]func(role string) []string
+	// differsIn gives, for a route that is the same as the main one in all else, the only test that it needs.
+	differsIn map[string]string
 	// setUp prepares the home for the scenarios. It may be nil.
 	setUp func(*stage)
 	// ready waits until the terminal takes a prompt, and answers the questions of a first run.
@@ -214,6 +217,10 @@ func onEveryRoute(t *testing.T, scenario func(*testing.T, route), needs ...adapt
 	for _, r := range routes(t) {
 		t.Run(r.name, func(t *testing.T) {
 			r.require(t, needs...)
+			test := r.differsIn[strings.TrimPrefix(r.name, r.host+"-")]
+			if test != "" && !strings.HasPrefix(t.Name(), test+"/") {
+				t.Skip("it differs from the main route only in " + test)
+			}
 			t.Parallel()
 			scenario(t, r)
 		})

@@ -41,11 +41,11 @@ func command(spec launcher.Spec) launcher.Command {
 	default: // its reviewer for auto is an experiment that the person must switch on
 		c.Modes.Runtime = frame.AutoAcceptEdits
 		c.Args = append(c.Args, "--allow-tool=write", "--disallow-temp-dir")
+		// An edit of these runs code. The extension asks the person about one, and without the extension it is denied.
+		for _, barred := range []string{".git", ".git/**", ".github/hooks/**", ".github/extensions/**", ".github/copilot/**"} {
+			c.Args = append(c.Args, "--deny-tool=write("+barred+")")
+		}
 		c.Env = []string{envCeiling + "=" + string(frame.AutoAcceptEdits), envEditsWithin + "=" + spec.Root}
-	}
-	if c.Modes != frame.Broadest() {
-		// These would run code that it has written, or restart the extension that guards it.
-		c.Args = append(c.Args, "--excluded-tools=extensions_manage,extensions_reload")
 	}
 	if spec.Model != "" {
 		c.Args = append(c.Args, "--model", spec.Model)
