@@ -22,7 +22,7 @@ type deletion struct {
 	inspected *inspection
 	// release lets launches and test runs in again. takeAway calls it.
 	release func()
-	files filePlan
+	files   filePlan
 	// result is completed by finishRemoval.
 	result frame.WorktreeRemoved
 }
