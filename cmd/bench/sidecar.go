@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -100,7 +101,7 @@ func (c *sidecar) unacknowledged() (owed int, err error) {
 
 // seated is the hello of one of many residents in a process.
 func seated(role string) frame.Hello {
-	return frame.Hello{Mount: frame.Mount{Role: role, Session: "session-" + role}, Origin: frame.Origin{Host: "bench", Seat: role}}
+	return frame.Hello{Mount: frame.Mount{Role: role, Session: "session-" + role}, Origin: frame.Origin{Host: "bench", Seat: role, Cwd: os.TempDir()}}
 }
 
 // mount makes this process a resident until the section ends. onMail may be nil.
