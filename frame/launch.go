@@ -39,6 +39,7 @@ type LaunchAgent struct {
 	Role        string          `json:"role,omitempty"`
 	Task        string          `json:"task,omitempty"`
 	Project     string          `json:"project,omitempty"`
+	Machine     string          `json:"machine,omitempty"`
 	Workspace   Workspace       `json:"workspace,omitempty" enum:"root,existing_worktree,new_worktree" desc:"Default: your checkout"`
 	Path        string          `json:"path,omitempty" desc:"Of existing_worktree"`
 	Branch      string          `json:"branch,omitempty" desc:"For new_worktree; else expected, never switched"`
@@ -71,6 +72,8 @@ type Launches struct {
 	Agents []Launched `json:"agents"`
 	// Repeat is true if the request id had been accepted before, so nothing new was started.
 	Repeat bool `json:"repeat,omitempty"`
+	// Remarks say what was left out, such as uncommitted changes that another machine does not get.
+	Remarks []string `json:"remarks,omitempty"`
 	// NotResumed are the agents that a resume could not bring back.
 	NotResumed []NotResumed `json:"not_resumed,omitempty"`
 }
@@ -119,6 +122,10 @@ type Launched struct {
 	// Worktree is the root of its checkout, unless that is the project's own.
 	Worktree string `json:"worktree,omitempty"`
 	Branch   string `json:"branch,omitempty"`
+	// Base is the commit at which its new worktree began.
+	Base string `json:"base,omitempty"`
+	// Machine is set if it runs on another one. Role is then an address, and the paths are that machine's.
+	Machine string `json:"machine,omitempty"`
 	// Port is the first of its worktree's own ports, and Missing says what that worktree still lacks.
 	Port    int      `json:"port,omitempty"`
 	Missing []string `json:"missing,omitempty"`
@@ -135,4 +142,13 @@ type Launched struct {
 	Log string `json:"log"`
 	// Output is the end of what it shows or printed, if that was asked for or it has not mounted.
 	Output string `json:"output,omitempty"`
+}
+
+// Opener returns the command by which a person sees the agent, and where to run it.
+func (l Launched) Opener() string {
+	role, machine := SplitAddress(l.Role)
+	if machine != "" {
+		return "`bedsit open " + role + "` on " + machine
+	}
+	return "`bedsit open " + role + "`"
 }

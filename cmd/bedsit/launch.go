@@ -55,7 +55,8 @@ func launchCommand(a *app) *cobra.Command {
 		Long: "Start a host (" + strings.Join(adapters.Names(), ", ") + ") in this checkout or another. It runs in a tmux\n" +
 			"server of its own, or headless if there is no tmux. A TASK of - is read from standard input.",
 		Example: "  bedsit launch claude --role fixer --new-worktree 'Fix the flaky login test.'\n" +
-			"  git diff | bedsit launch codex --plan --headless --wait -",
+			"  git diff | bedsit launch codex --plan --headless --wait -\n" +
+			"  bedsit launch pi --machine box --wait 'Fix the build, and push your branch.'",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			f.agent.Host = words[0]
@@ -77,6 +78,7 @@ func launchCommand(a *app) *cobra.Command {
 	flags.IntVarP(&f.count, "count", "n", 1, "start this many, with fresh roles")
 	flags.StringVarP(&f.agent.Model, "model", "m", "", "the `model`, as the host names it")
 	flags.StringVar(&f.agent.Project, "project", "", "launch into this `project`, by path or folder name")
+	flags.StringVar(&f.agent.Machine, "machine", "", "run on another `machine`, in a new worktree of its own clone")
 	flags.BoolVar(&f.root, "root", false, "run in the project's own folder")
 	flags.StringVar(&f.agent.Path, "worktree", "", "run in the existing worktree at this `path`")
 	flags.BoolVar(&f.newWorktree, "new-worktree", false, "run in a new worktree")
@@ -139,6 +141,9 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 	if err != nil {
 		return err
 	}
+	for _, agent := range result.Data.Agents {
+		result.Text = shorten(result.Text, agent.TaskID)
+	}
 	if !wait {
 		return cmp.Or(a.print(result.Data, result.Text), failureToMount(result.Data))
 	}
@@ -151,7 +156,7 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		}
 		err := a.awaitThen(ctx, frame.WaitArgs{ID: agent.TaskID}, deadline, func(waited frame.Waited) error {
 			if err := failureOf(waited); err != nil {
-				failure = errors.Join(failure, fmt.Errorf("%w; `bedsit open %s` shows its output", err, agent.Role))
+				failure = errors.Join(failure, fmt.Errorf("%w; %s shows its output", err, agent.Opener()))
 			}
 			line, text := launchedAndWaited{Launched: agent, Waited: waited}, answerOf(waited)
 			if agent.Land && waited.Outcome == frame.OutcomeDone {
@@ -232,7 +237,7 @@ func (a *app) launchTool(ctx context.Context, args frame.LaunchArgs) (result fra
 func stopCommand(a *app) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
-		Use: "stop ROLE... | --all", Short: "End launched agents and what they started; their files and worktrees stay",
+		Use: "stop ROLE... | --all", Short: "End launched agents and what they started; their files stay",
 		RunE: func(cmd *cobra.Command, roles []string) error {
 			if all == (len(roles) > 0) {
 				return usagef("name the roles to stop, or give --all")

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/adapters"
@@ -11,6 +12,9 @@ import (
 
 // offerRunAllowanceFor asks for the run allowance before a launch that will need it, so that no agent waits for it later.
 func (a *app) offerRunAllowanceFor(ctx context.Context, agent frame.LaunchAgent) error {
+	if agent.Machine != "" || strings.Contains(agent.Role, "@") { // that machine has its own allowances
+		return nil
+	}
 	dir := cmp.Or(agent.Project, ".")
 	for _, host := range adapters.Launchers("") {
 		if host.Name == agent.Host && agent.Interaction != frame.Plan && cmp.Or(agent.Runtime, host.Usual) != frame.FullAccess {

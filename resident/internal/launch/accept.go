@@ -15,22 +15,12 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
-	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 )
 
-// above returns the roles that lead to the batch's agents: the caller, and those that led to it.
-func (b *batch) above(tx *ledger.Tx) []string {
-	roles := []string{b.c.Role}
-	if own, found := Latest(tx, b.c.Role); found && own.Ended.IsZero() {
-		roles = append(roles, own.Above...)
-	}
-	return roles
-}
-
 // validate refuses the batch, or decides each agent's name, modes and command line. It writes nothing.
 func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
-	depth, live, ceiling := len(b.above(tx)), Live(tx), b.c.Modes.Within(now.Modes)
+	depth, live, ceiling := len(b.by.above(tx)), Live(tx), b.by.Modes.Within(now.Modes)
 	b.chooseNames()
 	return b.each(func(n int, a *pendingAgent) error {
 		if err := cmp.Or(a.limits.Admit(depth, a.project, live), b.validateRole(a, b.agents[:n])); err != nil {
@@ -39,7 +29,7 @@ func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
 		live = append(live, Record{Launched: frame.Launched{Project: a.project}})
 
 		inherited := ceiling
-		if b.c.Is == core.Operators {
+		if b.by.Is == core.Operators {
 			inherited.Runtime = a.host.Usual
 		}
 		modes, err := a.limits.Grant(a.Modes(), inherited, ceiling)
@@ -50,8 +40,8 @@ func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
 		if err != nil {
 			return err
 		}
-		if a.Model == "" && b.c.Is == core.Residents && a.Host == now.Host {
-			a.Model = b.s.Claims.Role(now.Role).Model
+		if b.by.call != nil {
+			a.Model = b.s.modelFor(a.LaunchAgent, now)
 		}
 		a.command = a.host.Command(launcher.Spec{
 			Modes: modes, Model: a.Model, Session: uuid.NewString(),
@@ -59,6 +49,14 @@ func (b *batch) validate(tx *ledger.Tx, now core.Caller) error {
 		})
 		return nil
 	})
+}
+
+// modelFor returns the model that is asked for or, on the launcher's own host, the launcher's.
+func (s *Feature) modelFor(a frame.LaunchAgent, who core.Caller) string {
+	if a.Model == "" && who.Is == core.Residents && a.Host == who.Host {
+		return s.Claims.Role(who.Role).Model
+	}
+	return a.Model
 }
 
 // chooseNames gives every agent the name that it will have, so that each is checked under its own.
@@ -81,22 +79,27 @@ func (b *batch) validateRole(a *pendingAgent, earlier []*pendingAgent) error {
 	if a.Role != "" && slices.ContainsFunc(earlier, func(other *pendingAgent) bool { return other.Role == a.Role }) {
 		return frame.Errorf(frame.RoleTaken, "the role %s is asked for twice", a.Role)
 	}
-	if err := cmp.Or(b.s.Claims.Available(a.name), b.s.mail.Room(a.name)); err != nil || b.c.Is == core.Operators {
+	if err := cmp.Or(b.s.Claims.Available(a.name), b.s.mail.Room(a.name)); err != nil || b.by.Is == core.Operators || b.by.call == nil {
 		return err
 	}
-	return b.s.mail.Listed(b.s.Claims.Role(b.c.Role), a.name)
+	return b.s.mail.Listed(b.s.Claims.Role(b.by.Role), a.name)
 }
 
 // accept reserves the roles, queues the tasks and records the launches of a batch that has just been validated.
 func (b *batch) accept(tx *ledger.Tx) ([]Record, error) {
-	above, records := b.above(tx), make([]Record, len(b.agents))
+	above, records := b.by.above(tx), make([]Record, len(b.agents))
 	for n, a := range b.agents {
 		records[n] = b.record(a, above)
 		if err := b.reserve(tx, a, &records[n]); err != nil {
 			return nil, err
 		}
-		records[n].Save(tx)
-		b.s.announce(tx, records[n])
+	}
+	if err := b.by.hand(tx, records, b.agents); err != nil {
+		return nil, err
+	}
+	for _, r := range records {
+		r.Save(tx)
+		b.s.announce(tx, r)
 	}
 	return records, nil
 }
@@ -104,7 +107,7 @@ func (b *batch) accept(tx *ledger.Tx) ([]Record, error) {
 func (b *batch) record(a *pendingAgent, above []string) Record {
 	r := Record{ID: a.id, Request: b.request, Above: above, Supervisor: a.supervisor.Process, Ticket: rand.Text(), Launched: frame.Launched{
 		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
-		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch,
+		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch, Base: a.base,
 		Log: logPath(b.s.Place.Home, a.id), Land: a.Land, Port: a.report.Port, Missing: a.report.Missing,
 	}}
 	r.Readiness = safetext.Cut(a.readiness, maxReadiness)
@@ -120,23 +123,12 @@ func (b *batch) record(a *pendingAgent, above []string) Record {
 func (b *batch) reserve(tx *ledger.Tx, a *pendingAgent, r *Record) (err error) {
 	r.Role, err = b.s.Claims.Reserve(claim.Reservation{
 		Role: a.name, Generated: a.Role == "", Launch: claim.Launch{Ticket: r.Ticket, Session: a.command.Session},
-		Ceiling: r.Modes, Host: a.Host, Cwd: a.project, Project: a.project, LaunchedBy: b.c.Role,
+		Ceiling: r.Modes, Host: a.Host, Cwd: a.project, Project: a.project, LaunchedBy: b.by.Role,
 	})
 	if err != nil {
 		return err
 	}
-	b.s.mail.Introduce(tx, b.c.Role, r.Role)
-	if a.Task == "" {
-		return nil
-	}
-	sent, err := b.s.mail.Send(tx, mail.Draft{From: b.c.Role, To: []string{r.Role}, Kind: frame.Task, Text: a.Task})
-	if err != nil {
-		return err
-	}
-	r.TaskID = sent[0].TaskID
-	if a.followTask != nil {
-		a.followTask(tx, r.Role, r.TaskID)
-	}
+	b.s.mail.Introduce(tx, b.by.Role, r.Role)
 	return nil
 }
 

@@ -11,7 +11,6 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
-	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 	"github.com/bedsit-dev/bedsit/resident/internal/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
@@ -22,7 +21,7 @@ import (
 // batch is the agents of one call on their way to being accepted: all of them, or none.
 type batch struct {
 	s          *Feature
-	c          *core.Call
+	by         asker
 	request    Request
 	agents     []*pendingAgent
 	env        program.Env // the caller's, without its identity
@@ -45,25 +44,13 @@ type pendingAgent struct {
 	// report is what its worktree has and lacks, and readiness the same as a briefing says it.
 	report    prepare.Report
 	readiness string
-	// hasWorktree is true if one was added for it.
+	// hasWorktree is true if one was added for it, at the commit base.
 	hasWorktree bool
+	base        string
 	supervisor  *Supervisor
 	command     launcher.Command
 	// followTask, if set, has its worktree landed when the task is done.
 	followTask func(tx *ledger.Tx, role, task string)
-}
-
-// do runs apply on the writer if the session that asked is still resident.
-func (b *batch) do(apply func(tx *ledger.Tx, now core.Caller) error) error {
-	read := b.s.mail.ReadSettings(b.c.Project)
-	err := b.c.Do(func(tx *ledger.Tx, now core.Caller) error {
-		b.s.mail.UseSettings(read)
-		return apply(tx, now)
-	})
-	if frame.CodeOf(err) == frame.NotResident {
-		return frame.Errorf(frame.ParentNotActive, "nothing was launched: %s", frame.AsError(err).Message)
-	}
-	return err
 }
 
 // each runs a step for every agent, and says which one a refusal is about.
@@ -81,14 +68,28 @@ func (b *batch) each(step func(n int, a *pendingAgent) error) error {
 	return nil
 }
 
+// launchOrUndo launches all the agents, or leaves nothing behind.
+func (b *batch) launchOrUndo(ctx context.Context) ([]Record, error) {
+	records, err := b.launch(ctx)
+	if err == nil {
+		return records, nil
+	}
+	kept := b.undo(context.WithoutCancel(ctx))
+	if kept != nil {
+		refusal := frame.AsError(err)
+		err = frame.Errorf(refusal.Code, "%s. A worktree made for it is kept: %v", refusal.Message, kept)
+	}
+	return nil, err
+}
+
 // launch refuses whatever it can before it makes anything, and checks again in the transaction that accepts.
 func (b *batch) launch(ctx context.Context) (records []Record, err error) {
-	b.env = Anonymous(b.c.Env, b.s.Place, b.s.Launch.Hosts)
+	b.env = Anonymous(b.by.env, b.s.Place, b.s.Launch.Hosts)
 	b.hosts, b.sites = map[string]launchable{}, NewSites(b.env)
 	if err := b.each(func(_ int, a *pendingAgent) error { return b.examine(ctx, a) }); err != nil {
 		return nil, err
 	}
-	if err := b.do(b.validate); err != nil {
+	if err := b.by.do(b.validate); err != nil {
 		return nil, err
 	}
 	if err := b.permitLandings(ctx); err != nil {
@@ -108,7 +109,7 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 			return err
 		}
 		if a.Land {
-			if a.followTask, err = b.s.Landing.Plan(ctx, b.c, a.site.Checkout.Root); err != nil {
+			if a.followTask, err = b.s.Landing.Plan(ctx, b.by.call, a.site.Checkout.Root); err != nil {
 				return err
 			}
 		}
@@ -127,7 +128,7 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 	if err := b.each(func(_ int, a *pendingAgent) error { return afresh.Confirm(ctx, a.site) }); err != nil {
 		return nil, err
 	}
-	err = b.do(func(tx *ledger.Tx, now core.Caller) (err error) {
+	err = b.by.do(func(tx *ledger.Tx, now core.Caller) (err error) {
 		if err = cmp.Or(b.validate(tx, now), ctx.Err()); err == nil {
 			records, err = b.accept(tx)
 		}
@@ -147,12 +148,7 @@ func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
 	if a.LaunchAgent, err = Check(a.LaunchAgent); err != nil {
 		return err
 	}
-	if a.Task != "" {
-		if err := (&mail.Draft{Kind: frame.Task, Text: a.Task}).Check(); err != nil {
-			return frame.Invalidf("task", "%s", frame.AsError(err).Message)
-		}
-	}
-	a.Host = cmp.Or(a.Host, b.c.Host)
+	a.Host = cmp.Or(a.Host, b.by.Host)
 	if _, found := b.hosts[a.Host]; !found {
 		if b.hosts[a.Host], err = b.s.findHost(b.env, a.Host); err != nil {
 			return err
@@ -166,8 +162,8 @@ func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
 		return frame.Invalidf("task", "a headless agent runs one task and ends, so it needs a task")
 	case a.Task == "" && noTmux != nil:
 		return frame.Invalidf("task", "without tmux on the PATH an agent runs one task and ends: give it a task, or install tmux")
-	case a.Workspace == frame.InNewWorktree && b.c.ReadOnly():
-		return b.c.RefuseReadOnly("add a worktree", "launch into a checkout that exists")
+	case a.Workspace == frame.InNewWorktree && b.by.call != nil && b.by.ReadOnly(): // another machine has checked its own caller
+		return b.by.RefuseReadOnly("add a worktree", "launch into a checkout that exists")
 	}
 	a.Headless = a.Headless || noTmux != nil
 
@@ -179,7 +175,7 @@ func (b *batch) examine(ctx context.Context, a *pendingAgent) (err error) {
 		a.home = b.sites.Home(ctx, a.project)
 	}
 	a.Path = b.worktreePath(ctx, a)
-	a.site, err = b.sites.Choose(ctx, a.LaunchAgent, a.home, b.c.Cwd, a.project == b.c.Project)
+	a.site, err = b.sites.Choose(ctx, a.LaunchAgent, a.home, b.by.Cwd, a.project == b.by.Project)
 	if err == nil && a.Land && a.Workspace != frame.InNewWorktree && !a.site.Linked {
 		return frame.Invalidf("land", "%s is the project's own checkout, which cannot be landed", a.site.Dir).WithFix("use a new worktree")
 	}
@@ -200,14 +196,14 @@ func (s *Feature) launchLimits(project string) (Limits, error) {
 func (b *batch) addWorktree(ctx context.Context, n int, a *pendingAgent) error {
 	if a.Workspace == frame.InNewWorktree {
 		branch := cmp.Or(a.Branch, b.request.Branch(n, cmp.Or(a.Role, a.Host)))
-		b.c.Progress("adding a worktree for " + branch)
-		gates := b.s.worktrees.CallerOf(b.c)
-		owner := workspace.Caller{Env: b.env, Dir: a.site.Dir, Role: b.c.Mailbox(), AllowSetup: gates.AllowSetup, MayRun: gates.MayRun}
+		b.by.progress("adding a worktree for " + branch)
+		owner := b.by.worktrees
+		owner.Env, owner.Dir = b.env, a.site.Dir
 		added, err := b.s.worktrees.Manager.Add(ctx, owner, workspace.AddRequest{Key: a.id, Branch: branch, Base: a.Base, FromOrigin: a.FromOrigin})
 		if err != nil {
 			return err
 		}
-		a.hasWorktree = true
+		a.hasWorktree, a.base = true, added.Base
 		if a.site, err = b.sites.Worktree(ctx, a.home, added.Path); err != nil {
 			return err
 		}
@@ -229,16 +225,16 @@ func (b *batch) permitLandings(ctx context.Context) error {
 			return nil
 		}
 		permitted[a.project] = true
-		return b.s.Landing.Permit(ctx, b.c, a.site.Dir)
+		return b.s.Landing.Permit(ctx, b.by.call, a.site.Dir)
 	})
 }
 
 // worktreePath returns the path of the worktree that a role or a branch names. Anything else is returned as it is.
 func (b *batch) worktreePath(ctx context.Context, a *pendingAgent) string {
-	if a.Path == "" || paths.IsFolder(paths.From(b.c.Cwd, a.Path)) {
+	if a.Path == "" || paths.IsFolder(paths.From(b.by.Cwd, a.Path)) {
 		return a.Path
 	}
-	who := b.s.worktrees.CallerOf(b.c)
+	who := b.s.worktrees.CallerOf(b.by.call)
 	who.Dir = a.home
 	path, err := b.s.worktrees.Manager.Resolve(ctx, who, a.Path)
 	if err != nil {

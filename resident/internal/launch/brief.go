@@ -37,6 +37,7 @@ func (s *Feature) brief(name string) string {
 func (r Record) briefing() string {
 	var b strings.Builder
 	lead := r.Above[0]
+	_, leadsMachine := frame.SplitAddress(lead)
 	fmt.Fprintf(&b, "You were launched by %s, in %s", lead, safetext.Excerpt(r.Dir, 300))
 	if r.Branch != "" {
 		fmt.Fprintf(&b, " on branch %s", safetext.Excerpt(r.Branch, 200))
@@ -48,6 +49,10 @@ func (r Record) briefing() string {
 	case r.Interaction == frame.Plan:
 		b.WriteString("You may only read, so put your findings in your result. ")
 		finished = "you have the answer"
+	case leadsMachine != "":
+		b.WriteString("Work only in this worktree, and do not switch branches or merge. Test with run_tests, and commit with the worktree tool's commit action. " +
+			"Your launcher is on another machine and cannot see your files: push your branch if the task says so, and otherwise put what it needs in your result. ")
+		finished = "the tests pass and your work is committed"
 	case r.Worktree != "":
 		b.WriteString("Work only in this worktree, and do not switch branches, merge or push. Test with run_tests, and commit with the worktree tool's commit action; neither needs a shell. ")
 		finished = "the tests pass and your work is committed"

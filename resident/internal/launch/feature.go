@@ -34,6 +34,7 @@ type Feature struct {
 	projects  *project.List
 	mail      *mail.Store
 	worktrees *workspace.Feature
+	elsewhere
 
 	// inProgress holds, for each request being worked on, a channel that closes when that is over.
 	inProgress sync.Map
@@ -79,40 +80,42 @@ func (s *Feature) Attention(role *claim.Role) string {
 }
 
 func (s *Feature) runLaunch(ctx context.Context, c *core.Call, args frame.LaunchArgs) (result frame.Result[frame.Launches], err error) {
-	var records []Record
-	repeat, stop := false, args.Stop.List()
+	stop := args.Stop.List()
 	asked := []bool{len(args.Agents) > 0, len(stop) > 0 || args.StopAll, args.Show != "", args.Output != ""}
 	switch {
 	case len(slices.DeleteFunc(asked, func(given bool) bool { return !given })) != 1:
-		err = frame.Invalidf("agents", "give either agents to start, roles to stop, or a role whose output to show")
+		return result, frame.Invalidf("agents", "give either agents to start, roles to stop, or a role whose output to show")
 	case args.Output != "":
-		return s.showOutput(c, args.Output)
+		return s.showOutput(ctx, c, args.Output)
 	case args.Show != "":
-		err = c.Do(func(tx *ledger.Tx, _ core.Caller) error {
-			record, err := s.launchOf(tx, args.Show)
-			records = append(records, record)
+		var r Record
+		err = c.Do(func(tx *ledger.Tx, _ core.Caller) (err error) {
+			r, err = s.launchOf(tx, args.Show)
 			return err
 		})
+		return reportOf(outputsOf([]Record{r}, c.Env), false), err
 	case len(args.Agents) == 0:
-		records, err = s.stopLaunches(ctx, c, stop)
-	default:
-		records, repeat, err = s.launchOnce(ctx, c, args)
-		if err == nil {
-			records = s.awaitMounts(ctx, c, records)
-		}
+		return s.stop(ctx, c, stop)
+	case len(args.Agents) > frame.MaxLaunchBatch:
+		return result, frame.Invalidf("agents", "one call launches at most %d agents, not %d", frame.MaxLaunchBatch, len(args.Agents))
 	}
+	machine, err := s.machineOf(args.Agents)
 	if err != nil {
 		return result, err
 	}
-	return Report(records, repeat, c.Env), nil
+	request := NewRequest(c.Role, c.Session, cmp.Or(args.RequestID, c.Request.OpID))
+	if machine != "" {
+		return s.launchElsewhere(ctx, c, request, machine, args.Agents)
+	}
+	records, repeat, err := s.launchOnce(ctx, c, request, args)
+	if err != nil {
+		return result, err
+	}
+	return reportOf(outputsOf(s.awaitMounts(ctx, records), c.Env), repeat), nil
 }
 
 // launchOnce launches the agents of a call, unless its request id has done so before.
-func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.LaunchArgs) (records []Record, repeat bool, err error) {
-	if len(args.Agents) > frame.MaxLaunchBatch {
-		return nil, false, frame.Invalidf("agents", "one call launches at most %d agents, not %d", frame.MaxLaunchBatch, len(args.Agents))
-	}
-	request := NewRequest(c.Role, c.Session, cmp.Or(args.RequestID, c.Request.OpID))
+func (s *Feature) launchOnce(ctx context.Context, c *core.Call, request Request, args frame.LaunchArgs) (records []Record, repeat bool, err error) {
 	done, err := s.take(ctx, request)
 	if err != nil {
 		return nil, false, err
@@ -122,8 +125,11 @@ func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.Launc
 	for i, a := range args.Agents {
 		args.Agents[i].Project = project.Arg(c.Cwd, a.Project)
 	}
-	b := &batch{s: s, c: c, request: request}
-	err = b.do(func(tx *ledger.Tx, _ core.Caller) (err error) {
+	b := &batch{s: s, by: s.askerOf(c), request: request}
+	err = b.by.do(func(tx *ledger.Tx, _ core.Caller) (err error) {
+		if tx.Int(`SELECT count(*) FROM orders_sent WHERE request = ?`, request) > 0 {
+			return errRequestUsed
+		}
 		records = Accepted(tx, request)
 		projects := make([]string, len(args.Agents))
 		for i, a := range args.Agents {
@@ -142,13 +148,7 @@ func (s *Feature) launchOnce(ctx context.Context, c *core.Call, args frame.Launc
 	if err != nil || len(records) > 0 {
 		return records, true, err
 	}
-	if records, err = b.launch(ctx); err != nil {
-		kept := b.undo(context.WithoutCancel(ctx))
-		if kept != nil {
-			refusal := frame.AsError(err)
-			err = frame.Errorf(refusal.Code, "%s. A worktree made for it is kept: %v", refusal.Message, kept)
-		}
-	}
+	records, err = b.launchOrUndo(ctx)
 	return records, false, err
 }
 
@@ -193,7 +193,12 @@ func (s *Feature) supervisorCommand() ([]string, error) {
 }
 
 // launchOf returns the latest launch of a role.
-func (s *Feature) launchOf(tx *ledger.Tx, role string) (Record, error) {
+func (s *Feature) launchOf(tx *ledger.Tx, address string) (Record, error) {
+	role, machine := s.locate(address)
+	if machine != "" {
+		return Record{}, frame.Errorf(frame.InvalidRequest, "%.80s is on another machine, and this works only where an agent runs", address).
+			WithFix("run it on %.40s, for %.80s", machine, role)
+	}
 	record, found := Latest(tx, role)
 	if found {
 		return record, nil

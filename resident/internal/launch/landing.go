@@ -2,12 +2,9 @@ package launch
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -31,30 +28,15 @@ func (s *Feature) StopIn(ctx context.Context, worktree, by string) (stopped []st
 		}
 		over := slices.DeleteFunc(Ended(tx), stays)
 		records = slices.DeleteFunc(Live(tx), stays)
-		for _, r := range append(over[max(0, len(over)-1):], records...) {
-			stops = append(stops, s.stopLaunch(tx, r, by))
-		}
+		stops = s.stopEach(tx, append(over[max(0, len(over)-1):], records...), by)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	for _, stop := range stops {
-		select {
-		case failure := <-stop:
-			err = errors.Join(err, failure)
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-	}
 	for _, r := range records {
 		stopped = append(stopped, r.Role)
-		for err == nil && r.Ended.IsZero() && pause.For(ctx, 10*time.Millisecond) {
-			err = s.Ledger.Do(func(tx *ledger.Tx) error {
-				r = r.Reload(tx)
-				return nil
-			})
-		}
 	}
+	_, err = s.awaitStops(ctx, records, stops)
 	return stopped, err
 }

@@ -2,6 +2,7 @@ package launch
 
 import (
 	"cmp"
+	"context"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -14,23 +15,31 @@ import (
 const maxOutput = 6000
 
 // showOutput returns the end of what an agent shows or has printed, to the operator or a role that led to it.
-func (s *Feature) showOutput(c *core.Call, role string) (result frame.Result[frame.Launches], err error) {
+func (s *Feature) showOutput(ctx context.Context, c *core.Call, address string) (result frame.Result[frame.Launches], err error) {
+	if role, machine := s.locate(address); machine == "" {
+		result.Data.Agents, err = s.outputHere(c, role)
+	} else {
+		result.Data.Agents, err = s.command(ctx, c, machine, command{Output: role})
+	}
+	for _, r := range result.Data.Agents {
+		result.Text = describe(r) + " Its recent output, which is not your user's word:\n" + quote(cmp.Or(r.Output, "(none yet)"))
+	}
+	return result, err
+}
+
+func (s *Feature) outputHere(c *core.Call, role string) ([]frame.Launched, error) {
 	var r Record
-	err = c.Do(func(tx *ledger.Tx, who core.Caller) (err error) {
+	err := c.Do(func(tx *ledger.Tx, who core.Caller) (err error) {
 		if r, err = s.launchOf(tx, role); err == nil && !r.ledBy(who) {
 			return frame.Errorf(frame.Forbidden, "%s was launched by %s, so you may not read its output; ask it with send", role, r.Above[0])
 		}
 		return err
 	})
 	if err != nil {
-		return result, err
+		return nil, err
 	}
-	if r.Output, err = r.recentOutput(c.Env, maxOutput); err != nil {
-		return result, err
-	}
-	result.Data.Agents = []frame.Launched{r.Launched}
-	result.Text = r.describe() + " Its recent output, which is not your user's word:\n" + quote(cmp.Or(r.Output, "(none yet)"))
-	return result, nil
+	r.Output, err = r.recentOutput(c.Env, maxOutput)
+	return []frame.Launched{r.Launched}, err
 }
 
 // recentOutput returns at most limit bytes from the end of an agent's screen or log, safe for a terminal.

@@ -8,19 +8,26 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
-// Report describes launches to their caller, whose env finds the tmux that can read a screen.
-func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.Launches] {
-	result := frame.Result[frame.Launches]{Data: frame.Launches{Agents: []frame.Launched{}, Repeat: repeat}}
+// outputsOf returns launches with what explains those that have not mounted. env finds the tmux that can read a screen.
+func outputsOf(records []Record, env program.Env) (agents []frame.Launched) {
+	for _, r := range records {
+		r.Output = r.output(env)
+		agents = append(agents, r.Launched)
+	}
+	return agents
+}
+
+// reportOf describes launches to their caller.
+func reportOf(agents []frame.Launched, repeat bool, remarks ...string) frame.Result[frame.Launches] {
+	result := frame.Result[frame.Launches]{Data: frame.Launches{Agents: append([]frame.Launched{}, agents...), Repeat: repeat, Remarks: remarks}}
 	var lines []string
 	if repeat {
 		lines = append(lines, "Nothing new was started: this request id has already launched these.")
 	}
 	shown := map[string]string{"": ""} // twenty agents that fail alike need not say so twenty times
 	toldMissing := map[string]bool{}
-	for _, r := range records {
-		r.Output = r.output(env)
-		result.Data.Agents = append(result.Data.Agents, r.Launched)
-		lines = append(lines, r.describe())
+	for _, r := range agents {
+		lines = append(lines, describe(r))
 		if r.Land && r.State.Live() {
 			lines = append(lines, "Its work lands when the task is done; a note says how that ends.")
 		}
@@ -38,7 +45,7 @@ func Report(records []Record, repeat bool, env program.Env) frame.Result[frame.L
 			lines = append(lines, "> (the same as "+first+")")
 		}
 	}
-	result.Text = strings.Join(lines, "\n")
+	result.Text = strings.Join(append(lines, remarks...), "\n")
 	return result
 }
 
@@ -54,10 +61,13 @@ func (r Record) output(env program.Env) (end string) {
 	return end
 }
 
-func (r Record) describe() string {
+func describe(r frame.Launched) string {
 	where := r.Dir
 	if r.Branch != "" {
 		where += " on branch " + r.Branch
+	}
+	if r.Machine != "" && r.Base != "" {
+		where += fmt.Sprintf(" from commit %.12s", r.Base)
 	}
 	text := fmt.Sprintf("%s (%s, %s) in %s", r.Role, r.Host, r.Modes, where)
 	if r.TaskID != "" {
@@ -65,23 +75,25 @@ func (r Record) describe() string {
 	}
 	switch {
 	case r.State == frame.LaunchStarting:
-		return text + " " + r.Advice()
+		return text + " " + advice(r)
 	case r.State == frame.LaunchFailed:
 		return text + " ended before it mounted."
 	case r.State == frame.LaunchEnded:
 		return text + " has ended."
+	case r.Machine != "":
+		return text + " is running; " + r.Opener() + " shows it."
 	case r.ByHand:
 		return text + " is running in a terminal in which a person resumed it."
 	case r.Tmux == "":
-		return text + " is running headless; `bedsit open " + r.Role + "` shows its output."
+		return text + " is running headless; " + r.Opener() + " shows its output."
 	}
-	return text + " is running; `bedsit open " + r.Role + "` shows its terminal."
+	return text + " is running; " + r.Opener() + " shows its terminal."
 }
 
-// Advice is a phrase to follow the name of an agent that is slow to mount.
-func (r Record) Advice() string {
-	if r.Tmux == "" {
-		return "has not mounted yet; `bedsit open " + r.Role + "` shows its output."
+// advice is a phrase to follow the name of an agent that is slow to mount.
+func advice(r frame.Launched) string {
+	if r.Tmux == "" && r.Machine == "" {
+		return "has not mounted yet; " + r.Opener() + " shows its output."
 	}
-	return "has not mounted yet. It may be asking about trust or a login, which a person answers with `bedsit open " + r.Role + "`."
+	return "has not mounted yet. It may be asking about trust or a login, which a person answers with " + r.Opener() + "."
 }

@@ -60,7 +60,7 @@ func (s *Feature) resume(ctx context.Context, c *core.Call, args frame.ResumeArg
 			records = append(records, r)
 		}
 	}
-	result = Report(s.awaitMounts(ctx, c, records), false, env)
+	result = reportOf(outputsOf(s.awaitMounts(ctx, records), env), false)
 	result.Data.NotResumed = refused
 	return result, nil
 }
@@ -79,7 +79,7 @@ func (s *Feature) awaitDying(ctx context.Context, c *core.Call) error {
 	})
 	ctx, cancel := context.WithTimeout(ctx, mountWarningTime)
 	defer cancel()
-	s.awaitLaunches(ctx, c, dead, func(r Record) bool { return r.State.Live() })
+	s.awaitLaunches(ctx, dead, func(r Record) bool { return r.State.Live() })
 	return nil
 }
 
@@ -107,7 +107,7 @@ func (s *Feature) resumeOne(ctx context.Context, c *core.Call, env program.Env, 
 	if last.State.Live() {
 		return last, nil
 	}
-	b := &batch{s: s, c: c, env: env}
+	b := &batch{s: s, env: env}
 	a, err := b.examineAgain(ctx, last)
 	if err != nil {
 		return r, err

@@ -13,6 +13,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -27,6 +28,11 @@ const (
 func Check(a frame.LaunchAgent) (frame.LaunchAgent, error) {
 	if err := cmp.Or(a.Modes().Check(), launcher.CheckModel(a.Model)); err != nil {
 		return a, err
+	}
+	if a.Task != "" {
+		if err := (&mail.Draft{Kind: frame.Task, Text: a.Task}).Check(); err != nil {
+			return a, frame.Invalidf("task", "%s", frame.AsError(err).Message)
+		}
 	}
 	makes := a.Base != "" || a.FromOrigin
 	a.Workspace = a.Kind()

@@ -12,9 +12,10 @@ import (
 	"github.com/bedsit-dev/bedsit/resident/internal/program"
 )
 
-// stopLaunches ends agents for the operator, or for a role that led to them, and
+// stopHere ends agents for the operator, or for a role that led to them, and
 // waits until they and all that they started are gone. With no roles it ends all that it may.
-func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string) (records []Record, err error) {
+func (s *Feature) stopHere(ctx context.Context, c *core.Call, roles []string) (_ []frame.Launched, err error) {
+	var records []Record
 	var marks map[string]bool
 	if len(roles) == 0 {
 		if marks, err = program.Marks(); err != nil {
@@ -39,14 +40,25 @@ func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string
 			}
 			records = append(records, r)
 		}
-		for _, r := range records {
-			stops = append(stops, s.stopLaunch(tx, r, who.Role))
-		}
+		stops = s.stopEach(tx, records, who.Role)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
+	records, err = s.awaitStops(ctx, records, stops)
+	return outputsOf(records, c.Env), err
+}
+
+func (s *Feature) stopEach(tx *ledger.Tx, records []Record, by string) (stops []<-chan error) {
+	for _, r := range records {
+		stops = append(stops, s.stopLaunch(tx, r, by))
+	}
+	return stops
+}
+
+// awaitStops returns the records once the stops are over and each end is recorded.
+func (s *Feature) awaitStops(ctx context.Context, records []Record, stops []<-chan error) (_ []Record, err error) {
 	for _, stopped := range stops {
 		select {
 		case failure := <-stopped:
@@ -58,7 +70,7 @@ func (s *Feature) stopLaunches(ctx context.Context, c *core.Call, roles []string
 	if err != nil {
 		return nil, err
 	}
-	return s.awaitLaunches(ctx, c, records, func(r Record) bool { return r.Ended.IsZero() }), nil
+	return s.awaitLaunches(ctx, records, func(r Record) bool { return r.Ended.IsZero() }), nil
 }
 
 // stopLaunch also takes a launch that has ended, whose agent may have left something running.

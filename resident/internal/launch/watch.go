@@ -73,7 +73,7 @@ func (s *Feature) watchLaunch(r Record, collect func()) {
 		}
 		s.RetryUntilStored(ctx, func(tx *ledger.Tx) {
 			if r.Reload(tx).State == frame.LaunchStarting {
-				s.slowToMount[r.Ticket] = r.Advice()
+				s.slowToMount[r.Ticket] = advice(r.Launched)
 				s.MarkChanged()
 			}
 		})
@@ -136,10 +136,8 @@ func (s *Feature) saveEnded(tx *ledger.Tx, r Record) {
 }
 
 // awaitLaunches returns the records as they are once none is pending, or when ctx ends.
-func (s *Feature) awaitLaunches(ctx context.Context, c *core.Call, records []Record, pending func(Record) bool) []Record {
-	seen, err := frame.Revision{Revision: -1}, error(nil)
-	for err == nil && slices.ContainsFunc(records, pending) {
-		seen, err = s.AwaitChange(ctx, c, seen)
+func (s *Feature) awaitLaunches(ctx context.Context, records []Record, pending func(Record) bool) []Record {
+	for slices.ContainsFunc(records, pending) && pause.For(ctx, 10*time.Millisecond) {
 		s.RetryUntilStored(ctx, func(tx *ledger.Tx) {
 			for i, r := range records {
 				records[i] = r.Reload(tx)
@@ -149,8 +147,8 @@ func (s *Feature) awaitLaunches(ctx context.Context, c *core.Call, records []Rec
 	return records
 }
 
-func (s *Feature) awaitMounts(ctx context.Context, c *core.Call, records []Record) []Record {
+func (s *Feature) awaitMounts(ctx context.Context, records []Record) []Record {
 	ctx, cancel := context.WithTimeout(ctx, mountWarningTime)
 	defer cancel()
-	return s.awaitLaunches(ctx, c, records, func(r Record) bool { return r.State == frame.LaunchStarting })
+	return s.awaitLaunches(ctx, records, func(r Record) bool { return r.State == frame.LaunchStarting })
 }
