@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -90,10 +91,23 @@ func (s *Store) fit(tx *ledger.Tx, a *frame.Assign, m *message) {
 	if 6*weight(a) < frame.MaxFrame-spare {
 		return
 	}
-	if encoded, err := frame.JSON.Marshal(a); err != nil || len(encoded) > frame.MaxFrame-spare {
+	if weight(a)+escapeBytes(a.Text)+escapeBytes(a.Envelope.Body.Text) > frame.MaxFrame-spare {
 		a.Text = s.render(tx, m, 0, 64<<10, "")
 		a.Envelope.Body.Text = safetext.Cut(m.text, 64<<10)
 	}
+}
+
+// escapeBytes returns how much longer JSON makes a text.
+func escapeBytes(text string) (extra int) {
+	for _, r := range text {
+		switch {
+		case r == '\n', r == '\t', r == '\r', r == '"', r == '\\':
+			extra++
+		case r < ' ', r == '\u2028', r == '\u2029', r == utf8.RuneError:
+			extra += 5
+		}
+	}
+	return extra
 }
 
 // assign builds a delivery of this text, without the body.
