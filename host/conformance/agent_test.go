@@ -122,13 +122,19 @@ func (a *agent) awaitReceipt(m mail) realhost.Request {
 	return request
 }
 
-// receive is awaitReceipt for an agent that is not in a turn. If mail cannot wake the host, its person types a prompt.
-func (a *agent) receive(m mail) realhost.Request {
+// promptUnlessWoken has the person type a prompt if mail cannot wake the host.
+func (a *agent) promptUnlessWoken() {
 	a.t.Helper()
 	if !a.can(adapter.Wake) {
 		a.awaitIdle()
 		a.term.Submit(a.unique(promptPrefix))
 	}
+}
+
+// receive is awaitReceipt for an agent that is not in a turn. If mail cannot wake the host, its person types a prompt.
+func (a *agent) receive(m mail) realhost.Request {
+	a.t.Helper()
+	a.promptUnlessWoken()
 	request := a.awaitReceipt(m)
 	a.awaitIdle()
 	return request

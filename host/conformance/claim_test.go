@@ -69,6 +69,8 @@ exec %[2]s "$@"`, shellquote.Join(flag), shellquote.Join(s.program())))
 		r.ready(a.term)
 		if !r.can(adapter.RoleAtStart) {
 			a.begin()
+		} else {
+			a.promptUnlessWoken()
 		}
 		wantIn(t, a.awaitReceipt(early).Text(), a.briefing())
 		a.wantOnce(early)
@@ -88,6 +90,8 @@ func mailWaitsForAnAgentThatIsStartedAgain(a *agent) {
 	if !a.can(adapter.RoleAtStart) {
 		a.term.WaitFor(a.lastAnswer)
 		a.begin()
+	} else {
+		a.promptUnlessWoken()
 	}
 	wantIn(a.t, a.awaitReceipt(unread).Text(realhost.Assistant), a.lastAnswer)
 	a.wantOnce(read, unread)
@@ -102,6 +106,7 @@ func aSubagentCannotActAsItsParent(a *agent) {
 	a.model.On("Delegate this.", a.subagent("the child's job"), realhost.After(parentMayGoOn, a.complete("By the parent.")))
 	before := a.settled()
 	task := a.send(a.role, "Delegate this.", "--task")
+	a.promptUnlessWoken()
 	a.model.Wait("the child's first request", func(r realhost.Request) bool {
 		return len(r.Tools) > 0 && strings.Contains(r.Text(realhost.User), "the child's job")
 	})

@@ -10,7 +10,27 @@ import (
 
 func geminiDriver() driver {
 	shell := func(command string) realhost.Step { return call("run_shell_command", fields{"command": command}) }
+	// /resume runs no hook, so the role follows at the next prompt.
+	pickEarlier := replacement{resume, func(a *agent, _ string) {
+		a.term.Submit("/resume")
+		a.term.WaitFor("(current)")
+		a.press([]string{"Down", "Enter"})
+		a.switched()
+		a.prompt()
+	}}
 	return driver{
+		// Its person has allowed these harmless commands for good.
+		setUp: func(s *stage) {
+			s.home.WriteFile(".gemini/policies/mine.toml", `[[rule]]
+toolName = "run_shell_command"
+commandPrefix = ["echo", "exit"]
+decision = "allow"
+allowCommandSubstitution = true
+allowRedirection = true
+priority = 500
+`)
+		},
+		shellMark: "GEMINI_CLI_IN_SHELL",
 		ready: func(term *realhost.Terminal) {
 			term.AfterPaste = 200 * time.Millisecond
 			term.WaitFor(realhost.GeminiReady)
@@ -33,8 +53,8 @@ func geminiDriver() driver {
 			return call("invoke_agent", fields{"agent_name": "generalist", "prompt": prompt})
 		},
 
-		replacements: []replacement{clearing},
-		compacted:    "ompress",
+		replacements: []replacement{clearing, pickEarlier},
+		compacted:    "Chat history compressed",
 
 		otherModel: "gemini-2.5-pro",
 		ceilings: map[string][]deed{

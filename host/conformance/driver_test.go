@@ -29,6 +29,8 @@ type driver struct {
 	stop []string
 	// saved matches the names of the files that hold its conversations, if *.jsonl does not.
 	saved string
+	// shellMark is set if its shell is not told the session. It is the variable that marks that shell as an agent's.
+	shellMark string
 	// needsFirstRun is true if a launch works only once ready has answered those questions.
 	needsFirstRun bool
 	// working is on the screen while a turn runs, and calling while one of bedsit's tools does.

@@ -75,6 +75,9 @@ func (s *stage) wantOtherModel(request realhost.Request) {
 	s.t.Helper()
 	var body struct{ Model string }
 	rig.Must(s.t, json.Unmarshal(request.Body, &body))
+	if body.Model == "" { // Google's API names it in the path
+		body.Model, _, _ = strings.Cut(path.Base(request.Path), ":")
+	}
 	want(s.t, "the model", body.Model, path.Base(s.otherModel))
 }
 
@@ -129,6 +132,8 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 		s.ready(a.term)
 		if !r.can(adapter.RoleAtStart) {
 			a.term.Submit(s.unique(promptPrefix))
+		} else {
+			a.promptUnlessWoken()
 		}
 		s.model.WaitFor("assigned again")
 		after := a.info()
@@ -142,6 +147,10 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 
 // A host that is detached from an agent's shell is capped by what this finds.
 func anAgentsShellNamesItsSession(a *agent) {
+	if a.shellMark != "" { // which caps it at the narrowest mode
+		wantIn(a.t, a.turn(a.shell("env")).News().Text(realhost.Tool), a.shellMark+"=")
+		return
+	}
 	const variables = "printenv CLAUDE_CODE_SESSION_ID CODEX_THREAD_ID COPILOT_AGENT_SESSION_ID PI_SESSION_ID QWEN_CODE_SESSION_ID TMPDIR"
 	cue := a.begin(a.shell(variables))
 	var shown string

@@ -45,12 +45,14 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 	}
 	switch e.Name {
 	case "SessionStart":
-		// After /clear it drops what this hook says, so the first prompt brings the briefing.
 		start := e.Declare()
-		d.Kind, d.Reason, d.Mute, d.Prompted = start.Kind, start.Reason, true, a.headless()
+		d.Kind, d.Reason, d.Prompted = start.Kind, start.Reason, a.headless()
+		// It drops what this hook says after /clear, and mixes it up with a prompt from its command line.
+		d.Mute = d.Reason != frame.Startup || d.Prompted || a.process.Has("-i", "--prompt-interactive")
 	case "BeforeAgent":
 		if !strings.HasPrefix(e.Prompt, continuation) {
 			d.Kind = hook.PromptKind(e.Prompt)
+			d.Forgot = last(e.Transcript, func(r record) bool { return r.removes() || r.isReply() }).removes()
 		}
 	case "BeforeTool":
 		if e.Server.Name == hook.ServerName { // the matcher also fits a server called bedsit_other

@@ -28,7 +28,7 @@ func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.Declaration 
 			return hook.Declaration{Kind: hook.Interrupted}
 		}
 	}
-	if a.watched.advance(s.Transcript) {
+	if a.watched.advance(s.Transcript) && s.State != frame.Idle { // between turns, the next prompt's hook sees it
 		return hook.Declaration{Kind: hook.Compacted}
 	}
 	return hook.Declaration{}

@@ -49,6 +49,9 @@ func parse(line []byte) (r record) {
 
 func (r record) isMessage() bool { return r.Type == "user" || r.Type == "gemini" }
 
+// isReply is false for what Gemini CLI writes in the model's name, such as the answer to a summary.
+func (r record) isReply() bool { return r.Type == "gemini" && r.Model != "" }
+
 func (r record) removes() bool { return r.RewindTo != "" || len(r.Patch.RemoveIDs) > 0 }
 
 // unanswered reports whether a conversation that ends in r lacks the model's reply.
@@ -89,7 +92,7 @@ func (*Adapter) ReadEntry(line []byte) hook.Entry {
 	switch {
 	case r.Type == "user": // a prompt, or the results of tools
 		return hook.Entry{Kind: hook.RequestEntry, Text: string(r.Content)}
-	case r.Type == "gemini" && r.Model != "": // without a model, it is the host's own filler
+	case r.isReply():
 		return hook.Entry{Kind: hook.ReplyEntry}
 	}
 	return hook.Entry{}

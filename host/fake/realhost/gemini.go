@@ -90,7 +90,11 @@ func encodeGemini(w http.ResponseWriter, request Request, reply Reply) {
 			Content geminiContent `json:"content"`
 			Finish  string        `json:"finishReason"`
 		} `json:"candidates"`
+		Usage struct {
+			Prompt int `json:"promptTokenCount"`
+		} `json:"usageMetadata"`
 	}
+	answer.Usage.Prompt = len(request.Body) / 4 // by which it decides whether compression is worth it
 	content := geminiContent{Role: "model"}
 	if reply.Text != "" {
 		content.Parts = append(content.Parts, geminiPart{Text: reply.Text})
@@ -99,7 +103,7 @@ func encodeGemini(w http.ResponseWriter, request Request, reply Reply) {
 		content.Parts = append(content.Parts, geminiPart{Call: &geminiCall{call.ID, call.Name, call.Args}})
 	}
 	answer.Candidates[0].Content, answer.Candidates[0].Finish = content, "STOP"
-	data, _ := json.Marshal(answer) // strings only
+	data, _ := json.Marshal(answer) // strings and numbers only
 	if strings.HasSuffix(request.Path, ":streamGenerateContent") {
 		writeEvent(w, "", data)
 		return

@@ -51,6 +51,8 @@ type Declaration struct {
 	Unannounced frame.Reason
 	// Mute is true if the session's model would not be given what this hook says. Mail and the briefing then wait.
 	Mute bool
+	// Forgot is true if the conversation has lost messages, among which the briefing may be.
+	Forgot bool
 	// Prompted is true if a prompt follows the start at once.
 	Prompted bool
 	// Agent is set for a subagent.

@@ -112,6 +112,7 @@ func (s *SeatState) Take(d Declaration, now time.Time) bool {
 		s.noteApproval(d)
 	}
 	s.advance(d.Kind)
+	s.Briefed = s.Briefed && !d.Forgot
 	if s.State == frame.Idle {
 		s.dropUnusedVouches()
 	}
