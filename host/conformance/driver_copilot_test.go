@@ -41,7 +41,7 @@ func copilotDriver() driver {
 		},
 
 		replacements: []replacement{typed("/new", "Started a new session"), resumeByID, typed("/fork", "orked"), clearing},
-		compacted:    "ompacted",
+		compacted:    "Compaction completed",
 
 		modes: []mode{
 			{want: acting(frame.ApprovalRequired)},

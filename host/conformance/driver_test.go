@@ -97,7 +97,11 @@ const resume = "resume"
 // typed is the replacement that takes one command, after which the screen shows done.
 func typed(command, done string) replacement {
 	return replacement{command[1:], func(a *agent, _ string) {
+		doneBefore := strings.Contains(a.term.Screen(), done)
 		a.term.Submit(command)
+		if doneBefore {
+			a.awaitGone(a.lastAnswer)
+		}
 		a.term.WaitFor(done)
 	}}
 }

@@ -20,14 +20,13 @@ const api = await joinSession({
 });
 /** @type {CopilotSession} */
 const session = new CopilotSession(api);
-const onScreen = () => api.connection.sendRequest("session.getForeground", {}).then(({ sessionId }) => sessionId);
 const conversation = new Conversation(api, session, tools);
 enterSharedFolder();
 
 /** @type {Promise<unknown>} settles when the role has followed the screen */
 let followed = Promise.resolve();
 function followScreen() {
-  followed = followed.then(() => safely(async () => (session.headless || (await onScreen()) === api.sessionId ? conversation.enter() : conversation.leave())));
+  followed = followed.then(() => safely(async () => ((await session.isOnScreen()) ? conversation.enter() : conversation.leave())));
 }
 
 serveHooks(api.sessionId, async (...hook) => {

@@ -92,6 +92,11 @@ export class CopilotSession {
     this.#settings = { cwd: snapshot.workingDirectory, model: current.modelId ?? "", permissionMode: permission.mode, planning: snapshot.currentMode === "plan" };
   }
 
+  /** Without a terminal, the only conversation counts as on the screen. */
+  async isOnScreen() {
+    return this.headless || (await this.#api.connection.sendRequest("session.getForeground", {})).sessionId === this.id;
+  }
+
   /** @param {Event} event */
   noteMail(event) {
     this.#newMail.push(...mailIn(event));
@@ -134,7 +139,7 @@ export class CopilotSession {
   wake(resident) {
     return safely(async () => {
       await resident.ready; // which includes its tools
-      if (this.resident === resident && !this.running) await this.send(resident.mail(), "enqueue");
+      if ((await this.isOnScreen()) && this.resident === resident && !this.running) await this.send(resident.mail(), "enqueue");
     });
   }
 
