@@ -32,6 +32,9 @@ const (
 	// EventLandingReturned is a conflict or a failure that went back to the worker.
 	EventLandingReturned EventKind = "landing_returned"
 
+	// EventMachine says that this machine is cut off from the others until a person acts.
+	EventMachine EventKind = "machine"
+
 	// EventSkipped stands where a reader has missed events. It has the number of the last of them.
 	EventSkipped EventKind = "skipped"
 )
@@ -107,6 +110,8 @@ func (e Event) Headline() string {
 		return e.Role + "'s launch " + outcome
 	case EventTests:
 		return e.Role + "'s tests: " + outcome
+	case EventMachine:
+		return "this machine is cut off from the others"
 	case EventLanding:
 		return e.ID + "'s landing (" + outcome + ")"
 	case EventLandingReturned:

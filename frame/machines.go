@@ -14,6 +14,8 @@ const (
 	OpInvite Op = "invite"
 	// OpJoin enrols this machine: [Join] → [Joined].
 	OpJoin Op = "join"
+	// OpJoinOwnHub enrols this machine with the hub that runs in its state folder: [JoinOwnHub] → [Joined].
+	OpJoinOwnHub Op = "join_own_hub"
 	// OpLeave gives up this machine's key: [Leave] → [Left].
 	OpLeave Op = "leave"
 	// OpRemoveMachine revokes a machine, on the hub's machine: [RemoveMachine] → [MachineInfo].
@@ -76,6 +78,8 @@ type Card struct {
 	Projects   []SharedProject    `json:"projects,omitempty"`
 	Hosts      []string           `json:"hosts,omitempty"`
 	Allowances []MachineAllowance `json:"allowances,omitempty"`
+	// Writers are the roles of other machines that may write to one here whatever their modes.
+	Writers []Allowance `json:"writers,omitempty"`
 }
 
 // SharedProject is a project on a [Card].
@@ -150,6 +154,16 @@ type Invite struct {
 type Invitation struct {
 	Token   string `json:"token"`
 	Expires string `json:"expires"`
+	// Replaces is true if a member has the name, and will be removed when the token is used.
+	Replaces bool `json:"replaces,omitempty"`
+	// Permissions is set if the hub uses an existing cluster.
+	Permissions *SubjectRights `json:"permissions,omitempty"`
+}
+
+// SubjectRights are the subjects that a machine's user needs on an existing NATS cluster.
+type SubjectRights struct {
+	Publish   []string `json:"publish"`
+	Subscribe []string `json:"subscribe"`
 }
 
 // Join enrols this machine with a hub.
@@ -157,14 +171,23 @@ type Join struct {
 	Token string `json:"token"`
 	// Allow lists the machines that may give tasks and launch here.
 	Allow []string `json:"allow,omitempty"`
+	// Hub replaces the address in the token.
+	Hub string `json:"hub,omitempty"`
 	// Creds is the path of the credentials for an existing NATS cluster.
 	Creds string `json:"creds,omitempty"`
+}
+
+// JoinOwnHub names the hub's own machine. With no name, it keeps the one it has or takes its host name.
+type JoinOwnHub struct {
+	Name string `json:"name,omitempty"`
 }
 
 // Joined says what a machine has become.
 type Joined struct {
 	Name string `json:"name"`
 	Hub  string `json:"hub"`
+	// Problem is set if it has joined, but is not connected yet.
+	Problem *Error `json:"problem,omitempty"`
 }
 
 // Leave gives up this machine's key, once its mail is on its way.

@@ -2,12 +2,10 @@ package main
 
 import (
 	"fmt"
-	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 func roleCommands(a *app) []*cobra.Command {
@@ -19,7 +17,7 @@ func roleCommands(a *app) []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := rosterTable(overview.Roles)
+			text := rolesTable(overview.Roles)
 			if overview.OperatorUnread > 0 {
 				text += fmt.Sprintf("\n%d unread for you; see `bedsit log --unread`.", overview.OperatorUnread)
 			}
@@ -40,28 +38,4 @@ func roleCommands(a *app) []*cobra.Command {
 		},
 	}
 	return []*cobra.Command{ls, asCommand(a), release, runHostCommand()}
-}
-
-func rosterTable(roles []frame.RoleInfo) string {
-	if len(roles) == 0 {
-		return "No agents yet. Run `bedsit install`, then start one."
-	}
-	rows, notes := [][]string{{"ROLE", "STATE", "HOST", "PID", "GEN", "UNREAD", "PROJECT", "TASK"}}, ""
-	for _, r := range roles {
-		pid, task := "-", ""
-		if r.PID != 0 {
-			pid = strconv.Itoa(r.PID)
-		}
-		if r.Task != nil {
-			task = safetext.Excerpt(r.Task.Title, 40)
-		}
-		if r.TasksWaiting > 0 {
-			task += fmt.Sprintf(" (+%d)", r.TasksWaiting)
-		}
-		rows = append(rows, []string{r.Role, string(r.State), r.Host, pid, strconv.FormatInt(r.Generation, 10), strconv.Itoa(r.Unread), r.Project, task})
-		if r.Attention != "" {
-			notes += "\n" + r.Role + ": " + r.Attention
-		}
-	}
-	return table(rows) + notes
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/rs/zerolog"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
 )
 
@@ -114,7 +115,7 @@ func (g gate) Check(c server.ClientAuthentication) bool {
 	if err != nil || c.Kind() != server.CLIENT || len(c.GetNonce()) == 0 || !hubwire.Verify(key, c.GetNonce(), signature) {
 		return false
 	}
-	var rights hubwire.Rights
+	var rights frame.SubjectRights
 	member, isMember := g.hub.members.withKey(key)
 	switch {
 	case key == g.ownKey:

@@ -26,7 +26,7 @@ type invite struct {
 	Used    int       `json:"used,omitempty"`
 }
 
-// version rises with each change of a member. It starts from the clock, so that a list restored from a backup repeats none.
+// nextVersion rises with each change of a member. It starts from the clock, so that a list restored from a backup repeats none.
 func (l *list) nextVersion() int64 {
 	version := time.Now().UnixMicro()
 	if len(l.Members) > 0 {
@@ -45,6 +45,21 @@ func (l *list) end(name string, how frame.MachineState) (hubwire.Member, bool) {
 	member.Gone, member.Changed = how, l.nextVersion()
 	l.Members = append(slices.Delete(l.Members, at, at+1), member)
 	return member, true
+}
+
+// remove returns the roster's new entry, or a zero one if it only voided tokens.
+func (l *list) remove(named hubwire.Remove) (hubwire.Member, error) {
+	tokens := len(l.Invites)
+	maps.DeleteFunc(l.Invites, func(_ string, i invite) bool { return i.Name == named.Name })
+	member, found := l.end(named.Name, frame.MachineRemoved)
+	switch {
+	case !found && named.Known:
+		member = hubwire.Member{Name: named.Name, Gone: frame.MachineRemoved, Changed: l.nextVersion()}
+		l.Members = append(l.Members, member)
+	case !found && tokens == len(l.Invites):
+		return member, frame.Errorf(frame.UnknownMachine, "there is no such machine")
+	}
+	return member, nil
 }
 
 func refuseInvite(why string) error {

@@ -94,7 +94,9 @@ func (h *hub) dispatch(ctx context.Context, r request) (any, error) {
 	case r.key == h.signer.Key && r.op == hubwire.OpInvite:
 		return with(r, h.invite)
 	case r.key == h.signer.Key && r.op == hubwire.OpRemove:
-		return with(r, func(named hubwire.Member) (any, error) { return nil, h.end(ctx, named.Name, frame.MachineRemoved) })
+		return with(r, func(named hubwire.Remove) (any, error) { return nil, h.remove(ctx, named) })
+	case r.key == h.signer.Key && r.op == hubwire.OpPing:
+		return nil, nil
 	case !isMember:
 		return nil, frame.Errorf(frame.Unauthorized, "the hub does not admit this key")
 	}
@@ -112,7 +114,7 @@ func (h *hub) dispatch(ctx context.Context, r request) (any, error) {
 		h.cards.put(member.Key, r.args)
 		return nil, nil
 	case hubwire.OpLeave:
-		return nil, h.end(ctx, member.Name, frame.MachineLeft)
+		return nil, h.leave(ctx, member)
 	case hubwire.OpInvite, hubwire.OpRemove:
 		return nil, frame.Errorf(frame.Forbidden, "only the hub's own machine may do this")
 	}
@@ -150,24 +152,24 @@ func (h *hub) join(ctx context.Context, token string, newcomer hubwire.Member) (
 	return member, err
 }
 
-// end takes a member off the roster, and voids the tokens for its name.
-func (h *hub) end(ctx context.Context, name string, how frame.MachineState) error {
-	var member hubwire.Member
+func (h *hub) leave(ctx context.Context, member hubwire.Member) error {
 	err := h.members.change(func(l *list) error {
-		var found bool
-		member, found = l.end(name, how)
-		if !found { // members may know the name from an earlier hub
-			member = hubwire.Member{Name: name, Gone: how, Changed: l.nextVersion()}
-			l.Members = append(l.Members, member)
-		}
-		for key, invitation := range l.Invites {
-			if how == frame.MachineRemoved && invitation.Name == name {
-				delete(l.Invites, key)
-			}
-		}
-		return frame.CheckMachineName(name)
+		member, _ = l.end(member.Name, frame.MachineLeft)
+		return nil
 	})
 	if err == nil {
+		h.forget(ctx, member)
+	}
+	return err
+}
+
+func (h *hub) remove(ctx context.Context, named hubwire.Remove) error {
+	var member hubwire.Member
+	err := h.members.change(func(l *list) (err error) {
+		member, err = l.remove(named)
+		return err
+	})
+	if err == nil && member.Name != "" {
 		h.forget(ctx, member)
 	}
 	return err

@@ -188,3 +188,6 @@ func (c *Conn) Ask(ctx context.Context, op Op, args, answer any) error {
 	}
 	return json.Unmarshal(reply.Data, answer)
 }
+
+// Clustered reports whether an existing cluster carries the mail, so that the connection outlives a restart of the hub.
+func (c *Conn) Clustered() bool { return c.hub.Cluster }

@@ -17,9 +17,10 @@ type Op string
 
 // The requests, by who may make them.
 const (
-	// OpInvite and OpRemove are signed with the hub's own key, which only its machine has.
+	// These are signed with the hub's own key, which only its machine has.
+	OpPing   Op = "ping"   // nothing → nothing
 	OpInvite Op = "invite" // Invite → Invited
-	OpRemove Op = "remove" // Member, by name → nothing
+	OpRemove Op = "remove" // Remove → nothing
 
 	// OpJoin is signed with a token's key.
 	OpJoin Op = "join" // Member, with its keys → Member
@@ -54,6 +55,13 @@ type Invite struct {
 type Invited struct {
 	// Replaces is true if a member has the name, which it will lose when the token is used.
 	Replaces bool `json:"replaces,omitempty"`
+}
+
+// Remove takes a machine off the roster, and voids the tokens for its name.
+type Remove struct {
+	Name string `json:"name"`
+	// Known is true if the asker counts it as a member, as it may from an earlier hub.
+	Known bool `json:"known,omitempty"`
 }
 
 // Member is an entry of the roster. Each key has one, so a name may have several.

@@ -1,6 +1,10 @@
 package hubwire
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame"
+)
 
 // News is where the hub says that a member is gone, or that it has started. Members then ask for the roster.
 const News = "bedsit.news"
@@ -9,7 +13,13 @@ const News = "bedsit.news"
 const Consumer = "machine"
 
 // Stream is the name of a machine's mailbox.
-func Stream(machine string) string { return "bedsit_" + machine }
+// The machine * stands for all, in a subject.
+func Stream(machine string) string {
+	if machine == "*" {
+		return machine
+	}
+	return "bedsit_" + machine
+}
 
 // MailSubject is stored in the recipient's mailbox.
 func MailSubject(to, from string) string { return "bedsit.mail." + to + "." + from }
@@ -33,16 +43,13 @@ func PullSubject(machine string) string {
 	return "$JS.API.CONSUMER.MSG.NEXT." + Stream(machine) + "." + Consumer
 }
 
-// Rights are the subjects that one connection may use.
-type Rights struct{ Publish, Subscribe []string }
-
 // AskerRights are those of a token's holder, and of the hub's own machine when it invites or removes.
-func AskerRights(asker string) Rights {
-	return Rights{Publish: []string{AskSubject("*", asker)}, Subscribe: []string{Inbox(asker) + ".>"}}
+func AskerRights(asker string) frame.SubjectRights {
+	return frame.SubjectRights{Publish: []string{AskSubject("*", asker)}, Subscribe: []string{Inbox(asker) + ".>"}}
 }
 
 // MemberRights are those of a machine.
-func MemberRights(machine string) Rights {
+func MemberRights(machine string) frame.SubjectRights {
 	r := AskerRights(machine)
 	// An acknowledgement's subject has two forms. The newer starts with a domain and an account.
 	acks := Stream(machine) + "." + Consumer + ".*.*.*.*.*"

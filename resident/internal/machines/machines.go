@@ -6,11 +6,21 @@ package machines
 
 import (
 	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/paths"
 )
 
 // Self is this machine as a member.
@@ -31,6 +41,8 @@ type Member struct {
 	Box [32]byte
 	// Gone is [frame.MachineLeft] or [frame.MachineRemoved], and is empty while it is a member.
 	Gone frame.MachineState
+	// Why comes with [Feature.MemberGone]. It is a clause such as "box has left" or "this machine has left the hub".
+	Why string
 }
 
 // Packet is what another machine sent. From is only a claim until the packet's seal opens.
@@ -89,45 +101,112 @@ type Feature struct {
 	Probe func(ctx context.Context, machine string) error
 	// Drain returns once the hub or the recipients have all mail, or ctx ends. It holds up a leave.
 	Drain func(ctx context.Context) error
+	// FindHosts names the hosts that can be launched here, for the card. It is called off the writer.
+	FindHosts func() []string
+
+	// changing is held for the whole of a join or a leave.
+	changing *semaphore.Weighted
+	// cardDue holds a value while this machine's card may be out of date.
+	cardDue chan struct{}
+
+	// mu guards the rest, and is never held while anything is awaited.
+	mu sync.Mutex
+	// keys is what the file holds, and keysErr is why that could not be read.
+	keys    keyFile
+	keysErr error
+	// self is zero unless the ledger and the file agree that this machine has joined.
+	self   Self
+	forked string
+	// byKey has every member that ever was, and byName the latest of each name.
+	byKey, byName map[string]Member
+	sightings     map[string]*sighting
+	dialer        *dialer
+	// session is nil while there is no connection, and problem says why.
+	session *session
+	problem *frame.Error
 }
 
 // Register adds the membership to a sidecar.
 func Register(sidecar *core.Sidecar) *Feature {
-	return &Feature{Sidecar: sidecar}
+	f := &Feature{Sidecar: sidecar, changing: semaphore.NewWeighted(1), cardDue: make(chan struct{}, 1), sightings: map[string]*sighting{}}
+	f.Loading.Subscribe(func(tx *ledger.Tx, _ struct{}) { f.load(tx) })
+	f.AfterBatch.Subscribe(func(error) {
+		if f.Changed() {
+			signal(f.cardDue)
+		}
+	})
+	f.OnStart(f.start)
+	f.AddOp(frame.OpMachines, core.Slow(core.Anyone, f.list))
+	f.AddOp(frame.OpInvite, core.Slow(core.Operators, f.invite))
+	f.AddOp(frame.OpJoin, core.Slow(core.Operators, f.join))
+	f.AddOp(frame.OpJoinOwnHub, core.Slow(core.Operators, f.joinOwnHub))
+	f.AddOp(frame.OpLeave, core.Slow(core.Operators, f.leave))
+	f.AddOp(frame.OpRemoveMachine, core.Slow(core.Operators, f.remove))
+	return f
 }
 
-func notJoined() *frame.Error {
-	return frame.Errorf(frame.NotJoined, "this machine has not joined a hub").
-		WithFix("a person can start one with `bedsit hub up`, or join one with `bedsit join`")
+// signal puts a value into a channel of size one, unless it holds one.
+func signal(due chan struct{}) {
+	select {
+	case due <- struct{}{}:
+	default:
+	}
 }
 
 // Self returns this machine, and false if it has not joined. It is valid from the first [core.Sidecar.Loading] on.
-func (f *Feature) Self() (Self, bool) { return Self{}, false }
+func (f *Feature) Self() (Self, bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.self, f.self.Key != ""
+}
 
-// Member returns the machine that last had this name, even if it is gone.
-func (f *Feature) Member(name string) (Member, bool) { return Member{}, false }
+// Shares reports whether other machines may see and reach the roles of a project. It reads config.toml, and shares nothing while that is faulty.
+func (f *Feature) Shares(project string) bool {
+	file, err := f.Settings.Read(f.Place.Config())
+	if err != nil || file.Machines.Share == nil {
+		return err == nil
+	}
+	return project != "" && slices.ContainsFunc(*file.Machines.Share, func(shared string) bool { return names(shared, project) })
+}
 
-// Members returns the other machines that are members now, by name.
-func (f *Feature) Members() []Member { return nil }
+// names reports whether an entry of the settings, which is a folder's name or its path, stands for a project.
+func names(entry, project string) bool {
+	rest, inHome := strings.CutPrefix(entry, "~/")
+	if inHome {
+		entry = filepath.Join(os.Getenv("HOME"), rest)
+	}
+	return entry == filepath.Base(project) || filepath.IsAbs(entry) && (filepath.Clean(entry) == project || paths.Resolve(entry) == project)
+}
 
-// Peer returns what is known of a present member, without asking the hub. It refuses
-// with [frame.NotJoined], [frame.MachineForked], or [frame.UnknownMachine] and the nearest names.
-func (f *Feature) Peer(name string) (Peer, error) { return Peer{}, notJoined() }
-
-// Refresh is [Feature.Peer] after asking the hub for changes in membership and for
-// the machine's card. It waits at most a second, and then makes do with what is known.
-func (f *Feature) Refresh(ctx context.Context, name string) (Peer, error) { return f.Peer(name) }
-
-// Shares reports whether other machines may see and reach the roles of a project. It reads the settings.
-func (f *Feature) Shares(project string) bool { return false }
+// connection returns the session, or says why there is none.
+func (f *Feature) connection() (*session, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.session != nil {
+		return f.session, nil
+	}
+	return nil, f.whyOffline()
+}
 
 // Publish returns once the hub has stored a packet of at most 900 KiB in a member's mailbox.
 // It fails at once while there is no connection. Its error is worded for a person.
-func (f *Feature) Publish(ctx context.Context, to string, packet []byte) error { return notJoined() }
+func (f *Feature) Publish(ctx context.Context, to string, packet []byte) error {
+	s, err := f.connection()
+	if err != nil {
+		return errors.New(frame.AsError(err).Cause())
+	}
+	err = s.conn.Publish(ctx, to, packet)
+	if errors.Is(err, hubwire.ErrNoMailbox) {
+		signal(s.rosterDue)
+	}
+	return err
+}
 
 // Cast sends a packet that the hub does not store. It is lost unless the member is connected.
-func (f *Feature) Cast(to string, packet []byte) error { return notJoined() }
-
-// DeclareForked records that this ledger is behind what a peer has seen. The
-// machine disconnects, and stays out until it joins again, which gives it new keys.
-func (f *Feature) DeclareForked(tx *ledger.Tx, why string) {}
+func (f *Feature) Cast(to string, packet []byte) error {
+	s, err := f.connection()
+	if err != nil {
+		return err
+	}
+	return s.conn.Cast(to, packet)
+}
