@@ -41,7 +41,7 @@ func (s *sidecar) addFeatures() {
 	launches := launch.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, worktrees)
 	launches.AcrossMachines(members, links, remotes)
 	landings := land.Register(s.Sidecar, s.roles, s.mail, worktrees, lanes, launches)
-	roster.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, lanes, launches, landings)
+	roster.Register(s.Sidecar, s.roles, s.projects, s.mail.Store, lanes, launches, landings, members)
 	cleanup.Register(s.Sidecar, s.mail.Store, worktrees, lanes)
 }
 

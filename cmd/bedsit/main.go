@@ -97,6 +97,7 @@ func rootCommand(a *app) *cobra.Command {
 		{"Agents", [][]*cobra.Command{topCommands(a), roleCommands(a), {attachCommand(a)}, launchCommands(a)}},
 		{"Mail and tasks", [][]*cobra.Command{mailCommands(a), {logCommand(a), allowCommand(a)}}},
 		{"Worktrees and tests", [][]*cobra.Command{worktreeCommands(a), laneCommands(a)}},
+		{"Several machines", [][]*cobra.Command{machineCommands(a)}},
 		{"The sidecar", [][]*cobra.Command{sidecarCommands(a), cleanupCommands(a), adapterCommands(a), {fakeHostCommand()}}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})

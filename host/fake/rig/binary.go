@@ -42,7 +42,21 @@ var Binary = sync.OnceValues(func() (string, error) {
 
 // Build builds bedsit with these flags, from the source that this package came from.
 // The result stays in the user's cache, so that each test package need not link it again.
-func Build(flags ...string) (string, error) {
+func Build(flags ...string) (string, error) { return build("bedsit", flags...) }
+
+// HubBinary returns the bedsit-hub that tests run: the one beside the bedsit that [EnvBinary] names, or else one that it builds.
+var HubBinary = sync.OnceValues(func() (string, error) {
+	if os.Getenv(EnvBinary) == "" {
+		return build("bedsit-hub")
+	}
+	bedsit, err := Binary()
+	if err != nil {
+		return "", err
+	}
+	return exec.LookPath(bedsit + "-hub")
+})
+
+func build(program string, flags ...string) (string, error) {
 	source, err := sourceDir()
 	if err != nil {
 		return "", err
@@ -52,7 +66,7 @@ func Build(flags ...string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	key := sha256.Sum256(fmt.Append(nil, source, flags))
+	key := sha256.Sum256(fmt.Append(nil, source, program, flags))
 	dir := filepath.Join(cache, "bedsit-tests", fmt.Sprintf("bin-%x", key[:6]))
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
@@ -62,8 +76,8 @@ func Build(flags ...string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	binary := filepath.Join(dir, "bedsit")
-	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"./cmd/bedsit"})
+	binary := filepath.Join(dir, program)
+	args := slices.Concat([]string{"build", "-buildvcs=false", "-o", binary}, flags, []string{"./cmd/" + program})
 	build := exec.Command("go", args...)
 	// Only bedsit's own go.mod and go.sum list all that the binary needs, so the caller's play no part.
 	build.Dir, build.Env = source, append(os.Environ(), "GOWORK=off")
@@ -71,7 +85,7 @@ func Build(flags ...string) (string, error) {
 		build.Env = append(build.Env, "CGO_ENABLED=0")
 	}
 	if output, err := build.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build bedsit: %w\n%s", err, output)
+		return "", fmt.Errorf("build %s: %w\n%s", program, err, output)
 	}
 	return binary, nil
 }

@@ -11,12 +11,14 @@ import (
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/evidence"
 	"github.com/bedsit-dev/bedsit/resident/internal/land"
 	"github.com/bedsit-dev/bedsit/resident/internal/lane"
 	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
+	"github.com/bedsit-dev/bedsit/resident/internal/machines"
 	"github.com/bedsit-dev/bedsit/resident/internal/mail"
 	"github.com/bedsit-dev/bedsit/resident/internal/paths"
 	"github.com/bedsit-dev/bedsit/resident/internal/project"
@@ -31,11 +33,13 @@ type roster struct {
 	lanes    *lane.Feature
 	launches *launch.Feature
 	landings *land.Feature
+	machines *machines.Feature
 }
 
 // Register adds the roster to a sidecar.
-func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, lanes *lane.Feature, launches *launch.Feature, landings *land.Feature) {
-	s := &roster{sidecar, holders, projects, store, lanes, launches, landings}
+func Register(sidecar *core.Sidecar, holders *roles.Roles, projects *project.List, store *mail.Store, lanes *lane.Feature, launches *launch.Feature, landings *land.Feature, members *machines.Feature) {
+	s := &roster{sidecar, holders, projects, store, lanes, launches, landings, members}
+	s.shareWithMachines()
 	s.AddOp(frame.OpOverview, core.Slow(core.Anyone, s.overview))
 	s.AddOp(frame.OpWatch, core.Slow(core.Anyone, s.AwaitChange))
 	s.AddOp(frame.OpReserve, s.reserve)
@@ -91,10 +95,13 @@ func (s *roster) describe(role *claim.Role) frame.RoleInfo {
 	return info
 }
 
-// list lists the roles by name: of one project, if it is given.
+// list lists the roles by name, those of other machines last: of one project, if it is given.
 func (s *roster) list(who core.Caller, project string, all bool) ([]frame.RoleInfo, error) {
+	far := s.farRoles(project)
 	among, err := s.projects.Filter(who, project)
-	if err != nil {
+	if err != nil && len(far) > 0 { // only other machines have that project
+		return far, nil
+	} else if err != nil {
 		return nil, err
 	}
 	roles := []frame.RoleInfo{}
@@ -103,13 +110,15 @@ func (s *roster) list(who core.Caller, project string, all bool) ([]frame.RoleIn
 			roles = append(roles, s.describe(role))
 		}
 	}
-	slices.SortFunc(roles, func(a, b frame.RoleInfo) int { return strings.Compare(a.Role, b.Role) })
-	return roles, nil
+	slices.SortFunc(roles, byRole)
+	return append(roles, far...), nil
 }
 
-func (s *roster) overview(_ context.Context, c *core.Call, q frame.OverviewQuery) (o frame.Overview, err error) {
+func (s *roster) overview(ctx context.Context, c *core.Call, q frame.OverviewQuery) (o frame.Overview, err error) {
 	q.Project = project.Arg(c.Cwd, q.Project)
+	s.machines.Survey(ctx)
 	err = c.Do(func(tx *ledger.Tx, who core.Caller) (err error) {
+		o.Machines = s.machineList(tx)
 		o.Revision.Revision, o.OperatorUnread, o.Alert = s.Revision(), s.mail.Unread(frame.Operator), s.Alert()
 		if o.Roles, err = s.list(who, q.Project, q.All); err != nil || q.Recent <= 0 {
 			return err
@@ -140,10 +149,13 @@ func addBranches(roles []frame.RoleInfo) {
 // listed is how many roles or projects the who tool spells out for a model.
 const listed = 60
 
-func (s *roster) whoTool(_ context.Context, c *core.Call, args frame.WhoArgs) (result frame.Result[frame.Who], err error) {
+func (s *roster) whoTool(ctx context.Context, c *core.Call, args frame.WhoArgs) (result frame.Result[frame.Who], err error) {
 	args.Project = project.Arg(c.Cwd, args.Project)
 	w := &result.Data
-	err = c.Do(func(_ *ledger.Tx, who core.Caller) (err error) {
+	s.machines.Survey(ctx)
+	var others *frame.Machines
+	err = c.Do(func(tx *ledger.Tx, who core.Caller) (err error) {
+		others = s.machineList(tx)
 		w.Role, w.Projects = who.Role, s.projects.Paths()
 		role := s.Claims.Role(who.Role)
 		if role != nil {
@@ -156,7 +168,7 @@ func (s *roster) whoTool(_ context.Context, c *core.Call, args frame.WhoArgs) (r
 	w.Projects = slices.DeleteFunc(w.Projects, func(path string) bool { return !paths.IsFolder(path) })
 	w.Hosts = s.launches.HostsFor(c)
 	addBranches(w.Roles)
-	result.Text = whoText(w)
+	result.Text = whoText(w) + machinesText(others)
 	return result, err
 }
 
@@ -189,6 +201,12 @@ func whoText(w *frame.Who) string {
 
 func rosterLine(r frame.RoleInfo) string {
 	parts := []string{r.Role + ": " + string(r.State), r.Host, fmt.Sprint(r.Modes), safetext.Excerpt(r.Cwd, 300)}
+	if r.Machine != "" {
+		parts = []string{oneLine(joinParts(append(parts, r.Project)))}
+	}
+	if r.LastSeen != "" {
+		parts = append(parts, "as last seen "+wording.Since(r.LastSeen)+" ago")
+	}
 	if r.Branch != "" {
 		parts = append(parts, "on "+safetext.Excerpt(r.Branch, 100))
 	}
