@@ -58,10 +58,10 @@ func (h *Hub) start(flags ...string) {
 	h.Eventually("the hub serves", func() bool { return strings.Count(h.Log(), ready) > before })
 }
 
-// StartHub starts the hub again after [Hub.StopHub], and waits until it serves.
-func (h *Hub) StartHub() {
+// StartHub starts the hub again after [Hub.StopHub], with these flags or else its last, and waits until it serves.
+func (h *Hub) StartHub(flags ...string) {
 	h.T.Helper()
-	h.start()
+	h.start(flags...)
 }
 
 // StopHub sends the hub a signal, and waits for its end. It does nothing if the hub is not running.
