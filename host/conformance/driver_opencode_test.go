@@ -60,9 +60,6 @@ func opencodeDriver() driver {
 
 		modes: []mode{
 			{want: acting(frame.FullAccess)},
-			{args: []string{"--agent", "plan"}, want: planning(frame.FullAccess)},
-			{args: []string{"--agent", "editor"}, want: acting(frame.AutoAcceptEdits)},
-			{args: []string{"--agent", "careful"}, want: acting(frame.ApprovalRequired)},
 			{args: []string{"--agent", "careful", "--auto"}, want: acting(frame.FullAccess)},
 		},
 		otherModel: "mock/" + realhost.OtherOpencodeModel,

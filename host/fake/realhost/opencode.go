@@ -25,6 +25,10 @@ func (h *Home) AddOpencode(m *Model) {
 	for _, off := range []string{"OPENCODE_DISABLE_AUTOUPDATE", "OPENCODE_DISABLE_MODELS_FETCH", "OPENCODE_DISABLE_LSP_DOWNLOAD"} {
 		h.Setenv(off, "1")
 	}
+	// Its catalogue of models, its animations and its optimising compiler would more than double a test's processor time.
+	h.Setenv("OPENCODE_MODELS_PATH", h.WriteFile("no-models.json", "{}"))
+	h.WriteFile(".local/state/opencode/kv.json", `{"animations_enabled":false}`)
+	h.Setenv("BUN_JSC_useDFGJIT", "0")
 	// Whatever it would fetch from npm is asked of the model's server, which has nothing.
 	h.WriteFile(".npmrc", "registry="+m.URL+"/npm/\n")
 	h.WriteFile(".config/opencode/opencode.json", fmt.Sprintf(`{"model":"mock/%[2]s","enabled_providers":["mock"],
