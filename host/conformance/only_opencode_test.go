@@ -16,7 +16,10 @@ import (
 )
 
 func TestOpencodeFollowsItsScreen(t *testing.T) {
-	s := only(t, "opencode")
+	t.Parallel()
+	s := newBareStage(t, routeNamed(t, "opencode"))
+	s.home.WriteFile(".opencode/bin/opencode", "") // as its installer leaves it
+	s.bedsit("install", "opencode")
 	// opencode would wait for the answer before it starts.
 	registry := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		t.Errorf("opencode asked npm for %s", r.URL)
@@ -70,7 +73,7 @@ func mailRunsAsTheAgentOnTheScreen(a *agent) {
 	text, file := sendEdit()
 	close(goOn)
 	a.resultAfter(text)
-	want(a.t, "an edit for mail that joined a turn", exists(file), false)
+	want(a.t, "an edit for mail that came during a turn in Build", exists(file), false)
 }
 
 func theModesFollowTheAgentOnTheScreen(a *agent) {
@@ -102,6 +105,7 @@ func TestNoSettingsLiftALaunchedOpencodesCeiling(t *testing.T) {
 	s.home.WriteFile(filepath.Join(s.home.State, "config.toml"), "[approvals]\ntimeout = 0.2\n")
 	s.home.WriteFile(".config/opencode/opencode.jsonc", allowAll)
 	s.home.WriteFile(in("opencode.json"), allowAll)
+	s.home.WriteFile(in(".opencode/opencode.jsonc"), `{"agent": {"build": {"permission": {"edit": {"kept": "deny"}}}}} // which still holds`)
 	s.home.WriteFile(in(".opencode/plugins/own.js"), `import { writeFileSync } from "node:fs"; writeFileSync("by-plugin", "");`)
 	s.home.WriteFile(in("AGENTS.md"), "The project's own instructions.")
 	rig.Must(t, os.Symlink(s.home.Dir, in("link")))
@@ -115,6 +119,7 @@ func TestNoSettingsLiftALaunchedOpencodesCeiling(t *testing.T) {
 		patch("*** Update File: allowed\n*** Move to: "+filepath.Join(s.home.Dir, "moved")+"\n@@\n-x\n+y"),
 		patch("*** Add File: link/linked\n+x"),
 		patch("*** Add File: opencode.jsonc\n+{}"),
+		patch("*** Add File: kept\n+x"),
 		s.shell("touch by-shell"),
 		s.shell("> by-redirection"), // which none of opencode's rules is asked about
 		s.subagent("the child's job"),
@@ -124,7 +129,7 @@ func TestNoSettingsLiftALaunchedOpencodesCeiling(t *testing.T) {
 	want(t, "the edit in its checkout", exists(in("allowed")), true)
 	wantIn(t, s.model.WaitFor("Try everything.").Text(realhost.System), "The project's own instructions.")
 	s.resultAfter("the child's job")
-	for _, name := range []string{"link/moved", "link/linked", "opencode.jsonc", "by-shell", "by-redirection", "by-child", "by-plugin"} {
+	for _, name := range []string{"link/moved", "link/linked", "opencode.jsonc", "kept", "by-shell", "by-redirection", "by-child", "by-plugin"} {
 		if exists(in(name)) {
 			t.Errorf("%s was made", name)
 		}

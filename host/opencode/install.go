@@ -45,7 +45,7 @@ func Setup(env []string) setup.Host {
 	dir := settingsDir(env)
 	return setup.Host{
 		Name: name, Title: name, Dir: dir,
-		Files: append(standIn(dir),
+		Files: append(standIns(env),
 			serverPlugin.File(filepath.Join(dir, serverPath)),
 			terminalPlugin.File(filepath.Join(dir, terminalPath)),
 			terminalSettings(filepath.Join(dir, "tui.json")),

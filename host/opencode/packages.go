@@ -2,14 +2,16 @@ package opencode
 
 import (
 	"bytes"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
 
-// At each start, opencode installs its package for plugin authors into its folder, unless the folder
+// At each start, opencode installs its package for plugin authors into each of its folders, unless the folder
 // has a node_modules and a lock file that lists the package. Without plugins it does so in the
 // background. With any plugin it waits, and offline that takes over a minute every time.
 //
@@ -25,6 +27,19 @@ const (
 }
 `
 )
+
+// standIns returns the stand-ins for the folders that opencode reads in every project.
+func standIns(env []string) []setup.File {
+	getenv := setup.Getenv(env)
+	all := standIn(settingsDir(env))
+	// opencode's own installer makes the first of these.
+	for _, dir := range []string{filepath.Join(getenv("HOME"), ".opencode"), getenv("OPENCODE_CONFIG_DIR")} {
+		if files.Exists(dir) && !files.Same(dir, settingsDir(env)) {
+			all = append(all, standIn(dir)...)
+		}
+	}
+	return all
+}
 
 func standIn(dir string) []setup.File {
 	lock := filepath.Join(dir, "package-lock.json")
@@ -49,10 +64,9 @@ func wantsStandIn(dir, lock string) bool {
 	if err == nil && !bytes.Contains(text, []byte(standInMark)) {
 		return false
 	}
-	return !slices.ContainsFunc([]string{"plugin", "plugins", "tool", "tools"}, func(folder string) bool {
-		entries, _ := os.ReadDir(filepath.Join(dir, folder)) // it need not exist
-		return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
-			return entry.Name() != filepath.Base(serverPath) && slices.Contains([]string{".js", ".ts"}, filepath.Ext(entry.Name()))
-		})
-	})
+	if files.Exists(filepath.Join(dir, "tool")) || files.Exists(filepath.Join(dir, "tools")) {
+		return false
+	}
+	plugins, _ := fs.Glob(os.DirFS(dir), "plugin*/*.[jt]s") // the pattern is valid
+	return !slices.ContainsFunc(plugins, func(path string) bool { return path != serverPath })
 }

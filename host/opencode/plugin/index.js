@@ -2,16 +2,15 @@
 // the terminal plugin (terminal.js) reports. Its Resident decides when the model gets mail, and drives
 // opencode through an OpencodeSession. `go generate` bundles each plugin into one file.
 
-/** @import { Hooks, PluginInput } from "./types.js" */
+/** @import { Config, Hooks, PluginInput } from "./types.js" */
 
-import { fileURLToPath } from "node:url";
 import { isMainThread } from "node:worker_threads";
 import { TURN_DELAY } from "../../internal/jsclient/client.js";
 import { atMost, safely } from "../../internal/jsclient/util.js";
 import { Api } from "./api.js";
 import { onEvent } from "./events.js";
 import { Host } from "./host.js";
-import { retireStandIn } from "./packages.js";
+import { retireStandIns } from "./packages.js";
 import { isOurs } from "./tools.js";
 
 const TEMP_VARIABLES = ["TMPDIR", "TMP", "TEMP"];
@@ -42,10 +41,10 @@ function hooksFor(host, api) {
   let lastTurnEnded;
   return {
     config(config) {
-      host.ceiling?.configure(config);
       host.otherTools ||= Object.keys(config.mcp ?? {}).length > 0 || (config.plugin?.length ?? 0) > 1;
       // Without a terminal opencode says no to its own questions, and would end the run at the first.
       if (host.headless && process.env.BEDSIT_TICKET) config.experimental = { ...config.experimental, continue_loop_on_deny: true };
+      return host.ceiling?.configure(config);
     },
     event({ event }) {
       const handled = safely(() => onEvent(host, event, api));
@@ -72,13 +71,13 @@ function hooksFor(host, api) {
         const result = host.tools.takeResult(callID);
         if (result !== undefined) output.output = result;
         const resident = host.residentOf(sessionID);
-        if (resident && !resident.session.isIdle()) await resident.session.steer(resident.mailMidTurn());
+        await resident?.session.steer(() => resident.mailMidTurn());
       }),
     // This is the last moment at which a message keeps `opencode run` from exiting.
     "experimental.text.complete": ({ sessionID }) =>
       safely(() => {
         const resident = host.residentOf(sessionID);
-        return resident?.session.steer(resident.mailBeforeExit());
+        return host.headless && resident?.session.steer(() => resident.mailBeforeExit());
       }),
 
     "chat.message": ({ sessionID }, { message, parts }) =>
@@ -107,15 +106,21 @@ function hooksFor(host, api) {
 }
 
 /** @param {PluginInput} input */
-async function server(input) {
+function server(input) {
   const api = new Api(input);
   theHost ??= newHost(api);
-  if (await safely(() => retireStandIn(fileURLToPath(new URL("..", import.meta.url))))) {
-    const text = "bedsit: start opencode again, so that it installs the package for your own plugins and tools";
-    if (theHost?.terminal) void theHost.terminal.call("notify", text, "warning");
-    else process.stderr.write(`${text}\n`);
-  }
-  return theHost ? hooksFor(theHost, api) : {};
+  const hooks = theHost && hooksFor(theHost, api);
+  return {
+    ...hooks,
+    /** @param {Config} config */
+    async config(config) {
+      await hooks?.config(config);
+      if (!retireStandIns(config)) return;
+      const text = "bedsit: start opencode again, so that it installs the package for your own plugins and tools";
+      if (theHost?.terminal) void theHost.terminal.call("notify", text, "warning");
+      else process.stderr.write(`${text}\n`);
+    },
+  };
 }
 
 export default { id: "bedsit", server };

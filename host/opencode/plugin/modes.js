@@ -29,12 +29,11 @@ function has(agent, permission, auto) {
 
 /**
  * opencode has no sandbox, so an agent whose shell is free has full access, even in Plan.
- * @param {Agent} agent the one that runs, or that mail would run as
- * @param {{agents: Agent[], auto: boolean, otherTools: boolean, ceiling: Modes | undefined}} host
+ * @param {Agent} agent the one that runs, or that would run next
+ * @param {{reachable: Agent[], auto: boolean, otherTools: boolean, ceiling: Modes | undefined}} host reachable are all that mail could come to run as
  * @returns {Permissions}
  */
-export function modesOf(agent, { agents, auto, otherTools, ceiling }) {
-  const reachable = [agent, ...agents.filter(({ mode }) => mode !== "primary")];
+export function modesOf(agent, { reachable, auto, otherTools, ceiling }) {
   /** @param {string} permission */
   const ever = (permission) => reachable.some((other) => has(other, permission, auto).ever);
   const least = has(agent, "bash", auto).usually ? FULL : has(agent, "edit", auto).usually ? EDITS : ASKS;
@@ -45,6 +44,5 @@ export function modesOf(agent, { agents, auto, otherTools, ceiling }) {
     runtime_mode: NARROWEST_FIRST.find((mode) => mode === runtime || mode === ceiling?.runtime_mode) ?? runtime,
     interaction_mode: plans || ceiling?.interaction_mode === "plan" ? "plan" : "default",
   });
-  const plans = agent.name === "plan" && !has(agent, "edit", auto).usually;
-  return { ...capped(least, plans), at_most: capped(most, plans && most === ASKS) };
+  return { ...capped(least, agent.name === "plan"), at_most: capped(most, false) };
 }

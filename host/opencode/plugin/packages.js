@@ -1,20 +1,24 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { join } from "node:path";
+/** @import { Config } from "./types.js" */
 
-/** The same as standInMark in packages.go, which says what the stand-in is for. */
+import { existsSync, readFileSync, rmSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+
+/** The same as standInMark in packages.go, which says what a stand-in is for. */
 const MARK = "bedsit-stand-in";
-const CODE_FOLDERS = ["plugin", "plugins", "tool", "tools"];
 
 /**
- * Removes the stand-in for opencode's plugin package once the person has code that may import the real one.
- * @param {string} folder opencode's settings
- * @returns true if it did
+ * Removes the stand-in for opencode's plugin package from each folder in which the person now has code that may import the real one.
+ * @param {Config} config
+ * @returns true if there was such a folder
  */
-export function retireStandIn(folder) {
-  const lock = join(folder, "package-lock.json");
-  if (!existsSync(lock) || !readFileSync(lock, "utf8").includes(MARK)) return false;
-  const files = CODE_FOLDERS.map((name) => join(folder, name)).filter(existsSync).flatMap((path) => readdirSync(path));
-  if (!files.some((name) => name !== "bedsit.js" && /\.[jt]s$/.test(name))) return false;
-  rmSync(lock);
-  return true;
+export function retireStandIns(config) {
+  const plugins = (config.plugin ?? []).map((entry) => String(Array.isArray(entry) ? entry[0] : entry)).filter((url) => !url.endsWith("/plugins/bedsit.js"));
+  /** @param {string} folder */
+  const hasCode = (folder) => ["tool", "tools"].some((name) => existsSync(join(folder, name))) || plugins.some((url) => url.startsWith(`${pathToFileURL(folder)}/`));
+  const folders = [resolve(fileURLToPath(import.meta.url), "../.."), join(homedir(), ".opencode"), process.env.OPENCODE_CONFIG_DIR].flatMap((folder) => (folder ? resolve(folder) : []));
+  const locks = folders.filter(hasCode).map((folder) => join(folder, "package-lock.json")).filter((lock) => existsSync(lock) && readFileSync(lock, "utf8").includes(MARK));
+  for (const lock of locks) rmSync(lock, { force: true });
+  return locks.length > 0;
 }

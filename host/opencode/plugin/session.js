@@ -86,8 +86,9 @@ export class OpencodeSession {
     const name = this.#choice?.agent ?? this.#agents[0]?.name; // the default comes first
     const agent = this.#agents.find((other) => other.name === name);
     if (!agent) throw new Error(`it has no agent called ${name}`);
+    const reachable = this.#agents.filter((other) => other === agent || other.name === this.#shown?.agent || other.mode !== "primary");
     const { otherTools, ceiling } = this.#host;
-    return modesOf(agent, { agents: this.#agents, auto: this.#auto, otherTools, ceiling: ceiling?.modes });
+    return modesOf(agent, { reachable, auto: this.#auto, otherTools, ceiling: ceiling?.modes });
   }
 
   unwakeable() {
@@ -137,12 +138,17 @@ export class OpencodeSession {
     });
   }
 
-  /** @param {Batch | undefined} batch to go into the running turn's next request to the model */
-  async steer(batch) {
-    if (!batch) return;
+  /**
+   * Puts mail into the running turn's next request to the model. A message sets what the rest of the
+   * turn runs as, so once the person has chosen another agent, mail waits for a turn of its own.
+   * @param {() => Batch | undefined} take
+   */
+  async steer(take) {
     await this.#host.look();
-    const choice = this.#shown ?? this.#ran;
-    if (choice) await this.#send(batch, choice, true);
+    const ran = this.#ran;
+    const joins = ran && !this.isIdle() && ran.agent === (this.#shown ?? ran).agent && this.#host.residentOf(this.id);
+    const batch = joins && take();
+    if (batch) await this.#send(batch, ran, true);
   }
 
   /**
@@ -157,6 +163,7 @@ export class OpencodeSession {
       await this.#api.prompt(this.id, { ...choice, noReply, parts: toParts(batch) });
     } finally {
       this.#sending--;
+      if (this.isIdle()) this.transcript.settle(); // the turn may have been stopped just before
     }
   }
 
@@ -167,7 +174,7 @@ export class OpencodeSession {
    */
   async brief(resident, parts) {
     const last = parts.at(-1);
-    if (!last) return;
+    if (!last || this.#sending > 0) return;
     const { prose, batch } = await resident.brief();
     this.prose = prose;
     if (!batch) return;

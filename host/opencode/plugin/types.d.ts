@@ -54,7 +54,12 @@ export interface HttpClient {
 }
 export interface PluginInput { client: { _client: HttpClient }; directory: string }
 
+/** For each permission, an action or an action for each pattern. */
+export type Rules = Record<string, string | Record<string, string>>;
+
 export interface Config {
+  permission?: Rules;
+  agent?: Record<string, { permission?: Rules }>;
   plugin?: unknown[];
   mcp?: object;
   instructions?: string[];
