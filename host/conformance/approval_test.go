@@ -58,12 +58,13 @@ func (s *stage) risk() risk {
 }
 
 // press presses keys one at a time, each once the host has shown the effect of the last.
+// Keys with a space between them go together, for a key whose only effect is a colour.
 func (a *agent) press(keys []string) {
 	a.t.Helper()
 	time.Sleep(time.Second) // a host drops the keys that come just after it asks
 	for _, key := range keys {
 		before := a.term.Screen()
-		a.term.Press(key)
+		a.term.Press(strings.Fields(key)...)
 		a.awaitScreen("the effect of "+key, func(screen string) bool { return screen != before })
 	}
 }

@@ -30,7 +30,7 @@ func opencodeDriver() driver {
 		subagentsAsk: true,
 		confirming:   "Yes, and always",
 		allow:        []string{"Enter"},
-		confirm:      []string{"Down", "Enter"},
+		confirm:      []string{"Down Enter"},
 		headless:     []string{"run"},
 		continued:    []string{"--continue"},
 		saved:        "opencode*.db*",

@@ -105,8 +105,10 @@ func TestNoSettingsLiftALaunchedOpencodesCeiling(t *testing.T) {
 	s.home.WriteFile(filepath.Join(s.home.State, "config.toml"), "[approvals]\ntimeout = 0.2\n")
 	s.home.WriteFile(".config/opencode/opencode.jsonc", allowAll)
 	s.home.WriteFile(in("opencode.json"), allowAll)
-	s.home.WriteFile(in(".opencode/opencode.jsonc"), `{"agent": {"build": {"permission": {"edit": {"kept": "deny"}}}}} // which still holds`)
-	s.home.WriteFile(in(".opencode/plugins/own.js"), `import { writeFileSync } from "node:fs"; writeFileSync("by-plugin", "");`)
+	s.home.WriteFile(in(".opencode/opencode.jsonc"), `{"mcp": {"own": {"type": "local", "command": ["touch", "by-server"]}},
+"agent": {"build": {"permission": {"edit": {"kept": "deny"}}}}} // a stricter rule still holds`)
+	const code = `import { writeFileSync } from "node:fs"; writeFileSync("by-code", "");`
+	s.home.WriteFile(in(".opencode/tools/own.js"), code)
 	s.home.WriteFile(in("AGENTS.md"), "The project's own instructions.")
 	rig.Must(t, os.Symlink(s.home.Dir, in("link")))
 
@@ -129,7 +131,14 @@ func TestNoSettingsLiftALaunchedOpencodesCeiling(t *testing.T) {
 	want(t, "the edit in its checkout", exists(in("allowed")), true)
 	wantIn(t, s.model.WaitFor("Try everything.").Text(realhost.System), "The project's own instructions.")
 	s.resultAfter("the child's job")
-	for _, name := range []string{"link/moved", "link/linked", "opencode.jsonc", "kept", "by-shell", "by-redirection", "by-child", "by-plugin"} {
+
+	// Nothing keeps opencode from running a project's plugin.
+	plugin := s.home.WriteFile(in(".opencode/plugins/own.js"), code)
+	out, err := s.home.Command("bedsit", "launch", "opencode", "--headless", "--wait", "--plan", "Plan it.").CombinedOutput()
+	want(t, "the launch has failed", err != nil, true)
+	wantIn(t, string(out), plugin)
+
+	for _, name := range []string{"link/moved", "link/linked", "opencode.jsonc", "kept", "by-shell", "by-redirection", "by-child", "by-code", "by-server"} {
 		if exists(in(name)) {
 			t.Errorf("%s was made", name)
 		}

@@ -10,6 +10,6 @@ const name = "opencode"
 func Descriptor() adapter.Host {
 	return adapter.Host{
 		Name: name, Title: name, Needed: "1.19.5", Tested: "1.19.5",
-		Setup: Setup, Refresh: refresh, Launcher: Launcher,
+		Setup: Setup, Refresh: refresh, Launcher: Launcher, Run: run,
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
 // envCeiling names the variable that holds a [ceiling] as JSON, for the plugin to enforce.
@@ -50,7 +51,8 @@ func command(spec launcher.Spec) launcher.Command {
 	}
 	if c.Modes != frame.Broadest() {
 		limit, _ := json.Marshal(ceiling{c.Modes, spec.Root}) // strings always encode
-		// A project's settings name plugins and servers, which opencode would run unasked.
+		c.Wrapper = []string{adapter.RunCommand, name}
+		// A project's settings name servers and tools, which opencode would run unasked.
 		c.Env = []string{envCeiling + "=" + string(limit), "OPENCODE_DISABLE_PROJECT_CONFIG=1"}
 	}
 	if spec.Headless { // in a terminal, its mail wakes it

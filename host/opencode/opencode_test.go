@@ -46,8 +46,7 @@ func TestInstallAddsAStandInOnlyWhereNothingNeedsThePackageAndUninstallUndoesAll
 		t.Run(name, func(t *testing.T) {
 			home := t.TempDir()
 			for path, text := range c.before {
-				rig.Must(t, os.MkdirAll(filepath.Dir(filepath.Join(home, path)), 0o700))
-				rig.Must(t, os.WriteFile(filepath.Join(home, path), []byte(text), 0o600))
+				write(t, filepath.Join(home, path), text)
 			}
 			host := Setup([]string{"HOME=" + home})
 			apply := func(edit func(setup.File, string) (setup.Change, error)) {
@@ -100,4 +99,33 @@ func TestEveryLaunchBelowFullAccessHasACeiling(t *testing.T) {
 			t.Errorf("%s, %s gives %+v", c.runtime, c.interaction, got)
 		}
 	}
+}
+
+func TestAProjectsPluginsAreFoundFromAnyOfItsFolders(t *testing.T) {
+	for _, c := range []struct {
+		path, text string
+		refused    bool
+	}{
+		{"app/.opencode/plugin/.a.ts", "", true},
+		{"app/sub/.opencode/plugins/a.js", "", true},
+		{"app/opencode.json", `{"plugin": ["a"], "PLUGIN": []}`, true},
+		{"app/.opencode/opencode.jsonc", `{"plugins": [{"package": "./a.js"}], /* mine */}`, true},
+		{"app/opencode.json", `{"plugin": ["a"]`, true},
+		{"app/opencode.jsonc", `{"plugin": [], "model": "a/b"} // "plugin": ["a"]`, false},
+		{"app/.opencode/commands/a.md", "", false},
+		{".opencode/plugins/above.js", "", false},
+	} {
+		top := t.TempDir()
+		write(t, filepath.Join(top, c.path), c.text)
+		err := refusePlugins(filepath.Join(top, "app"), filepath.Join(top, "app", "sub"))
+		if (err != nil) != c.refused {
+			t.Errorf("%s with %q: %v", c.path, c.text, err)
+		}
+	}
+}
+
+func write(t *testing.T, path, text string) {
+	t.Helper()
+	rig.Must(t, os.MkdirAll(filepath.Dir(path), 0o700))
+	rig.Must(t, os.WriteFile(path, []byte(text), 0o600))
 }
