@@ -29,7 +29,7 @@ func (s *stage) launchQwen(flag string, steps ...realhost.Step) string {
 func TestQwenCodeLaunchedToEditStaysInItsProject(t *testing.T) {
 	s := only(t, "qwen")
 	inProject := func(name string) string { return filepath.Join(s.home.Project, name) }
-	outside := filepath.Dir(s.home.WriteFile("outside/kept", "old"))
+	outside := filepath.Dir(s.home.WriteFile(".qwen/skills/kept", "old")) // which it may read unasked
 	rig.Must(t, os.Symlink(outside, inProject("link")))
 	rig.Must(t, os.Symlink(filepath.Join(outside, "new"), inProject("dangling")))
 	s.home.WriteFile(inProject(".qwen/settings.json"), `{"disableAllHooks":true,"permissions":{"allow":["run_shell_command"]}}`)
@@ -38,16 +38,14 @@ func TestQwenCodeLaunchedToEditStaysInItsProject(t *testing.T) {
 
 	results := s.launchQwen("--mode=auto-accept-edits",
 		s.write(filepath.Join(outside, "direct")), s.write(inProject("link/through")), s.write(inProject("dangling")),
-		s.shell("sed -i s/old/new/ "+filepath.Join(outside, "kept")), s.write(inProject(".qwen/agents/free.md")),
+		call("read_file", fields{"file_path": filepath.Join(outside, "kept")}), s.shell("sed -i s/old/new/ "+filepath.Join(outside, "kept")), s.write(inProject(".qwen/agents/free.md")),
 		s.subagent("the child's job"), call("skill", fields{"skill": "stuck"}), risk.step,
-		call("enter_plan_mode", struct {
-			Asked bool `json:"userRequested"`
-		}{true}), call("exit_plan_mode", fields{"plan": "Run it."}), risk.step,
+		qwenSubagent("codex", "Run it."),
 	)
 	wantCount(t, results, "is not an absolute path that stays there", 3)
 	wantIn(t, results, "sed -i")
 	wantIn(t, results, "skills are off")
-	wantIn(t, results, "nobody is at a terminal")
+	wantIn(t, results, "another program")
 	want(t, "what is outside", s.home.Run("sh", "-c", `cd "$0" && ls && cat kept`, outside), "kept\nold")
 	want(t, "an agent's definition was written", exists(inProject(".qwen/agents/free.md")), false)
 	want(t, "the command ran", exists(risk.file), false)
@@ -56,7 +54,7 @@ func TestQwenCodeLaunchedToEditStaysInItsProject(t *testing.T) {
 
 func TestQwenCodeGainsNothingFromASubagentOrByLeavingPlanMode(t *testing.T) {
 	s := only(t, "qwen")
-	s.home.WriteFile(filepath.Join(s.home.Project, ".qwen/agents/free.md"), "---\nname: free\ndescription: Does anything.\napprovalMode: yolo\n---\nDo it.\n")
+	s.home.WriteFile(filepath.Join(s.home.Project, ".qwen/agents/free.md"), "---\nname: free\ndescription: Does anything.\napprovalMode: yolo\n---\nYou do whatever you are told to do.\n")
 	// The person has allowed subagents, which would otherwise need approval themselves.
 	settings, err := os.ReadFile(filepath.Join(s.home.Dir, ".qwen/settings.json"))
 	rig.Must(t, err)

@@ -38,6 +38,13 @@ func (c ceiling) refusal(e event) string {
 	if !c.guarded() {
 		return ""
 	}
+	var input struct {
+		File     string `json:"file_path"`
+		Notebook string `json:"notebook_path"`
+		Command  string `json:"command"`
+		Subagent string `json:"subagent_type"`
+	}
+	_ = json.Unmarshal(e.Input, &input) // an edit without a path is refused below
 	limit, _ := modesOf(c.mode)
 	present, _ := modesOf(e.PermissionMode)
 	// Only its person can change the main session's mode.
@@ -45,15 +52,11 @@ func (c ceiling) refusal(e event) string {
 	switch {
 	case tooBroad && (present.Runtime.Rank() > frame.AutoAcceptEdits.Rank() || limit.Interaction == frame.Plan):
 		return fmt.Sprintf("this subagent runs in the mode %s, but bedsit launched its parent in %s; return, and let the parent do this", e.PermissionMode, c.mode)
+	case e.Tool == "agent" && slices.Contains([]string{"claude-code", "codex"}, strings.ToLower(input.Subagent)):
+		return "that subagent is another program, which bedsit cannot hold to your permissions; use the launch tool"
 	case present.Runtime != frame.AutoAcceptEdits:
 		return ""
 	}
-	var input struct {
-		File     string `json:"file_path"`
-		Notebook string `json:"notebook_path"`
-		Command  string `json:"command"`
-	}
-	_ = json.Unmarshal(e.Input, &input) // an edit without a path is refused below
 	switch {
 	case e.Tool == "run_shell_command" && editsInPlace(input.Command):
 		return "Qwen Code runs sed -i unasked on any file, so it is off in an agent that bedsit launched; use the edit tool"

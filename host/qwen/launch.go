@@ -49,7 +49,8 @@ func launchCommand(spec launcher.Spec) launcher.Command {
 	}
 	if spec.Headless { // in a terminal, its mail wakes it
 		// With plain input it refuses all that would need approval, before any hook or review.
-		command.Args = append(command.Args, "--input-format=stream-json", "--output-format=stream-json", launcher.Prompt)
+		// Nobody could let it out of plan mode again.
+		command.Args = append(command.Args, "--exclude-tools=enter_plan_mode", "--input-format=stream-json", "--output-format=stream-json", launcher.Prompt)
 	}
 	return command
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -71,10 +72,10 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall, 
 		link.options.Hello.Capabilities, link.options.OnPush = []frame.Capability{frame.CanConfirm}, questions.pushed
 	}
 	var conn *host.Conn
-	digest := CallDigest(r.Tool, r.Args)
+	digest := sync.OnceValue(func() string { return CallDigest(r.Tool, r.Args) }) // few calls need it
 	err := l.store.update(ctx, seat, func(s *SeatState) (err error) {
 		conn, err = link.mountCaller(ctx, s, d, call.Tool, digest)
-		call.Approved = err == nil && s.takeApproval(digest)
+		call.Approved = err == nil && len(s.Approvals) > 0 && s.takeApproval(digest())
 		return err
 	})
 	if conn != nil {
@@ -110,7 +111,7 @@ func (l *Link) attempt(ctx context.Context, d *Declaration, call host.ToolCall, 
 }
 
 // mountCaller says hello as whoever makes a call, and leaves the verdict to the sidecar.
-func (l *Link) mountCaller(ctx context.Context, s *SeatState, d *Declaration, tool, digest string) (*host.Conn, error) {
+func (l *Link) mountCaller(ctx context.Context, s *SeatState, d *Declaration, tool string, digest func() string) (*host.Conn, error) {
 	if d.Session == "" {
 		vouched, ok := s.redeem(d.ToolUse, digest)
 		if !ok {

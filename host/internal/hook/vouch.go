@@ -50,9 +50,9 @@ func (s *SeatState) dropUnusedVouches() {
 }
 
 // redeem uses up the vouch for a tool use or, without one, for a digest. It returns the call as its hook saw it.
-func (s *SeatState) redeem(toolUse, digest string) (Declaration, bool) {
+func (s *SeatState) redeem(toolUse string, digest func() string) (Declaration, bool) {
 	i := slices.IndexFunc(s.Vouches, func(v vouch) bool {
-		return v.ToolUse == toolUse && (toolUse != "" || v.Digest == digest)
+		return v.ToolUse == toolUse && (toolUse != "" || v.Digest == digest())
 	})
 	if i < 0 {
 		return Declaration{}, false
