@@ -19,11 +19,14 @@ func (s *stage) awaitListed(text string) {
 	s.await("bedsit ls to tell of "+text, func() bool { return strings.Contains(s.bedsit("ls", "--all", "--json"), text) })
 }
 
+// quotaMessage names a reset, without which some hosts try again for many minutes.
+const quotaMessage = "Quota exceeded. It will reset at noon."
+
 func aFailedTurnIsListedWithTheProvidersMessage(a *agent) {
 	a.begin(realhost.Fail(http.StatusForbidden, "This key has been revoked."))
 	a.awaitListed("This key has been revoked.")
 	a.awaitIdle()
-	a.begin(realhost.Fail(http.StatusTooManyRequests, "Quota exceeded."))
+	a.begin(realhost.Fail(http.StatusTooManyRequests, quotaMessage))
 	a.awaitListed("Quota exceeded.")
 	a.awaitIdle()
 	a.turn()
@@ -55,7 +58,7 @@ func TestAHeadlessAgentTellsOfItsFailureBeforeItExits(t *testing.T) {
 		s := newStage(t, r)
 		s.firstRun()
 		task := s.unique("task-")
-		s.model.On(task, realhost.Fail(http.StatusTooManyRequests, "Quota exceeded."))
+		s.model.On(task, realhost.Fail(http.StatusTooManyRequests, quotaMessage))
 		s.bedsit("launch", r.host, "--headless", task)
 		s.awaitListed("Quota exceeded.")
 	})
