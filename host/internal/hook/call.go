@@ -44,6 +44,9 @@ func (l *Link) Call(ctx context.Context, r ToolRequest) (string, error) {
 	if adder, ok := l.client.(ArgAdder); ok {
 		r.Args = WithoutArgs(r.Args, adder.AddedArgs()...)
 	}
+	if _, sleeps := l.adapter.(Sleeper); sleeps && r.Confirm == nil {
+		r.Confirm = holdForAnswer(r.Progress)
+	}
 	call := host.ToolCall{Tool: r.Tool, Args: frame.Raw(r.Args), OpID: host.NewOpID(), Progress: r.Progress}
 	repeatable := slices.Contains(frame.MailTools(), r.Tool)
 	if !repeatable {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/host"
 )
 
@@ -41,6 +42,21 @@ func (s *SeatState) takeApproval(call string) bool {
 		s.Approvals = slices.Delete(s.Approvals, i, i+1)
 	}
 	return i >= 0
+}
+
+// holdForAnswer stands in for the dialog that a host lacks. The call stays open and shows how
+// to answer from outside, since a later answer could not wake the session.
+func holdForAnswer(progress func(string)) func(context.Context, frame.Confirm) *frame.Answer {
+	return func(ctx context.Context, question frame.Confirm) *frame.Answer {
+		ctx, cancel := context.WithTimeout(ctx, launchedHold)
+		defer cancel()
+		text := fmt.Sprintf("Needs your answer: run `bedsit approve %s` or `bedsit deny %[1]s` in another terminal.", frame.ShortID(question.Key))
+		progress(text)
+		for pause.For(ctx, 2*round) { // the call's pulse wipes it
+			progress(text)
+		}
+		return nil
+	}
 }
 
 // confirmer shows the person the questions that the sidecar pushes during one tool call.
