@@ -2,9 +2,12 @@ package resident_test
 
 import (
 	"fmt"
+	"strings"
 	"sync"
+	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 
 // history is what the hosts were told and shown. It learns nothing from the
@@ -34,8 +37,10 @@ type posting struct {
 
 // mailLine is mail that keeps its order. Notes may pass tasks that wait in line.
 type mailLine struct {
-	to   string
-	kind frame.MailKind
+	// machine is the sender's, since nothing is promised between machines.
+	machine string
+	to      string
+	kind    frame.MailKind
 }
 
 type taskFate struct {
@@ -79,9 +84,9 @@ func (h *history) fail(format string, args ...any) {
 	h.note(func() { h.require(false, format, args...) })
 }
 
-func (h *history) sending(kind frame.MailKind, from, to string) (p *posting) {
+func (h *history) sending(kind frame.MailKind, from, machine, to string) (p *posting) {
 	h.note(func() {
-		p = &posting{text: fmt.Sprintf("%s %d from %s", kind, h.clock, from), mailLine: mailLine{to, kind}, began: h.clock}
+		p = &posting{text: fmt.Sprintf("%s %d from %s", kind, h.clock, from), mailLine: mailLine{machine, to, kind}, began: h.clock}
 		h.posts[p.text] = p
 	})
 	return p
@@ -109,13 +114,16 @@ func (h *history) identify(p *posting, id string) {
 func (h *history) received(role string, a frame.Assign) {
 	h.note(func() {
 		e := a.Envelope
+		sender, _ := frame.SplitAddress(e.From.Role.Role)
 		switch p := h.posts[e.Body.Text]; {
 		case p != nil:
-			h.require(p.to == role && !p.refused, "%q reached %s; it was for %s, and refused: %t", p.text, role, p.to, p.refused)
+			to, _ := frame.SplitAddress(p.to)
+			h.require(to == role && !p.refused, "%q reached %s; it was for %s, and refused: %t", p.text, role, p.to, p.refused)
 			h.identify(p, a.TaskID)
 			h.arrive(p)
-		case e.From.Role.Role == frame.Sidecar: // a notice that a holder is gone
+		case sender == frame.Sidecar: // a notice that a holder is gone
 		case e.Causality != nil:
+			h.require(strings.HasPrefix(e.Body.Text, "verdict "), "task %s was ended by no holder: %s", e.Causality.Task, e.Body.Text)
 			task := h.ruled(e.Causality.Task, e.Body.Text)
 			h.require(task.result == "" || task.result == e.ID, "task %s has two results: %s and %s", e.Causality.Task, task.result, e.ID)
 			task.result = e.ID
@@ -200,6 +208,32 @@ func (h *history) violations() (broken []string) {
 	return broken
 }
 
+// report fails the test if a promise was broken or mail is missing.
+func (h *history) report(t *testing.T) {
+	if broken := h.violations(); len(broken) > 0 {
+		t.Errorf("%d broken promises:\n%s", len(broken), safetext.Cut(strings.Join(broken, "\n"), 4000))
+	} else if missing := h.outstanding(); len(missing) > 0 {
+		t.Errorf("%d are lost:\n%s", len(missing), safetext.Cut(strings.Join(missing, "\n"), 4000))
+	}
+}
+
+func (h *history) now() (clock int) {
+	h.note(func() { clock = h.clock })
+	return clock
+}
+
+// crossedSince counts the mail that was sent after a time to another machine, and has arrived.
+func (h *history) crossedSince(clock int) (count int) {
+	h.note(func() {
+		for _, p := range h.posts {
+			if p.began > clock && p.arrived && p.machine != frame.MachineOf(p.to) {
+				count++
+			}
+		}
+	})
+	return count
+}
+
 func (h *history) String() (summary string) {
 	h.note(func() {
 		answered := 0
@@ -208,5 +242,8 @@ func (h *history) String() (summary string) {
 		}
 		summary = fmt.Sprintf("%d sends acknowledged, %d tasks settled, %d sessions welcomed", answered, len(h.tasks), len(h.sessions))
 	})
+	if crossed := h.crossedSince(0); crossed > 0 {
+		summary += fmt.Sprintf(", %d messages crossed between machines", crossed)
+	}
 	return summary
 }

@@ -15,14 +15,13 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
 
 var (
 	killCount = flag.Int("kills", 40, "how often TestKills kills the sidecar or a host")
-	killSeed  = flag.Uint64("seed", 1, "the seed of its choices; the scheduler adds chance of its own")
+	killSeed  = flag.Uint64("seed", 1, "the seed of its choices and of those of TestMachineFaults; the scheduler adds chance of its own")
 )
 
 // storm is hosts at work on a sidecar, and whatever kills them.
@@ -30,7 +29,9 @@ type storm struct {
 	rig     *rig.Rig
 	ctx     context.Context
 	history *history
+	// roles are those that players write to. They are addresses if machine is set.
 	roles   []string
+	machine string
 	steps   atomic.Int64
 	// calm ends new work, so that what is under way can finish.
 	calm atomic.Bool
@@ -45,11 +46,7 @@ func TestKillsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.T) {
 		cancel()
 		running.Wait()
 		t.Logf("seed %d, %d kills: %s", *killSeed, *killCount, s.history)
-		if broken := s.history.violations(); len(broken) > 0 {
-			t.Errorf("%d broken promises:\n%s", len(broken), safetext.Cut(strings.Join(broken, "\n"), 4000))
-		} else if missing := s.history.outstanding(); len(missing) > 0 {
-			t.Errorf("%d are lost:\n%s", len(missing), safetext.Cut(strings.Join(missing, "\n"), 4000))
-		}
+		s.history.report(t)
 	}()
 	var players []*player
 	for i, role := range s.roles {
@@ -69,14 +66,22 @@ func TestKillsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.T) {
 	}
 	s.calm.Store(true)
 	s.await("all mail has arrived and all tasks have ended", func() bool {
-		return len(s.history.outstanding()) == 0 && !slices.ContainsFunc(s.roles, func(role string) bool {
-			info := r.Role(role)
-			return info.Unread > 0 || info.Task != nil
-		})
+		return len(s.history.outstanding()) == 0 && !slices.ContainsFunc(s.roles, s.isBusy)
 	})
+	s.checkLedger()
+}
+
+func (s *storm) isBusy(role string) bool {
+	info := s.rig.Role(role)
+	return info.Unread > 0 || info.Task != nil
+}
+
+func (s *storm) checkLedger() {
 	var status frame.Status
-	rig.Must(t, r.Ask(frame.OpStatus, frame.StatusQuery{Check: true}, &status))
-	wantEqual(t, "the ledger's problems", strings.Join(status.Problems, "\n"), "")
+	rig.Must(s.rig.T, s.rig.Ask(frame.OpStatus, frame.StatusQuery{Check: true}, &status))
+	if len(status.Problems) > 0 {
+		s.rig.T.Errorf("the ledger's problems:\n%s", strings.Join(status.Problems, "\n"))
+	}
 }
 
 // await ends the test at the first broken promise.

@@ -112,7 +112,7 @@ func (p *player) mount(reason frame.Reason) error {
 }
 
 func (p *player) send(kind frame.MailKind) error {
-	post := p.history.sending(kind, p.role, pick(p.dice, p.roles...))
+	post := p.history.sending(kind, p.role, p.machine, pick(p.dice, p.roles...))
 	var result frame.Result[frame.SendResult]
 	err := p.do(sendCommand(p.session, post), &result)
 	if err == nil {
@@ -189,7 +189,7 @@ func (p *player) supplant(reason frame.Reason) error {
 	if err := p.mount(reason); err != nil {
 		return err
 	}
-	post := p.history.sending(frame.Note, "a replaced session", p.role)
+	post := p.history.sending(frame.Note, "a replaced session", p.machine, p.role)
 	p.history.refused(post)
 	if err := refusedAs(frame.NotResident, p.do(sendCommand(former, post), nil)); err != nil {
 		return err

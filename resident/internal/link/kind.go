@@ -80,25 +80,16 @@ func (k Kind[T]) Append(tx *ledger.Tx, machine, ref string, record T) int64 {
 // maxRef keeps a packet full of refs within what the hub takes.
 const maxRef = 256
 
-// Reason says why a link has ended.
-type Reason string
-
-const (
-	// Left means that the other machine has left, and all that it sent has been applied.
-	Left Reason = "left"
-	// Removed means that the other machine was removed from the hub.
-	Removed Reason = "removed"
-	// Replaced means that the other machine has joined again, with new keys.
-	Replaced Reason = "replaced"
-	// SelfLeft means that this machine has left, was removed, or has joined again with new keys.
-	SelfLeft Reason = "self_left"
-)
+// Removed is the one [End.Reason] that matters to other features.
+const Removed = frame.MachineRemoved
 
 // End tells of a link that has ended. Nothing more will come over it, and nothing is sent again.
 // Do not append to that machine in answer: a new link would take the record to a stranger.
 type End struct {
 	Machine string
-	Reason  Reason
+	// Reason is [Removed] if the hub revoked that machine, whose last records are then dropped.
+	Reason frame.MachineState
+	why    string
 	// Outstanding lists, in order, the records that were not acknowledged. Some may have arrived.
 	Outstanding []Sent
 }
@@ -107,18 +98,7 @@ type End struct {
 type Sent struct{ Kind, Ref string }
 
 // Why says why the link has ended, as a clause such as "box has left".
-func (e End) Why() string {
-	switch e.Reason {
-	case Left:
-		return e.Machine + " has left"
-	case Removed:
-		return e.Machine + " was removed"
-	case Replaced:
-		return e.Machine + " has joined again as a new machine"
-	default:
-		return "this machine's link with " + e.Machine + " ended when it left the hub or joined again"
-	}
-}
+func (e End) Why() string { return e.why }
 
 // Place is how far a record has come.
 type Place string

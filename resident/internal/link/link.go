@@ -112,8 +112,8 @@ func (s *Links) open(tx *ledger.Tx, machine string) *link {
 	if !known {
 		return nil
 	}
-	if l != nil && !bytes.Equal(l.ends, keys.ends) { // the ledger was salvaged, or is older than this machine's keys
-		s.end(tx, machine, SelfLeft)
+	if l != nil && !bytes.Equal(l.ends, keys.ends) {
+		s.end(tx, End{Machine: machine, why: "this machine's ledger was restored or salvaged, and has lost its link with " + machine})
 		l = s.links[machine]
 	}
 	if l == nil {
@@ -155,15 +155,11 @@ func (s *Links) disconnected(*ledger.Tx, struct{}) {
 }
 
 func (s *Links) memberGone(tx *ledger.Tx, member machines.Member) {
-	reason := Removed
-	if member.Gone == frame.MachineLeft {
-		reason = Left
-	}
-	s.end(tx, member.Name, reason)
+	s.end(tx, End{Machine: member.Name, Reason: member.Gone, why: member.Why})
 }
 
-func (s *Links) end(tx *ledger.Tx, machine string, reason Reason) {
-	end := End{Machine: machine, Reason: reason}
+func (s *Links) end(tx *ledger.Tx, end End) {
+	machine := end.Machine
 	if l, found := s.links[machine]; found {
 		end.Outstanding = l.sent(tx, l.Last)
 		l.wakeAt(time.Time{}, nil)

@@ -80,7 +80,7 @@ func TestTheEndOfALinkNamesWhatWasOutstanding(t *testing.T) {
 	laptop.awaitAcknowledged()
 	server.stop()
 	laptop.send("one", strings.Repeat("x", 2*protocol.MaxPart))
-	laptop.do(func(tx *ledger.Tx) { laptop.memberGone(tx, machines.Member{Name: "box", Gone: frame.MachineLeft}) })
+	laptop.do(func(tx *ledger.Tx) { laptop.memberGone(tx, machines.Member{Name: "box", Why: "box has left"}) })
 	laptop.wantHeard("one was outstanding: box has left", strings.Repeat("x", 20)+" was outstanding: box has left")
 	laptop.awaitAcknowledged()
 }
@@ -110,8 +110,8 @@ func TestSalvageNeverLeavesAHoleUnnoticed(t *testing.T) {
 		`SELECT 'nothing'`:                          nil,
 		`DELETE FROM link_records WHERE number = 1`: {"forked"},
 		`DELETE FROM links`: {
-			"one was outstanding: " + End{Machine: "box", Reason: SelfLeft}.Why(),
-			"two was outstanding: " + End{Machine: "box", Reason: SelfLeft}.Why(),
+			"one was outstanding: this machine's ledger was restored or salvaged, and has lost its link with box",
+			"two was outstanding: this machine's ledger was restored or salvaged, and has lost its link with box",
 		},
 	} {
 		t.Run(loss, func(t *testing.T) {
