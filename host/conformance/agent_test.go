@@ -3,7 +3,9 @@
 package conformance
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
@@ -79,8 +81,27 @@ func (a *agent) begin(steps ...realhost.Step) (cue string) {
 	cue = a.unique(promptPrefix)
 	a.model.On(cue, steps...)
 	a.term.Submit(cue)
+	if a.dropsEnter {
+		a.enterUntilTaken(cue)
+	}
 	a.model.WaitFor(cue)
 	return cue
+}
+
+// enterUntilTaken presses Enter again for as long as the line waits unsent.
+func (a *agent) enterUntilTaken(line string) {
+	a.t.Helper()
+	pressed := time.Now()
+	a.await("the host to take "+line, func() bool {
+		if slices.ContainsFunc(a.model.Requests(), func(r realhost.Request) bool { return strings.Contains(r.News().Text(), line) }) {
+			return true
+		}
+		if time.Since(pressed) > 2*time.Second && !strings.Contains(a.term.Screen(), a.working) {
+			a.term.Press("Enter")
+			pressed = time.Now()
+		}
+		return false
+	})
 }
 
 // prompt is begin followed by a last answer, which it waits for. It returns the request for that answer.

@@ -126,7 +126,11 @@ func aSubagentCannotActAsItsParent(a *agent) {
 func aHostStartedFromTheShellToolIsRefused(a *agent) {
 	before := a.settled()
 	a.model.On("the nested run", a.use(frame.ToolSend, fields{"to": frame.Operator, "text": "forged"}))
-	nested := shellquote.Join(slices.Concat([]string{a.program()}, a.headless, []string{"the nested run"})...)
+	hidden := slices.DeleteFunc(a.home.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return !slices.Contains(a.hiddenFromShell, name)
+	})
+	nested := shellquote.Join(slices.Concat(hidden, []string{a.program()}, a.headless, []string{"the nested run"})...)
 	output := a.turn(a.shell(nested + " </dev/null 2>&1")).News().Text(realhost.Tool)
 
 	// The refusal is a tool's result, or the host prints it and offers no tools.

@@ -33,6 +33,10 @@ func copilotDriver() driver {
 		headless:     []string{"--prompt"},
 		continued:    []string{"--continue"},
 
+		hiddenFromShell: []string{"COPILOT_OFFLINE", "COPILOT_PROVIDER_BASE_URL", "COPILOT_PROVIDER_API_KEY"},
+		badLogin:        "Authentication failed",
+		dropsEnter:      true,
+
 		toolPrefix: "bedsit_",
 		shell:      shell,
 		write:      func(path string) realhost.Step { return call("create", fields{"path": path, "file_text": "x"}) },

@@ -31,6 +31,12 @@ type driver struct {
 	saved string
 	// shellMark is set if its shell is not told the session. It is the variable that marks that shell as an agent's.
 	shellMark string
+	// hiddenFromShell are the variables that it needs for the model, and keeps from its shell.
+	hiddenFromShell []string
+	// badLogin is set if it words a provider's refusal of the key itself. It is a part of those words.
+	badLogin string
+	// dropsEnter is true if it ignores Enter for a moment after a turn was stopped, with no sign on the screen.
+	dropsEnter bool
 	// needsFirstRun is true if a launch works only once ready has answered those questions.
 	needsFirstRun bool
 	// working is on the screen while a turn runs, and calling while one of bedsit's tools does.

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
 	"os"
@@ -24,7 +25,7 @@ const quotaMessage = "Quota exceeded. It will reset at noon."
 
 func aFailedTurnIsListedWithTheProvidersMessage(a *agent) {
 	a.begin(realhost.Fail(http.StatusForbidden, "This key has been revoked."))
-	a.awaitListed("This key has been revoked.")
+	a.awaitListed(cmp.Or(a.badLogin, "This key has been revoked."))
 	a.awaitIdle()
 	a.begin(realhost.Fail(http.StatusTooManyRequests, quotaMessage))
 	a.awaitListed("Quota exceeded.")

@@ -35,7 +35,7 @@ export function dialogsIn(api) {
     const { action, content } = await api.rpc.ui.elicitation({ message, requestedSchema }).finally(stopListening);
     if (action === "cancel") return undefined;
     const choice = choices.indexOf(content?.answer ?? NO);
-    return { allow: choice > 0, always: choice === 2 };
+    return { allow: choice > 0, always: choice === 2, reason: choice < 0 ? content?.answer : undefined };
   }
 
   return (question, signal) => {

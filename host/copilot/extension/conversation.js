@@ -42,8 +42,8 @@ export class Conversation {
   #resident;
   /** @type {PromptList | undefined} */
   #prompts;
-  /** The briefing that the model has. */
-  #briefing = "";
+  /** True if the model has had its briefing since the conversation came onto the screen or was compacted. */
+  #briefed = false;
   /** @type {Set<string>} the tool calls of the model's last reply that have not ended */
   #calls = new Set();
   /** How many of that reply's calls have yet to run their last hook. */
@@ -84,6 +84,7 @@ export class Conversation {
     const resident = new BriefedByHooks(session);
     this.#resident = session.resident = resident;
     this.#prompts = new PromptList(this.#api, resident);
+    this.#briefed = false;
     resident.start();
     if (session.running) resident.turnStarted();
     if (this.#questions.size > 0) resident.dialog(1);
@@ -144,7 +145,7 @@ export class Conversation {
       return this.#prompts?.update();
     });
     for (const forgetting of /** @type {const} */ (["session.compaction_complete", "session.context_cleared", "session.snapshot_rewind"])) {
-      this.#on(forgetting, () => (this.#briefing = ""));
+      this.#on(forgetting, () => (this.#briefed = false));
     }
   }
 
@@ -203,8 +204,8 @@ export class Conversation {
 
   /** @param {BriefedByHooks} resident */
   #brief({ briefing }) {
-    if (!briefing || briefing === this.#briefing) return undefined;
-    this.#briefing = briefing;
+    if (!briefing || this.#briefed) return undefined;
+    this.#briefed = true;
     return { additionalContext: briefing };
   }
 
