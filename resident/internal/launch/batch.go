@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"runtime"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
@@ -49,23 +52,48 @@ type pendingAgent struct {
 	base        string
 	supervisor  *Supervisor
 	command     launcher.Command
+	// releaseSite, if set, lets its folder be removed again.
+	releaseSite func()
 	// followTask, if set, has its worktree landed when the task is done.
 	followTask func(tx *ledger.Tx, role, task string)
 }
 
-// each runs a step for every agent, and says which one a refusal is about.
-func (b *batch) each(step func(n int, a *pendingAgent) error) error {
-	for n, a := range b.agents {
-		err := step(n, a)
-		if err != nil && len(b.agents) > 1 {
-			refusal := *frame.AsError(err)
-			refusal.Message = fmt.Sprintf("nothing was launched, because of agent %d: %s", n+1, refusal.Message)
-			return &refusal
-		} else if err != nil {
+// step is one part of launching the nth agent.
+type step func(n int, a *pendingAgent) error
+
+// each runs a step for every agent in turn, until one is refused.
+func (b *batch) each(do step) error {
+	for n := range b.agents {
+		if err := b.run(do, n); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// eachAtOnce is each for a step that runs git. The first agent goes alone,
+// so that the person is asked only once about the project.
+func (b *batch) eachAtOnce(do step) error {
+	if err := b.run(do, 0); err != nil {
+		return err
+	}
+	others, refused := errgroup.WithContext(context.Background())
+	others.SetLimit(min(2*runtime.GOMAXPROCS(0), 8))
+	for n := 1; n < len(b.agents) && refused.Err() == nil; n++ {
+		others.Go(func() error { return b.run(do, n) })
+	}
+	return others.Wait()
+}
+
+// run says which agent a refusal is about.
+func (b *batch) run(do step, n int) error {
+	err := do(n, b.agents[n])
+	if err == nil || len(b.agents) == 1 {
+		return err
+	}
+	refusal := *frame.AsError(err)
+	refusal.Message = fmt.Sprintf("nothing was launched, because of agent %d: %s", n+1, refusal.Message)
+	return &refusal
 }
 
 // launchOrUndo launches all the agents, or leaves nothing behind.
@@ -98,34 +126,12 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 	if b.supervisor, err = b.s.supervisorCommand(); err != nil {
 		return nil, err
 	}
-	var holds []func()
-	defer func() {
-		for _, release := range holds {
-			release()
-		}
-	}()
-	err = b.each(func(n int, a *pendingAgent) error {
-		if err := b.addWorktree(ctx, n, a); err != nil {
-			return err
-		}
-		if a.Land {
-			if a.followTask, err = b.s.Landing.Plan(ctx, b.by.call, a.site.Checkout.Root); err != nil {
-				return err
-			}
-		}
-		release, err := b.s.worktrees.Manager.Hold(a.site.Dir)
-		if err != nil {
-			return err
-		}
-		holds = append(holds, release)
-		a.supervisor, err = StartSupervisor(b.supervisor)
-		return err
-	})
-	if err != nil {
+	defer b.releaseSites()
+	if err := b.eachAtOnce(func(n int, a *pendingAgent) error { return b.makeReady(ctx, n, a) }); err != nil {
 		return nil, err
 	}
 	afresh := NewSites(b.env)
-	if err := b.each(func(_ int, a *pendingAgent) error { return afresh.Confirm(ctx, a.site) }); err != nil {
+	if err := b.eachAtOnce(func(_ int, a *pendingAgent) error { return afresh.Confirm(ctx, a.site) }); err != nil {
 		return nil, err
 	}
 	err = b.by.do(func(tx *ledger.Tx, now core.Caller) (err error) {
@@ -141,6 +147,31 @@ func (b *batch) launch(ctx context.Context) (records []Record, err error) {
 		b.start(a, records[n])
 	}
 	return records, nil
+}
+
+// makeReady gives an agent its folder and its supervisor.
+func (b *batch) makeReady(ctx context.Context, n int, a *pendingAgent) (err error) {
+	if err := b.addWorktree(ctx, n, a); err != nil {
+		return err
+	}
+	if a.Land {
+		if a.followTask, err = b.s.Landing.Plan(ctx, b.by.call, a.site.Checkout.Root); err != nil {
+			return err
+		}
+	}
+	if a.releaseSite, err = b.s.worktrees.Manager.Hold(a.site.Dir); err != nil {
+		return err
+	}
+	a.supervisor, err = StartSupervisor(b.supervisor)
+	return err
+}
+
+func (b *batch) releaseSites() {
+	for _, a := range b.agents {
+		if a.releaseSite != nil {
+			a.releaseSite()
+		}
+	}
 }
 
 // examine works out an agent's host, limits and site, and changes nothing.

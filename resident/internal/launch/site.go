@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -22,18 +23,19 @@ type Site struct {
 }
 
 // Sites finds where agents will run. It looks at checkouts for one caller, each only once.
+// It is safe for concurrent use.
 type Sites struct {
 	env  program.Env
-	seen map[string]git.Checkout
+	seen *sync.Map // of git.Checkout, by folder
 }
 
 // NewSites returns a finder that knows nothing yet.
-func NewSites(env program.Env) Sites { return Sites{env, map[string]git.Checkout{}} }
+func NewSites(env program.Env) Sites { return Sites{env, new(sync.Map)} }
 
 // checkout returns the checkout around dir, or the zero one.
 func (s Sites) checkout(ctx context.Context, dir string) (git.Checkout, error) {
-	if checkout, ok := s.seen[dir]; ok {
-		return checkout, nil
+	if checkout, ok := s.seen.Load(dir); ok {
+		return checkout.(git.Checkout), nil
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return git.Checkout{}, frame.Errorf(frame.InvalidRequest, "there is no folder %s to launch in", dir)
@@ -42,7 +44,7 @@ func (s Sites) checkout(ctx context.Context, dir string) (git.Checkout, error) {
 	if err != nil && !errors.Is(err, git.ErrNotRepository) {
 		return checkout, frame.Errorf(frame.InvalidRequest, "cannot tell what is checked out in %s: %v", dir, err)
 	}
-	s.seen[dir] = checkout
+	s.seen.Store(dir, checkout)
 	return checkout, nil
 }
 
@@ -57,7 +59,7 @@ func (s Sites) Home(ctx context.Context, project string) string {
 	if err != nil {
 		return project
 	}
-	s.seen[checkout.Root] = checkout
+	s.seen.Store(checkout.Root, checkout)
 	return checkout.Root
 }
 
