@@ -29,6 +29,8 @@ func (s *Store) hindrance(b *box, state frame.State) string {
 		open = s.Approvals.OpenFor(b.role)
 	}
 	switch {
+	case b.reported != "":
+		return b.reported
 	case len(open) > 1:
 		return fmt.Sprintf("%s (and %d more)", needs(open[0], shortQuestion), len(open)-1)
 	case len(open) == 1:
@@ -38,7 +40,7 @@ func (s *Store) hindrance(b *box, state frame.State) string {
 	case b.failure != "":
 		return "had its last turn fail: " + b.failure
 	}
-	return b.reported
+	return ""
 }
 
 // needs is a phrase to follow the name of the role that asks.

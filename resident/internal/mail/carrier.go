@@ -35,7 +35,7 @@ type Carrier interface {
 
 	// Carry takes a letter, and returns false if its machine is no longer a member.
 	Carry(tx *ledger.Tx, l Letter) bool
-	// Where returns how far a letter has come.
+	// Where returns how far a letter has come or, for the id of a task, the news of its end.
 	Where(to, id string) frame.Whereabouts
 	// Recall asks a machine to withdraw a letter that was sent there.
 	Recall(tx *ledger.Tx, machine, id string)
@@ -88,7 +88,7 @@ type Standstill struct {
 
 // carry hands a message that has just been stored for a remote address to the carrier.
 func (s *Store) carry(tx *ledger.Tx, b *box, m *message) {
-	l := Letter{ID: s.idOf(m), Purpose: m.purpose, From: m.from, To: m.to, Deliver: m.deliver, Quiet: m.wake == wakeNever, Depth: m.depth, Modes: decodeCeiling(m.ceiling)}
+	l := Letter{ID: s.idOf(m), Purpose: m.purpose, From: m.from, To: m.to, Deliver: m.deliver, Quiet: m.wake == wakeNever, Depth: m.depth, Modes: decodeCeiling(s.ceilingOf(m.from))}
 	if m.report != nil {
 		l.Result, l.Facts = m.report, m.report.Facts
 	} else {

@@ -72,6 +72,9 @@ func (s *Store) Lookup(name string) (*claim.Role, error) {
 	if exact != nil {
 		return exact, nil
 	}
+	if frame.IsRemote(name) {
+		return nil, frame.Errorf(frame.UnknownRole, "%q is not a role of this machine", safetext.Cut(name, 120)).WithFix("do this on the role's own machine, by its bare name")
+	}
 	var known []string
 	for role := range s.claims.Roles() {
 		if !s.Hidden(role) {

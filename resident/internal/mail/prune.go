@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -99,6 +100,9 @@ func (s *Store) spent(tx *ledger.Tx, m *message, p *Pruning) bool {
 		return false
 	}
 	t := s.task(tx, m.task)
+	if t != nil && frame.IsRemote(t.holder) && s.Carrier.Where(t.holder, t.id) != frame.AtMachine {
+		return false // its holder has not heard of its end, and may yet send a result
+	}
 	return t == nil || t.outcome != "" && !p.spares(t.ended) && s.box(t.sender).pendingAt(t.result) == nil
 }
 

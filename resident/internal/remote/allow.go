@@ -15,7 +15,7 @@ func (s *Feature) addAllowances() {
 	s.Loading.Subscribe(func(tx *ledger.Tx, _ struct{}) { s.loadAllowances(tx) })
 	s.members.Allowed.Subscribe(s.grant)
 	s.members.Describing.Subscribe(func(_ *ledger.Tx, card *frame.Card) {
-		card.Allowances = s.allowances
+		card.Allowances, card.Writers = s.allowances, s.mail.RemoteWriters()
 	})
 	s.members.SelfChanged.Subscribe(func(tx *ledger.Tx, self machines.Self) {
 		if self.Name == "" { // on another hub, the same names are other machines

@@ -72,5 +72,5 @@ func (s *Feature) CheckOutgoing(from string, own frame.Modes, to string, kind fr
 	if listed != nil && listed.State != frame.Starting && listed.Check() == nil {
 		reached = listed.Modes
 	}
-	return passage{s.global(from), to, own, reached, peer.Card.Allowances, nil}.check()
+	return passage{s.global(from), to, own, reached, peer.Card.Allowances, peer.Card.Writers}.check()
 }

@@ -1,6 +1,8 @@
 package remote
 
 import (
+	"maps"
+
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/link"
@@ -28,20 +30,21 @@ func (s *Feature) addLetters() {
 	s.letters = link.Declare(s.links, "mail", link.Handlers[mail.Letter]{
 		Receive: s.receiveLetter,
 		Refused: s.mail.Refused,
-		Stored:  func(_ *ledger.Tx, _, id string) { delete(s.underway, id) },
+		Stored:  s.stored,
 	})
 	s.receipts = link.Declare(s.links, "receipts", link.Handlers[receipts]{Receive: s.receiveReceipts})
 	s.recalls = link.Declare(s.links, "recall", link.Handlers[recall]{Receive: func(tx *ledger.Tx, from string, r recall) error {
 		s.mail.Recalled(tx, from, r.ID)
 		return nil
 	}})
-	s.cancels = link.Declare(s.links, "cancel", link.Handlers[cancel]{Receive: func(tx *ledger.Tx, from string, c cancel) error {
+	s.cancels = link.Declare(s.links, "cancel", link.Handlers[cancel]{Stored: s.stored, Receive: func(tx *ledger.Tx, from string, c cancel) error {
 		s.mail.Cancelled(tx, from, c.Task, c.Head)
 		return nil
 	}})
 	s.mail.TaskEnded.Subscribe(s.taskEnded)
 	s.Loading.Subscribe(func(tx *ledger.Tx, _ struct{}) {
 		s.underway, s.unsent = s.letters.Outstanding(tx), map[string]*receipts{}
+		maps.Copy(s.underway, s.cancels.Outstanding(tx))
 	})
 	s.BeforeCommit.Subscribe(func(tx *ledger.Tx, _ struct{}) { s.flushReceipts(tx) })
 	s.AfterBatch.Subscribe(func(error) { s.flushed = false })
@@ -51,12 +54,18 @@ func (s *Feature) addLetters() {
 func (s *Feature) Carry(tx *ledger.Tx, l mail.Letter) bool {
 	var machine string
 	l.To, machine = frame.SplitAddress(l.To)
-	number := send(s, tx, s.letters, machine, l.ID, l)
+	return s.track(l.ID, send(s, tx, s.letters, machine, l.ID, l))
+}
+
+// track keeps a record's number until its machine has stored it. It returns false if the record was not appended.
+func (s *Feature) track(id string, number int64) bool {
 	if number != 0 {
-		s.underway[l.ID] = number
+		s.underway[id] = number
 	}
 	return number != 0
 }
+
+func (s *Feature) stored(_ *ledger.Tx, _, id string) { delete(s.underway, id) }
 
 // Where implements [mail.Carrier].
 func (s *Feature) Where(to, id string) frame.Whereabouts {
@@ -131,6 +140,6 @@ func (s *Feature) receiveReceipts(tx *ledger.Tx, from string, r receipts) error 
 func (s *Feature) taskEnded(tx *ledger.Tx, t mail.EndedTask) {
 	machine := frame.MachineOf(t.Holder)
 	if machine != "" && machine != frame.MachineOf(t.By) {
-		send(s, tx, s.cancels, machine, t.ID, cancel{t.ID, t.Head})
+		s.track(t.ID, send(s, tx, s.cancels, machine, t.ID, cancel{t.ID, t.Head}))
 	}
 }

@@ -35,7 +35,7 @@ type Feature struct {
 	interruptEnd link.Kind[interrupted]
 
 	allowances []frame.MachineAllowance
-	// underway has the record's number of each letter that its machine has yet to store.
+	// underway has the record's number of each letter or cancellation that its machine has yet to store.
 	underway map[string]int64
 	// standstills says, by role and then by the other machine, what the last news was.
 	standstills map[string]map[string]frame.WaitEnd

@@ -112,13 +112,19 @@ func (s *Feature) receiveNews(tx *ledger.Tx, machine string, news mail.Standstil
 	case news.Why == frame.WaitStalled:
 		event.Kind = frame.EventStalled
 	}
-	s.store(tx, news, machine)
+	if news.Hindrance == "" { // the rest is in the notices about its tasks
+		s.store(tx, mail.Standstill{Role: news.Role}, machine)
+	} else {
+		s.store(tx, news, machine)
+	}
 	if s.asking[news.Role] {
 		delete(s.asking, news.Role)
 		s.Publish(tx, frame.Event{Kind: frame.EventApprovalEnded, Role: news.Role, Outcome: "ended"})
 	}
 	if s.mail.Stood(tx, news) && news.Why != "" {
-		s.asking[news.Role] = event.Kind == frame.EventApproval
+		if event.Kind == frame.EventApproval {
+			s.asking[news.Role] = true
+		}
 		s.Publish(tx, event)
 	}
 	return nil
