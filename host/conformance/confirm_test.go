@@ -55,10 +55,12 @@ func aMessageToABroaderAgentIsConfirmedInTheSendersTerminal(a *agent) {
 	a.awaitNoQuestion()
 
 	text, _ := sends()
+	// Without a dialog the call has not waited, and a note tells the model to repeat it.
+	a.model.On("Send it again now", a.use(frame.ToolSend, fields{"to": "broader", "text": text}))
 	a.sayYes()
 	wantIn(a.t, broader.Mail().Text, text)
 	a.awaitNoApprovals()
-	want(a.t, "the messages that went through", len(a.history(frame.LogQuery{})), 1)
+	want(a.t, "the messages that went through", len(a.history(frame.LogQuery{Role: "broader"})), 1)
 }
 
 func TestEachFirstMessageBetweenVendorsArrivesAfterAtMostOneAnswer(t *testing.T) {

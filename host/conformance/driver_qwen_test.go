@@ -34,7 +34,7 @@ func qwenDriver() driver {
 			return qwenSubagent("general-purpose", prompt)
 		},
 
-		replacements: []replacement{clearing, resumeByID},
+		replacements: []replacement{clearing, resumeByID, typed("/branch", "Branched conversation")},
 		compact:      "/compress",
 		compacted:    "compressed",
 

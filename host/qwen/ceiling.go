@@ -59,7 +59,7 @@ func (c ceiling) refusal(e event) string {
 	}
 	switch {
 	case e.Tool == "run_shell_command" && editsInPlace(input.Command):
-		return "Qwen Code runs sed -i unasked on any file, so it is off in an agent that bedsit launched; use the edit tool"
+		return "Qwen Code runs sed -i unasked on any file, so no command with both is run in an agent that bedsit launched; use the edit tool"
 	case e.Tool == "skill":
 		return "a skill can allow shell commands unasked, so skills are off in an agent that bedsit launched to edit; read its SKILL.md instead"
 	case !slices.Contains([]string{"edit", "write_file", "notebook_edit"}, e.Tool):
@@ -75,11 +75,10 @@ func (c ceiling) refusal(e event) string {
 	return cmp.Or(c.pathRefusal(path), c.pathRefusal(strings.ReplaceAll(strings.TrimSpace(path), `\`, "")))
 }
 
-// editsInPlace reports whether Qwen Code might take a command for an edit.
+// editsInPlace reports whether Qwen Code might take a command for an edit. It errs towards yes.
 func editsInPlace(command string) bool {
 	unquoted := strings.NewReplacer(`'`, "", `"`, "", `\`, "").Replace(command)
-	return regexp.MustCompile(`\bsed\s([^|;&]*\s)?(-[a-zA-Z]*i|--in-place)`).MatchString(unquoted) ||
-		regexp.MustCompile(`(?s)^\s*sed\s(.*\s)?(-[a-zA-Z]*i|--in-place)`).MatchString(unquoted)
+	return regexp.MustCompile(`(?s)\bsed\s(.*\s)?(-[a-zA-Z]*i|--in-place)`).MatchString(unquoted)
 }
 
 // pathRefusal says why a file must not be edited unasked, or returns "".

@@ -161,7 +161,7 @@ func (s *SeatState) start(d Declaration) {
 		s.Reason = cmp.Or(d.LaterReason, s.Reason)
 	}
 	s.Session = d.Session
-	s.Transcript, s.EnvFile, s.Turn = d.Transcript, d.EnvFile, ""
+	s.Transcript, s.EnvFile, s.Turn, s.TurnBefore = d.Transcript, d.EnvFile, "", ""
 }
 
 func (s *SeatState) advance(kind EventKind) {
