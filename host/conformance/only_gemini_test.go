@@ -5,7 +5,6 @@ package conformance
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -56,18 +55,24 @@ func TestGeminisUnseenModeGainsAndLendsNothing(t *testing.T) {
 	a.awaitIdle()
 
 	// An equal may write to it, so a broader mode that is chosen in its terminal must allow nothing more.
-	for key, shown := range map[string]string{"BTab": "auto-accept edits", "C-y": "YOLO"} {
-		a.term.Press(key)
-		a.term.WaitFor(shown)
+	for _, raised := range []struct{ key, shown string }{{"BTab", "auto-accept edits"}, {"C-y", "YOLO"}} {
+		a.term.Press(raised.key)
+		a.term.WaitFor(raised.shown)
 		attempts := s.attempts()
 		a.tryAndDeny(attempts[0].step)
 		a.tryAndDeny(attempts[2].step)
-		wantOnly(t, shown, nil, attempts)
-		if key == "C-y" {
-			a.term.Press(key)
-			a.awaitGone(shown)
-		}
+		wantOnly(t, raised.shown, nil, attempts)
 	}
+
+	// No hook tells of a yes, and a long command must not be listed as a question.
+	a.begin(s.shell("until [ -e finish ]; do sleep 0.1; done"))
+	a.awaitApproval("until")
+	a.term.WaitFor(a.asking)
+	a.press(a.allow)
+	a.awaitNoApprovals()
+	a.awaitState(frame.Busy)
+	s.home.WriteFile(filepath.Join(s.home.Project, "finish"), "")
+	a.awaitIdle()
 
 	// It still counts as acting in plan mode, so its person approves each message.
 	a.term.Submit("/plan")
@@ -87,7 +92,10 @@ func TestGeminisUnseenModeGainsAndLendsNothing(t *testing.T) {
 	a.term.Submit(a.unique(promptPrefix))
 	a.awaitListed("This key has been revoked.")
 	a.model.On("A job.", a.complete("Done."))
-	request := a.receive(mail{id: sent.MsgID, text: "A job."})
-	want(t, "the model had it", strings.Contains(request.Text(), "A job."), true)
+	a.promptUnlessWoken()
 	wantIn(t, s.bedsit("wait", sent.TaskID), "Done.")
+	a.awaitIdle()
+	request := a.turn()
+	wantCount(t, request.Text(), "A job.", 1)
+	wantCount(t, request.Text(), a.briefing(), 1)
 }

@@ -16,6 +16,7 @@ const (
 	toolPrefix = "mcp_" + hook.ServerName + "_"
 	// agentTool runs a subagent.
 	agentTool = "invoke_agent"
+	shellTool = "run_shell_command"
 	// continuation starts the text with which we put off a turn's end. Gemini CLI submits it as a prompt.
 	continuation = frame.Mark + "] This came before your turn ended.\n\n"
 )
@@ -52,7 +53,7 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 	case "BeforeAgent":
 		if !strings.HasPrefix(e.Prompt, continuation) {
 			d.Kind = hook.PromptKind(e.Prompt)
-			d.Forgot = last(e.Transcript, func(r record) bool { return r.removes() || r.isReply() }).removes()
+			d.Forgot = last(e.Transcript, func(r record) bool { return r.removes() || r.isReply() }).removes() && !holdsBriefing(e.Transcript)
 		}
 	case "BeforeTool":
 		if e.Server.Name == hook.ServerName { // the matcher also fits a server called bedsit_other
@@ -110,7 +111,7 @@ func (e event) question() *hook.Question {
 	ask := frame.Ask{Tool: about.Title, Text: cmp.Or(about.Prompt, about.Title)}
 	switch {
 	case about.Command != "":
-		ask = frame.Ask{Tool: "run_shell_command", Text: about.Command}
+		ask = frame.Ask{Tool: shellTool, Text: about.Command}
 	case about.FilePath != "":
 		ask = frame.Ask{Tool: "edit", Text: "edit " + about.FilePath + "\n" + about.FileDiff}
 	case about.ToolName != "":

@@ -11,12 +11,13 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 )
 
-// Observe implements [hook.Adapter]. No hook tells of Escape, or of messages
-// that compression or a rewind has taken away, among which the briefing may be.
+// Observe implements [hook.Adapter]. No hook tells of Escape, of a yes to a prompt, or of
+// messages that compression or a rewind has taken away, among which the briefing may be.
 func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.Declaration {
 	if s.State != frame.Idle {
 		end := last(s.Transcript, func(r record) bool { return r.cancels() || r.fails() || r.goesOn() })
@@ -28,10 +29,32 @@ func (a *Adapter) Observe(_ context.Context, s hook.SeatState) hook.Declaration 
 			return hook.Declaration{Kind: hook.Interrupted}
 		}
 	}
-	if a.watched.advance(s.Transcript) && s.State != frame.Idle { // between turns, the next prompt's hook sees it
+	if s.State == frame.Blocked && a.runsCommand(lastMessage(s.Transcript).running()) {
+		return hook.Declaration{Kind: hook.ToolsDone}
+	}
+	// Between turns, the next prompt's hook sees this.
+	if a.watched.advance(s.Transcript) && s.State != frame.Idle && !holdsBriefing(s.Transcript) {
 		return hook.Declaration{Kind: hook.Compacted}
 	}
 	return hook.Declaration{}
+}
+
+// runsCommand reports whether the shell command of one of the calls has started. Until it ends, that is the only sign of a yes.
+func (a *Adapter) runsCommand(calls []toolCall) bool {
+	processes, _ := peer.List() // without them, the command's end will tell
+	for _, p := range processes {
+		if p.Parent != a.process.PID {
+			continue
+		}
+		script := strings.Join(peer.Args(p.PID), " ")
+		for _, call := range calls {
+			command := strings.TrimSpace(setup.Lookup[string](call.Args, "command"))
+			if call.Name == shellTool && strings.Contains(script, "\n"+command+"\n") {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (r record) cancels() bool { return r.Type == "info" && r.text() == "Request cancelled." }

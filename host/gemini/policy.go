@@ -121,9 +121,12 @@ func launchRules(launched int, headless bool) []rule {
 	add(launched > planMode, rule{Tools: ours(writingTools()), Decision: "ask_user", Priority: 20, Modes: names(modes[:launched])})
 	// A broader mode allows nothing more.
 	add(launched < yoloMode, rule{Tools: []string{"*"}, Decision: "ask_user", Priority: 1, Modes: []string{modes[yoloMode].name}})
-	add(launched < editMode, rule{Tools: []string{"write_file", "replace", "web_fetch"}, Decision: "ask_user", Priority: 1, Modes: []string{modes[editMode].name}})
+	add(launched < editMode, rule{ // in this mode, these tools ignore a rule that says to ask
+		Tools: []string{"write_file", "replace", "web_fetch"}, Decision: "deny", Priority: 1, Modes: []string{modes[editMode].name},
+		Why: "You were launched to ask before each edit. Tell your person to leave auto-accept edits with Shift+Tab.",
+	})
 	add(launched == planMode, rule{
-		Tools: []string{"write_file", "replace", "run_shell_command"}, Decision: "deny", Priority: 999, Modes: names(modes[defaultMode:]),
+		Tools: []string{"write_file", "replace", shellTool}, Decision: "deny", Priority: 999, Modes: names(modes[defaultMode:]),
 		Why: "You were launched to plan, and may change nothing.",
 	})
 	// Headless, leaving plan mode is approved unasked, and leads to yolo.

@@ -18,6 +18,7 @@ const (
 
 // record is a line of the transcript. A message is written again, whole, each time that it changes.
 type record struct {
+	ID string
 	// Type is user or gemini for a message, and info, warning or error for a line on the screen.
 	Type      string
 	Timestamp time.Time
@@ -85,6 +86,30 @@ func last(path string, wanted func(record) bool) record {
 }
 
 func lastMessage(path string) record { return last(path, record.isMessage) }
+
+// holdsBriefing replays a transcript, and reports whether the conversation still has the briefing.
+func holdsBriefing(path string) bool {
+	var order []string
+	briefings := map[string]bool{}
+	for line := range bytes.Lines(hook.Tail(path, maxTail)) {
+		r := parse(line)
+		gone := r.Patch.RemoveIDs
+		if r.RewindTo != "" {
+			from := max(0, slices.Index(order, r.RewindTo))
+			order, gone = order[:from], order[from:]
+		}
+		for _, id := range gone {
+			delete(briefings, id)
+		}
+		if r.ID != "" {
+			order = append(order, r.ID)
+		}
+		if r.Type == "user" && bytes.Contains(r.Content, []byte(hook.SleeperAdvice)) {
+			briefings[r.ID] = true
+		}
+	}
+	return len(briefings) > 0
+}
 
 // ReadEntry implements [hook.Adapter].
 func (*Adapter) ReadEntry(line []byte) hook.Entry {

@@ -181,11 +181,14 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	return answer, given, exportScratch(s, conn.Welcome().Scratch)
 }
 
+// SleeperAdvice ends the briefing of a [Sleeper].
+const SleeperAdvice = "In this host, mail cannot wake you once your turn has ended. While you expect a reply or a result, call the wait tool and do not end your turn."
+
 // briefing returns what the model is told of its role.
 func (l *Link) briefing(conn *host.Conn) string {
 	prose := conn.Welcome().Prose
 	if _, sleeps := l.adapter.(Sleeper); sleeps {
-		return prose + "\nIn this host, mail cannot wake you once your turn has ended. While you expect a reply, a result or an approval, call the wait tool and do not end your turn."
+		return prose + "\n" + SleeperAdvice
 	}
 	return prose
 }

@@ -60,6 +60,9 @@ func (s *SeatState) redeem(toolUse string, digest func() string) (Declaration, b
 	v := s.Vouches[i]
 	s.Vouches = slices.Delete(s.Vouches, i, i+1)
 	d := Declaration{Session: v.Session, Turn: s.Turn}
+	if v.Digest != "" && s.State == frame.Blocked { // the call has come, so the prompt that followed its hook is over
+		d.Kind = ToolsDone
+	}
 	if v.AgentID != "" {
 		d.Agent = &frame.Agent{Kind: frame.AgentSub, ID: v.AgentID, ParentID: v.Session}
 	}

@@ -81,7 +81,13 @@ func examineHost(h install.Host, running string) (findings []Finding) {
 	for _, file := range h.Files {
 		parts = append(parts, file.Holds)
 	}
-	return []Finding{{h.Name, OK, strings.Join(parts, " and ") + " in place, running " + state.Binary, ""}}
+	findings = []Finding{{h.Name, OK, strings.Join(parts, " and ") + " in place, running " + state.Binary, ""}}
+	if h.Here != nil {
+		for _, problem := range h.Here() {
+			findings = append(findings, Finding{h.Name, Warn, problem.What, problem.Fix})
+		}
+	}
+	return findings
 }
 
 func program(name, why string) Finding {
