@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -54,7 +55,8 @@ func TestMachineFaultsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.
 	}
 	for _, s := range m.storms { // so that every role can be written to from the start
 		s.rig.Eventually("every role is known", func() bool {
-			return !slices.ContainsFunc(addresses, func(address string) bool { return s.rig.Run("log", "--role", address).Code != 0 })
+			listed := s.rig.OK("ls", "--all")
+			return !slices.ContainsFunc(m.players, func(p *player) bool { return !strings.Contains(listed, p.role) })
 		})
 	}
 	for _, p := range m.players {
@@ -65,14 +67,18 @@ func TestMachineFaultsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.
 	m.hub.StopHub(syscall.SIGKILL)
 	m.copyStore()
 	m.hub.StartHub()
+	m.awaitCrossings(5)
 	for n := range *machineFaultCount {
 		if n%len(faults) == 0 {
 			m.dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
 		}
-		m.awaitCrossings(1 + m.dice.IntN(10))
 		fault := faults[n%len(faults)]
 		struck[fault.name]++
+		began := time.Now()
 		fault.strike(m.dice.IntN(2))
+		over := time.Now()
+		m.awaitCrossings(1 + m.dice.IntN(10))
+		t.Logf("%s: it lasted %.1f s, and new mail crossed %.1f s later", fault.name, over.Sub(began).Seconds(), time.Since(over).Seconds())
 	}
 	for _, s := range m.storms {
 		s.calm.Store(true)
@@ -141,7 +147,7 @@ func (m *machineStorm) faults() []machineFault {
 		}},
 		{"freeze the hub", func(victim int) {
 			thaw := m.hub.Freeze(m.hub.HubPID())
-			m.letWork(victim)
+			m.awaitMailbox(victim)
 			thaw()
 		}},
 		{"freeze a sidecar", func(victim int) {
