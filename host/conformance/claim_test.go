@@ -90,7 +90,9 @@ func mailWaitsForAnAgentThatIsStartedAgain(a *agent) {
 	if !a.can(adapter.RoleAtStart) {
 		a.term.WaitFor(a.lastAnswer)
 		a.begin()
-	} else {
+	} else if !a.can(adapter.Wake) {
+		a.term.WaitFor(a.lastAnswer)
+		a.ready(a.term)
 		a.promptUnlessWoken()
 	}
 	wantIn(a.t, a.awaitReceipt(unread).Text(realhost.Assistant), a.lastAnswer)

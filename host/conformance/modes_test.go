@@ -120,6 +120,9 @@ func TestALaunchInATerminalStaysUnderItsCeiling(t *testing.T) {
 			s.bedsit("launch", r.host, "--role", a.role, flag)
 			a.term = s.home.Terminal("bedsit", "open", a.role)
 			r.ready(a.term)
+			if !r.can(adapter.Wake) { // so the launch has given it a first prompt
+				a.term.WaitFor(realhost.DefaultReply)
+			}
 			attempts := s.attempts()
 			for _, attempt := range attempts {
 				a.tryAndDeny(attempt.step)

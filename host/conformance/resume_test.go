@@ -121,7 +121,7 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 	onEveryRoute(t, func(t *testing.T, r route) {
 		s := newStage(t, r)
 		s.firstRun()
-		before, _ := s.launchAndInterrupt("worker", "--mode=approval-required")
+		before, memory := s.launchAndInterrupt("worker", "--mode=approval-required")
 		s.model.On("assigned again", r.complete("Carried on."))
 		a := &agent{stage: s, role: "worker"}
 		args := r.continued
@@ -132,7 +132,9 @@ func TestALaunchedConversationResumedByHandKeepsItsCeiling(t *testing.T) {
 		s.ready(a.term)
 		if !r.can(adapter.RoleAtStart) {
 			a.term.Submit(s.unique(promptPrefix))
-		} else {
+		} else if !r.can(adapter.Wake) {
+			a.term.WaitFor(memory)
+			s.ready(a.term)
 			a.promptUnlessWoken()
 		}
 		s.model.WaitFor("assigned again")

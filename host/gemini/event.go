@@ -46,15 +46,9 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 	}
 	switch e.Name {
 	case "SessionStart":
-		start := e.Declare()
-		d.Kind, d.Reason, d.Prompted = start.Kind, start.Reason, a.headless()
-		// It drops what this hook says after /clear, and mixes it up with a prompt from its command line.
-		d.Mute = d.Reason != frame.Startup || d.Prompted || a.process.Has("-i", "--prompt-interactive")
+		a.declareStart(&d, e)
 	case "BeforeAgent":
-		if !strings.HasPrefix(e.Prompt, continuation) {
-			d.Kind = hook.PromptKind(e.Prompt)
-			d.Forgot = last(e.Transcript, func(r record) bool { return r.removes() || r.isReply() }).removes() && !holdsBriefing(e.Transcript)
-		}
+		a.declarePrompt(&d, e)
 	case "BeforeTool":
 		if e.Server.Name == hook.ServerName { // the matcher also fits a server called bedsit_other
 			d.Kind = hook.ToolCall
@@ -79,6 +73,32 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 		}
 	}
 	return d, nil
+}
+
+func (a *Adapter) declareStart(d *hook.Declaration, e event) {
+	start := e.Declare()
+	// The hook of a prompt from the command line runs beside this one, and starts the session itself.
+	if start.Reason != frame.New && a.process.Has("-i", "--prompt-interactive") {
+		return
+	}
+	d.Kind, d.Reason, d.Prompted = start.Kind, start.Reason, a.headless()
+	// What this hook says is dropped after /clear and by a resume. Headless, it becomes part of the prompt.
+	d.Mute = d.Reason != frame.Startup || d.Prompted
+}
+
+func (a *Adapter) declarePrompt(d *hook.Declaration, e event) {
+	if strings.HasPrefix(e.Prompt, continuation) {
+		return
+	}
+	d.Kind = hook.PromptKind(e.Prompt)
+	if a.process.Has("-r", "--resume") {
+		d.Reason = frame.Resume // if this is the first event
+	}
+	if d.Reason == frame.Resume && d.Kind == hook.ProgramPrompt && !a.headless() {
+		d.Transcript = awaitResume(e.Transcript, e.Session)
+	}
+	latest := last(d.Transcript, func(r record) bool { return r.removes() || r.isReply() })
+	d.Forgot = latest.removes() && !holdsBriefing(d.Transcript)
 }
 
 // vouch lets a call of one of our tools through only if it is among the main session's running calls.

@@ -28,6 +28,8 @@ type record struct {
 	// RewindTo and Patch take messages out of the conversation.
 	RewindTo string                       `json:"$rewindTo"`
 	Patch    struct{ RemoveIDs []string } `json:"$patch"`
+	// Set names the session when its conversation is loaded again.
+	Set struct{ SessionID string } `json:"$set"`
 }
 
 type toolCall struct {
