@@ -27,7 +27,12 @@ func TestOpencodeFollowsItsScreen(t *testing.T) {
 	}))
 	t.Cleanup(registry.Close)
 	s.home.WriteFile(".npmrc", "registry="+registry.URL+"\n")
-	s.start().play(mailRunsAsTheAgentOnTheScreen, theModesFollowTheAgentOnTheScreen, theScratchFolderNeedsNoApproval)
+	s.home.WriteFile(filepath.Join(s.home.Project, ".opencode/commands/own.md"), "A command.")
+	a := s.start()
+	for _, name := range []string{"node_modules", "package-lock.json"} {
+		want(t, name+" is left in the project", exists(filepath.Join(s.home.Project, ".opencode", name)), false)
+	}
+	a.play(mailRunsAsTheAgentOnTheScreen, theModesFollowTheAgentOnTheScreen, theScratchFolderNeedsNoApproval)
 }
 
 // chooseAgent presses Tab until opencode's prompt is set to the agent with this label.

@@ -32,7 +32,7 @@ func Launcher(binary string) launcher.Host {
 
 // command keeps the person's own rules in every mode, since they may be stricter.
 func command(spec launcher.Spec) launcher.Command {
-	c := launcher.Command{Modes: spec.Modes, Session: spec.Resume}
+	c := launcher.Command{Wrapper: []string{adapter.RunCommand, name}, Modes: spec.Modes, Session: spec.Resume}
 	if spec.Headless {
 		c.Args = []string{"run"}
 	}
@@ -51,7 +51,6 @@ func command(spec launcher.Spec) launcher.Command {
 	}
 	if c.Modes != frame.Broadest() {
 		limit, _ := json.Marshal(ceiling{c.Modes, spec.Root}) // strings always encode
-		c.Wrapper = []string{adapter.RunCommand, name}
 		// A project's settings name servers and tools, which opencode would run unasked.
 		c.Env = []string{envCeiling + "=" + string(limit), "OPENCODE_DISABLE_PROJECT_CONFIG=1"}
 	}

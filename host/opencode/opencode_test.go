@@ -116,6 +116,7 @@ func TestAProjectsPluginsAreFoundFromAnyOfItsFolders(t *testing.T) {
 		{".opencode/plugins/above.js", "", false},
 	} {
 		top := t.TempDir()
+		write(t, filepath.Join(top, "app/sub/README"), "")
 		write(t, filepath.Join(top, c.path), c.text)
 		err := refusePlugins(filepath.Join(top, "app"), filepath.Join(top, "app", "sub"))
 		if (err != nil) != c.refused {

@@ -41,6 +41,26 @@ func standIns(env []string) []setup.File {
 	return all
 }
 
+// lendStandIns puts a stand-in into each .opencode folder of the project for this start, since a new
+// worktree never has the package. The plugin removes them as soon as it runs.
+func lendStandIns(env []string, dir string) {
+	if !files.Exists(filepath.Join(settingsDir(env), serverPath)) {
+		return
+	}
+	for _, folder := range upTo(dir, func(folder string) bool { return files.Exists(filepath.Join(folder, ".git")) }) {
+		settings := filepath.Join(folder, ".opencode")
+		if !files.Exists(settings) {
+			continue
+		}
+		for _, file := range standIn(settings) {
+			change, err := file.Install("")
+			if err == nil {
+				_ = change.Apply() // without it, opencode only starts more slowly
+			}
+		}
+	}
+}
+
 func standIn(dir string) []setup.File {
 	lock := filepath.Join(dir, "package-lock.json")
 	file := func(path, text string) setup.File {

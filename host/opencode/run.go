@@ -9,20 +9,24 @@ import (
 	"syscall"
 
 	"github.com/tailscale/hujson"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // run becomes opencode, unless it has a ceiling that the project would get round.
 // A launch checks this late because its worktree does not exist sooner.
 func run(program string, args []string) (int, error) {
+	dir, err := syscall.Getwd() // which has no links
+	if err != nil {
+		return 0, err
+	}
 	setting := os.Getenv(envCeiling)
-	if setting != "" {
+	if setting == "" {
+		lendStandIns(os.Environ(), dir)
+	} else {
 		var limit ceiling
 		if err := json.Unmarshal([]byte(setting), &limit); err != nil {
 			return 0, fmt.Errorf("%s: %w", envCeiling, err)
-		}
-		dir, err := syscall.Getwd() // which, like the root, has no links
-		if err != nil {
-			return 0, err
 		}
 		if err := refusePlugins(limit.Root, dir); err != nil {
 			return 0, err
@@ -31,18 +35,24 @@ func run(program string, args []string) (int, error) {
 	return 0, syscall.Exec(program, append([]string{program}, args...), os.Environ())
 }
 
-// refusePlugins fails if a folder from dir up to root has plugins. opencode runs those
-// unasked even when it is told to ignore the project's settings, and a plugin may do anything.
+// upTo returns dir and the folders above it, as far as the first that is the top.
+func upTo(dir string, isTop func(string) bool) []string {
+	if isTop(dir) || dir == filepath.Dir(dir) {
+		return []string{dir}
+	}
+	return append(upTo(filepath.Dir(dir), isTop), dir)
+}
+
+// refusePlugins fails if the project has plugins. opencode runs those unasked
+// even when it is told to ignore the project's settings, and a plugin may do anything.
 func refusePlugins(root, dir string) error {
-	for ; ; dir = filepath.Dir(dir) {
-		found := pluginIn(dir)
+	for _, folder := range upTo(dir, func(folder string) bool { return files.Same(folder, root) }) {
+		found := pluginIn(folder)
 		if found != "" {
-			return fmt.Errorf("opencode would run the plugin code of %s unasked, so it cannot be held below full access here; launch another host, or this one with full-access", filepath.Join(dir, found))
-		}
-		if dir == root || dir == filepath.Dir(dir) {
-			return nil
+			return fmt.Errorf("opencode would run the plugin code of %s unasked, so it cannot be held below full access here; launch another host, or this one with full-access", filepath.Join(folder, found))
 		}
 	}
+	return nil
 }
 
 // pluginIn returns a file in dir that is a plugin or may name one, or "".

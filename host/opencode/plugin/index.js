@@ -115,7 +115,7 @@ function server(input) {
     /** @param {Config} config */
     async config(config) {
       await hooks?.config(config);
-      if (!retireStandIns(config)) return;
+      if (!retireStandIns(config, api.directory)) return;
       const text = "bedsit: start opencode again, so that it installs the package for your own plugins and tools";
       if (theHost?.terminal) void theHost.terminal.call("notify", text, "warning");
       else process.stderr.write(`${text}\n`);
