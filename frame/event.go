@@ -110,6 +110,8 @@ func (e Event) Headline() string {
 		return e.Role + "'s launch " + outcome
 	case EventTests:
 		return e.Role + "'s tests: " + outcome
+	case EventGone:
+		return e.Role + " is gone"
 	case EventMachine:
 		return "this machine is cut off from the others"
 	case EventLanding:

@@ -85,8 +85,6 @@ type Card struct {
 // SharedProject is a project on a [Card].
 type SharedProject struct {
 	Path string `json:"path"`
-	// Remote is the address of its git remote, without credentials.
-	Remote string `json:"remote,omitempty"`
 }
 
 // Backlog is the mail for another machine that is not yet stored there.

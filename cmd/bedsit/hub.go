@@ -198,9 +198,9 @@ func stopHub(ctx context.Context, folder hubwire.Folder) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, dialTime)
 	defer cancel()
-	if err := process.Wait(ctx); errors.Is(err, context.DeadlineExceeded) {
+	err = process.Wait(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return fmt.Errorf("the hub does not stop; `kill -9 %d` ends it, and loses no mail", pid)
-	} else {
-		return err
 	}
+	return err
 }

@@ -39,3 +39,16 @@ func TestImportsRunOneWay(t *testing.T) {
 		}
 	}
 }
+
+// NATS's server would add a third to the start that every hook pays.
+func TestOnlyTheHubLinksTheNATSServer(t *testing.T) {
+	t.Parallel()
+	for program, want := range map[string]bool{"bedsit": false, "bedsit-hub": true} {
+		listing, err := exec.Command("go", "list", "-deps", module+"cmd/"+program).Output()
+		rig.Must(t, err)
+		got := strings.Contains(string(listing), "github.com/nats-io/nats-server/")
+		if got != want {
+			t.Errorf("%s links the server: %v, want %v", program, got, want)
+		}
+	}
+}

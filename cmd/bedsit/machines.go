@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,6 +57,11 @@ func inviteAdvice(invite frame.Invite, invitation frame.Invitation, lifetime tim
 	text := fmt.Sprintf("\nOn %s, run `bedsit join -` and paste this token. It works once, within %s.", invite.Name, wording.Span(lifetime))
 	if invite.Uses > 0 {
 		text = fmt.Sprintf("\nOn each machine, run `bedsit join -` and give it this token. It admits %d, within %s.", invite.Uses, wording.Span(lifetime))
+	}
+	token, _ := hubwire.ParseToken(invitation.Token) // the sidecar has just made it
+	address, err := netip.ParseAddrPort(token.Hub.URL)
+	if err == nil && address.Addr().IsLoopback() {
+		text += "\nIts address, " + token.Hub.URL + ", is a loopback one. Another machine needs a tunnel to it, and perhaps `bedsit join --hub`."
 	}
 	if invitation.Replaces {
 		text += fmt.Sprintf("\nA machine is named %s now. The one that uses this token takes its place.", invite.Name)

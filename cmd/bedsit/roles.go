@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -17,7 +18,7 @@ func roleCommands(a *app) []*cobra.Command {
 			if err != nil {
 				return err
 			}
-			text := rolesTable(overview.Roles)
+			text := strings.TrimRight(rolesTable(overview.Roles), "\n") + "\n" + machineNotes(overview.Machines)
 			if overview.OperatorUnread > 0 {
 				text += fmt.Sprintf("\n%d unread for you; see `bedsit log --unread`.", overview.OperatorUnread)
 			}

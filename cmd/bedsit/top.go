@@ -16,7 +16,7 @@ func topCommands(a *app) []*cobra.Command {
 	query := frame.OverviewQuery{Branches: true, Recent: 100}
 	cmd := &cobra.Command{
 		Use:   "top",
-		Short: "Watch agents and worktrees live; approve, send, diff and land from there",
+		Short: "Watch agents and worktrees live, and answer approvals",
 		Long: "A live view of the agents and worktrees, with the landing queue, the test lane and recent mail.\n" +
 			"Approvals come first, and one key answers each. Press ? for the keys. With --json it prints the view's data once.",
 		Args: cobra.NoArgs,

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -143,8 +144,13 @@ type serverLog struct {
 func (serverLog) Noticef(string, ...any)              {}
 func (serverLog) Debugf(string, ...any)               {}
 func (serverLog) Tracef(string, ...any)               {}
-func (l serverLog) Warnf(format string, args ...any)  { l.log.Warn().Msgf(format, args...) }
 func (l serverLog) Errorf(format string, args ...any) { l.log.Error().Msgf(format, args...) }
+
+func (l serverLog) Warnf(format string, args ...any) {
+	if !strings.Contains(format, "TLS Handshake First") { // that one comes at every start, and is about other clients than bedsit
+		l.log.Warn().Msgf(format, args...)
+	}
+}
 
 func (l serverLog) Fatalf(format string, args ...any) {
 	select {

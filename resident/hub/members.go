@@ -88,7 +88,10 @@ func (l *list) enrol(token string, newcomer hubwire.Member) (member, replaced hu
 	if err := frame.CheckMachineName(member.Name); err != nil {
 		return member, replaced, err
 	}
-	replaced, _ = l.end(member.Name, frame.MachineRemoved)
+	replaced, taken := l.end(member.Name, frame.MachineRemoved)
+	if taken {
+		l.Members[len(l.Members)-1].Replaced = true
+	}
 	member.Joined = l.nextVersion()
 	member.Changed = member.Joined
 	l.Members = append(l.Members, member)

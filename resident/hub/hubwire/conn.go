@@ -46,11 +46,12 @@ func Dial(ctx context.Context, hub Address, machine string, signer Signer) (*Con
 	}
 	life, end := context.WithCancelCause(ctx)
 	var wrongKey atomic.Bool
+	sockets := &dialer{ctx: life}
 	options, err := c.admission(&wrongKey)
 	if err == nil {
 		c.NATS, err = nats.Connect(hub.URL, append(options,
 			nats.Name(c.asker), nats.CustomInboxPrefix(Inbox(c.asker)), nats.NoReconnect(), nats.NoEcho(), nats.PingInterval(pingEvery),
-			nats.Timeout(answerTime/2), nats.FlusherTimeout(answerTime), nats.SetCustomDialer(dialer{life}), nats.SkipHostLookup(),
+			nats.Timeout(answerTime/2), nats.FlusherTimeout(answerTime), nats.SetCustomDialer(sockets), nats.SkipHostLookup(),
 			nats.ClosedHandler(func(*nats.Conn) { end(ErrLost) }),
 			nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}), // the default prints to standard error
 		)...)
@@ -64,6 +65,8 @@ func Dial(ctx context.Context, hub Address, machine string, signer Signer) (*Con
 	switch {
 	case wrongKey.Load():
 		return nil, c.mismatch()
+	case errors.Is(err, nats.ErrNoServers) && sockets.failure != nil:
+		err = sockets.failure
 	case errors.Is(err, nats.ErrAuthorization) && hub.Cluster:
 		return nil, &frame.Failure{Cause: "the NATS cluster refuses this machine's credentials", Fix: "give a file from the cluster's owner as --creds"}
 	case errors.Is(err, nats.ErrAuthorization):
@@ -73,12 +76,18 @@ func Dial(ctx context.Context, hub Address, machine string, signer Signer) (*Con
 }
 
 // dialer closes its sockets when ctx ends, which also cuts a handshake short.
-type dialer struct{ ctx context.Context }
+type dialer struct {
+	ctx context.Context
+	// failure is why the last dial failed, which the client does not pass on.
+	failure error
+}
 
-func (d dialer) Dial(network, address string) (net.Conn, error) {
+func (d *dialer) Dial(network, address string) (net.Conn, error) {
 	conn, err := (&net.Dialer{Timeout: answerTime / 2}).DialContext(d.ctx, network, address)
 	if err == nil {
 		context.AfterFunc(d.ctx, func() { conn.Close() })
+	} else if failed, ok := errors.AsType[*net.OpError](err); ok {
+		d.failure = failed.Err
 	}
 	return conn, err
 }

@@ -38,16 +38,22 @@ type Setup struct {
 	Secret Secret `json:"secret"`
 }
 
-const setupFile = "hub.json"
+// The files that hold keys.
+const (
+	// SetupFile is in the hub's folder.
+	SetupFile = "hub.json"
+	// MachineFile is in the state folder of a machine that has joined.
+	MachineFile = "machine.json"
+)
 
 // ReadSetup returns false if no hub has run in the folder.
 func (f Folder) ReadSetup() (s Setup, found bool, err error) {
-	found, err = ReadFile(f.Path(setupFile), &s)
+	found, err = ReadFile(f.Path(SetupFile), &s)
 	return s, found, err
 }
 
 // WriteSetup replaces the setup.
-func (f Folder) WriteSetup(s Setup) error { return WriteFile(f.Path(setupFile), s) }
+func (f Folder) WriteSetup(s Setup) error { return WriteFile(f.Path(SetupFile), s) }
 
 // Public returns the address that goes into tokens.
 func (s Setup) Public() Address {

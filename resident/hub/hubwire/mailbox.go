@@ -153,7 +153,7 @@ func (m *Mailbox) Next() (packets []Packet, err error) {
 			if message.Reply != "" {
 				packets = append(packets, packetOf(message, message.Reply))
 			} else if message.Header.Get("Status") != "100" {
-				return nil, fmt.Errorf("the hub closed this machine's mailbox: %s %s", message.Header.Get("Status"), message.Header.Get("Description"))
+				return nil, fmt.Errorf("the hub closed this machine's mailbox (%s)", message.Header.Get("Description"))
 			}
 		case <-m.silence.C:
 			return nil, errors.New("the hub has stopped serving this machine's mailbox")

@@ -70,6 +70,8 @@ type Member struct {
 	Key  string             `json:"key,omitempty"`
 	Box  []byte             `json:"box,omitempty"`
 	Gone frame.MachineState `json:"gone,omitempty"`
+	// Replaced is true if it was removed because another key joined under its name.
+	Replaced bool `json:"replaced,omitempty"`
 	// Joined and Changed are the roster's versions at those times.
 	Joined  int64 `json:"joined,omitempty"`
 	Changed int64 `json:"changed,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -15,7 +16,9 @@ import (
 type cardSender struct {
 	*session
 	hosts []string
-	sent  []byte
+	// sent is the last card, and offer is that card without its roles' states.
+	sent, offer []byte
+	sentAt      time.Time
 }
 
 func (f *Feature) describe(tx *ledger.Tx, hosts []string) frame.Card {
@@ -24,7 +27,17 @@ func (f *Feature) describe(tx *ledger.Tx, hosts []string) frame.Card {
 	return card
 }
 
-// send sends the card if it has changed, or always.
+// offerOf encodes what other machines check a send against, which is all of a card but its roles' states.
+func offerOf(card frame.Card) []byte {
+	card.Roles = slices.Clone(card.Roles)
+	for i := range card.Roles {
+		card.Roles[i].State = ""
+	}
+	encoded, _ := json.Marshal(card) // it has been encoded before
+	return encoded
+}
+
+// send sends the card if it has changed, or always. If only states have changed, it does so at most once a second.
 func (c *cardSender) send(ctx context.Context, always bool) error {
 	if always && c.FindHosts != nil {
 		c.hosts = c.FindHosts()
@@ -41,10 +54,15 @@ func (c *cardSender) send(ctx context.Context, always bool) error {
 	if err != nil || !always && bytes.Equal(encoded, c.sent) {
 		return err
 	}
+	offer := offerOf(card)
+	if !always && bytes.Equal(offer, c.offer) && time.Since(c.sentAt) < time.Second {
+		signal(c.cardDue)
+		return nil
+	}
 	if err := c.conn.Ask(ctx, hubwire.OpCard, json.RawMessage(encoded), nil); err != nil {
 		return err
 	}
-	c.sent = encoded
+	c.sent, c.offer, c.sentAt = encoded, offer, time.Now()
 	return nil
 }
 

@@ -37,7 +37,7 @@ type keyFile struct {
 	Joining *identity `json:"joining,omitempty"`
 }
 
-func (f *Feature) keyPath() string { return filepath.Join(f.Place.Home, "machine.json") }
+func (f *Feature) keyPath() string { return filepath.Join(f.Place.Home, hubwire.MachineFile) }
 
 func (f *Feature) currentKeys() keyFile {
 	f.mu.Lock()

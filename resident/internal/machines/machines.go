@@ -43,6 +43,8 @@ type Member struct {
 	Gone frame.MachineState
 	// Why comes with [Feature.MemberGone]. It is a clause such as "box has left" or "this machine has left the hub".
 	Why string
+	// Revoked comes with it too. It is true if a person removed the machine, and false if it left, or either side has new keys.
+	Revoked bool
 }
 
 // Packet is what another machine sent. From is only a claim until the packet's seal opens.
@@ -88,7 +90,7 @@ type Feature struct {
 	// Allowed passes on each --allow of invite and join, for the feature that keeps allowances.
 	Allowed core.Event[frame.MachineAllowance]
 	// Describing asks each feature to fill in its part of this machine's card. It is asked again
-	// at most once a second, after a batch that called [core.Sidecar.MarkChanged].
+	// at most ten times a second, after a batch that called [core.Sidecar.MarkChanged].
 	Describing core.Event[*frame.Card]
 
 	// Receive gets all the packets at hand, in order, from one goroutine that is not the writer.

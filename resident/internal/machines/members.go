@@ -198,9 +198,10 @@ func (f *Feature) storeEntry(tx *ledger.Tx, entry hubwire.Member, drained, succe
 	case member.Gone != "" || entry.Gone == "":
 	case entry.Gone == frame.MachineLeft && !drained:
 		return false
-	case entry.Gone == frame.MachineRemoved && succeeded:
+	case entry.Replaced:
 		f.markGone(tx, member, entry.Gone, replaced)
 	default:
+		member.Revoked = entry.Gone == frame.MachineRemoved
 		f.markGone(tx, member, entry.Gone, goneClause(entry.Name, entry.Gone))
 	}
 	return true

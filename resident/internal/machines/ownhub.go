@@ -40,6 +40,11 @@ func (f *Feature) ownHub() (hubwire.Setup, error) {
 	return setup, nil
 }
 
+func (f *Feature) ownHubIsDown(id *identity) bool {
+	setup, err := f.ownHub()
+	return frame.CodeOf(err) == frame.CodeMachineUnreachable && setup.Local().Key == id.Hub.Key
+}
+
 func askOwnHub(ctx context.Context, setup hubwire.Setup, op hubwire.Op, args, answer any) error {
 	conn, err := hubwire.Dial(ctx, setup.Local(), "", setup.Secret.Signer())
 	if err != nil {
@@ -127,6 +132,7 @@ func (f *Feature) remove(ctx context.Context, _ *core.Call, args frame.RemoveMac
 	if args.Name == self.Name {
 		return removed, frame.Invalidf("name", "%s is this machine", self.Name).WithFix("run `bedsit leave`")
 	}
+	f.survey(ctx, 3*refreshTime)
 	member, known := f.Member(args.Name)
 	err = askOwnHub(ctx, setup, hubwire.OpRemove, hubwire.Remove{Name: args.Name, Known: known && member.Gone == ""}, nil)
 	if frame.CodeOf(err) == frame.UnknownMachine {

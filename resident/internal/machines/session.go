@@ -25,6 +25,9 @@ const (
 	longestPause  = 10 * time.Second
 )
 
+// cardRest gathers a burst of changes into one card.
+const cardRest = 100 * time.Millisecond
+
 // dialer keeps a joined machine connected.
 type dialer struct {
 	stop func()
@@ -113,6 +116,9 @@ func (f *Feature) noteProblem(id *identity, err error) {
 	switch problem.Code {
 	case frame.CodeInternal:
 		problem.Code = frame.CodeMachineUnreachable
+		if f.ownHubIsDown(id) {
+			problem = *frame.Errorf(problem.Code, "the hub, which belongs on this machine, is not running").WithFix("a person can run `bedsit hub up`")
+		}
 	case frame.Unauthorized:
 		problem = *frame.Errorf(frame.Unauthorized, "the hub no longer admits this machine, which was removed or replaced").
 			WithFix("run `bedsit invite %s` on the hub's machine and `bedsit join` here, or else `bedsit leave --force`", id.Name)
@@ -125,9 +131,13 @@ func (f *Feature) noteProblem(id *identity, err error) {
 		return
 	}
 	f.Log.Warn().Str("code", string(problem.Code)).Msg(problem.Message)
+	unasked := f.changing.TryAcquire(1) // a join or a leave gives its own answer
+	if unasked {
+		f.changing.Release(1)
+	}
 	_ = f.Ledger.Do(func(tx *ledger.Tx) error { // it writes nothing
 		f.MarkChanged()
-		if problem.Code != frame.CodeMachineUnreachable {
+		if unasked && problem.Code != frame.CodeMachineUnreachable {
 			f.Sidecar.Publish(tx, frame.Event{Kind: frame.EventMachine, ID: id.Name, Outcome: string(problem.Code), Text: problem.Message, NeedsYou: true})
 		}
 		return nil
@@ -198,7 +208,7 @@ func (s *session) keepFresh(ctx context.Context, cards *cardSender, news <-chan 
 			return
 		case <-cardDue:
 			_ = cards.send(ctx, false)
-			cardDue, rested = nil, time.After(time.Second)
+			cardDue, rested = nil, time.After(cardRest)
 		case <-rested:
 			cardDue = s.cardDue
 		case <-s.rosterDue:

@@ -18,8 +18,19 @@ import (
 func (s *roster) shareWithMachines() {
 	s.machines.FindHosts = func() []string { return s.launches.Hosts(os.Environ()) }
 	s.machines.Describing.Subscribe(func(_ *ledger.Tx, card *frame.Card) {
+		shared := map[string]bool{}
+		for _, path := range s.projects.Paths() {
+			shared[path] = s.machines.Shares(path)
+			if shared[path] {
+				card.Projects = append(card.Projects, frame.SharedProject{Path: path})
+			}
+		}
 		for role := range s.Claims.Roles() {
-			if !s.mail.Hidden(role) && s.machines.Shares(role.Project) {
+			_, checked := shared[role.Project]
+			if !checked {
+				shared[role.Project] = s.machines.Shares(role.Project)
+			}
+			if !s.mail.Hidden(role) && shared[role.Project] {
 				// The hub can read a card, so it has neither the task's title nor why the role needs its person.
 				card.Roles = append(card.Roles, frame.RoleInfo{
 					Role: role.Name, State: s.mail.RoleState(role), Host: role.Host, Project: role.Project, Modes: role.ModesAtMost(),
@@ -27,11 +38,6 @@ func (s *roster) shareWithMachines() {
 			}
 		}
 		slices.SortFunc(card.Roles, byRole)
-		for _, path := range s.projects.Paths() {
-			if s.machines.Shares(path) {
-				card.Projects = append(card.Projects, frame.SharedProject{Path: path})
-			}
-		}
 	})
 }
 

@@ -40,7 +40,7 @@ func sidecar(ctx context.Context, options host.Options) []Finding {
 		private("folder", health.Home, 0o700),
 		private("socket", health.Socket, 0o600),
 	}
-	return append(findings, reported(health)...)
+	return slices.Concat(findings, reported(health), machines(ctx, conn, health.Home))
 }
 
 // reported returns what the sidecar says of its ledger, its settings and its trash.

@@ -21,12 +21,15 @@ const (
 	worktreesGroup
 )
 
+// A place is a project. Its machine is empty for this one.
+type place struct{ machine, project string }
+
 // A row is one line of the roster: a role, a worktree, or with neither the heading of a group.
 type row struct {
-	role    *frame.RoleInfo
-	tree    *frame.Worktree
-	group   group
-	project string
+	role  *frame.RoleInfo
+	tree  *frame.Worktree
+	group group
+	place
 	// branch draws the role's place among those who launched each other.
 	branch string
 }
@@ -69,13 +72,14 @@ func withQuestions(o frame.Overview, seen map[string]int64) []frame.RoleInfo {
 // arrange orders the roles that match filter: first whoever needs the person,
 // then each project's, with launched agents under their launchers.
 func arrange(roles []frame.RoleInfo, filter string) (rows []row) {
-	projects := map[string][]*frame.RoleInfo{}
+	projects := map[place][]*frame.RoleInfo{}
 	for i := range roles {
 		role := &roles[i]
 		if !matches(role, filter) {
 			continue
 		}
-		projects[role.Project] = append(projects[role.Project], role)
+		at := place{role.Machine, role.Project}
+		projects[at] = append(projects[at], role)
 		if role.Attention != "" {
 			rows = append(rows, row{role: role, group: urgentGroup})
 		}
@@ -84,14 +88,17 @@ func arrange(roles []frame.RoleInfo, filter string) (rows []row) {
 		slices.SortFunc(rows, func(a, b row) int { return byLiveness(a.role, b.role) })
 		rows = slices.Insert(rows, 0, row{group: urgentGroup})
 	}
-	for _, project := range slices.Sorted(maps.Keys(projects)) {
-		rows = append(rows, row{project: project})
-		rows = append(rows, launchTree(project, projects[project])...)
+	byPlace := func(a, b place) int {
+		return cmp.Or(cmp.Compare(a.machine, b.machine), cmp.Compare(a.project, b.project))
+	}
+	for _, at := range slices.SortedFunc(maps.Keys(projects), byPlace) {
+		rows = append(rows, row{place: at})
+		rows = append(rows, launchTree(at, projects[at])...)
 	}
 	return rows
 }
 
-func launchTree(project string, roles []*frame.RoleInfo) (rows []row) {
+func launchTree(at place, roles []*frame.RoleInfo) (rows []row) {
 	slices.SortFunc(roles, byLiveness)
 	launched, waiting := map[string][]*frame.RoleInfo{}, map[string]bool{}
 	for _, role := range roles {
@@ -104,7 +111,7 @@ func launchTree(project string, roles []*frame.RoleInfo) (rows []row) {
 			return
 		}
 		waiting[role.Role] = false
-		rows = append(rows, row{role: role, project: project, branch: branch})
+		rows = append(rows, row{role: role, place: at, branch: branch})
 		for i, child := range launched[role.Role] {
 			if i < len(launched[role.Role])-1 {
 				visit(child, stem+"├ ", stem+"│ ")

@@ -89,6 +89,10 @@ func (m *model) groupLine(r row, c columns) string {
 		return worktreesHeading(c)
 	case r.group == urgentGroup:
 		return alert.of("Needs you")
+	case r.machine != "" && r.project == "":
+		return heading.of("On " + r.machine)
+	case r.machine != "":
+		return heading.of(filepath.Base(r.project)+" on "+r.machine) + "  " + faint.of(r.project)
 	case r.project == "":
 		return heading.of("No project")
 	}
@@ -114,7 +118,11 @@ func (m *model) rowLine(r row, c columns) string {
 	if role.TasksWaiting > 0 {
 		behind = yellow.of(fmt.Sprintf("+%d", role.TasksWaiting))
 	}
-	line := c.line(roleCell(r), faint.of(role.Host), stateStyle(role.State).of(string(role.State)), plain.of(role.Branch), unread, task)
+	state := stateStyle(role.State).of(string(role.State))
+	if role.LastSeen != "" {
+		state, behind = faint.of(string(role.State)), behind+faint.of(" seen "+age(role.LastSeen, m.now)+" ago")
+	}
+	line := c.line(roleCell(r), faint.of(role.Host), state, plain.of(role.Branch), unread, task)
 	return spread(line, behind, m.width-2)
 }
 

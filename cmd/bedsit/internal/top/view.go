@@ -118,7 +118,7 @@ func (m *model) footer() (lines []string, cursor int) {
 // few lines are left for each panel under it.
 func (m *model) agents(height int) []string {
 	o := m.overview
-	lanes, news := slices.Concat(m.worktreeTrouble(), m.landings(), m.lanes()), notable(o.Events)
+	lanes, news := slices.Concat(m.worktreeTrouble(), m.machines(), m.landings(), m.lanes()), notable(o.Events)
 	mail, events := min(len(o.Mail), max(height/7, 1)), min(len(news), max(height/10, 1))
 	if height-len(lanes) < 10 {
 		mail, events = 0, 0
