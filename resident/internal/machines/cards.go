@@ -90,6 +90,15 @@ func (f *Feature) sightingOf(name string) *sighting {
 	return f.sightings[name]
 }
 
+// forgetWhoIsOnline keeps the cards. The next connection may be to a new hub, which says nothing of those that have not joined it.
+func (f *Feature) forgetWhoIsOnline() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for _, seen := range f.sightings {
+		seen.online = false
+	}
+}
+
 // peerOf returns what is known of a member, present or gone.
 func (f *Feature) peerOf(member Member) Peer {
 	if member.Gone != "" {

@@ -168,7 +168,14 @@ func (f *Feature) connect(ctx context.Context, id *identity, connected func()) (
 		return 0, err
 	}
 	cards := &cardSender{session: s}
-	if err := errors.Join(cards.send(ctx, true), s.syncRoster(ctx)); err != nil {
+	f.forgetWhoIsOnline()
+	if err := cards.send(ctx, true); err != nil {
+		return 0, err
+	}
+	if err := s.syncRoster(ctx); err != nil {
+		return 0, err
+	}
+	if err := s.fetchWanted(ctx); err != nil {
 		return 0, err
 	}
 	defer f.setSession(nil, func(tx *ledger.Tx) { f.Disconnected.Emit(tx, struct{}{}) })
