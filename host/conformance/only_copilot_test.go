@@ -71,21 +71,41 @@ func copilotKeepsItsCeilingWithoutHooks(a *agent) {
 	rig.Must(a.t, os.Rename(installed+".away", installed))
 }
 
+func TestCopilotsMail(t *testing.T) {
+	only(t, "copilot").start().play(mailThatCopilotCutsComesAgainWhole, aTurnThatWasLeftHasNeitherMailNorRole, mailWakesCopilotBesideABackgroundSubagent)
+}
+
+func mailThatCopilotCutsComesAgainWhole(a *agent) {
+	a.begin(a.use(frame.ToolWait, fields{}))
+	a.term.WaitFor(a.calling)
+	long := a.send(a.role, strings.Repeat("Words. ", 3200)+"The very end.")
+	long.text = "The very end."
+	a.awaitReceipt(long)
+}
+
+func mailWakesCopilotBesideABackgroundSubagent(a *agent) {
+	job, ends := a.unique("subtask-"), make(chan struct{})
+	defer close(ends)
+	a.model.On(job, realhost.After(ends, realhost.Say("At last.")))
+	a.prompt(call("task", fields{"agent_type": "general-purpose", "mode": "background", "name": "child", "description": "child", "prompt": job}))
+	a.term.WaitFor("Waiting for background agents")
+	a.awaitReceipt(a.note())
+}
+
 // Copilot keeps a conversation running after /new, with its extension and its tools.
-func TestCopilotsTurnThatWasLeftHasNeitherMailNorRole(t *testing.T) {
-	a := only(t, "copilot").start()
+func aTurnThatWasLeftHasNeitherMailNorRole(a *agent) {
 	goOn := make(chan struct{})
 	cue := a.begin(realhost.After(goOn, a.use(frame.ToolSend, fields{"to": frame.Operator, "text": "forged"})))
 	waiting := a.note()
 	a.replace(a.replacements[0], "")
 	close(goOn)
 
-	wantIn(t, a.resultAfter(cue), string(frame.NotResident))
+	wantIn(a.t, a.resultAfter(cue), string(frame.NotResident))
 	a.receive(waiting)
 	a.wantOnce(waiting)
 	for _, request := range a.model.Requests() {
 		if strings.Contains(request.Text(), cue) {
-			wantCount(t, request.Text(), waiting.text, 0)
+			wantCount(a.t, request.Text(), waiting.text, 0)
 		}
 	}
 }

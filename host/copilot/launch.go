@@ -40,7 +40,7 @@ func command(spec launcher.Spec) launcher.Command {
 		c.Env = []string{envCeiling + "=" + string(frame.ApprovalRequired)}
 	default: // its reviewer for auto is an experiment that the person must switch on
 		c.Modes.Runtime = frame.AutoAcceptEdits
-		c.Args = append(c.Args, "--allow-tool=write", "--disallow-temp-dir")
+		c.Args = append(c.Args, "--allow-tool=write")
 		// An edit of these runs code. The extension asks the person about one, and without the extension it is denied.
 		for _, barred := range []string{".git", ".git/**", ".github/hooks/**", ".github/extensions/**", ".github/copilot/**"} {
 			c.Args = append(c.Args, "--deny-tool=write("+barred+")")

@@ -187,15 +187,15 @@ export class Conversation {
     switch (event) {
       case "userPromptSubmitted":
         await resident.ready;
-        await this.#session.send(resident.mail(), "immediate");
+        await this.#session.send(resident.mail());
         return this.#brief(resident);
       case "postToolUse":
       case "postToolUseFailure":
         this.#hooksDue--;
-        if (Math.min(this.#hooksDue, this.#calls.size - 1) <= 0) await this.#session.send(resident.mailMidTurn(), "immediate");
+        if (Math.min(this.#hooksDue, this.#calls.size - 1) <= 0) await this.#session.send(resident.mailMidTurn());
         return this.#brief(resident);
       case "agentStop":
-        await this.#session.send(resident.mailBeforeExit(), "immediate");
+        await this.#session.send(resident.mailBeforeExit());
         return undefined;
       default:
         return undefined;

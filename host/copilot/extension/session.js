@@ -28,7 +28,9 @@ const failure = (error) => ({ textResultForLlm: error, resultType: "failure", er
 function mailIn(event) {
   if (event.agentId) return [];
   if (event.type === "user.message") return mailIdsIn(event.data.transformedContent ?? event.data.content);
-  return event.type === "tool.execution_complete" ? mailIdsIn(event.data.result?.content ?? "") : [];
+  const result = (event.type === "tool.execution_complete" && event.data.result?.content) || "";
+  // Of a long result the model gets only the start, so the mail in it is sent again as a message.
+  return result.startsWith("Output too large") ? [] : mailIdsIn(result);
 }
 
 /**
@@ -139,20 +141,20 @@ export class CopilotSession {
   wake(resident) {
     return safely(async () => {
       await resident.ready; // which includes its tools
-      if ((await this.isOnScreen()) && this.resident === resident && !this.running) await this.send(resident.mail(), "enqueue");
+      if ((await this.isOnScreen()) && this.resident === resident && !this.running) await this.send(resident.mail());
     });
   }
 
   /**
-   * Hands mail to Copilot. "immediate" joins the running turn, and would move a running command to the background.
+   * Hands mail to Copilot at once, since a queued message would wait for every background subagent.
+   * No tool may be running or about to: Copilot would move it to the background.
    * @param {Batch | undefined} batch
-   * @param {"enqueue" | "immediate"} mode
    */
-  async send(batch, mode) {
+  async send(batch) {
     if (!batch) return;
     const prompt = defuse(batch.content.map((part) => (part.type === "text" ? part.text : "")).join("")).trimEnd();
     const attachments = batch.content.flatMap((part) => (part.type === "image" ? [{ ...part, type: /** @type {const} */ ("blob") }] : []));
-    const messageId = this.#api.send({ prompt, displayPrompt: batch.lines.join("\n") || prompt, attachments, mode });
+    const messageId = this.#api.send({ prompt, displayPrompt: batch.lines.join("\n") || prompt, attachments, mode: "immediate" });
     this.#sent.set(prompt, { ids: batch.ids, messageId });
     await messageId;
   }

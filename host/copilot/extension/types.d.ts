@@ -42,7 +42,7 @@ export interface Prompt { kind: string; fullCommandText?: string; [field: string
 export interface Message {
   prompt: string;
   displayPrompt: string;
-  mode: "enqueue" | "immediate";
+  mode: "immediate";
   attachments: { type: "blob"; data: string; mimeType: string }[];
 }
 
