@@ -109,7 +109,8 @@ func TestAfterACrashResumeBringsAnAgentBackUnderItsCeiling(t *testing.T) {
 				close(goOn)
 				s.await("the task's end", func() bool {
 					s.rig.Run("deny", "worker") // whatever it asks for
-					return s.roleInfo("worker").Task == nil
+					askedInTerminal := !r.can(adapter.ApproveOutside) && len(s.approvals()) > 0 // about the last attempt
+					return s.roleInfo("worker").Task == nil || askedInTerminal
 				})
 				wantOnly(t, ceiling, r.ceilings[ceiling], attempts)
 			})
