@@ -29,7 +29,8 @@ type end struct {
 	self  machines.Self
 	peer  *end
 	inbox chan machines.Packet
-	notes Kind[note]
+
+	notes, lazyNotes Kind[note]
 
 	mu sync.Mutex
 	// full makes the hub refuse this end's packets, and lose those that it would not store.
@@ -74,6 +75,7 @@ func (e *end) start() {
 		Receive: e.receiveNote,
 		Refused: func(tx *ledger.Tx, _, ref string, why *frame.Error) { e.hear(tx, ref+" refused: "+string(why.Code)) },
 	})
+	e.lazyNotes = Declare(s, "lazy note", Handlers[note]{Receive: e.receiveNote, Lazy: true})
 	s.Ended.Subscribe(func(tx *ledger.Tx, end End) {
 		for _, sent := range end.Outstanding {
 			e.hear(tx, sent.Ref+" was outstanding: "+end.Why())

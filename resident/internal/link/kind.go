@@ -24,6 +24,9 @@ type Handlers[T any] struct {
 	Refused func(tx *ledger.Tx, by, ref string, why *frame.Error)
 	// Stored hears that a machine's ledger has consumed a record. Refused may come before or after it.
 	Stored func(tx *ledger.Tx, by, ref string)
+	// Lazy is true if a record need not cause a sync of its own on either machine,
+	// as with [ledger.Tx.ExecLazy]. It then leaves a few milliseconds later.
+	Lazy bool
 }
 
 // Kind is a kind of record. T is encoded by its json tags, and unknown fields are ignored.
@@ -37,6 +40,7 @@ type handlers struct {
 	receive func(tx *ledger.Tx, from string, body []byte) error
 	refused func(tx *ledger.Tx, by, ref string, why *frame.Error)
 	stored  func(tx *ledger.Tx, by, ref string)
+	lazy    bool
 }
 
 // Declare adds a kind of record, before the sidecar starts. Its name is part of the protocol. It panics if the name is taken.
@@ -51,7 +55,7 @@ func Declare[T any](s *Links, name string, h Handlers[T]) Kind[T] {
 		}
 		return h.Receive(tx, from, record)
 	}
-	s.kinds[name] = handlers{receive, h.Refused, h.Stored}
+	s.kinds[name] = handlers{receive, h.Refused, h.Stored, h.Lazy}
 	return Kind[T]{s, name}
 }
 
@@ -74,6 +78,7 @@ func (k Kind[T]) Append(tx *ledger.Tx, machine, ref string, record T) int64 {
 		return 0
 	}
 	k.links.touch(l)
+	l.changed(k.links.kinds[k.name].lazy)
 	return l.append(tx, k.name, ref, body)
 }
 

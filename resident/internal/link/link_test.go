@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -31,6 +32,7 @@ func TestNoContentStallsALink(t *testing.T) {
 	laptop.do(func(tx *ledger.Tx) {
 		l := laptop.open(tx, "box")
 		laptop.touch(l)
+		l.changed(false)
 		laptop.kinds["newer"] = laptop.kinds["note"]
 		l.append(tx, "newer", "unknown", []byte{0xc0})
 		l.append(tx, "note", "malformed", []byte{0xdd, 0xff})
@@ -132,4 +134,28 @@ func TestSalvageNeverLeavesAHoleUnnoticed(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestALazyRecordLeavesOnlyOnceItIsOnDisk(t *testing.T) {
+	laptop, server := newPair(t)
+	laptop.send("first")
+	server.wantHeard("first")
+	laptop.awaitAcknowledged()
+	laptop.do(func(tx *ledger.Tx) {
+		l := laptop.open(tx, "box")
+		laptop.lazyNotes.Append(tx, "box", "", note{"lazy"})
+		l.syncBy = time.Now().Add(time.Hour)
+	})
+	laptop.do(func(tx *ledger.Tx) {
+		l := laptop.links["box"]
+		if p, _, ok := l.Next(time.Now(), log{tx, "box"}); !ok || len(p.Records) != 1 {
+			t.Errorf("the record has left before a sync; next is %+v", p)
+		}
+	})
+	laptop.send("urgent")
+	server.wantHeard("lazy", "urgent")
+
+	laptop.do(func(tx *ledger.Tx) { laptop.lazyNotes.Append(tx, "box", "", note{"alone"}) })
+	server.wantHeard("alone")
+	laptop.awaitAcknowledged()
 }

@@ -88,6 +88,7 @@ func (s *Links) apply(tx *ledger.Tx, a arrival) {
 		}
 	}
 	for _, record := range records {
+		l.changed(s.kinds[record.Kind].lazy && a.route == protocol.Direct) // the hub forgets a packet once this job is done
 		if record.Kind == "" {
 			l.keepPart(tx, record.Body)
 			continue

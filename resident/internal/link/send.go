@@ -2,6 +2,7 @@ package link
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -10,27 +11,38 @@ import (
 
 // flush ends each batch. It stores the links that were touched, and has their packets sent after the sync.
 func (s *Links) flush(tx *ledger.Tx, _ struct{}) {
-	for _, l := range s.touched {
-		l.touched = false
-		if s.links[l.machine] != l { // it has ended
-			continue
-		}
-		now := time.Now()
-		for {
-			packet, route, ok := l.Next(now, log{tx, l.machine})
-			if !ok {
-				break
-			}
-			tx.AfterCommit(func() { s.send(l, packet, route) })
-		}
-		l.save(tx)
-		l.wakeAt(l.Due(), func() { s.Ledger.Always(func() { s.touch(l) }) })
-		if l.Forked {
-			s.machines.DeclareForked(tx, "it does not remember all that it has exchanged with "+l.machine)
-		}
+	if len(s.touched) == 0 {
+		return
 	}
-	clear(s.touched)
-	s.touched = s.touched[:0]
+	now := time.Now()
+	s.touched = slices.DeleteFunc(s.touched, func(l *link) bool { return s.links[l.machine] != l }) // it has ended
+	for _, l := range s.touched {
+		l.save(tx, now)
+	}
+	s.touched = slices.DeleteFunc(s.touched, func(l *link) bool {
+		wake := func() { s.Ledger.Always(func() { s.touch(l) }) }
+		if !l.syncBy.IsZero() && !tx.Synced() {
+			l.wakeAt(l.syncBy, wake)
+			return false
+		}
+		l.touched, l.syncBy = false, time.Time{}
+		s.sendDue(tx, l, now)
+		l.wakeAt(l.Due(), wake)
+		return true
+	})
+}
+
+func (s *Links) sendDue(tx *ledger.Tx, l *link, now time.Time) {
+	if l.Forked {
+		s.machines.DeclareForked(tx, "it does not remember all that it has exchanged with "+l.machine)
+	}
+	for {
+		packet, route, ok := l.Next(now, log{tx, l.machine})
+		if !ok {
+			return
+		}
+		tx.AfterCommit(func() { s.send(l, packet, route) })
+	}
 }
 
 // wakeAt has wake called at a time, or never if that is zero.

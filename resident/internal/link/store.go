@@ -22,6 +22,8 @@ type link struct {
 	partial int
 	// saved is the state that the ledger has, or nil if it has no row for the link.
 	saved *protocol.State
+	// syncBy is set from when records are appended or taken until the batch that syncs them. Nothing is sent meanwhile.
+	syncBy time.Time
 
 	// attempt counts the connections to the hub.
 	attempt int
@@ -58,27 +60,36 @@ func (l *link) isWhole(tx *ledger.Tx) bool {
 	return records == l.Last-l.Acked && (parts == int64(l.partial) || l.partial > MaxBody)
 }
 
-// save writes the state if it has changed. What the peer would say again needs no sync of its own.
-func (l *link) save(tx *ledger.Tx) {
-	const sql = `INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
-	was, now := l.saved, l.State
-	if was != nil && *was == now {
-		return
+// lazyDelay is how long a lazy record waits for a sync to ride on. The ledger itself would wait a little longer.
+const lazyDelay = 8 * time.Millisecond
+
+// changed notes that a record was appended or taken.
+func (l *link) changed(lazy bool) {
+	if !lazy {
+		l.syncBy = time.Unix(1, 0)
+	} else if l.syncBy.IsZero() {
+		l.syncBy = time.Now().Add(lazyDelay)
 	}
-	args := []any{l.machine, l.ends, now.Last, now.Acked, now.AckedTag, now.AtHub, now.Store, now.Cursor, now.CursorTag, l.partial, now.Forked}
-	if was != nil && was.Last == now.Last && was.Cursor == now.Cursor && was.Forked == now.Forked {
-		tx.ExecLazy(sql, args...)
-	} else {
-		tx.Exec(sql, args...)
-	}
-	l.saved = &now
 }
 
-// append stores a body as one record or several, and returns the number of the last.
+// save writes the state, and has the batch synced if that is due. What the peer would say again needs no sync.
+func (l *link) save(tx *ledger.Tx, now time.Time) {
+	const sql = `INSERT OR REPLACE INTO links VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	write, state := tx.ExecLazy, l.State
+	if l.Forked || !l.syncBy.IsZero() && !now.Before(l.syncBy) {
+		write = func(sql string, args ...any) { tx.Exec(sql, args...) }
+	} else if l.saved != nil && *l.saved == state {
+		return
+	}
+	write(sql, l.machine, l.ends, l.Last, l.Acked, l.AckedTag, l.AtHub, l.Store, l.Cursor, l.CursorTag, l.partial, l.Forked)
+	l.saved = &state
+}
+
+// append stores a body as one record or several, and returns the number of the last. [link.save] has them synced.
 func (l *link) append(tx *ledger.Tx, kind, ref string, body []byte) int64 {
 	insert := func(kind, ref string, part []byte) {
 		l.Last++
-		tx.Exec(`INSERT OR REPLACE INTO link_records VALUES (?, ?, ?, ?, ?, ?, ?)`,
+		tx.ExecLazy(`INSERT OR REPLACE INTO link_records VALUES (?, ?, ?, ?, ?, ?, ?)`,
 			l.machine, l.Last, rand.Int64(), time.Now().UnixMilli(), kind, ref, part)
 	}
 	for ; len(body) > protocol.MaxPart; body = body[protocol.MaxPart:] {
