@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
@@ -53,7 +54,8 @@ func (*Adapter) Describe(hook.SeatState) string {
 // Limits implements [hook.Adapter].
 func (a *Adapter) Limits() hook.Limits {
 	limits := a.Dialect.Limits()
-	limits.Continued = 7 // it ends the turn at the eighth, and drops the mail
+	limits.Continued = 7         // it ends the turn at the eighth, and drops the mail
+	limits.Lag = 3 * time.Second // its writes queue up on a busy disk
 	return limits
 }
 

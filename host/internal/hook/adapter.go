@@ -7,6 +7,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -131,6 +132,8 @@ type Limits struct {
 	Text int
 	// Continued is how often in a row a hook may put off the end of a turn.
 	Continued int
+	// Lag is how late it may write its transcript, if that is more than a second.
+	Lag time.Duration
 }
 
 // Answer is what a hook has to say.

@@ -36,7 +36,7 @@ func (l *Link) take(s *SeatState, d Declaration) bool {
 	}
 	switch d.Kind {
 	case TurnEnd, Halted, Interrupted, Unloaded, Prompt, ProgramPrompt, WakePrompt:
-		l.scanUntil(s, time.Now().Add(lagAtTurnEnd), func(handed) bool { return true })
+		l.scanUntil(s, time.Now().Add(max(lagAtTurnEnd, l.adapter.Limits().Lag)), func(handed) bool { return true })
 		if s.endTurn(d.Kind == TurnEnd) {
 			s.Trouble = fmt.Sprintf("bedsit cannot read the transcript of %s, so mail that the model was given stays unread", l.adapter.Describe(*s))
 		}
