@@ -92,3 +92,20 @@ func mailOutlivesAFailedModelCall(a *agent) {
 	a.awaitListed("This key has been revoked.")
 	a.wantOnce(m)
 }
+
+// By default, an agent without an id of its own updates Qwen Code's memory after a turn, in yolo mode.
+func TestQwenCodesMemoryAgentIsNotTakenForTheSession(t *testing.T) {
+	s := only(t, "qwen")
+	s.home.WriteFile(filepath.Join(s.home.Project, ".qwen/settings.json"), `{"memory":{"enableManagedAutoMemory":true}}`)
+	a, goOn := s.start(), make(chan struct{})
+	cue := a.begin(realhost.Say("Done."), realhost.After(goOn, call("glob", fields{"pattern": "nothing"})))
+	a.awaitIdle()
+	held := make(chan struct{})
+	a.begin(realhost.After(held, realhost.Say("Done.")))
+	m := a.note()
+	close(goOn)
+	wantCount(t, a.resultAfter(cue), m.text, 0)
+	want(t, "the mode", a.info().Runtime, frame.RuntimeAuto)
+	close(held)
+	a.receive(m)
+}

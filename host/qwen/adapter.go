@@ -69,11 +69,9 @@ type event struct {
 	Calls        []callOutcome `json:"tool_calls"`
 }
 
-type callOutcome struct{ Status string }
-
-// allCancelled reports whether the person has refused or stopped every call of a batch, which ends the turn.
-func (e event) allCancelled() bool {
-	return len(e.Calls) > 0 && !slices.ContainsFunc(e.Calls, func(c callOutcome) bool { return c.Status != "cancelled" })
+type callOutcome struct {
+	ID     string `json:"tool_call_id"`
+	Status string
 }
 
 // Declare implements [hook.Adapter].
@@ -100,8 +98,8 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 		a.route(&d, e.Input)
 	case e.Name == "UserPromptSubmit":
 		e.classifyPrompt(&d)
-	case e.allCancelled():
-		d.Kind = hook.Halted
+	case e.Name == "PostToolBatch" && d.Agent == nil:
+		e.classifyBatch(&d)
 	case e.Source == "branch":
 		d.Reason = frame.Fork
 	case e.Name == "StopFailure":
@@ -117,10 +115,23 @@ func (e event) classifyPrompt(d *hook.Declaration) {
 	switch {
 	case e.Submitted != "":
 	case e.Prompt == "": // the results of tools
-		d.Kind = hook.NoEvent
+		// Only the main session has this event, but the transcript would lack what the hook adds.
+		d.Kind, d.Mute = hook.ToolsDone, true
 	case strings.Contains(e.Prompt, frame.Mark): // what our hook has said at the turn's end, on its way to the model
 		d.Kind, d.Turn, d.Text = hook.TurnStart, "", e.Prompt
 	}
+}
+
+// classifyBatch takes care, since Qwen Code's background agents, such as the one that
+// keeps its memory, run this hook in the main session's name and in a mode of their own.
+func (e event) classifyBatch(d *hook.Declaration) {
+	d.Permissions = frame.Permissions{}
+	goesOn := slices.ContainsFunc(e.Calls, func(c callOutcome) bool { return c.Status != "cancelled" })
+	if !goesOn { // no model would read the mail
+		d.Kind = hook.NoEvent
+		return
+	}
+	d.IsOwn = func() bool { return awaitCall(e.Transcript, e.Calls[0].ID) }
 }
 
 // oneShot reports whether the process is known to run one prompt and exit.

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -21,6 +23,19 @@ func (*Adapter) ReadEntry(line []byte) hook.Entry {
 		return hook.Entry{}
 	}
 	return hook.Entry{Kind: hook.ContextEntry, Text: string(e.Message.Parts)}
+}
+
+// awaitCall reports whether the main session's model has made the call with this id.
+func awaitCall(transcript, id string) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	quoted, _ := json.Marshal(id) // a string
+	for !bytes.Contains(hook.Tail(transcript, 1<<20), append([]byte(`"functionCall":{"id":`), quoted...)) {
+		if !pause.For(ctx, glance) {
+			return false
+		}
+	}
+	return true
 }
 
 // LastFailure implements [hook.QuietFailer]. Headless, Qwen Code runs no hook when its provider refuses.

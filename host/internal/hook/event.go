@@ -53,6 +53,9 @@ type Declaration struct {
 	Mute bool
 	// Forgot is true if the conversation has lost messages, among which the briefing may be.
 	Forgot bool
+	// IsOwn is set for a [ToolsDone] that may be of an agent which the host does not mark. Such an event
+	// serves only to hand mail over. IsOwn may take a moment, so it is called only if there may be mail.
+	IsOwn func() bool
 	// Prompted is true if a prompt follows the start at once.
 	Prompted bool
 	// Agent is set for a subagent.

@@ -14,6 +14,7 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host"
 )
@@ -96,7 +97,7 @@ func (l *Link) declare(d Declaration, out io.Writer) error {
 		if d.Kind == TurnEnd && len(given) > 0 && l.inboxWorks(s) && l.carry(s, answer.Text, given) == nil {
 			answer.Text = ""
 		}
-		if d.Kind == ToolsDone || d.Kind == TurnEnd || len(given) > 0 {
+		if d.Kind == ToolsDone && d.IsOwn == nil || d.Kind == TurnEnd || len(given) > 0 {
 			answer.Notice = cmp.Or(answer.Notice, s.takeNotices())
 		}
 		if answer == (Answer{}) {
@@ -129,6 +130,9 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 		// Unless mail turns up below, the model need not run.
 		answer.DropPrompt = "bedsit has no mail for this conversation just now."
 	}
+	if d.IsOwn != nil && (s.State == frame.Idle || s.hasNoMail() || !d.IsOwn()) {
+		return answer, nil, nil
+	}
 	if len(d.Candidates) > 0 && !s.useCandidate(d.Candidates) {
 		return Answer{Deny: SubagentDenial}, nil, nil
 	}
@@ -140,10 +144,8 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 		return answer, nil, nil
 	}
 	// This is most hooks, and they are spared the socket.
-	if d.Kind == ToolsDone && s.NoMailFile != "" {
-		if _, err := os.Stat(s.NoMailFile); err == nil {
-			return answer, nil, nil
-		}
+	if d.Kind == ToolsDone && s.hasNoMail() {
+		return answer, nil, nil
 	}
 	wait := patience
 	if s.Behind && d.Kind == ToolsDone {
@@ -181,6 +183,8 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 	return answer, given, exportScratch(s, conn.Welcome().Scratch)
 }
 
+// hasNoMail is true if the sidecar is known to have nothing for the session, and nothing to hear.
+func (s *SeatState) hasNoMail() bool { return s.NoMailFile != "" && files.Exists(s.NoMailFile) }
 // SleeperAdvice ends the briefing of a [Sleeper].
 const SleeperAdvice = "In this host, mail cannot wake you once your turn has ended. While you expect a reply or a result, call the wait tool and do not end your turn."
 
