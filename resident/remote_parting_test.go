@@ -2,6 +2,7 @@ package resident_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -10,13 +11,15 @@ import (
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
 
-// TestMachinesThatPart takes one hub through an outage, narrower allowances, a leave and a removal.
+// TestMachinesThatPart takes one hub through an outage, narrower allowances, new keys, a leave and a removal.
 func TestMachinesThatPart(t *testing.T) {
 	t.Parallel()
 	hub := rig.NewHub(t, "desk")
 	one, two := hub.Join("ci-1", "--allow", "desk"), hub.Join("ci-2", "--allow", "de*")
 	t.Run("silence ends nothing", func(t *testing.T) { acrossAnOutage(t, hub, in(t, hub.Rig), in(t, one)) })
+	t.Run("a ring of three machines", func(t *testing.T) { inARingOfThree(t, in(t, hub.Rig), in(t, one), in(t, two)) })
 	t.Run("the receiver decides", func(t *testing.T) { underNarrowerAllowances(t, in(t, hub.Rig), in(t, two)) })
+	t.Run("new keys", func(t *testing.T) { throughNewKeys(t, hub, in(t, hub.Rig), one) })
 	t.Run("leave and removal", func(t *testing.T) { throughLeaveAndRemoval(t, in(t, hub.Rig), in(t, one), in(t, two)) })
 }
 
@@ -56,6 +59,14 @@ func acrossAnOutage(t *testing.T, hub *rig.Hub, desk, far *rig.Rig) {
 	wantEqual(t, "the holder's own verdict", entryOf(far, crossed.TaskID).Outcome, frame.OutcomeDone)
 }
 
+func inARingOfThree(t *testing.T, desk, one, two *rig.Rig) {
+	a, b, c := desk.Resident("a"), one.Resident("b"), two.Resident("c")
+	listed(desk, "b@ci-1")
+	listed(one, "c@ci-2")
+	listed(two, "a@desk")
+	wantDeadlock(t, waiting(t, a, frame.WaitArgs{From: "b@ci-1"}), waiting(t, b, frame.WaitArgs{From: "c@ci-2"}), waiting(t, c, frame.WaitArgs{From: "a@desk"}))
+}
+
 func underNarrowerAllowances(t *testing.T, desk, far *rig.Rig) {
 	giver := desk.Resident("giver")
 	withoutPush(far, "taker")
@@ -81,6 +92,22 @@ func underNarrowerAllowances(t *testing.T, desk, far *rig.Rig) {
 	}
 	wantEqual(t, "the task", entryOf(desk, task.TaskID).Outcome, frame.Failed)
 	wantText(t, giver.Mail().Text, note.MsgID, "was not delivered", "unknown_role")
+}
+
+func throughNewKeys(t *testing.T, hub *rig.Hub, desk, far *rig.Rig) {
+	giver, holder := withoutPush(desk, "keeper"), far.Resident("holder")
+	listed(desk, "holder@ci-1")
+	task := giver.Send(frame.Task, "holder@ci-1", "Work").TaskID
+	holder.Mail()
+	note := holder.Send(frame.Note, "keeper@desk", "Still worth reading").MsgID
+	awaitDelivery(far, note, frame.Queued, frame.AtMachine)
+	rig.Must(t, os.Remove(filepath.Join(far.Place.Home, "machine.json")))
+	far.Crash()
+	far.OK("join", hub.Invite("ci-1", "--allow"), "--allow", "desk")
+	desk.Eventually("the task has failed", func() bool { return entryOf(desk, task).Outcome == frame.Failed })
+	wantText(t, waiting(t, giver, frame.WaitArgs{ID: task})().Text, "Still worth reading", "new keys", "may be partly done")
+	wantEqual(t, "the holder's task", entryOf(far, task).Outcome, frame.Failed)
+	wantText(t, desk.OK("allow"), "ci-1, as full-access")
 }
 
 func throughLeaveAndRemoval(t *testing.T, desk, leaving, stolen *rig.Rig) {
@@ -110,6 +137,6 @@ func throughLeaveAndRemoval(t *testing.T, desk, leaving, stolen *rig.Rig) {
 	awaitDelivery(desk, order, frame.Withdrawn, "")
 	result = waiting(t, boss, frame.WaitArgs{ID: task})()
 	wantEqual(t, "the outcome", result.Data.Outcome, frame.Failed)
-	wantText(t, result.Text, "ci-2 was removed", "Note "+note+" was not delivered")
+	wantText(t, result.Text, "ci-2 was removed", "Note "+note+" to deaf@ci-2 is withdrawn")
 	wantEqual(t, "the allowance stands", strings.Contains(desk.OK("allow"), "ci-2"), false)
 }

@@ -71,6 +71,7 @@ func TestMailBetweenMachines(t *testing.T) {
 		"a task, a question and a result": remoteTask, "images, retries and all or none": remoteSends,
 		"handoff and cancel": remoteCancel, "answers only": remoteAnswers, "modes": remoteModes, "interrupt": remoteInterrupt,
 		"the loop guard": remoteLoop, "deadlock": remoteDeadlock, "blocked": remoteBlocked, "failing, stalling and dying": remoteStandstill,
+		"asleep": remoteSleeper,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -249,14 +250,26 @@ func remoteDeadlock(t *testing.T, laptop, box *rig.Rig) {
 	a, b, c := laptop.Resident("ring-a"), box.Resident("ring-b"), box.Resident("ring-c")
 	listed(laptop, "ring-b@box")
 	listed(box, "ring-a@laptop")
-	waits := []func() frame.Result[frame.Waited]{
-		waiting(t, a, frame.WaitArgs{From: "ring-b@box"}), waiting(t, c, frame.WaitArgs{From: "ring-a@laptop"}), waiting(t, b, frame.WaitArgs{From: "ring-c"}),
-	}
+	wantDeadlock(t, waiting(t, a, frame.WaitArgs{From: "ring-b@box"}), waiting(t, c, frame.WaitArgs{From: "ring-a@laptop"}), waiting(t, b, frame.WaitArgs{From: "ring-c"}))
+}
+
+func wantDeadlock(t *testing.T, waits ...func() frame.Result[frame.Waited]) {
+	t.Helper()
 	for _, wait := range waits {
 		result := wait()
 		wantEqual(t, "the end", result.Data.End, frame.WaitDeadlock)
-		wantText(t, result.Text, "waits for ring-a", "waits for ring-b", "waits for ring-c")
+		wantEqual(t, "the waits that it names", strings.Count(result.Text, "waits for"), len(waits))
 	}
+}
+
+func remoteSleeper(t *testing.T, laptop, box *rig.Rig) {
+	waker, sleeper := withoutPush(laptop, "waker"), withoutPush(box, "sleeper")
+	sleeper.Declare(frame.Activity{State: frame.Idle, Unwakeable: new("its host has no way")})
+	listed(laptop, "sleeper@box")
+	result := waiting(t, waker, frame.WaitArgs{ID: waker.Send(frame.Task, "sleeper@box", "Wake up").TaskID})()
+	wantEqual(t, "the end", result.Data.End, frame.WaitBlocked)
+	wantText(t, result.Text, "cannot be woken", "its host has no way")
+	wantText(t, awaitEvent(laptop, frame.EventStalled, "sleeper@box").Text, "cannot be woken")
 }
 
 func remoteBlocked(t *testing.T, laptop, box *rig.Rig) {
@@ -274,6 +287,8 @@ func remoteBlocked(t *testing.T, laptop, box *rig.Rig) {
 	wantEqual(t, "the person is called", event.NeedsYou, true)
 	wantText(t, event.Text, "answer it on box", "git commit")
 	wantText(t, wantNothingYet(t, lead, task), "git commit", "answer it on box")
+	wantText(t, laptop.Role("asker@box").Attention, "git commit", "answer it on box")
+	wantText(t, laptop.Run("approve", "asker@box").Stderr, "answer asker on box")
 	wantEqual(t, "a later wait", waiting(t, late, frame.WaitArgs{ID: late.Send(frame.Task, "asker@box", "More").TaskID})().Data.End, frame.WaitBlocked)
 
 	box.OK("approve", "asker")

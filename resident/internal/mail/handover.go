@@ -100,7 +100,11 @@ func (s *Store) sendBack(tx *ledger.Tx, b *box, l *pending, refusal error) {
 		return
 	}
 	s.withdraw(tx, b, l.seq)
-	s.Notify(tx, s.heirOf(l.from), fmt.Sprintf("Note %s was not delivered to %s. %s", s.idOf(&l.message), b.role, refusal))
+	s.Notify(tx, s.heirOf(l.from), s.notDelivered(&l.message, refusal.Error()))
+}
+
+func (s *Store) notDelivered(m *message, reason string) string {
+	return fmt.Sprintf("Note %s was not delivered to %s. %s", s.idOf(m), m.to, reason)
 }
 
 // heirOf returns who is told of a sender's mail: the operator, if the sender has been removed.

@@ -48,14 +48,13 @@ func (s *Store) Refused(tx *ledger.Tx, machine, id string, why *frame.Error) {
 	s.withdraw(tx, b, seq)
 	if m.purpose == forTask && s.IsOpen(m.task) {
 		s.endTask(tx, s.open[m.task], sidecarOf(m.to), frame.ReportData{Outcome: frame.Failed, Head: machine + " refused the task for " + m.to, Details: reason}, Retry{})
-	} else if m.purpose == forNote {
-		s.tellUndelivered(tx, sidecarOf(m.to), &m, reason)
+	} else if m.purpose == forNote || m.purpose == forResult && m.from != frame.Sidecar {
+		s.tellWithdrawn(tx, sidecarOf(m.to), &m, s.notDelivered(&m, reason))
 	}
 }
 
-// tellUndelivered tells the sender of a note that it was withdrawn. That ends any wait, since no reply will come.
-func (s *Store) tellUndelivered(tx *ledger.Tx, by string, m *message, reason string) {
-	text := fmt.Sprintf("Note %s was not delivered to %s. %s", s.idOf(m), m.to, reason)
+// tellWithdrawn sends the sender of a withdrawn note a notice that ends any wait, since no reply will come.
+func (s *Store) tellWithdrawn(tx *ledger.Tx, by string, m *message, text string) {
 	s.notify(tx, message{purpose: forAnswer, from: by, to: s.heirOf(m.from), text: text, depth: m.depth})
 }
 
@@ -117,8 +116,8 @@ func (s *Store) StandstillOf(role string) (Standstill, bool) {
 }
 
 // Part ends all that is open with a machine that will not be heard from again. why is a clause
-// such as "box has left". If distrust is set, its unread notes are withdrawn too.
-func (s *Store) Part(tx *ledger.Tx, machine, why string, distrust bool) {
+// such as "box has left".
+func (s *Store) Part(tx *ledger.Tx, machine, why string) {
 	var boxes []*box
 	for _, b := range s.boxes {
 		if frame.MachineOf(b.role) == machine {
@@ -135,9 +134,6 @@ func (s *Store) Part(tx *ledger.Tx, machine, why string, distrust bool) {
 	for _, b := range boxes {
 		s.withdrawAll(tx, b, why)
 		b.turnState, b.loop = turnState{state: frame.Idle}, loopCount{}
-		if distrust {
-			s.withdrawFrom(tx, b.role)
-		}
 		s.forgetContacts(tx, b.role)
 	}
 }
@@ -158,19 +154,21 @@ func (s *Store) withdrawAll(tx *ledger.Tx, b *box, why string) {
 		notes[m.from] = append(notes[m.from], m)
 	}
 	for _, sender := range senders {
-		reason := "It is withdrawn, since " + why + " without confirming it."
+		first := &notes[sender][0]
+		text := fmt.Sprintf("Note %s to %s is withdrawn, since %s. It was not confirmed, so it may never arrive.", s.idOf(first), b.role, why)
 		more := len(notes[sender]) - 1
 		if more > 0 {
-			reason += fmt.Sprintf(" So are %d later notes of yours.", more)
+			text += fmt.Sprintf(" The same holds for %d later notes of yours.", more)
 		}
-		s.tellUndelivered(tx, frame.Sidecar, &notes[sender][0], reason)
+		s.tellWithdrawn(tx, frame.Sidecar, first, text)
 	}
 }
 
-func (s *Store) withdrawFrom(tx *ledger.Tx, sender string) {
+// WithdrawFrom withdraws the unread notes of a machine that is no longer trusted. They stay in the history.
+func (s *Store) WithdrawFrom(tx *ledger.Tx, machine string) {
 	for _, b := range s.boxes {
 		for _, l := range slices.Clone(b.owed) {
-			if l.from == sender && l.purpose == forNote {
+			if frame.MachineOf(l.from) == machine && l.purpose == forNote {
 				s.withdraw(tx, b, l.seq)
 			}
 		}

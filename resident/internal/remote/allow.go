@@ -17,6 +17,13 @@ func (s *Feature) addAllowances() {
 	s.members.Describing.Subscribe(func(_ *ledger.Tx, card *frame.Card) {
 		card.Allowances, card.Writers = s.allowances, s.mail.RemoteWriters()
 	})
+	s.members.MemberGone.Subscribe(func(tx *ledger.Tx, member machines.Member) {
+		if member.Revoked { // it may be in a stranger's hands
+			s.mail.WithdrawFrom(tx, member.Name)
+			s.mail.ForgetRemoteWriters(tx, member.Name)
+			s.revoke(tx, member.Name)
+		}
+	})
 	s.members.SelfChanged.Subscribe(func(tx *ledger.Tx, self machines.Self) {
 		if self.Name == "" { // on another hub, the same names are other machines
 			tx.Exec(`DELETE FROM machine_allowances`)

@@ -68,14 +68,9 @@ func Register(sidecar *core.Sidecar, store *mail.Store, members *machines.Featur
 
 // part follows the end of a link.
 func (s *Feature) part(tx *ledger.Tx, end link.End) {
-	removed := end.Reason == link.Removed
 	s.parting = end.Machine
-	s.mail.Part(tx, end.Machine, end.Why(), removed)
+	s.mail.Part(tx, end.Machine, end.Why())
 	s.forgetStandstills(tx, end.Machine)
-	if removed {
-		s.revoke(tx, end.Machine)
-		s.mail.ForgetRemoteWriters(tx, end.Machine)
-	}
 	for _, sent := range end.Outstanding {
 		delete(s.underway, sent.Ref)
 	}
