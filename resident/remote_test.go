@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/fake"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
@@ -52,12 +51,8 @@ func awaitEvent(r *rig.Rig, kind frame.EventKind, role string) (event frame.Even
 // listed waits until one machine knows these roles of others, so that no test depends on how soon a card is sent.
 func listed(r *rig.Rig, addresses ...string) {
 	r.T.Helper()
-	conn := r.Operator()
 	for _, address := range addresses {
-		r.Eventually(address+" is known", func() bool {
-			_, err := host.Call[frame.Waited](r.Context(), conn, host.ToolCall{Tool: frame.ToolWait, Args: frame.WaitArgs{From: address, Timeout: 0.001}})
-			return err == nil
-		})
+		r.Eventually(address+" is listed", func() bool { return r.Role(address).Role == address })
 	}
 }
 
