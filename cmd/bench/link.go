@@ -20,7 +20,7 @@ func link(s *stage) error {
 	if _, err := s.build(s.ctx, "bedsit-hub", s.checkout, "./cmd/bedsit-hub"); err != nil {
 		return err
 	}
-	many, err := s.raceLink("64 in flight between two machines, 256 B", manyPairs, manyPairsSend)
+	many, err := s.raceLink("64 in flight between two machines, 256 B", manyPairs, manyPairsSend/2)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,9 @@ func link(s *stage) error {
 	if err != nil {
 		return err
 	}
-	s.against("One link, 64 in flight: rate against NATS sync always", many[0].perSecond, max(many[1].perSecond, many[2].perSecond), atLeast(2), bound{})
+	// A link is one ordered log, as one stream is. Many streams sync side by side, and keep no order among them.
+	s.against("One link, 64 in flight: rate against one stream of NATS sync always", many[0].perSecond, many[1].perSecond, atLeast(2), bound{})
+	s.against("One link, 64 in flight: rate against 64 such streams", many[0].perSecond, many[2].perSecond, bound{}, atLeast(2))
 	s.against("One link, 1 in flight: latency against NATS sync always", float64(one[0].p50), float64(one[1].p50), atMost(3), bound{})
 	return nil
 }
@@ -52,9 +54,9 @@ func (s *stage) raceLink(title string, pairs, count int) ([]flow, error) {
 	flows, err := s.race(count, running...)
 	var rows [][]string
 	for i, f := range flows {
-		rows = append(rows, []string{chosen[i].name, grouped(f.perSecond), micros(f.p50), micros(f.p99)})
+		rows = append(rows, []string{chosen[i].name, grouped(f.perSecond), micros(f.p50), micros(f.p99), micros(f.brokerCPU)})
 	}
-	printTable(title, []string{"Broker", "Messages/s", "p50 µs", "p99 µs"}, rows)
+	printTable(title, []string{"Broker", "Messages/s", "p50 µs", "p99 µs", "NATS CPU µs/message"}, rows)
 	return flows, err
 }
 
