@@ -64,7 +64,7 @@ func lendStandIns(env []string, dir string) {
 func standIn(dir string) []setup.File {
 	lock := filepath.Join(dir, "package-lock.json")
 	file := func(path, text string) setup.File {
-		f := setup.OwnFile(path, "stand-in for opencode's plugin package", standInMark, func(string) []byte { return []byte(text) })
+		f := setup.OwnFile(path, "package stand-in", standInMark, func(string) []byte { return []byte(text) })
 		f.Add = func(string) setup.Edit {
 			return func(old []byte) ([]byte, error) {
 				if old != nil || !wantsStandIn(dir, lock) {

@@ -8,6 +8,12 @@ import { mayEdit, realPath } from "../../internal/jsclient/paths.js";
 
 const REFUSED = "Your person has not allowed this.";
 
+/**
+ * Some providers number the calls of each conversation from the start.
+ * @param {{sessionID: string, callID?: string}} call
+ */
+const keyOf = ({ sessionID, callID }) => `${sessionID} ${callID}`;
+
 /** Puts opencode's questions to the operator too, and asks about the calls that are above a launch's ceiling. */
 export class Approvals {
   #host;
@@ -28,28 +34,29 @@ export class Approvals {
    * @param {Api} api
    */
   async check(call, args, api) {
-    const { tool, sessionID, callID } = call;
-    this.#calls.set(callID, { ...call, args });
+    const { tool, sessionID } = call;
+    const key = keyOf(call);
+    this.#calls.set(key, { ...call, args });
     const decision = this.#host.ceiling?.decide(tool, args, api.directory) ?? "allow";
     if (decision === "allow") return;
     if (decision === "deny") throw new Error("This agent was launched to plan, so it may only read. Report what should be done instead.");
 
     const { resident, screen } = this.#host;
-    const closed = this.opened(callID, sessionID, resident);
+    const closed = this.opened(key, sessionID, resident);
     const text = describeCall(tool, args);
     /** @param {AbortSignal} signal */
     const operator = (signal) => resident?.ask({ tool, text, subagent: this.#subagent(sessionID) }, signal);
     /** @param {AbortSignal} signal */
     const terminal = (signal) => this.#host.showDialog({ text: `Permission required\n${text}` }, AbortSignal.any([signal, closed]));
     const answer = await (screen ? firstAnswer(operator, terminal) : operator(closed));
-    this.closed(callID);
+    this.closed(key);
     if (!answer?.allow) throw new Error(answer?.reason || REFUSED);
-    this.#calls.set(callID, { ...call, args, approved: true });
+    this.#calls.set(key, { ...call, args, approved: true });
   }
 
-  /** @param {string} callID */
-  callEnded(callID) {
-    this.#calls.delete(callID);
+  /** @param {Call} call */
+  callEnded(call) {
+    this.#calls.delete(keyOf(call));
   }
 
   /**
@@ -59,15 +66,15 @@ export class Approvals {
    */
   async asked({ id, sessionID, permission, patterns, metadata, tool }, api) {
     const resident = this.#host.residentAbove(sessionID);
-    // Without a terminal opencode answers at once, and so it does in auto.
-    if (!resident || resident.headless || resident.session.auto) return;
-    const call = this.#calls.get(tool?.callID ?? "");
+    if (!resident || resident.session.auto) return;
+    const call = this.#calls.get(keyOf({ sessionID, callID: tool?.callID }));
     const { scratch } = resident.session;
     const inScratch = permission === "external_directory" && scratch && patterns.every((pattern) => mayEdit(realPath(scratch), realPath(pattern)));
     if (call?.approved || inScratch) {
       await api.answerPermission(id, { reply: "once" });
       return;
     }
+    if (resident.headless) return; // opencode says no at once
     const closed = this.opened(id, sessionID, resident);
     const text = describeCall(call?.tool ?? permission, call?.args ?? { patterns, ...metadata });
     const answer = await resident.ask({ tool: call?.tool ?? permission, text, subagent: this.#subagent(sessionID) }, closed);
@@ -111,8 +118,8 @@ export class Approvals {
     for (const [id, question] of this.#open) {
       if (question.session === session) this.closed(id);
     }
-    for (const [id, { sessionID }] of this.#calls) {
-      if (sessionID === session) this.callEnded(id);
+    for (const call of this.#calls.values()) {
+      if (call.sessionID === session) this.callEnded(call);
     }
   }
 }

@@ -32,6 +32,8 @@ export class Host {
   #fresh = new Set();
   /** @type {Promise<unknown>} settles when the role has made the moves that were asked for */
   #moved = Promise.resolve();
+  /** @type {string[]} what to tell the person once the terminal plugin is there */
+  #warnings = [];
 
   /**
    * @param {Api} api for the folder in which opencode was started
@@ -102,6 +104,7 @@ export class Host {
     const { session } = screen;
     const changed = session !== this.screen?.session;
     this.screen = screen;
+    for (const text of this.#warnings.splice(0)) this.warn(text);
     this.#inOrder(async () => {
       if (changed && session !== undefined) await this.#moveTo(session ? await this.#findRoot(session) : undefined);
       this.resident?.session.see(screen);
@@ -155,6 +158,12 @@ export class Host {
     await this.look();
     if (this.resident?.session.atHome) await this.terminal?.call("open", id);
     await this.look();
+  }
+
+  /** @param {string} text */
+  warn(text) {
+    if (this.screen) void this.terminal?.call("notify", text, "warning");
+    else this.#warnings.push(text);
   }
 
   /** @type {ShowDialog} */

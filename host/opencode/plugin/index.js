@@ -65,12 +65,12 @@ function hooksFor(host, api) {
       host.residentOf(call.sessionID)?.session.transcript.settle();
       if (!isOurs(call.tool)) await host.approvals.check(call, args, api);
     },
-    "tool.execute.after": ({ sessionID, callID }, output) =>
+    "tool.execute.after": (call, output) =>
       safely(async () => {
-        host.approvals.callEnded(callID);
-        const result = host.tools.takeResult(callID);
+        host.approvals.callEnded(call);
+        const result = isOurs(call.tool) ? host.tools.takeResult(call.callID) : undefined;
         if (result !== undefined) output.output = result;
-        const resident = host.residentOf(sessionID);
+        const resident = host.residentOf(call.sessionID);
         await resident?.session.steer(() => resident.mailMidTurn());
       }),
     // This is the last moment at which a message keeps `opencode run` from exiting.
@@ -117,7 +117,7 @@ function server(input) {
       await hooks?.config(config);
       if (!retireStandIns(config, api.directory)) return;
       const text = "bedsit: start opencode again, so that it installs the package for your own plugins and tools";
-      if (theHost?.terminal) void theHost.terminal.call("notify", text, "warning");
+      if (theHost?.terminal) theHost.warn(text);
       else process.stderr.write(`${text}\n`);
     },
   };

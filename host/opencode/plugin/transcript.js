@@ -10,9 +10,10 @@ import { mailIdsIn } from "../../internal/jsclient/client.js";
  */
 export function toParts({ ids, content, lines }) {
   const forPerson = { type: "text", text: lines.join("\n") || "[bedsit] A reminder for the model.", ignored: true, metadata: { bedsit: ids } };
+  // A provider may join the parts with nothing between them, and mail must start a line.
   const forModel = content.map((part) =>
     part.type === "text"
-      ? { type: "text", text: part.text, synthetic: true }
+      ? { type: "text", text: `\n${part.text}`, synthetic: true }
       : { type: "file", mime: part.mimeType, url: `data:${part.mimeType};base64,${part.data}` },
   );
   return [forPerson, ...forModel];
