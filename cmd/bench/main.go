@@ -44,7 +44,7 @@ func sections() []section {
 	return []section{
 		{"overhead", overhead}, {"tools", hostTools}, {"wake", wake}, {"approval", approval}, {"launch", launchAgents},
 		{"repository", realRepositories}, {"worktree", readyWorktree}, {"prune", pruneWorktrees}, {"land", landBranches}, {"lane", testLane},
-		{"throughput", throughput}, {"latency", latency}, {"link", link}, {"slowdisk", slowDisk}, {"syncs", countSyncs},
+		{"throughput", throughput}, {"latency", latency}, {"link", link}, {"hub", manyMachines}, {"slowdisk", slowDisk}, {"syncs", countSyncs},
 		{"hook", hook}, {"idle", idle}, {"residents", manyResidents}, {"ledger", largeLedger}, {"interfaces", interfaces},
 	}
 }
