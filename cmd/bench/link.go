@@ -41,6 +41,21 @@ func (s *stage) raceLink(title string, pairs, count int) ([]flow, error) {
 	if pairs > 1 {
 		chosen = append(chosen, candidate{natsAlways + streamForEach, natsSetup{syncAlways: true}.start})
 	}
+	running, err := s.startAll(chosen, pairs)
+	if err != nil {
+		return nil, err
+	}
+	flows, err := s.race(count, running...)
+	var rows [][]string
+	for i, f := range flows {
+		rows = append(rows, []string{chosen[i].name, grouped(f.perSecond), micros(f.p50), micros(f.p99), micros(f.brokerCPU)})
+	}
+	printTable(title, []string{"Broker", "Messages/s", "p50 µs", "p99 µs", "NATS CPU µs/message"}, rows)
+	return flows, err
+}
+
+// startAll starts each candidate, and connects its pairs.
+func (s *stage) startAll(chosen []candidate, pairs int) ([]*traffic, error) {
 	running := make([]*traffic, len(chosen))
 	for i, c := range chosen {
 		b, err := c.start(s)
@@ -51,13 +66,7 @@ func (s *stage) raceLink(title string, pairs, count int) ([]flow, error) {
 			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}
 	}
-	flows, err := s.race(count, running...)
-	var rows [][]string
-	for i, f := range flows {
-		rows = append(rows, []string{chosen[i].name, grouped(f.perSecond), micros(f.p50), micros(f.p99), micros(f.brokerCPU)})
-	}
-	printTable(title, []string{"Broker", "Messages/s", "p50 µs", "p99 µs", "NATS CPU µs/message"}, rows)
-	return flows, err
+	return running, nil
 }
 
 func startLinked(s *stage) (_ broker, err error) {

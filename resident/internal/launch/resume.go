@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"regexp"
 	"slices"
 
 	"github.com/google/uuid"
@@ -19,7 +18,7 @@ import (
 )
 
 // plainSession matches the ids that are safe on a host's command line.
-var plainSession = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+var plainSession = pattern(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
 // resume brings launched agents back. Each is on its own: one that cannot come back holds up no other.
 func (s *Feature) resume(ctx context.Context, c *core.Call, args frame.ResumeArgs) (result frame.Result[frame.Launches], err error) {
@@ -189,7 +188,7 @@ func (b *batch) acceptAgain(tx *ledger.Tx, a *pendingAgent, last Record) (Record
 		Modes: a.limits.ceiling().Within(r.Modes), Model: r.Model, Session: uuid.NewString(),
 		Root: cmp.Or(a.site.Checkout.Root, r.Dir), Headless: a.Headless, Superuser: os.Geteuid() == 0,
 	}
-	if plainSession.MatchString(r.Session) && !awaitsFirstTurn(tx, r.Session) {
+	if plainSession().MatchString(r.Session) && !awaitsFirstTurn(tx, r.Session) {
 		spec.Resume = r.Session
 	}
 	a.command = a.host.Command(spec)

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -32,15 +33,21 @@ type source struct {
 }
 
 var (
-	scpForm  = regexp.MustCompile(`^(?:[^/]*@)?([^/:]+):(.*)$`)
-	commitID = regexp.MustCompile(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	scpForm     = pattern(`^(?:[^/]*@)?([^/:]+):(.*)$`)
+	commitID    = pattern(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	credentials = pattern(`://[^/\s]*@`)
 )
+
+// pattern is compiled at its first use, since every hook pays for what runs when the program starts.
+func pattern(text string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
+}
 
 // remoteKey makes the addresses of one repository alike, over ssh or https, and drops any credentials.
 func remoteKey(address string) string {
 	host, path := "", address
 	parsed, err := url.Parse(address)
-	scp := scpForm.FindStringSubmatch(address)
+	scp := scpForm().FindStringSubmatch(address)
 	switch {
 	case strings.Contains(address, "://") && err == nil:
 		host, path = parsed.Hostname(), parsed.Path
@@ -154,7 +161,7 @@ func (from source) findClone(ctx context.Context, env program.Env, projects []st
 
 // baseFor gets a source's commit into a clone, and returns the base for a new worktree: that, or "" to go on with a branch that exists.
 func (s *Feature) baseFor(ctx context.Context, c clone, from source, branch string) (string, error) {
-	if !commitID.MatchString(from.Commit) {
+	if !commitID().MatchString(from.Commit) {
 		return "", frame.Invalidf("base", "%.80q is no commit id", from.Commit)
 	}
 	select {
@@ -201,10 +208,8 @@ func (c clone) fetch(ctx context.Context, commit string) error {
 	case has():
 		return nil
 	case failure != nil:
-		return frame.Errorf(frame.CommitNotFound, "%s lacks commit %.12s, and could not fetch: %s", c.project, commit, safetext.Excerpt(credentials.ReplaceAllString(failure.Error(), "://"), 1000)).
+		return frame.Errorf(frame.CommitNotFound, "%s lacks commit %.12s, and could not fetch: %s", c.project, commit, safetext.Excerpt(credentials().ReplaceAllString(failure.Error(), "://"), 1000)).
 			WithFix("a person can make `git fetch` work there")
 	}
 	return frame.Errorf(frame.CommitNotFound, "commit %.12s is not in %s, nor on its remote", commit, c.project).WithFix("push it first, or give a base that is pushed")
 }
-
-var credentials = regexp.MustCompile(`://[^/\s]*@`)
