@@ -57,7 +57,7 @@ func settingsFile(path string) setup.File {
 	server := setup.Path{"mcpServers", hook.ServerName}
 	return setup.File{
 		Path:  path,
-		Holds: "hooks and MCP server",
+		Holds: "hooks, MCP server",
 		Add: func(binary string) setup.Edit {
 			return setup.Comments.Edit(func(doc *setup.JSON) error {
 				if err := doc.SetHooks(binary, hooks(binary)); err != nil {
