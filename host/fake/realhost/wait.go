@@ -20,13 +20,14 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
+// poll looks less often the longer it has waited, since most looks start a process.
 func poll(done func() bool) bool {
-	deadline := time.Now().Add(*patience)
-	for pause := 5 * time.Millisecond; !done(); pause = min(2*pause, 100*time.Millisecond) {
-		if time.Now().After(deadline) {
+	for began := time.Now(); !done(); {
+		waited := time.Since(began)
+		if waited > *patience {
 			return false
 		}
-		time.Sleep(pause)
+		time.Sleep(min(10*time.Millisecond+waited/3, 300*time.Millisecond))
 	}
 	return true
 }
