@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
@@ -31,7 +32,7 @@ func awaitCall(transcript, id string) bool {
 	defer cancel()
 	quoted, _ := json.Marshal(id) // a string
 	for !bytes.Contains(hook.Tail(transcript, 1<<20), append([]byte(`"functionCall":{"id":`), quoted...)) {
-		if !pause.For(ctx, glance) {
+		if !files.Exists(transcript) || !pause.For(ctx, glance) { // the person may have turned recording off
 			return false
 		}
 	}
