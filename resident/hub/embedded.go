@@ -9,6 +9,7 @@ import (
 	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -16,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
 )
 
@@ -23,6 +25,9 @@ import (
 type embedded struct {
 	server *server.Server
 	own    *nats.Conn
+	store  string
+	// writeFailed is set once the server has given up on a mailbox, which only its log says.
+	writeFailed atomic.Bool
 }
 
 // embed starts the server. If the port to listen on is 0, it writes the one that was chosen into options.
@@ -50,9 +55,9 @@ func (h *hub) embed(options *hubwire.Options, store string) (carrier, error) {
 	if err != nil {
 		return nil, err
 	}
-	log := serverLog{h.log, make(chan error, 1)}
+	e := &embedded{server: s, store: store}
+	log := serverLog{h.log, make(chan error, 1), &e.writeFailed}
 	s.SetLogger(log, false, false)
-	e := &embedded{server: s}
 	s.Start()
 	for err == nil && !s.ReadyForConnections(50*time.Millisecond) {
 		select {
@@ -95,7 +100,9 @@ func (e *embedded) disconnect(key string) {
 	}
 }
 
-func (e *embedded) broken() bool { return !e.server.JetStreamEnabled() }
+func (e *embedded) broken() bool {
+	return e.writeFailed.Load() || !e.server.JetStreamEnabled() || !files.Exists(e.store)
+}
 
 func (e *embedded) close() {
 	e.own.Close()
@@ -137,14 +144,21 @@ func (g gate) Check(c server.ClientAuthentication) bool {
 
 // serverLog passes the server's warnings on to the hub's log, and keeps the reason why it could not start.
 type serverLog struct {
-	log   zerolog.Logger
-	fatal chan error
+	log         zerolog.Logger
+	fatal       chan error
+	writeFailed *atomic.Bool
 }
 
-func (serverLog) Noticef(string, ...any)              {}
-func (serverLog) Debugf(string, ...any)               {}
-func (serverLog) Tracef(string, ...any)               {}
-func (l serverLog) Errorf(format string, args ...any) { l.log.Error().Msgf(format, args...) }
+func (serverLog) Noticef(string, ...any) {}
+func (serverLog) Debugf(string, ...any)  {}
+func (serverLog) Tracef(string, ...any)  {}
+
+func (l serverLog) Errorf(format string, args ...any) {
+	l.log.Error().Msgf(format, args...)
+	if strings.Contains(strings.ToLower(format), "critical write error") {
+		l.writeFailed.Store(true)
+	}
+}
 
 func (l serverLog) Warnf(format string, args ...any) {
 	if !strings.Contains(format, "TLS Handshake First") { // that one comes at every start, and is about other clients than bedsit

@@ -15,6 +15,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
@@ -53,13 +54,15 @@ type hub struct {
 	carrier  carrier
 	js       jetstream.JetStream
 	maxBytes int64
+	// failed is when the store last failed, in this process.
+	failed time.Time
 	// changing is held to add or delete a mailbox, and shared to use one.
 	changing sync.RWMutex
 	// news holds a value while members have yet to be told to read the roster.
 	news chan struct{}
 }
 
-var errBroken = errors.New("the store cannot be written, as when its disk is full")
+var errBroken = errors.New("the hub cannot write to its store, as when its disk is full")
 
 // Serve runs a hub until ctx ends.
 func Serve(ctx context.Context, config Config) error {
@@ -72,20 +75,24 @@ func Serve(ctx context.Context, config Config) error {
 		return err
 	}
 	defer func() { _ = release() }() // the kernel frees the lock anyway
-	err = serveOnce(ctx, config, folder)
+	var failed time.Time
+	err = serveOnce(ctx, config, folder, failed)
 	// NATS gives up on a store after a failed write, and only a new start takes it up again.
 	for again := errors.Is(err, errBroken); again && err != nil; {
-		config.Log.Error().Err(err).Msg("starting again")
-		config.Options, config.Ready = hubwire.Options{}, nil
-		if !pause.For(ctx, checkEvery) {
+		config.Log.Error().Err(err).Msg("the server has stopped")
+		config.Options, config.Ready, failed = hubwire.Options{}, nil, time.Now()
+		if !files.Exists(folder.Path(hubwire.SetupFile)) { // no command could find this process any more
+			return fmt.Errorf("%s was deleted", folder)
+		}
+		if !pause.For(ctx, time.Second) {
 			return nil
 		}
-		err = serveOnce(ctx, config, folder)
+		err = serveOnce(ctx, config, folder, failed)
 	}
 	return err
 }
 
-func serveOnce(ctx context.Context, config Config, folder hubwire.Folder) error {
+func serveOnce(ctx context.Context, config Config, folder hubwire.Folder, failed time.Time) error {
 	setup, err := chooseSetup(folder, config.Options)
 	if err != nil {
 		return err
@@ -94,7 +101,7 @@ func serveOnce(ctx context.Context, config Config, folder hubwire.Folder) error 
 	if err != nil {
 		return err
 	}
-	h := &hub{log: config.Log, signer: setup.Secret.Signer(), maxBytes: file.Hub.MailboxBytes(), news: make(chan struct{}, 1)}
+	h := &hub{log: config.Log, signer: setup.Secret.Signer(), maxBytes: file.Hub.MailboxBytes(), failed: failed, news: make(chan struct{}, 1)}
 	h.members, err = loadMembers(folder.Path("members.json"))
 	if err != nil {
 		return err
@@ -115,8 +122,11 @@ func serveOnce(ctx context.Context, config Config, folder hubwire.Folder) error 
 	if err := h.checkMailboxes(ctx); err != nil {
 		return err
 	}
-	if err := folder.WriteSetup(setup); err != nil {
-		return err
+	stored, _, _ := folder.ReadSetup() // one that cannot be read is written
+	if stored != setup {               // so that a hub on a full disk can still start, and deliver
+		if err := folder.WriteSetup(setup); err != nil {
+			return err
+		}
 	}
 	stop, err := h.answerRequests(ctx)
 	if err != nil {

@@ -71,7 +71,11 @@ func (h *hub) open(ctx context.Context, machine string) (opened hubwire.Opened, 
 	_, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
 		Durable: hubwire.Consumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 24 * time.Hour, MaxAckPending: 2 * hubwire.Window,
 	})
-	return hubwire.Opened{Store: stream.CachedInfo().Created.UTC().Format(time.RFC3339Nano)}, err
+	opened.Store = stream.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
+	if time.Since(h.failed) < time.Minute {
+		opened.Trouble = errBroken.Error()
+	}
+	return opened, err
 }
 
 func (h *hub) deleteMailbox(ctx context.Context, machine string) error {

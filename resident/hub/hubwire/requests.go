@@ -81,6 +81,8 @@ type Member struct {
 type Opened struct {
 	// Store changes whenever the mailbox had to be made anew.
 	Store string `json:"store"`
+	// Trouble is set if the hub has just started again because its store failed. The server answers no publish that it could not write.
+	Trouble string `json:"trouble,omitempty"`
 }
 
 // RosterQuery asks for the entries that changed after a version.

@@ -1,6 +1,7 @@
 package machines
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -63,10 +64,21 @@ func (f *Feature) infoOf(tx *ledger.Tx, peer Peer, self string) frame.MachineInf
 	}
 	backlog := f.Backlog(tx, peer.Name)
 	info.Waiting, info.Problem = backlog.Count, backlog.Why
+	if backlog.Here > 0 {
+		info.Problem = cmp.Or(f.hubTrouble(), info.Problem)
+	}
 	if backlog.Count > 0 {
 		info.WaitingSince = frame.Timestamp(backlog.Oldest)
 	}
 	return info
+}
+
+func (f *Feature) hubTrouble() string {
+	s, err := f.connection()
+	if err != nil {
+		return ""
+	}
+	return *cmp.Or(s.trouble.Load(), new(""))
 }
 
 func allowanceFor(allowances []frame.MachineAllowance, machine string) *frame.MachineAllowance {

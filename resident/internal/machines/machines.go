@@ -198,7 +198,10 @@ func (f *Feature) Publish(ctx context.Context, to string, packet []byte) error {
 		return errors.New(frame.AsError(err).Cause())
 	}
 	err = s.conn.Publish(ctx, to, packet)
-	if errors.Is(err, hubwire.ErrNoMailbox) {
+	switch {
+	case err == nil:
+		s.trouble.Store(nil)
+	case errors.Is(err, hubwire.ErrNoMailbox):
 		signal(s.rosterDue)
 	}
 	return err

@@ -40,6 +40,8 @@ type session struct {
 	*Feature
 	self Self
 	conn *hubwire.Conn
+	// trouble is what the hub said of its store, until a packet has been stored.
+	trouble atomic.Pointer[string]
 
 	rosterLock *semaphore.Weighted
 	roster     roster
@@ -166,6 +168,9 @@ func (f *Feature) connect(ctx context.Context, id *identity, connected func()) (
 	mailbox, err := conn.Open(ctx)
 	if err != nil {
 		return 0, err
+	}
+	if mailbox.Trouble != "" {
+		s.trouble.Store(&mailbox.Trouble)
 	}
 	cards := &cardSender{session: s}
 	f.forgetWhoIsOnline()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame/files"
@@ -81,7 +82,7 @@ func examineHost(h install.Host, running string) (findings []Finding) {
 	for _, file := range h.Files {
 		parts = append(parts, file.Holds)
 	}
-	findings = []Finding{{h.Name, OK, strings.Join(parts, " and ") + " in place, running " + state.Binary, ""}}
+	findings = []Finding{{h.Name, OK, strings.Join(slices.Compact(parts), " and ") + " in place, running " + state.Binary, ""}}
 	if h.Here != nil {
 		for _, problem := range h.Here() {
 			findings = append(findings, Finding{h.Name, Warn, problem.What, problem.Fix})
