@@ -169,7 +169,7 @@ type Join struct {
 	Token string `json:"token"`
 	// Allow lists the machines that may give tasks and launch here.
 	Allow []string `json:"allow,omitempty"`
-	// Hub replaces the address in the token.
+	// Hub replaces the address in the token. With no token, it replaces the one that this machine dials.
 	Hub string `json:"hub,omitempty"`
 	// Creds is the path of the credentials for an existing NATS cluster.
 	Creds string `json:"creds,omitempty"`

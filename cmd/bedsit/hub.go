@@ -186,7 +186,8 @@ func stopHub(ctx context.Context, folder hubwire.Folder) error {
 		return err
 	}
 	// In another pid namespace, the number would be another process's.
-	if argv := peer.Args(pid); len(argv) == 0 || filepath.Base(argv[0]) != "bedsit-hub" {
+	argv := peer.Args(pid)
+	if len(argv) == 0 || filepath.Base(argv[0]) != "bedsit-hub" {
 		return errors.New("the hub's process cannot be seen from here, as from another container; stop it where it runs")
 	}
 	process, err := peer.Find(pid)

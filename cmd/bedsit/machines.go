@@ -79,12 +79,16 @@ func inviteAdvice(invite frame.Invite, invitation frame.Invitation, lifetime tim
 func joinCommand(a *app) *cobra.Command {
 	var join frame.Join
 	cmd := &cobra.Command{
-		Use: "join TOKEN", Short: "Join this machine to a hub, with a token from invite", Args: cobra.ExactArgs(1),
+		Use: "join [TOKEN]", Short: "Join this machine to a hub, with a token from invite", Args: cobra.MaximumNArgs(1),
 		Long: "Make this machine's keys, and join it to the hub that made the token. With - in place of the token, " +
-			"it is read from standard input, which keeps it from other users and your shell's history. It is safe to repeat.",
+			"it is read from standard input, which keeps it from other users and your shell's history. It is safe to repeat. " +
+			"On a machine that has joined, --hub or --creds with no token changes only how it reaches the hub.",
 		Example: "  ssh box bedsit invite laptop --allow | bedsit join -",
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
-			join.Token = args[0]
+			if len(args) == 0 && join.Hub+join.Creds == "" {
+				return usagef("give the token that `bedsit invite` printed on the hub's machine, or - to read it from standard input")
+			}
+			join.Token = strings.Join(args, "")
 			if join.Token == "-" {
 				join.Token, err = readToken(cmd.Context())
 			}

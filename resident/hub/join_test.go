@@ -64,6 +64,10 @@ func TestTokens(t *testing.T) {
 	if keysOf(t, laptop) != first || !laptop.Machines().Connected {
 		t.Error("a repeated join did not keep its keys, or is not connected")
 	}
+	laptop.OK("join", "--hub", strings.Replace(h.Address, "127.0.0.1", "localhost", 1))
+	if keysOf(t, laptop) != first || !strings.HasPrefix(laptop.Machines().Hub, "localhost:") || !laptop.Machines().Connected {
+		t.Errorf("another address for the hub gave %+v", laptop.Machines())
+	}
 	contains(t, refused(t, laptop, frame.Conflict, "join", h.Invite("second")), "bedsit leave")
 	contains(t, refused(t, laptop, frame.Forbidden, "invite", "third"), "not the hub's machine")
 	refused(t, laptop, frame.Forbidden, "machines", "rm", "box")

@@ -14,7 +14,7 @@ func (o Options) Check() error {
 	case o.NATS != "" && o.Listen+o.Advertise != "":
 		return errors.New("--nats names an existing cluster, so it does not go with --listen or --advertise")
 	case strings.Contains(o.NATS, "@"):
-		return errors.New("--nats must not hold a password, since it goes into every token; use --creds FILE")
+		return errors.New("a cluster's URL must not hold a password, since it goes into tokens and logs; use --creds FILE")
 	case o.NATS != "":
 		return nil
 	case o.Creds != "":

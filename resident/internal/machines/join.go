@@ -18,33 +18,56 @@ import (
 const firstDialTime = 15 * time.Second
 
 func (f *Feature) join(ctx context.Context, _ *core.Call, args frame.Join) (joined frame.Joined, err error) {
-	token, err := hubwire.ParseToken(args.Token)
-	if err != nil {
-		return joined, err
-	}
 	for _, pattern := range args.Allow {
 		if err := frame.CheckMachinePattern(pattern); err != nil {
 			return joined, err
 		}
 	}
-	switch {
-	case args.Creds != "" && !token.Hub.Cluster:
-		return joined, frame.Invalidf("creds", "this token's hub has a server of its own, and needs no credentials")
-	case args.Hub != "" && !token.Hub.Cluster:
-		if err := hubwire.CheckDialable(args.Hub); err != nil {
-			return joined, frame.Invalidf("hub", "%v", err)
-		}
-	}
-	token.Hub.URL, token.Hub.Creds = cmp.Or(args.Hub, token.Hub.URL), args.Creds
 	if err := f.changing.Acquire(ctx, 1); err != nil {
 		return joined, err
 	}
 	defer f.changing.Release(1)
-	id, err := f.enrol(ctx, token)
+	id, err := f.identityFor(ctx, args)
 	if err != nil {
 		return joined, err
 	}
 	return f.become(ctx, id, args.Allow)
+}
+
+// identityFor returns what a join makes of this machine. With no token, that is the same machine with another way to its hub.
+func (f *Feature) identityFor(ctx context.Context, args frame.Join) (id *identity, err error) {
+	present := f.currentKeys().Joined
+	if present != nil && args.Token == "" && args.Hub+args.Creds != "" {
+		id = new(*present)
+		id.Hub, err = addressFor(present.Hub, args)
+		return id, err
+	}
+	token, err := hubwire.ParseToken(args.Token)
+	if err == nil {
+		token.Hub, err = addressFor(token.Hub, args)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return f.enrol(ctx, token)
+}
+
+// addressFor applies a join's --hub and --creds to an address.
+func addressFor(hub hubwire.Address, args frame.Join) (hubwire.Address, error) {
+	if args.Creds != "" && !hub.Cluster {
+		return hub, frame.Invalidf("creds", "this hub has a server of its own, and needs no credentials")
+	}
+	if args.Hub != "" {
+		check := hubwire.CheckDialable(args.Hub)
+		if hub.Cluster {
+			check = hubwire.Options{NATS: args.Hub}.Check()
+		}
+		if check != nil {
+			return hub, frame.Invalidf("hub", "%v", check)
+		}
+	}
+	hub.URL, hub.Creds = cmp.Or(args.Hub, hub.URL), cmp.Or(args.Creds, hub.Creds)
+	return hub, nil
 }
 
 // standing returns this machine's identity if it has one, whether it is connected, and whether its keys are still its own to use.

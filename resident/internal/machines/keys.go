@@ -128,7 +128,7 @@ func (f *Feature) DeclareForked(tx *ledger.Tx, why string) {
 	f.forked = why
 	tx.Exec("UPDATE machine_self SET forked = ?", why)
 	f.MarkChanged()
-	f.Sidecar.Publish(tx, frame.Event{Kind: frame.EventMachine, ID: f.self.Name, Outcome: "forked", Text: f.whyOffline().Message, NeedsYou: true})
+	f.Sidecar.Publish(tx, frame.Event{Kind: frame.EventMachine, ID: f.self.Name, Outcome: string(frame.MachineForked), Text: f.whyOffline().Message, NeedsYou: true})
 	dialer := f.dialer
 	if dialer != nil {
 		tx.AfterCommit(dialer.stop)
