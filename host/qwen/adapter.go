@@ -104,7 +104,7 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 		d.Reason = frame.Fork
 	case e.Name == "StopFailure":
 		d.Kind, d.Turn, d.Failure = hook.Halted, "", cmp.Or(e.ErrorDetails, e.Error, "its turn failed")
-	case e.Name == "Notification" && e.PromptID != "": // it follows Escape, which runs no other hook
+	case e.Name == "Notification": // it also follows Escape
 		d.Kind = hook.Halted
 	}
 	return d, nil
@@ -126,12 +126,15 @@ func (e event) classifyPrompt(d *hook.Declaration) {
 // keeps its memory, run this hook in the main session's name and in a mode of their own.
 func (e event) classifyBatch(d *hook.Declaration) {
 	d.Permissions = frame.Permissions{}
-	goesOn := slices.ContainsFunc(e.Calls, func(c callOutcome) bool { return c.Status != "cancelled" })
-	if !goesOn { // no model would read the mail
+	isOwn := func() bool { return len(e.Calls) > 0 && awaitCall(e.Transcript, e.Calls[0].ID) }
+	switch {
+	case slices.ContainsFunc(e.Calls, func(c callOutcome) bool { return c.Status != "cancelled" }):
+		d.IsOwn = isOwn
+	case isOwn(): // the person has refused or stopped every call, which ends the turn
+		d.Kind = hook.Halted
+	default:
 		d.Kind = hook.NoEvent
-		return
 	}
-	d.IsOwn = func() bool { return awaitCall(e.Transcript, e.Calls[0].ID) }
 }
 
 // oneShot reports whether the process is known to run one prompt and exit.

@@ -185,6 +185,7 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 
 // hasNoMail is true if the sidecar is known to have nothing for the session, and nothing to hear.
 func (s *SeatState) hasNoMail() bool { return s.NoMailFile != "" && files.Exists(s.NoMailFile) }
+
 // SleeperAdvice ends the briefing of a [Sleeper].
 const SleeperAdvice = "In this host, mail cannot wake you once your turn has ended. While you expect a reply or a result, call the wait tool and do not end your turn."
 
