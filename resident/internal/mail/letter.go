@@ -128,7 +128,7 @@ func (s *Store) acceptResult(tx *ledger.Tx, l Letter) error {
 	for i, file := range r.Files {
 		r.Files[i] = machine + ":" + file
 	}
-	r.Facts = factsMark.ReplaceAllLiteralString(safetext.Cut(l.Facts, maxNotice), "[the machine "+machine+" says]")
+	r.Facts = factsMark().ReplaceAllLiteralString(safetext.Cut(l.Facts, maxNotice), "[the machine "+machine+" says]")
 	byHolder := role != frame.Operator && role != frame.Sidecar
 	switch {
 	case t != nil && t.outcome == "":

@@ -19,11 +19,11 @@ func (s *Store) sentTo(tx *ledger.Tx, machine, id string) (*box, int64) {
 	if seq == 0 {
 		seq = tx.Int(`SELECT envelope FROM tasks WHERE id = ?`, id)
 	}
-	m, found := header(tx, seq)
-	if !found || frame.MachineOf(m.to) != machine {
+	to := tx.Text(`SELECT recipient FROM messages WHERE seq = ?`, seq)
+	if frame.MachineOf(to) != machine {
 		return nil, 0
 	}
-	return s.box(m.to), m.seq
+	return s.box(to), seq
 }
 
 // Confirmed takes a machine's word that a letter was delivered or withdrawn there.

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/google/uuid"
@@ -277,7 +278,7 @@ func checkReport(r frame.ReportData) error {
 	return nil
 }
 
-var factsMark = regexp.MustCompile(`(?i)\[\s*bedsit\s+saw\s*\]`)
+var factsMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\[\s*bedsit\s+saw\s*\]`) })
 
 func resultText(r frame.ReportData) string {
 	parts := slices.Compact([]string{r.Head, r.Details})
@@ -285,7 +286,7 @@ func resultText(r frame.ReportData) string {
 		parts = append(parts, "Files:\n"+strings.Join(r.Files, "\n"))
 	}
 	for i := range parts { // only the sidecar's own paragraph may carry the mark
-		parts[i] = factsMark.ReplaceAllLiteralString(parts[i], "[the agent says]")
+		parts[i] = factsMark().ReplaceAllLiteralString(parts[i], "[the agent says]")
 	}
 	parts = append(parts, r.Facts)
 	return strings.ToValidUTF8(strings.Join(slices.DeleteFunc(parts, func(p string) bool { return p == "" }), "\n\n"), "\ufffd")

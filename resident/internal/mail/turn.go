@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
@@ -216,7 +217,7 @@ func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bo
 		if strings.HasPrefix(line, quoteMark) {
 			continue
 		}
-		for _, id := range uuidPattern.FindAllString(line, -1) {
+		for _, id := range uuidPattern().FindAllString(line, -1) {
 			seq := s.seqOf(tx, id)
 			if seq != 0 {
 				s.confirm(tx, b, seq)
@@ -227,7 +228,7 @@ func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bo
 	return found
 }
 
-var uuidPattern = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
+var uuidPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`) })
 
 // stallTurns is how many turns may leave a task open before its sender is told.
 const stallTurns = 2

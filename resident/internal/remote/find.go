@@ -92,13 +92,14 @@ func (s *Feature) Prepare(c *core.Client, addresses []string, kind frame.MailKin
 	defer stop()
 	quick, stopQuick := context.WithTimeout(c.Ctx, quickRefresh)
 	defer stopQuick()
-	s.refresh(quick, addresses)
+	all := machinesOf(addresses)
+	s.refresh(quick, slices.DeleteFunc(slices.Clone(all), func(name string) bool { return !s.refreshed.add(name) }))
 	for {
 		err := check()
 		if err == nil {
 			s.checked.add(key)
 		}
-		if !newCardMayHelp(err) || !pause.For(patience, refreshPause) || !s.refresh(patience, addresses) {
+		if !newCardMayHelp(err) || !pause.For(patience, refreshPause) || !s.refresh(patience, all) {
 			return
 		}
 	}
@@ -110,14 +111,17 @@ func newCardMayHelp(refusal error) bool {
 	}, frame.CodeOf(refusal))
 }
 
-// refresh fetches the cards of the addresses' machines, and reports whether they are all online.
-func (s *Feature) refresh(ctx context.Context, addresses []string) bool {
+func machinesOf(addresses []string) []string {
 	names := make([]string, len(addresses))
 	for i, address := range addresses {
 		names[i] = frame.MachineOf(address)
 	}
 	slices.Sort(names)
-	names = slices.Compact(names)
+	return slices.Compact(names)
+}
+
+// refresh fetches the cards of these machines, and reports whether they are all online.
+func (s *Feature) refresh(ctx context.Context, names []string) bool {
 	online := make([]bool, len(names))
 	var fetches sync.WaitGroup
 	for i, name := range names {
@@ -136,21 +140,29 @@ type checkKey struct {
 	kind      frame.MailKind
 }
 
-// recentChecks remembers what has just passed on a new card, so that a stream of sends does not wait for the hub.
-type recentChecks struct {
+// recent is a set that forgets each key after [cardAge]. Any goroutine may use it.
+type recent[Key comparable] struct {
 	mu sync.Mutex
-	at map[checkKey]time.Time
+	at map[Key]time.Time
 }
 
-func (r *recentChecks) has(key checkKey) bool {
+func (r *recent[Key]) has(key Key) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return time.Since(r.at[key]) < cardAge
 }
 
-func (r *recentChecks) add(key checkKey) {
+// add reports whether the key is new.
+func (r *recent[Key]) add(key Key) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	maps.DeleteFunc(r.at, func(_ checkKey, at time.Time) bool { return time.Since(at) >= cardAge })
+	if time.Since(r.at[key]) < cardAge {
+		return false
+	}
+	maps.DeleteFunc(r.at, func(_ Key, at time.Time) bool { return time.Since(at) >= cardAge })
+	if r.at == nil {
+		r.at = map[Key]time.Time{}
+	}
 	r.at[key] = time.Now()
+	return true
 }

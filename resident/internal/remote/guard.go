@@ -47,13 +47,23 @@ func (s *Feature) CheckIncoming(from string, claimed frame.Modes, to *claim.Role
 	if kind == frame.Note && s.mail.HasWritten(to.Name, from) {
 		return nil
 	}
-	if !s.members.Shares(to.Project) {
+	if !s.shares(to.Project) {
 		return mail.UnknownRole(to.Name)
 	}
 	if claimed.Check() != nil {
 		claimed = frame.Narrowest()
 	}
 	return passage{from, s.global(to.Name), claimed, reached, s.allowances, s.mail.RemoteWriters()}.check()
+}
+
+// shares looks at the settings only once in a batch.
+func (s *Feature) shares(project string) bool {
+	shared, known := s.shared[project]
+	if !known {
+		shared = s.members.Shares(project)
+		s.shared[project] = shared
+	}
+	return shared
 }
 
 // CheckOutgoing implements [mail.Carrier]. What no card tells is left to the recipient's machine.

@@ -32,7 +32,7 @@ func (s *Feature) addLetters() {
 		Refused: s.mail.Refused,
 		Stored:  s.stored,
 	})
-	s.receipts = link.Declare(s.links, "receipts", link.Handlers[receipts]{Receive: s.receiveReceipts})
+	s.receipts = link.Declare(s.links, "receipts", link.Handlers[receipts]{Receive: s.receiveReceipts, Lazy: true})
 	s.recalls = link.Declare(s.links, "recall", link.Handlers[recall]{Receive: func(tx *ledger.Tx, from string, r recall) error {
 		s.mail.Recalled(tx, from, r.ID)
 		return nil

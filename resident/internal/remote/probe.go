@@ -88,7 +88,7 @@ func (s *Feature) receiveProbe(tx *ledger.Tx, from string, p probe) error {
 		return frame.Invalidf("steps", "a probe needs up to %d waits, the last of them on its sender's machine", maxSteps)
 	}
 	role := s.Claims.Role(p.To)
-	if role != nil && (s.members.Shares(role.Project) || s.mail.HasWritten(p.To, p.Steps[len(p.Steps)-1].Role)) {
+	if role != nil && (s.shares(role.Project) || s.mail.HasWritten(p.To, p.Steps[len(p.Steps)-1].Role)) {
 		s.follow(tx, s.mail.ChainsAfter(rename(p.Steps, s.Local), p.To))
 	}
 	return nil

@@ -6,8 +6,6 @@
 package remote
 
 import (
-	"time"
-
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
@@ -43,7 +41,11 @@ type Feature struct {
 	asking map[string]bool
 	// awaited are the interrupts whose callers wait for an answer, by id.
 	awaited map[string]awaitedInterrupt
-	checked recentChecks
+	// checked and refreshed keep a stream of sends from waiting for the writer and the hub.
+	checked   recent[checkKey]
+	refreshed recent[string]
+	// shared says of each project that this batch has asked about whether other machines may reach it.
+	shared map[string]bool
 
 	// unsent are this batch's receipts, by machine. Once they are flushed, any more go one by one.
 	unsent  map[string]*receipts
@@ -54,8 +56,11 @@ type Feature struct {
 
 // Register adds mail between machines to a sidecar.
 func Register(sidecar *core.Sidecar, store *mail.Store, members *machines.Feature, links *link.Links) *Feature {
-	s := &Feature{Sidecar: sidecar, mail: store, members: members, links: links, asking: map[string]bool{}, awaited: map[string]awaitedInterrupt{}}
-	s.checked.at = map[checkKey]time.Time{}
+	s := &Feature{
+		Sidecar: sidecar, mail: store, members: members, links: links,
+		asking: map[string]bool{}, awaited: map[string]awaitedInterrupt{}, shared: map[string]bool{},
+	}
+	s.AfterBatch.Subscribe(func(error) { clear(s.shared) })
 	store.Carrier = s
 	s.addAllowances()
 	s.addLetters()
