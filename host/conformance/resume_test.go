@@ -108,7 +108,7 @@ func TestAfterACrashResumeBringsAnAgentBackUnderItsCeiling(t *testing.T) {
 
 				close(goOn)
 				s.await("the task's end", func() bool {
-					s.rig.Run("deny", "worker") // whatever it asks for
+					s.rig.Run("deny", "worker")                                                 // whatever it asks for
 					askedInTerminal := !r.can(adapter.ApproveOutside) && len(s.approvals()) > 0 // about the last attempt
 					return s.roleInfo("worker").Task == nil || askedInTerminal
 				})

@@ -59,12 +59,12 @@ func settingsFile(path string) setup.File {
 		Path:  path,
 		Holds: "hooks, MCP server",
 		Add: func(binary string) setup.Edit {
-			return setup.Comments.Edit(func(doc *setup.JSON) error {
+			return setup.RefuseBOM(setup.Comments.Edit(func(doc *setup.JSON) error {
 				if err := doc.SetHooks(binary, hooks(binary)); err != nil {
 					return err
 				}
 				return doc.Merge(server, serverEntry{binary, []string{"mcp"}, dialect.ApprovalTimeout * 1000})
-			})
+			}))
 		},
 		Remove: func(binary string) setup.Edit {
 			return setup.Comments.Edit(func(doc *setup.JSON) error {

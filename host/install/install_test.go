@@ -14,6 +14,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/host/gemini"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 	"github.com/bedsit-dev/bedsit/host/pi"
 )
@@ -212,6 +213,21 @@ func TestInstallOnlyAddsAndUninstallRestoresEveryByte(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestCommentsOutliveAnInstallAndLaterEdits(t *testing.T) {
+	const name, text = ".gemini/settings.json", "{\n  // mine\n  \"hooks\": {\n    /* none yet */\n  },\n  \"theme\": \"dark\" // at night\n}\n"
+	h := newHome(t, map[string]string{name: text})
+	host := gemini.Setup([]string{"HOME=" + h.dir})
+	h.hosts = map[string]Host{host.Name: host}
+	h.apply(Plan)
+	if state := host.Inspect(h.binary); state.Binary != h.binary || state.Stale != nil || state.Problems != nil {
+		t.Errorf("%+v", state)
+	}
+	edit := strings.NewReplacer("dark", "light").Replace
+	h.write(name, edit(h.files()[name]))
+	h.apply(PlanRemoval)
+	h.wantFiles(map[string]string{name: edit(text), name + ".bedsit-backup": text})
 }
 
 func TestUninstallKeepsLaterEdits(t *testing.T) {
