@@ -56,7 +56,7 @@ func TestALaunchOnAnotherMachine(t *testing.T) {
 	m.refused(frame.UnknownMachine, "box", launch("--machine", "bix")...)
 	m.refused(frame.Invalid, "push its branch", launch("--land")...)
 	m.refused(frame.Invalid, "always gets a new worktree", launch("--root")...)
-	m.refused(frame.RuntimeEscalationDenied, "on box", launch("--mode", "full-access")...)
+	m.refused(frame.RuntimeEscalationDenied, "on box: laptop may launch in auto-accept-edits at most", launch("--mode", "full-access")...)
 	m.refused(frame.InvalidRequest, "run it on box", "open", "worker@box")
 
 	commit := gittest.Commit(t, laptop.Dir, "new.txt", "pushed")
@@ -92,6 +92,13 @@ func TestALaunchOnAnotherMachine(t *testing.T) {
 	wantText(t, ran.Stdout, "Added.", there.Branch, work[:12])
 	wantText(t, ran.Stderr, "worker@box", "from commit "+commit[:12], "uncommitted changes")
 
+	gittest.Run(t, box.Dir, "remote", "rename", "upstream", "origin")
+	ran = laptop.Run(launch("--role", "dies", "--from-origin", "--wait")...)
+	wantText(t, ran.Stdout+ran.Stderr, "No API key found.", "`bedsit open dies` on box")
+	wantEqual(t, "the exit status when it never mounts", ran.Code, 1)
+
+	gittest.Write(t, "/", laptop.Place.Config(), "[launch]\nmax_depth = 0\n")
+	m.refused(frame.Forbidden, "max_depth", launch()...)
 	wantText(t, laptop.OK("stop", "--all"), "worker@box", "has ended")
 	wantEqual(t, "its state on the box", box.shown("worker").State, frame.LaunchEnded)
 }

@@ -28,7 +28,7 @@ type order struct {
 }
 
 type orderedAgent struct {
-	// Agent has no task or project. Its base is set only with FromOrigin.
+	// Agent has no task, project or base.
 	Agent  frame.LaunchAgent `json:"agent"`
 	Source source            `json:"source"`
 	// Letter is the task. It travels with the launch, so that it is stored only if the role is reserved, and before the agent starts.

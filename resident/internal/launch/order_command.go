@@ -57,6 +57,11 @@ func (s *Feature) stop(ctx context.Context, c *core.Call, addresses []string) (r
 		}
 		stopped = append(stopped, agents...)
 	}
+	if err != nil && len(stopped) > 0 {
+		refusal := *frame.AsError(err)
+		refusal.Message = reportOf(stopped, false).Text + " The others were not stopped: " + refusal.Message
+		return result, &refusal
+	}
 	return reportOf(stopped, false, remarks...), err
 }
 

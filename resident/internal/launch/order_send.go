@@ -140,7 +140,7 @@ var errRequestUsed = frame.Errorf(frame.InvalidRequest, "that request id has alr
 
 // sendOrder checks what can be checked here, and stores the order. Its remarks say what the agents will not get.
 func (s *Feature) sendOrder(ctx context.Context, by asker, request Request, q question, agents []frame.LaunchAgent, answers chan answer) (remarks []string, err error) {
-	o, sources := order{ID: q.id}, map[[3]string]source{}
+	o := order{ID: q.id, Modes: by.Modes}
 	for _, a := range agents {
 		if a, err = checkElsewhere(a); err != nil {
 			return nil, err
@@ -151,30 +151,27 @@ func (s *Feature) sendOrder(ctx context.Context, by asker, request Request, q qu
 	if err := cmp.Or(by.RefuseReadOnly("add a worktree", "launch on this machine, into a checkout that exists"), s.reach(ctx, q.machine)); err != nil {
 		return nil, err
 	}
+	sources := map[frame.LaunchAgent]source{}
 	for i := range o.Agents {
 		a := &o.Agents[i].Agent
-		err := by.do(func(*ledger.Tx, core.Caller) (err error) {
-			a.Project, err = s.launchProject(by.Caller, a.Project)
-			return err
-		})
-		if err != nil {
+		if err := s.limitOrder(by, a, &o); err != nil {
 			return nil, err
 		}
-		key := [3]string{a.Project, a.Base, a.Branch}
-		from, found := sources[key]
-		if !found || a.FromOrigin || from.Commit == "" {
-			var remark string
-			if from, remark, err = findSource(ctx, by, a, q.machine); err != nil {
+		alike := frame.LaunchAgent{Project: a.Project, Base: a.Base, Branch: a.Branch, FromOrigin: a.FromOrigin}
+		if _, found := sources[alike]; !found {
+			from, remark, err := findSource(ctx, by, *a, q.machine)
+			if err != nil {
 				return nil, err
 			}
+			sources[alike] = from
 			if remark != "" && !slices.Contains(remarks, remark) {
 				remarks = append(remarks, remark)
 			}
 		}
-		sources[key], o.Agents[i].Source = from, from
+		o.Agents[i].Source = sources[alike]
 	}
 	return remarks, by.do(func(tx *ledger.Tx, now core.Caller) error {
-		sent, err := s.completeOrder(tx, by, now, q.machine, &o)
+		sent, err := s.completeOrder(by, now, q.machine, &o)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
@@ -186,13 +183,32 @@ func (s *Feature) sendOrder(ctx context.Context, by asker, request Request, q qu
 	})
 }
 
+// limitOrder finds an agent's project, and applies this machine's own settings, which hold wherever it launches.
+func (s *Feature) limitOrder(by asker, a *frame.LaunchAgent, o *order) error {
+	err := by.do(func(tx *ledger.Tx, _ core.Caller) (err error) {
+		o.Above = by.above(tx)
+		a.Project, err = s.launchProject(by.Caller, a.Project)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	limits, err := s.launchLimits(a.Project)
+	if err != nil {
+		return err
+	}
+	o.Modes = o.Modes.Within(limits.ceiling())
+	_, err = limits.Grant(a.Modes(), by.Modes, by.Modes)
+	return cmp.Or(err, limits.Admit(len(o.Above), a.Project, nil))
+}
+
 // completeOrder fills in what only the writer knows, or refuses. It writes nothing.
-func (s *Feature) completeOrder(tx *ledger.Tx, by asker, now core.Caller, machine string, o *order) (sentOrder, error) {
+func (s *Feature) completeOrder(by asker, now core.Caller, machine string, o *order) (sentOrder, error) {
 	sent := sentOrder{ID: o.ID, Machine: machine, By: by.Role}
 	if _, err := s.members.Peer(machine); err != nil {
 		return sent, err
 	}
-	o.Above, o.Modes = by.above(tx), by.Modes.Within(now.Modes)
+	o.Modes = o.Modes.Within(now.Modes)
 	for i := range o.Agents {
 		a := &o.Agents[i]
 		if by.Is != core.Operators {
@@ -208,10 +224,7 @@ func (s *Feature) completeOrder(tx *ledger.Tx, by asker, now core.Caller, machin
 			a.Letter = &task
 		}
 		a.Agent.Model = s.modelFor(a.Agent, now)
-		a.Agent.Task, a.Agent.Project, a.Agent.Machine = "", "", ""
-		if !a.Agent.FromOrigin {
-			a.Agent.Base = ""
-		}
+		a.Agent.Task, a.Agent.Project, a.Agent.Machine, a.Agent.Base = "", "", "", ""
 		sent.Tasks = append(sent.Tasks, a.Letter)
 	}
 	return sent, nil

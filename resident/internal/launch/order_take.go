@@ -23,11 +23,15 @@ const (
 
 // takeOrder stores an order from another machine, so that a restart carries on with it.
 func (s *Feature) takeOrder(tx *ledger.Tx, from string, o order) error {
-	if _, err := s.ceilingFor(from); err != nil {
+	ceiling, err := s.ceilingFor(from)
+	if err = cmp.Or(err, o.check()); err != nil {
 		return err
 	}
-	if err := o.check(); err != nil {
-		return err
+	for _, a := range o.Agents {
+		code := a.Agent.Modes().Or(frame.Narrowest()).Escalation(ceiling)
+		if code != "" {
+			return frame.Errorf(code, "%s may launch in %s at most", from, ceiling.Runtime).WithFix("leave the mode out to get that")
+		}
 	}
 	if tx.Int(`SELECT count(*) FROM orders_taken WHERE machine = ?`, from) >= maxOpenOrders {
 		return frame.Errorf(frame.Forbidden, "%d of your machine's launches are still being prepared", maxOpenOrders).WithFix("try again when they have started")
@@ -149,7 +153,7 @@ func (b *batch) prepareOrder(ctx context.Context, o order) (err error) {
 			}
 			found[encode(from)] = here
 		}
-		a.project = here.project
+		a.project, a.Base = here.project, from.Origin
 		if !a.FromOrigin {
 			a.Base, err = b.s.baseFor(ctx, here, from, a.Branch)
 		}

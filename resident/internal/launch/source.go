@@ -26,8 +26,9 @@ type source struct {
 	Remotes []string `json:"remotes"`
 	// Name is the project's folder name, which decides between several clones.
 	Name string `json:"name"`
-	// Commit is empty if the other machine is to ask origin.
+	// Commit is the base, unless that is the tip of Origin, a branch of origin.
 	Commit string `json:"commit,omitempty"`
+	Origin string `json:"origin,omitempty"`
 	// Chosen is true if the launcher named a base.
 	Chosen bool `json:"chosen,omitempty"`
 }
@@ -78,9 +79,9 @@ func remotesOf(ctx context.Context, g git.Git) (remotes []gitRemote) {
 }
 
 // findSource resolves an agent's base in its launcher's checkout. The remark, if any, says what stays behind.
-func findSource(ctx context.Context, by asker, a *frame.LaunchAgent, machine string) (from source, remark string, err error) {
+func findSource(ctx context.Context, by asker, a frame.LaunchAgent, machine string) (from source, remark string, err error) {
 	sites := NewSites(git.CleanEnv(by.env))
-	site, err := sites.Choose(ctx, *a, sites.Home(ctx, a.Project), by.Cwd, a.Project == by.Project)
+	site, err := sites.Choose(ctx, a, sites.Home(ctx, a.Project), by.Cwd, a.Project == by.Project)
 	if err != nil {
 		return from, "", err
 	}
@@ -94,7 +95,7 @@ func findSource(ctx context.Context, by asker, a *frame.LaunchAgent, machine str
 			WithFix("push it to a remote, and clone that on %s", machine)
 	}
 	if a.FromOrigin {
-		a.Base = cmp.Or(a.Base, site.Checkout.Branch)
+		from.Origin = cmp.Or(a.Base, site.Checkout.Branch)
 		return from, "", nil
 	}
 	if a.Base != "" {
