@@ -8,6 +8,10 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
+	"github.com/bedsit-dev/bedsit/host/opencode"
+	"github.com/bedsit-dev/bedsit/host/qwen"
+	"github.com/bedsit-dev/bedsit/host/copilot"
+	"github.com/bedsit-dev/bedsit/host/gemini"
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 	"github.com/bedsit-dev/bedsit/host/pi"
 )
@@ -25,6 +29,10 @@ func All() []Host {
 		pi.Omp.Descriptor(),
 		claude.Descriptor(),
 		codex.Descriptor(),
+		opencode.Descriptor(),
+		qwen.Descriptor(),
+		copilot.Descriptor(),
+		gemini.Descriptor(),
 	}
 }
 
