@@ -8,12 +8,12 @@ import (
 	"github.com/bedsit-dev/bedsit/frame/launcher"
 	"github.com/bedsit-dev/bedsit/host/claude"
 	"github.com/bedsit-dev/bedsit/host/codex"
-	"github.com/bedsit-dev/bedsit/host/opencode"
-	"github.com/bedsit-dev/bedsit/host/qwen"
 	"github.com/bedsit-dev/bedsit/host/copilot"
 	"github.com/bedsit-dev/bedsit/host/gemini"
 	"github.com/bedsit-dev/bedsit/host/internal/adapter"
+	"github.com/bedsit-dev/bedsit/host/opencode"
 	"github.com/bedsit-dev/bedsit/host/pi"
+	"github.com/bedsit-dev/bedsit/host/qwen"
 )
 
 // Host describes one coding agent.

@@ -164,7 +164,10 @@ func planning(runtime frame.RuntimeMode) frame.Modes {
 	return frame.Modes{Runtime: runtime, Interaction: frame.Plan}
 }
 
-var drivers = map[string]func() driver{"pi": piDriver, "omp": ompDriver, "claude": claudeDriver, "codex": codexDriver, "opencode": opencodeDriver, "qwen": qwenDriver, "copilot": copilotDriver, "gemini": geminiDriver}
+var drivers = map[string]func() driver{
+	"pi": piDriver, "omp": ompDriver, "claude": claudeDriver, "codex": codexDriver,
+	"opencode": opencodeDriver, "qwen": qwenDriver, "copilot": copilotDriver, "gemini": geminiDriver,
+}
 
 // A route is one host, started in one way.
 type route struct {
