@@ -34,7 +34,7 @@ func relayHook(in io.Reader, out io.Writer) error {
 	}
 	conn, err := dialExtension(event.Session)
 	if err != nil {
-		return nil //nolint:nilerr // it is a subagent's session, or extensions are off
+		return nil // it is a subagent's session, or extensions are off
 	}
 	defer conn.Close()
 
