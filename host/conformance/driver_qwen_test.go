@@ -34,7 +34,7 @@ func qwenDriver() driver {
 			return qwenSubagent("general-purpose", prompt)
 		},
 
-		replacements: []replacement{clearing, resumeByID, typed("/branch", "Branched conversation")},
+		replacements: []replacement{clearing, resumeByID}, // its /branch refuses to run even when idle,
 		compact:      "/compress",
 		compacted:    "compressed",
 

@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"sync"
 	"time"
 
@@ -21,7 +22,7 @@ type draining struct {
 	// ended is called when the input ends.
 	ended func()
 
-	open     sync.Map // the ids of the unanswered requests
+	open     sync.Map // for the id of each unanswered request, whether the client still wants the answer
 	answered chan struct{}
 }
 
@@ -34,7 +35,9 @@ func (d *draining) Connect(ctx context.Context) (_ sdk.Connection, err error) {
 func (d *draining) Read(ctx context.Context) (jsonrpc.Message, error) {
 	message, err := d.Connection.Read(ctx)
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
-		d.open.Store(request.ID, nil)
+		d.open.Store(request.ID, true)
+	} else if ok && request.Method == "notifications/cancelled" {
+		d.noteCancelled(request.Params)
 	}
 	if err != nil {
 		d.ended()
@@ -43,14 +46,28 @@ func (d *draining) Read(ctx context.Context) (jsonrpc.Message, error) {
 	return message, err
 }
 
-func (d *draining) Write(ctx context.Context, message jsonrpc.Message) error {
-	err := d.Connection.Write(ctx, message)
-	if response, ok := message.(*jsonrpc.Response); ok {
-		d.open.Delete(response.ID)
-		select {
-		case d.answered <- struct{}{}:
-		default:
-		}
+// noteCancelled marks a request whose answer must not be sent. A client may take one for a broken server.
+func (d *draining) noteCancelled(params json.RawMessage) {
+	var cancelled sdk.CancelledParams
+	_ = json.Unmarshal(params, &cancelled) // then it names no request
+	if id, err := jsonrpc.MakeID(cancelled.RequestID); err == nil {
+		d.open.CompareAndSwap(id, true, false)
+	}
+}
+
+func (d *draining) Write(ctx context.Context, message jsonrpc.Message) (err error) {
+	response, ok := message.(*jsonrpc.Response)
+	if !ok {
+		return d.Connection.Write(ctx, message)
+	}
+	wanted, _ := d.open.Load(response.ID)
+	if wanted != false {
+		err = d.Connection.Write(ctx, message)
+	}
+	d.open.Delete(response.ID)
+	select {
+	case d.answered <- struct{}{}:
+	default:
 	}
 	return err
 }
