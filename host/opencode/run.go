@@ -73,7 +73,8 @@ func pluginIn(dir string) string {
 
 // mayNamePlugins is also true of a text that is not valid here, since opencode's parser may take it.
 func mayNamePlugins(settings []byte) bool {
-	standard, err := hujson.Standardize(append(settings, '\n')) // which ends a comment on the last line
+	// The newline ends a comment on the last line.
+	standard, err := hujson.Standardize(append(settings, '\n'))
 	var members map[string]json.RawMessage // a struct would also match other spellings of the keys
 	if err != nil || json.Unmarshal(standard, &members) != nil {
 		return true
