@@ -105,7 +105,7 @@ func TestClaudeNeverRingsAnotherProcessesInbox(t *testing.T) {
 	p.start("S1", "startup")
 	p.serve()
 	id := post(r, frame.SendArgs{Text: "anyone there?"})
-	r.Eventually("ls shows why", func() bool { return strings.Contains(r.OK("ls"), "no inbox socket") })
+	r.Eventually("ls shows why", func() bool { return strings.Contains(r.OK("ls", "--json"), "no inbox socket") })
 	want(t, "delivery", delivery(r, id), frame.Queued)
 	conn, err := inbox.Accept()
 	rig.Must(t, err)
