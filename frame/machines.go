@@ -132,6 +132,8 @@ type Machines struct {
 	Self      string `json:"self,omitempty"`
 	Hub       string `json:"hub,omitempty"`
 	Connected bool   `json:"connected"`
+	// Stale is true if it is connected, but the hub did not answer in time just now.
+	Stale bool `json:"stale,omitempty"`
 	// Problem says why it is not connected.
 	Problem  *Error        `json:"problem,omitempty"`
 	Machines []MachineInfo `json:"machines"`

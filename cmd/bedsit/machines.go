@@ -141,6 +141,13 @@ func notConnected(problem *frame.Error) string {
 	return "It is not connected: " + problem.Message + ".\n"
 }
 
+func hubTrouble(list frame.Machines) string {
+	if list.Stale {
+		return "The hub did not answer in time, so this may be out of date.\n"
+	}
+	return notConnected(list.Problem)
+}
+
 func leaveCommand(a *app) *cobra.Command {
 	var leave frame.Leave
 	var timeout time.Duration
@@ -216,7 +223,7 @@ func machinesText(list frame.Machines) string {
 	case list.Self == "":
 		return "This machine has not joined a hub. See `bedsit hub up` and `bedsit join`."
 	}
-	text := fit(fmt.Sprintf("This machine is %s, on the hub at %s.\n%s", list.Self, list.Hub, notConnected(list.Problem)))
+	text := fit(fmt.Sprintf("This machine is %s, on the hub at %s.\n%s", list.Self, list.Hub, hubTrouble(list)))
 	text = strings.TrimRight(text, "\n") + "\n"
 	if len(list.Machines) == 0 {
 		return text + "No other machine has joined. Run `bedsit invite NAME` on the hub's machine."

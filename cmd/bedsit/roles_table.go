@@ -66,7 +66,7 @@ func machineNotes(list *frame.Machines) string {
 	}
 	text := "\nThis machine is " + list.Self + "."
 	var quiet []string
-	notes := "\n" + notConnected(list.Problem)
+	notes := "\n" + hubTrouble(*list)
 	for _, m := range list.Machines {
 		if m.State == frame.MachineOnline && m.Waiting == 0 {
 			quiet = append(quiet, m.Name)

@@ -4,6 +4,7 @@ package hub_test
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -41,4 +42,7 @@ func TestAHubRecoversFromItsDisk(t *testing.T) {
 	if len(entries) != 2 || !strings.HasPrefix(entries[0].Text, "long") {
 		t.Errorf("laptop has %d messages, and the first should be the long one", len(entries))
 	}
+
+	rig.Must(t, os.RemoveAll(filepath.Dir(h.Store())))
+	h.Eventually("the hub has ended with its folder", func() bool { return strings.Contains(h.Log(), "was deleted\n") })
 }

@@ -15,7 +15,6 @@ import (
 	"github.com/rs/zerolog"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
@@ -70,29 +69,32 @@ func Serve(ctx context.Context, config Config) error {
 	if err := config.Place.MakeHome(); err != nil {
 		return err
 	}
-	release, err := folder.Lock()
+	lock, err := folder.Lock()
 	if err != nil {
 		return err
 	}
-	defer func() { _ = release() }() // the kernel frees the lock anyway
+	defer lock.Release()
 	var failed time.Time
-	err = serveOnce(ctx, config, folder, failed)
-	// NATS gives up on a store after a failed write, and only a new start takes it up again.
-	for again := errors.Is(err, errBroken); again && err != nil; {
+	for {
+		err := serveOnce(ctx, config, lock, failed)
+		switch {
+		case !lock.Held():
+			return fmt.Errorf("the hub's folder %s was deleted", folder)
+		case err == nil, failed.IsZero() && !errors.Is(err, errBroken):
+			return err
+		}
+		// NATS gives up on a store after a failed write, and only a new start takes it up again.
 		config.Log.Error().Err(err).Msg("the server has stopped")
 		config.Options, config.Ready, failed = hubwire.Options{}, nil, time.Now()
-		if !files.Exists(folder.Path(hubwire.SetupFile)) { // no command could find this process any more
-			return fmt.Errorf("%s was deleted", folder)
-		}
 		if !pause.For(ctx, time.Second) {
 			return nil
 		}
-		err = serveOnce(ctx, config, folder, failed)
 	}
-	return err
 }
 
-func serveOnce(ctx context.Context, config Config, folder hubwire.Folder, failed time.Time) error {
+// serveOnce runs the server until its store fails. failed is when that last happened, if it has.
+func serveOnce(ctx context.Context, config Config, lock hubwire.Lock, failed time.Time) error {
+	folder := hubwire.FolderIn(config.Place.Home)
 	setup, err := chooseSetup(folder, config.Options)
 	if err != nil {
 		return err
@@ -137,7 +139,7 @@ func serveOnce(ctx context.Context, config Config, folder hubwire.Folder, failed
 	if config.Ready != nil {
 		config.Ready()
 	}
-	return h.run(ctx)
+	return h.run(ctx, lock)
 }
 
 // chooseSetup keeps the key of the last run, and its options unless new ones are given.
@@ -156,7 +158,7 @@ func chooseSetup(folder hubwire.Folder, given hubwire.Options) (hubwire.Setup, e
 // checkEvery is how often the hub looks whether its store still works.
 const checkEvery = 10 * time.Second
 
-func (h *hub) run(ctx context.Context) error {
+func (h *hub) run(ctx context.Context, lock hubwire.Lock) error {
 	check := time.NewTicker(checkEvery)
 	defer check.Stop()
 	h.announce() // the cards were in the memory of the last run
@@ -165,7 +167,7 @@ func (h *hub) run(ctx context.Context) error {
 		case <-ctx.Done():
 			return nil
 		case <-check.C:
-			if h.carrier.broken() {
+			if h.carrier.broken() || !lock.Held() {
 				return errBroken
 			}
 		case <-h.news:

@@ -265,6 +265,10 @@ func TestRolesOfOtherMachinesAreListed(t *testing.T) {
 		t.Errorf("a project that is not shared shows:\n%s", everything)
 	}
 
+	thaw := h.Freeze(h.HubPID())
+	contains(t, laptop.OK("ls"), "reviewer@box", "may be out of date")
+	thaw()
+
 	h.Signal(syscall.SIGKILL)
 	laptop.AwaitMachine("box", frame.MachineUnreachable)
 	lead.Send(frame.Note, "tester@box", "for later")

@@ -15,24 +15,42 @@ import (
 // ErrRunning is returned by [Folder.Lock] while another hub has the folder.
 var ErrRunning = errors.New("a hub is running in this state folder already")
 
-// Lock makes the folder, and takes the right to serve it. The kernel frees that when its holder dies.
-func (f Folder) Lock() (release func() error, err error) {
+// Lock is the right to serve a folder. The kernel frees it when its holder dies.
+type Lock struct{ file *flock.Flock }
+
+// Held is false once the lock's file was deleted, as with its folder. No command can find its holder then.
+func (l Lock) Held() bool {
+	locked, lockedErr := l.file.Stat()
+	now, nowErr := os.Stat(l.file.Path())
+	return lockedErr == nil && nowErr == nil && os.SameFile(locked, now)
+}
+
+// Release gives the right up.
+func (l Lock) Release() {
+	if l.Held() {
+		_ = os.Truncate(l.file.Path(), 0) // the process id is read only while the lock is taken
+	}
+	_ = l.file.Unlock()
+}
+
+// Lock makes the folder, and takes the right to serve it.
+func (f Folder) Lock() (Lock, error) {
 	if err := os.MkdirAll(string(f), 0o700); err != nil {
-		return nil, err
+		return Lock{}, err
 	}
 	// The wait outlasts a call of Running, which holds the lock for a moment.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	lock := flock.New(f.Path("lock"))
 	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, ErrRunning
+		return Lock{}, ErrRunning
 	} else if err != nil {
-		return nil, err
+		return Lock{}, err
 	}
 	if err := os.WriteFile(lock.Path(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
-		return nil, errors.Join(err, lock.Unlock())
+		return Lock{}, errors.Join(err, lock.Unlock())
 	}
-	return func() error { return errors.Join(os.Truncate(lock.Path(), 0), lock.Unlock()) }, nil
+	return Lock{lock}, nil
 }
 
 // Running reports whether a hub serves the folder.

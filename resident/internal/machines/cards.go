@@ -183,14 +183,20 @@ func (f *Feature) survey(ctx context.Context, limit time.Duration) {
 		return
 	}
 	began := time.Now()
-	if s.syncRoster(ctx) == nil {
-		revision, err := s.fetchCards(ctx, hubwire.CardsQuery{Known: s.surveyed})
-		if err == nil {
-			s.surveyed = revision
-		}
-	}
+	s.stale.Store(s.fetchAll(ctx) != nil)
 	// A listing that redraws at every change must not spend its time on a slow hub.
 	s.nextSurvey = time.Now().Add(min(4*max(time.Since(began)-slowSurvey, 0), 3*time.Second))
+}
+
+func (s *session) fetchAll(ctx context.Context) error {
+	if err := s.syncRoster(ctx); err != nil {
+		return err
+	}
+	revision, err := s.fetchCards(ctx, hubwire.CardsQuery{Known: s.surveyed})
+	if err == nil {
+		s.surveyed = revision
+	}
+	return err
 }
 
 // slowSurvey is how long a survey may take before the next one is put off.

@@ -37,7 +37,11 @@ func (f *Feature) join(ctx context.Context, _ *core.Call, args frame.Join) (join
 // identityFor returns what a join makes of this machine. With no token, that is the same machine with another way to its hub.
 func (f *Feature) identityFor(ctx context.Context, args frame.Join) (id *identity, err error) {
 	present := f.currentKeys().Joined
-	if present != nil && args.Token == "" && args.Hub+args.Creds != "" {
+	if args.Token == "" && args.Hub+args.Creds != "" {
+		if present == nil {
+			_, err := f.connection()
+			return nil, err
+		}
 		id = new(*present)
 		id.Hub, err = addressFor(present.Hub, args)
 		return id, err

@@ -28,6 +28,7 @@ func (f *Feature) list(ctx context.Context, c *core.Call, query frame.MachinesQu
 func (f *Feature) List(tx *ledger.Tx, all bool) frame.Machines {
 	f.mu.Lock()
 	list := frame.Machines{Self: f.self.Name, Connected: f.session != nil && f.forked == "", Machines: []frame.MachineInfo{}}
+	list.Stale = list.Connected && f.session.stale.Load()
 	if f.keys.Joined != nil {
 		list.Hub = f.keys.Joined.Hub.URL
 	}

@@ -56,6 +56,8 @@ type session struct {
 	surveyLock *semaphore.Weighted
 	surveyed   int64
 	nextSurvey time.Time
+	// stale is true if the last survey failed.
+	stale atomic.Bool
 }
 
 // startDialer runs on the writer.

@@ -28,6 +28,8 @@ func machines(ctx context.Context, conn *host.Conn, home string) (findings []Fin
 		findings = append(findings, failureOf("hub", err, "run `bedsit doctor` again"))
 	case list.Problem != nil:
 		findings = append(findings, failureOf("hub", list.Problem, "run `bedsit hub up` on the hub's machine, and check the network to it; mail waits meanwhile"))
+	case list.Stale:
+		findings = append(findings, Finding{"hub", Warn, "the hub at " + list.Hub + " did not answer in time", "check the hub's machine, and the network to it; mail waits meanwhile"})
 	case list.Connected:
 		findings = append(findings, Finding{"hub", OK, fmt.Sprintf("connected to %s as %s", list.Hub, list.Self), ""})
 	}

@@ -20,6 +20,9 @@ func (m *model) machines() []string {
 	if list.Problem != nil {
 		lines = append(lines, red.of(list.Problem.Message))
 	}
+	if list.Stale {
+		lines = append(lines, yellow.of("The hub does not answer, so this may be out of date."))
+	}
 	all := slices.Clone(list.Machines)
 	slices.SortStableFunc(all, func(a, b frame.MachineInfo) int {
 		return cmp.Or(cmp.Compare(b.Waiting, a.Waiting), cmp.Compare(b.State, a.State))
