@@ -77,7 +77,9 @@ func (c *cluster) url() string         { return "nats://" + strings.Join(c.clien
 
 func (c *cluster) start() {
 	binary := filepath.Join(c.dir, "nats-server")
-	if output, err := exec.Command("go", "build", "-o", binary, "github.com/nats-io/nats-server/v2").CombinedOutput(); err != nil {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", binary, "github.com/nats-io/nats-server/v2")
+	build.Env = append(os.Environ(), "CGO_ENABLED=0") // as the hub is built, so that the server is compiled once
+	if output, err := build.CombinedOutput(); err != nil {
 		c.t.Fatalf("build nats-server: %v\n%s", err, output)
 	}
 	for i := range c.clients {
