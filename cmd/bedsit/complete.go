@@ -38,13 +38,14 @@ func (a *app) addCompletions(cmd *cobra.Command) {
 			return complete(cmd.Context(), arguments[usage[1]], args, typed)
 		}
 	}
-	for _, name := range []string{"role", "with", "from"} {
+	flags := map[string]nameSource{"role": a.roleNames, "with": a.roleNames, "from": a.roleNames, "machine": a.machineNames}
+	for name, source := range flags {
 		if cmd.Flags().Lookup(name) == nil {
 			continue
 		}
 		// The only possible error is that the flag has a completion of its own.
 		_ = cmd.RegisterFlagCompletionFunc(name, func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-			return complete(cmd.Context(), a.roleNames, nil, typed)
+			return complete(cmd.Context(), source, nil, typed)
 		})
 	}
 	for _, sub := range cmd.Commands() {
@@ -68,25 +69,40 @@ func complete(ctx context.Context, names nameSource, given []string, typed strin
 	return slices.Compact(offers), cobra.ShellCompDirectiveNoFileComp
 }
 
-// roleNames lists what `bedsit ls` does. If no sidecar answers it lists nothing, and starts none.
-func (a *app) roleNames(ctx context.Context) (names []string) {
+// overviewIfServing is empty if no sidecar answers, and starts none.
+func (a *app) overviewIfServing(ctx context.Context) (overview frame.Overview) {
 	options, err := a.options()
 	if err != nil {
-		return nil
+		return overview
 	}
 	// A hello with a folder would make that folder a project.
 	options.Binary, options.Hello.Origin.Cwd = "", ""
 	conn, err := host.Dial(ctx, options)
 	if err != nil {
-		return nil
+		return overview
 	}
 	defer conn.Close()
-	var overview frame.Overview
 	if err := conn.Request(ctx, frame.OpOverview, frame.OverviewQuery{}, &overview); err != nil {
+		return frame.Overview{}
+	}
+	return overview
+}
+
+// roleNames lists what `bedsit ls` does, with other machines' roles as role@machine.
+func (a *app) roleNames(ctx context.Context) (names []string) {
+	for _, role := range a.overviewIfServing(ctx).Roles {
+		names = append(names, role.Role)
+	}
+	return names
+}
+
+func (a *app) machineNames(ctx context.Context) (names []string) {
+	joined := a.overviewIfServing(ctx).Machines
+	if joined == nil {
 		return nil
 	}
-	for _, role := range overview.Roles {
-		names = append(names, role.Role)
+	for _, machine := range joined.Machines {
+		names = append(names, machine.Name)
 	}
 	return names
 }

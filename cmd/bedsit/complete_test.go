@@ -49,3 +49,14 @@ func TestTheShellCompletesNames(t *testing.T) {
 	defer r.Freeze(r.SidecarPID())()
 	wantOffers(t, r, "send ", "")
 }
+
+func TestTheShellCompletesOtherMachinesAndTheirRoles(t *testing.T) {
+	t.Parallel()
+	hub := rig.NewHub(t, "box")
+	laptop := hub.Join("laptop")
+	hub.Resident("reviewer")
+	laptop.Eventually("the shell offers the address", func() bool {
+		return strings.HasPrefix(laptop.OK("__completeNoDesc", "send", "reviewer@"), "reviewer@box\n")
+	})
+	wantOffers(t, laptop, "launch --machine ", "box")
+}
