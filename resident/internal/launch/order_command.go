@@ -18,7 +18,8 @@ const commandTime = time.Minute
 // locate splits an address. The machine is "" for a role on this one.
 func (s *Feature) locate(address string) (role, machine string) {
 	role, machine = frame.SplitAddress(address)
-	if self, _ := s.members.Self(); machine == self.Name {
+	self, _ := s.members.Self()
+	if machine == self.Name {
 		return role, ""
 	}
 	return role, machine

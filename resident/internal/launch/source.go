@@ -98,11 +98,12 @@ func findSource(ctx context.Context, by asker, a frame.LaunchAgent, machine stri
 		from.Origin = cmp.Or(a.Base, site.Checkout.Branch)
 		return from, "", nil
 	}
-	if a.Base != "" {
+	switch {
+	case a.Base != "":
 		from.Commit, err = g.Commit(ctx, a.Base)
-	} else if a.Branch != "" {
+	case a.Branch != "":
 		from.Commit, err = firstCommit(ctx, g, git.Heads+a.Branch, "refs/remotes/origin/"+a.Branch, "HEAD")
-	} else {
+	default:
 		from.Commit = site.Checkout.Head
 	}
 	if from.Commit == "" {

@@ -13,7 +13,7 @@ import (
 const (
 	// maxDirect is how many direct packets may be unacknowledged at once.
 	maxDirect = 16
-	// directTimeout is how long a direct packet may be, before its records go to the mailbox.
+	// directTimeout is how long a direct packet may go unacknowledged before its records go to the mailbox.
 	directTimeout = 250 * time.Millisecond
 	// answerDelay is how long a cursor waits for records to travel with.
 	answerDelay = 20 * time.Millisecond
@@ -245,11 +245,12 @@ func (l *Link) expire(now time.Time) {
 	if reached(l.retry.until, now) {
 		l.retry.until = time.Time{}
 	}
-	if l.AtHub == l.Acked {
+	switch {
+	case l.AtHub == l.Acked:
 		l.probe = backoff{}
-	} else if l.probe.until.IsZero() {
+	case l.probe.until.IsZero():
 		l.probe.extend(now, firstProbe, lastProbe)
-	} else if reached(l.probe.until, now) {
+	case reached(l.probe.until, now):
 		l.probe.extend(now, firstProbe, lastProbe)
 		l.Probe(now, Mailbox)
 	}
