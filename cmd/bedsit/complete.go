@@ -3,10 +3,11 @@ package main
 import (
 	"context"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/spf13/cobra"
 
@@ -22,14 +23,14 @@ const completionTime = time.Second
 type nameSource func(context.Context) []string
 
 // firstArgument finds what a command's usage line calls its first argument, and whether that repeats.
-var firstArgument = regexp.MustCompile(`^\S+ [\[{]?(?:ID \| )?([A-Z]+)(\.\.\.| TO\b)?`)
+var firstArgument = lazy.Regexp(`^\S+ [\[{]?(?:ID \| )?([A-Z]+)(\.\.\.| TO\b)?`)
 
 // addCompletions makes the shell complete names in a command and all below it.
 // It goes by usage lines and flag names, so a new command needs nothing more.
 func (a *app) addCompletions(cmd *cobra.Command) {
 	hosts := func(context.Context) []string { return adapters.Names() }
 	arguments := map[string]nameSource{"ROLE": a.roleNames, "FROM": a.roleNames, "WORKTREE": a.worktreeNames, "HOST": hosts}
-	usage := firstArgument.FindStringSubmatch(cmd.Use)
+	usage := firstArgument().FindStringSubmatch(cmd.Use)
 	if usage != nil && arguments[usage[1]] != nil && cmd.ValidArgs == nil && cmd.ValidArgsFunction == nil {
 		cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 			if len(args) > 0 && usage[2] == "" {

@@ -2,8 +2,9 @@ package main
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/spf13/cobra"
 )
@@ -36,11 +37,11 @@ func joinParagraphs(text string) string {
 }
 
 // listedName matches the start of a line in a list, such as a flag or a command, up to its description.
-var listedName = regexp.MustCompile(`^ +\S.*?  +`)
+var listedName = lazy.Regexp(`^ +\S.*?  +`)
 
 // hangingIndent is the column at which a line of help goes on.
 func hangingIndent(line string) int {
-	name := listedName.FindString(line)
+	name := listedName().FindString(line)
 	switch {
 	case name != "":
 		return len(name)

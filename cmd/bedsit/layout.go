@@ -2,10 +2,11 @@ package main
 
 import (
 	"os"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
@@ -36,7 +37,7 @@ func screenWidth() int {
 }
 
 // wordPattern matches a word with the spaces before it. A short command in backquotes is one word, so that it can be copied.
-var wordPattern = regexp.MustCompile(" *(?:`[^`]{1,70}`[^ ]*|[^ ]+)")
+var wordPattern = lazy.Regexp(" *(?:`[^`]{1,70}`[^ ]*|[^ ]+)")
 
 // wrap breaks one line at spaces, and indents each further line. A word that
 // is wider than a whole line is split, unless it has a slash, as a path does.
@@ -48,7 +49,7 @@ func wrap(line string, width, indent int) string {
 	newLine := "\n" + strings.Repeat(" ", indent)
 	var out strings.Builder
 	column := 0
-	for _, word := range wordPattern.FindAllString(line, -1) {
+	for _, word := range wordPattern().FindAllString(line, -1) {
 		if column > 0 && column+ansi.StringWidth(word) > indent+room {
 			out.WriteString(newLine)
 			column, word = indent, strings.TrimLeft(word, " ")

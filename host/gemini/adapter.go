@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
@@ -60,9 +60,7 @@ func (*Adapter) Limits() hook.Limits {
 }
 
 // hostTag matches the start of a tag in which Gemini CLI wraps its own words, or marks others' as untrusted.
-var hostTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<\s*/?\s*(hook_context|untrusted_context|session_context|loaded_context|state_snapshot|activated_skill|user_input)\b`)
-})
+var hostTag = lazy.Regexp(`(?i)<\s*/?\s*(hook_context|untrusted_context|session_context|loaded_context|state_snapshot|activated_skill|user_input)\b`)
 
 // Defuse implements [hook.Adapter].
 func (*Adapter) Defuse(text string) string {

@@ -1,20 +1,18 @@
 package dialect
 
 import (
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // hostTag matches the start of a tag in which a host wraps its own or its user's words.
-var hostTag = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)<\s*/?\s*(` + strings.Join([]string{
-		"system-reminder", "task-notification", "teammate-message", "cross-session-message", "user-prompt-submit-hook",
-		"command-(name|message|args)", "local-command-[a-z]+", "bash-(input|stdout|stderr)", "function_results",
-		"hook_prompt", "user_instructions", "user_shell_command", "environment_context", "permissions instructions",
-		"collaboration_mode", "subagent_notification", "turn_aborted", "cross_session_message", "qwen:[a-z-]+",
-	}, "|") + `)\b`)
-})
+var hostTag = lazy.Regexp(`(?i)<\s*/?\s*(` + strings.Join([]string{
+	"system-reminder", "task-notification", "teammate-message", "cross-session-message", "user-prompt-submit-hook",
+	"command-(name|message|args)", "local-command-[a-z]+", "bash-(input|stdout|stderr)", "function_results",
+	"hook_prompt", "user_instructions", "user_shell_command", "environment_context", "permissions instructions",
+	"collaboration_mode", "subagent_notification", "turn_aborted", "cross_session_message", "qwen:[a-z-]+",
+}, "|") + `)\b`)
 
 // Defuse turns the < of each host's tag into [, so that another agent's text
 // cannot pass as the host's. The length stays, and with it every limit and offset.

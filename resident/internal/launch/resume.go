@@ -6,6 +6,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/google/uuid"
 
 	"github.com/bedsit-dev/bedsit/claim"
@@ -18,7 +20,7 @@ import (
 )
 
 // plainSession matches the ids that are safe on a host's command line.
-var plainSession = pattern(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
+var plainSession = lazy.Regexp(`^[A-Za-z0-9][A-Za-z0-9_-]*$`)
 
 // resume brings launched agents back. Each is on its own: one that cannot come back holds up no other.
 func (s *Feature) resume(ctx context.Context, c *core.Call, args frame.ResumeArgs) (result frame.Result[frame.Launches], err error) {

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"net/url"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -34,15 +34,10 @@ type source struct {
 }
 
 var (
-	scpForm     = pattern(`^(?:[^/]*@)?([^/:]+):(.*)$`)
-	commitID    = pattern(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
-	credentials = pattern(`://[^/\s]*@`)
+	scpForm     = lazy.Regexp(`^(?:[^/]*@)?([^/:]+):(.*)$`)
+	commitID    = lazy.Regexp(`^([0-9a-f]{40}|[0-9a-f]{64})$`)
+	credentials = lazy.Regexp(`://[^/\s]*@`)
 )
-
-// pattern is compiled at its first use, since every hook pays for what runs when the program starts.
-func pattern(text string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(text) })
-}
 
 // remoteKey makes the addresses of one repository alike, over ssh or https, and drops any credentials.
 func remoteKey(address string) string {

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/google/uuid"
 
@@ -278,7 +278,7 @@ func checkReport(r frame.ReportData) error {
 	return nil
 }
 
-var factsMark = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?i)\[\s*bedsit\s+saw\s*\]`) })
+var factsMark = lazy.Regexp(`(?i)\[\s*bedsit\s+saw\s*\]`)
 
 func resultText(r frame.ReportData) string {
 	parts := slices.Compact([]string{r.Head, r.Details})

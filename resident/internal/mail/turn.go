@@ -2,9 +2,9 @@ package mail
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
@@ -228,7 +228,7 @@ func (s *Store) confirmMentioned(tx *ledger.Tx, b *box, prompt string) (found bo
 	return found
 }
 
-var uuidPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`) })
+var uuidPattern = lazy.Regexp(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // stallTurns is how many turns may leave a task open before its sender is told.
 const stallTurns = 2

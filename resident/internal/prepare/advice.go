@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/kballard/go-shellquote"
 
@@ -82,7 +83,7 @@ func (j *job) adviseInstalls(installs []install) {
 }
 
 // upwardPath finds a path that begins with "../" in go.mod, go.work or Cargo.toml.
-var upwardPath = regexp.MustCompile(`(?m)(?:=>\s*|^\s*(?:use\s+)?|\bpath\s*=\s*["'])(\.\./[^\s"']+)`)
+var upwardPath = lazy.Regexp(`(?m)(?:=>\s*|^\s*(?:use\s+)?|\bpath\s*=\s*["'])(\.\./[^\s"']+)`)
 
 // adviseOutsidePaths names the dependencies that lie beside the source, and so not beside Dir.
 func (j *job) adviseOutsidePaths() {
@@ -94,7 +95,7 @@ func (j *job) adviseOutsidePaths() {
 		if !matchesAny(path.Base(name), "go.mod", "go.work", "Cargo.toml") {
 			continue
 		}
-		for _, match := range upwardPath.FindAllSubmatch(readFile(filepath.Join(j.Dir, name)), -1) {
+		for _, match := range upwardPath().FindAllSubmatch(readFile(filepath.Join(j.Dir, name)), -1) {
 			needed := path.Join(path.Dir(name), string(match[1]))
 			original := filepath.Join(j.Sources[0], needed)
 			if !filepath.IsLocal(needed) && files.Exists(original) && !files.Exists(filepath.Join(j.Dir, needed)) && !slices.Contains(outside, needed) {

@@ -7,9 +7,10 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/kballard/go-shellquote"
 
@@ -70,7 +71,7 @@ func pathsIn(root string, words ...string) (names []string) {
 }
 
 // inGitFolder finds a relative path through .git, which in a linked worktree is a file.
-var inGitFolder = regexp.MustCompile(`(^|[\s"'=<])(?:\./)?\.git/`)
+var inGitFolder = lazy.Regexp(`(^|[\s"'=<])(?:\./)?\.git/`)
 
 // adviseMainOnly names the settings whose paths hold only in the main checkout. No copy can mend those.
 func (j *job) adviseMainOnly() {
@@ -80,8 +81,8 @@ func (j *job) adviseMainOnly() {
 		switch {
 		case name == hooksPath && j.Main != "" && (within(path.Clean(value), ".git") || within(path.Clean(value), "..")):
 			commands = append(commands, shellquote.Join("git", "config", "core.hooksPath", filepath.Join(j.Main, value)))
-		case name != hooksPath && inGitFolder.MatchString(value):
-			commands = append(commands, shellquote.Join("git", "config", name, inGitFolder.ReplaceAllString(value, "${1}$$(git rev-parse --git-common-dir)/")))
+		case name != hooksPath && inGitFolder().MatchString(value):
+			commands = append(commands, shellquote.Join("git", "config", name, inGitFolder().ReplaceAllString(value, "${1}$$(git rev-parse --git-common-dir)/")))
 		}
 	}
 	if len(commands) > 0 {
@@ -101,7 +102,7 @@ func ShareFilters(ctx context.Context, g git.Git, common, source, dir string) (g
 	}
 	for name, command := range config {
 		// Its program or key is not in the worktree until the checkout and the copies are done.
-		if len(pathsIn(source, wordsOf(command)...)) > 0 || inGitFolder.MatchString(command) {
+		if len(pathsIn(source, wordsOf(command)...)) > 0 || inGitFolder().MatchString(command) {
 			g = g.Config(name + "=cd " + strings.ReplaceAll(shellquote.Join(source), "%", "%%") + " && " + command)
 		}
 	}

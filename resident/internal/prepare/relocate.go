@@ -8,10 +8,11 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/kballard/go-shellquote"
 
@@ -38,7 +39,7 @@ func relocationOf(it item, dir, main string) relocation {
 	}
 	r.isVenv = files.Exists(filepath.Join(r.from, "pyvenv.cfg"))
 	// An environment knows itself by the path that it was made under, which may have had a link in it.
-	match := activatedPath.FindSubmatch(readFile(filepath.Join(r.from, "bin", "activate")))
+	match := activatedPath().FindSubmatch(readFile(filepath.Join(r.from, "bin", "activate")))
 	if r.isVenv && match != nil {
 		r.moves = append(r.moves, move{string(match[1]), r.to})
 		root, ok := strings.CutSuffix(string(match[1]), "/"+it.name)
@@ -50,7 +51,7 @@ func relocationOf(it item, dir, main string) relocation {
 	return r
 }
 
-var activatedPath = regexp.MustCompile(`(?m)^\s*(?:export )?VIRTUAL_ENV=["']?(/[^"'\n]+)["']?$`)
+var activatedPath = lazy.Regexp(`(?m)^\s*(?:export )?VIRTUAL_ENV=["']?(/[^"'\n]+)["']?$`)
 
 // leftOut is true for caches, which hold the source's paths, for what cannot
 // be copied, and for a file .git, which would lead to the source's repository.
@@ -198,8 +199,8 @@ func (r relocation) mendScript(text string) string {
 // Yarn's Plug'n'Play finds its cache, which is in the user's home, by paths relative to the
 // project. In a virtual path, the number stands for that many steps up from the folder .yarn.
 var (
-	yarnLocation = regexp.MustCompile(`"packageLocation": *"(\.\./[^"]*|\./\.yarn/__virtual__/[^"]*)"`)
-	yarnVirtual  = regexp.MustCompile(`^(\./\.yarn/__virtual__/[^/]+)/(\d{1,3})/(.*)$`)
+	yarnLocation = lazy.Regexp(`"packageLocation": *"(\.\./[^"]*|\./\.yarn/__virtual__/[^"]*)"`)
+	yarnVirtual  = lazy.Regexp(`^(\./\.yarn/__virtual__/[^/]+)/(\d{1,3})/(.*)$`)
 )
 
 func (r relocation) replaceYarnLocations(text string) string {
@@ -209,9 +210,9 @@ func (r relocation) replaceYarnLocations(text string) string {
 		relative, _ := filepath.Rel(filepath.Join(filepath.Dir(r.to), below), now) // both are absolute
 		return relative + "/"
 	}
-	return yarnLocation.ReplaceAllStringFunc(text, func(field string) string {
-		location := yarnLocation.FindStringSubmatch(field)[1]
-		virtual := yarnVirtual.FindStringSubmatch(location)
+	return yarnLocation().ReplaceAllStringFunc(text, func(field string) string {
+		location := yarnLocation().FindStringSubmatch(field)[1]
+		virtual := yarnVirtual().FindStringSubmatch(location)
 		if virtual == nil {
 			return strings.Replace(field, location, again("", location), 1)
 		}

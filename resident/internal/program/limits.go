@@ -4,11 +4,12 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/peer"
@@ -23,18 +24,18 @@ type limits struct {
 type limit struct{ soft, hard string }
 
 var (
-	umaskLine  = regexp.MustCompile(`\A0?([0-7]{3})\n`)
-	limitLines = regexp.MustCompile(`(?m)^([a-z]) (\d{1,20}|unlimited)\n[a-z] (\d{1,20}|unlimited)$`)
-	shellName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	umaskLine  = lazy.Regexp(`\A0?([0-7]{3})\n`)
+	limitLines = lazy.Regexp(`(?m)^([a-z]) (\d{1,20}|unlimited)\n[a-z] (\d{1,20}|unlimited)$`)
+	shellName  = lazy.Regexp(`^[A-Za-z_]\w*$`)
 )
 
 func parseLimits(text string) limits {
 	l := limits{byOption: map[string]limit{}}
-	umaskMatch := umaskLine.FindStringSubmatch(text)
+	umaskMatch := umaskLine().FindStringSubmatch(text)
 	if umaskMatch != nil {
 		l.umask = umaskMatch[1]
 	}
-	for _, match := range limitLines.FindAllStringSubmatch(text, 26) {
+	for _, match := range limitLines().FindAllStringSubmatch(text, 26) {
 		l.byOption[match[1]] = limit{match[2], match[3]}
 	}
 	return l
@@ -85,7 +86,7 @@ func (e Env) limited(argv []string) ([]string, Env) {
 	var unset, restore string
 	for i, pair := range env {
 		name, _, _ := strings.Cut(pair, "=")
-		if name != "" && !shellName.MatchString(name) || strings.HasPrefix(name, "DYLD_") {
+		if name != "" && !shellName().MatchString(name) || strings.HasPrefix(name, "DYLD_") {
 			alias := "BEDSIT_PASS_" + strconv.Itoa(i)
 			env[i], unset, restore = alias+"="+pair, unset+" -u "+alias, restore+` "$`+alias+`"`
 		}

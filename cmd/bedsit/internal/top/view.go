@@ -3,10 +3,10 @@ package top
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
@@ -157,9 +157,7 @@ func (m *model) agents(height int) []string {
 }
 
 // uuid finds the ids of sessions, which at full length leave no room on a line for the reason.
-var uuid = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{8}([[:xdigit:]]{4})`)
-})
+var uuid = lazy.Regexp(`[[:xdigit:]]{8}(?:-[[:xdigit:]]{4}){3}-[[:xdigit:]]{8}([[:xdigit:]]{4})`)
 
 // notable leaves out the comings and goings that the roster shows anyway,
 // which would push a refusal off a panel of two lines.

@@ -1,10 +1,10 @@
 package report
 
 import (
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -32,10 +32,8 @@ func NewBunOutput(r *Report) *BunOutput {
 }
 
 var (
-	bunResult = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^\((pass|fail|skip|todo)\) (.*?)( \(attempt \d+\))?( \[[\d.]+m?s\])?$`)
-	})
-	bunFile = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:::group::)?(\S.*\.[cm]?[jt]sx?):$`) })
+	bunResult = lazy.Regexp(`^\((pass|fail|skip|todo)\) (.*?)( \(attempt \d+\))?( \[[\d.]+m?s\])?$`)
+	bunFile   = lazy.Regexp(`^(?:::group::)?(\S.*\.[cm]?[jt]sx?):$`)
 )
 
 func (b *BunOutput) line(raw []byte) {
@@ -121,7 +119,7 @@ func (b *BunOutput) Add(t *Testcase) {
 	}
 }
 
-var bunError = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^( *\d+ \| |error: )`) })
+var bunError = lazy.Regexp(`(?m)^( *\d+ \| |error: )`)
 
 func bunErrorStart(text string) int {
 	at := bunError().FindStringIndex(text)

@@ -5,9 +5,9 @@ import (
 	"io"
 	"path"
 	"path/filepath"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/segmentio/encoding/json"
 
@@ -54,13 +54,9 @@ type cargoMessage struct {
 }
 
 var (
-	cargoProgram = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^ +(?:Running (?:unittests )?(\S+) \((.*)\)|Doc-tests (\S+))$`)
-	})
-	cargoTest = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?:^|\W)test (\S+|\S+ - .*?\(line \d+\))(?: - [a-z ]+)? \.\.\. (.*)$`)
-	})
-	cargoPanic = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^thread '.* panicked at (\S+\.rs:\d+)?`) })
+	cargoProgram = lazy.Regexp(`^ +(?:Running (?:unittests )?(\S+) \((.*)\)|Doc-tests (\S+))$`)
+	cargoTest    = lazy.Regexp(`(?:^|\W)test (\S+|\S+ - .*?\(line \d+\))(?: - [a-z ]+)? \.\.\. (.*)$`)
+	cargoPanic   = lazy.Regexp(`(?m)^thread '.* panicked at (\S+\.rs:\d+)?`)
 )
 
 func (c *CargoOutput) line(raw []byte) {

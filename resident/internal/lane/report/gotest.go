@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/segmentio/encoding/json" // a large suite has millions of events
 
@@ -210,7 +210,7 @@ func textOf(c *Clip) string {
 }
 
 // goPlace matches the start of a line of t.Log, or of a stack trace.
-var goPlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^( +|\t)(\S.*?\.go:\d+)(?::| |$)`) })
+var goPlace = lazy.Regexp(`(?m)^( +|\t)(\S.*?\.go:\d+)(?::| |$)`)
 
 // goDetail takes as the place the innermost frame of a panic that is in the
 // project, else the last line logged, since t.Log and t.Fatal look alike.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -59,7 +59,7 @@ func (t *Testcase) Status() frame.TestStatus {
 	return frame.TestPassed
 }
 
-var junitPlace = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`([^\s:()"']+\.[A-Za-z]\w*):\d+`) })
+var junitPlace = lazy.Regexp(`([^\s:()"']+\.[A-Za-z]\w*):\d+`)
 
 // Detail says why the test failed. Its place is the first that the message
 // gives in the test's own file, else where the test is declared, else any.

@@ -5,10 +5,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
@@ -16,9 +16,7 @@ import (
 	"golang.org/x/text/transform"
 )
 
-var declaredEncoding = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
-})
+var declaredEncoding = lazy.Regexp(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)
 
 // legalXML turns a report into UTF-8 that holds only what XML allows. Runners
 // quote coloured, binary and Latin-1 output as it was printed. An escape becomes

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
@@ -226,4 +228,4 @@ func (s *session) sharesCargoBuild() bool {
 	})
 }
 
-var setsBuildFolder = lazyRegexp(`(?m)^[^#\n]*\b(target|build)-dir\s*=`)
+var setsBuildFolder = lazy.Regexp(`(?m)^[^#\n]*\b(target|build)-dir\s*=`)

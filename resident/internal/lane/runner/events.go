@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -65,7 +67,7 @@ func (s *session) checkPartialPaths() {
 	}
 }
 
-var focusesTests = lazyRegexp(`(?m)^\s*((test|it|describe|suite)\.only|fit|fdescribe)[.(]`)
+var focusesTests = lazy.Regexp(`(?m)^\s*((test|it|describe|suite)\.only|fit|fdescribe)[.(]`)
 
 // checkFocusedTests keeps a forgotten .only from passing for the tests that it switches off.
 func (s *session) checkFocusedTests(suites []string) {
@@ -92,4 +94,4 @@ func (w *thresholdWatch) line(line []byte) {
 	}
 }
 
-var tellsOfThreshold = lazyRegexp(`(?i)(coverage|uncovered).* threshold`)
+var tellsOfThreshold = lazy.Regexp(`(?i)(coverage|uncovered).* threshold`)

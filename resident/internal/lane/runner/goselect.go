@@ -2,10 +2,10 @@ package runner
 
 import (
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/bedsit-dev/bedsit/frame/files"
 )
@@ -105,9 +105,7 @@ func (b goBatch) covers(pkg string) bool {
 
 func anyOf(names []string) string { return "^(" + strings.Join(names, "|") + ")$" }
 
-var goTestFunc = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?m)^func\s+((?:Test|Fuzz|Example)[\pL\pN_]*)\s*\(`)
-})
+var goTestFunc = lazy.Regexp(`(?m)^func\s+((?:Test|Fuzz|Example)[\pL\pN_]*)\s*\(`)
 
 func goTestsIn(root, file string) (names []string) {
 	if !strings.HasSuffix(file, "_test.go") {

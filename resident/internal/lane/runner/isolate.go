@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 )
@@ -110,7 +112,7 @@ func (s *session) checkLinks() error {
 }
 
 // localPath matches the paths in replace and use lines of Go, and in Cargo's path dependencies.
-var localPath = lazyRegexp(`(?m)(?:=>\s*|^\s*(?:use\s+)?|\bpath\s*=\s*)["']?((?:\.\.)?/[^\s"']+)`)
+var localPath = lazy.Regexp(`(?m)(?:=>\s*|^\s*(?:use\s+)?|\bpath\s*=\s*)["']?((?:\.\.)?/[^\s"']+)`)
 
 // checkLocalDependencies looks for dependencies by path that lead into another worktree.
 func (s *session) checkLocalDependencies() error {

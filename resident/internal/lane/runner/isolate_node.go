@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 
@@ -77,7 +79,7 @@ func (s *session) installedIn(modules string) map[string]bool {
 	return packages
 }
 
-var importedPackage = lazyRegexp(`^\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)`)
+var importedPackage = lazy.Regexp(`^\s*\(?\s*["']((?:@[\w.-]+/)?\w[\w.-]*)`)
 
 // findDeclaredPackages returns the packages on which a package.json of the tree depends.
 func (j *Job) findDeclaredPackages() map[string]bool {

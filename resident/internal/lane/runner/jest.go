@@ -10,6 +10,8 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
@@ -119,7 +121,7 @@ func jestArgs(s *session, lasting string) ([]string, error) {
 	return append(args, "--filter="+filter), s.writeJSON("selection.json", selection)
 }
 
-var setsModuleIgnores = lazyRegexp(`modulePathIgnorePatterns`)
+var setsModuleIgnores = lazy.Regexp(`modulePathIgnorePatterns`)
 
 // jestHiddenFolders returns the flags that hide nested worktrees, from which Jest would take tests, packages and mocks.
 func jestHiddenFolders(s *session, argv []string) (flags []string, err error) {

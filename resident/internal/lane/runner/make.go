@@ -3,6 +3,8 @@ package runner
 import (
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 const makeLabel = "make test"
@@ -37,10 +39,10 @@ func runMake(s *session) (int, error) {
 type rule struct{ needs, recipe []string }
 
 var (
-	ruleLine  = lazyRegexp(`^([^\s:=#][^:=#]*)::?([^=#;]*)(?:;(.*)|#.*)?$`)
-	phonyTest = lazyRegexp(`(?m)^\.PHONY\s*:.*\btest(\s|$)`)
+	ruleLine  = lazy.Regexp(`^([^\s:=#][^:=#]*)::?([^=#;]*)(?:;(.*)|#.*)?$`)
+	phonyTest = lazy.Regexp(`(?m)^\.PHONY\s*:.*\btest(\s|$)`)
 	// startsTests matches a command that only does what the lane does for the projects that it finds.
-	startsTests = lazyRegexp(`^[@\s(]*(echo\b.*|cd \S+|(go|\$\(GO\)|cargo|bun|npm|pnpm|yarn|\$\(MAKE\) -C|make -C) (.* )?test( .*)?|((uv|poetry) run |python3? -m |npx )?(pytest|vitest|jest)\b.*)\)?\s*$`)
+	startsTests = lazy.Regexp(`^[@\s(]*(echo\b.*|cd \S+|(go|\$\(GO\)|cargo|bun|npm|pnpm|yarn|\$\(MAKE\) -C|make -C) (.* )?test( .*)?|((uv|poetry) run |python3? -m |npx )?(pytest|vitest|jest)\b.*)\)?\s*$`)
 )
 
 // readRules reads the plain rules of a Makefile.

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 var nodeMarks = &jsMarks{argsAt: nodeArgsAt, module: "node:test"}
@@ -65,7 +67,7 @@ func runNode(s *session) (int, error) {
 }
 
 // nodeTestName matches the files that node --test finds by itself.
-var nodeTestName = lazyRegexp(`([._-]test|(^|/)test(-[^/]*)?|(^|/)test/.*)\.[cm]?[jt]s$`)
+var nodeTestName = lazy.Regexp(`([._-]test|(^|/)test(-[^/]*)?|(^|/)test/.*)\.[cm]?[jt]s$`)
 
 // nodeFiles lists the files to run. Node can neither leave out a folder nor take one, so then they are listed for it.
 func nodeFiles(s *session, own []string) (files []string, err error) {

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 var javaScript = []string{".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"}
@@ -74,7 +76,7 @@ func (marks *jsMarks) isConfigured(dir string) bool {
 		marks.sharedConfig != "" && slices.ContainsFunc(glob(dir, marks.sharedConfig), func(file string) bool { return testSection().MatchString(textOf(dir, file)) })
 }
 
-var testSection = lazyRegexp(`\btest["']?\s*:\s*\{`)
+var testSection = lazy.Regexp(`\btest["']?\s*:\s*\{`)
 
 // guessJS picks one runner for a package that has no test script and no configuration file.
 func guessJS(f folder, m manifest) *jsMarks {
@@ -133,7 +135,7 @@ func (f folder) testsImport(module string) bool {
 	})
 }
 
-var jsTestName = lazyRegexp(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^|/)test(-[^/]*)?\.[^./]+$`)
+var jsTestName = lazy.Regexp(`[._-](test|spec)\.[^./]+$|(^|/)(test|__tests__)/|(^|/)test(-[^/]*)?\.[^./]+$`)
 
 // isJSTest is true for a file that some runner takes for a test by default.
 func isJSTest(file string) bool {
@@ -167,10 +169,10 @@ func (s *session) needsTests() bool {
 }
 
 var (
-	allowsNoTests = lazyRegexp(`passWithNoTests|pass-with-no-tests`)
-	listsProjects = lazyRegexp(`\b(projects|workspace)["']?\s*:`)
+	allowsNoTests = lazy.Regexp(`passWithNoTests|pass-with-no-tests`)
+	listsProjects = lazy.Regexp(`\b(projects|workspace)["']?\s*:`)
 	// pathsPlugin matches the options of vite-tsconfig-paths, which has "projects" too.
-	pathsPlugin = lazyRegexp(`(?i)paths\(\s*\{[^}]*`)
+	pathsPlugin = lazy.Regexp(`(?i)paths\(\s*\{[^}]*`)
 )
 
 // configMatches searches the files that may configure the project's runner.

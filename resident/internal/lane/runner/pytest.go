@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
@@ -82,7 +84,7 @@ type pytestChoice struct {
 }
 
 // keywordExpression matches what pytest's -k can take. Any other name filter is a regular expression, as for the other runners.
-var keywordExpression = lazyRegexp(`^[\pL\pN_\s()\[\]:+./-]*$`)
+var keywordExpression = lazy.Regexp(`^[\pL\pN_\s()\[\]:+./-]*$`)
 
 func runPytest(s *session) (int, error) {
 	paths, err := s.targets()

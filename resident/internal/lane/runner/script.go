@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/kballard/go-shellquote"
 )
 
@@ -115,7 +117,7 @@ func (s *session) laterStepReadsCoverage() bool {
 	return !s.Partial() && slices.ContainsFunc(s.project.call.after, namesCoverage().MatchString)
 }
 
-var namesCoverage = lazyRegexp(`(?i)cover(age|alls)|codecov|lcov|istanbul|\bnyc\b`)
+var namesCoverage = lazy.Regexp(`(?i)cover(age|alls)|codecov|lcov|istanbul|\bnyc\b`)
 
 // keepNodeCaches links the caches that Node, tsx and a Jest started by a script keep in TMPDIR to a lasting
 // folder of this worktree's. In a new TMPDIR, each run would compile everything again.

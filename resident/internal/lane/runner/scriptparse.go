@@ -3,10 +3,10 @@ package runner
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 
 	"github.com/kballard/go-shellquote"
 )
@@ -36,20 +36,16 @@ func (s script) runsWhole() bool { return s.text != "" && len(s.calls) == 0 && !
 
 var (
 	// placeholder matches what npm init writes, and the like.
-	placeholder = lazyRegexp(`^\s*((echo\b([^&|;'"]|'[^']*'|"[^"]*")*|true|false|:|exit \d)\s*(&&|;|$)\s*)*$`)
+	placeholder = lazy.Regexp(`^\s*((echo\b([^&|;'"]|'[^']*'|"[^"]*")*|true|false|:|exit \d)\s*(&&|;|$)\s*)*$`)
 	// needsShell matches what makes a list of commands more than one after the other.
-	needsShell  = lazyRegexp("[|;&<>(){}`\n]|\\$\\?|^\\s*((cd|export|source|set|exit|trap|if|for|while|until|case|\\.)( |$)|\\w+=\\S*\\s*$)")
-	quoted      = lazyRegexp(`'[^']*'|"[^"$]*"`)
-	assignment  = lazyRegexp(`^\w+=`)
-	runsScript  = lazyRegexp(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|pnpm|yarn) ([\w:.-]+)(?: --( .*))?$`)
-	runsOthers  = lazyRegexp(`^(npx |pnpm |yarn |bunx )?(turbo|lerna|nx) |^(npm|pnpm|yarn|bun) (.* )?(-ws?|--workspaces?|workspaces?|-r|--recursive|--filter|-F|--prefix|-C)\b`)
-	namesTests  = lazyRegexp(`[ =]test( |$)`)
-	hasVariable = lazyRegexp(`\$\w`)
+	needsShell  = lazy.Regexp("[|;&<>(){}`\n]|\\$\\?|^\\s*((cd|export|source|set|exit|trap|if|for|while|until|case|\\.)( |$)|\\w+=\\S*\\s*$)")
+	quoted      = lazy.Regexp(`'[^']*'|"[^"$]*"`)
+	assignment  = lazy.Regexp(`^\w+=`)
+	runsScript  = lazy.Regexp(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|pnpm|yarn) ([\w:.-]+)(?: --( .*))?$`)
+	runsOthers  = lazy.Regexp(`^(npx |pnpm |yarn |bunx )?(turbo|lerna|nx) |^(npm|pnpm|yarn|bun) (.* )?(-ws?|--workspaces?|workspaces?|-r|--recursive|--filter|-F|--prefix|-C)\b`)
+	namesTests  = lazy.Regexp(`[ =]test( |$)`)
+	hasVariable = lazy.Regexp(`\$\w`)
 )
-
-func lazyRegexp(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
 
 // readScript reads the script "test". Some templates have only "test:unit", which counts if it starts a known runner.
 func readScript(m manifest) script {
@@ -146,7 +142,7 @@ func inline(scripts map[string]string, command string, callers []string) []strin
 	return []string{command}
 }
 
-var anyQuoted = lazyRegexp(`\\.|'[^']*'|"(\\.|[^"\\])*"`)
+var anyQuoted = lazy.Regexp(`\\.|'[^']*'|"(\\.|[^"\\])*"`)
 
 func splitUnquoted(text, separator string) (parts []string) {
 	masked := anyQuoted().ReplaceAllStringFunc(text, func(quote string) string { return strings.Repeat("x", len(quote)) })

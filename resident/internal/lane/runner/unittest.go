@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // unittestRunner needs nothing installed. Its projects are found as pytest's.
@@ -21,7 +23,7 @@ func (f folder) usesPytest() bool {
 }
 
 // needsPytest matches a test file with something that unittest would not run.
-var needsPytest = lazyRegexp(`(?m)pytest|^(async )?def test|^class Test\w*(\((object)?\))?:`)
+var needsPytest = lazy.Regexp(`(?m)pytest|^(async )?def test|^class Test\w*(\((object)?\))?:`)
 
 // preferUnittest gives to unittest the projects that show no sign of pytest.
 func (j *Job) preferUnittest(projects []*Project) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
+
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -22,7 +24,7 @@ const cExtensions = ".c .cc .cpp .cxx"
 var toolchains = []toolchain{
 	{manifests: "pom.xml build.gradle build.gradle.kts build.sbt", extensions: ".java .kt .scala .groovy"},
 	{manifests: "*.sln *.csproj *.fsproj", extensions: ".cs .fs"},
-	{manifests: "CMakeLists.txt meson.build", extensions: cExtensions, declares: lazyRegexp(`(?im)^\s*(enable_testing|add_test|test|include\s*\(\s*ctest)\s*[()]`)},
+	{manifests: "CMakeLists.txt meson.build", extensions: cExtensions, declares: lazy.Regexp(`(?im)^\s*(enable_testing|add_test|test|include\s*\(\s*ctest)\s*[()]`)},
 	{manifests: "Gemfile", extensions: ".rb"},
 	{manifests: "mix.exs", extensions: ".exs"},
 	{manifests: "composer.json", extensions: ".php"},
@@ -77,7 +79,7 @@ func (f folder) otherManifest() string {
 }
 
 // testWord matches "test" or "spec" as a word of a path, and not in "latest" or "inspect".
-var testWord = lazyRegexp(`((^|[^A-Za-z])(test|spec)|Test|Spec)s?([^a-z]|$)`)
+var testWord = lazy.Regexp(`((^|[^A-Za-z])(test|spec)|Test|Spec)s?([^a-z]|$)`)
 
 func (f folder) hasOtherTests(extensions string) bool {
 	list := strings.Fields(extensions)
