@@ -96,6 +96,8 @@ type WorktreeSynced struct {
 	UpToDate bool   `json:"up_to_date,omitempty"`
 	// Conflicts are the files to edit before the next commit.
 	Conflicts []string `json:"conflicts,omitempty"`
+	// Note says which dependencies were copied afresh, and what to run for those that are out of date.
+	Note string `json:"note,omitempty"`
 }
 
 // LandStyle says how a branch's commits join the target. Without one, the repository's own settings decide.

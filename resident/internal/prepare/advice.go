@@ -67,18 +67,27 @@ func (j *job) installCommand(p project) string {
 	return p.plainInstall
 }
 
-func (j *job) adviseInstalls(installs []install) {
-	var reasons, commands []string
+// commandFor is one command for all the installs, to be run at the top of Dir.
+func (j *job) commandFor(installs []install) string {
+	var commands []string
 	for _, in := range installs {
 		command := j.installCommand(in.project)
 		if in.dir != "." {
 			command = fmt.Sprintf("(cd %s && %s)", shellquote.Join("./"+in.dir), command)
 		}
-		reasons, commands = append(reasons, in.reason), append(commands, command)
+		commands = append(commands, command)
 	}
-	if len(commands) > 0 {
+	return strings.Join(commands, " && ")
+}
+
+func (j *job) adviseInstalls(installs []install) {
+	var reasons []string
+	for _, in := range installs {
+		reasons = append(reasons, in.reason)
+	}
+	if len(installs) > 0 {
 		j.lacks("Dependencies were not copied, because %s. Run this command in the worktree, or have it run in each new one with this line %s: setup = %q",
-			some(slices.Compact(reasons)), whereToAdd, strings.Join(commands, " && "))
+			some(slices.Compact(reasons)), whereToAdd, j.commandFor(installs))
 	}
 }
 

@@ -79,6 +79,10 @@ type project struct {
 	dir string
 }
 
+func compareProjects(a, b project) int {
+	return strings.Compare(a.dir+a.plainInstall, b.dir+b.plainInstall)
+}
+
 // installation is what one source has installed for a project.
 type installation struct {
 	source string
@@ -88,6 +92,13 @@ type installation struct {
 	stamp     string
 	// behind is how much later than the packages the source's lock file was written.
 	behind time.Duration
+}
+
+func (in installation) items() (items []item) {
+	for _, name := range in.names {
+		items = append(items, item{source: in.source, name: name, stamp: in.stamp, installed: true})
+	}
+	return items
 }
 
 // install is a project that still needs its package manager to be run.
@@ -111,7 +122,7 @@ func (in installation) better(other installation) bool {
 // planDependencies chooses a source for each project, and returns the projects for which none will do.
 func (j *job) planDependencies() (items []item, installs []install) {
 	chosen := j.chooseInstallations()
-	projects := slices.SortedFunc(maps.Keys(chosen), func(a, b project) int { return strings.Compare(a.dir+a.plainInstall, b.dir+b.plainInstall) })
+	projects := slices.SortedFunc(maps.Keys(chosen), compareProjects)
 	for _, p := range projects {
 		in := chosen[p]
 		if in.differing != "" {
@@ -122,9 +133,7 @@ func (j *job) planDependencies() (items []item, installs []install) {
 			j.lacks("The dependencies in %s were installed before its lock file last changed, so the copies may be out of date. If so, run `%s` in both places.",
 				filepath.Join(in.source, p.dir), j.installCommand(p))
 		}
-		for _, name := range in.names {
-			items = append(items, item{source: in.source, name: name, stamp: in.stamp, installed: true})
-		}
+		items = append(items, in.items()...)
 	}
 	for _, p := range j.projectsToInstall() {
 		covered := slices.ContainsFunc(projects, func(other project) bool { return other.ecosystem == p.ecosystem && within(p.dir, other.dir) })

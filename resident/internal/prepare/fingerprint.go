@@ -41,8 +41,8 @@ func hashOf(numbers ...uint64) fingerprint {
 	return fingerprint(sum.Sum64())
 }
 
-func writeFingerprints(gitDir string, made []fingerprint) error {
-	var data []byte
+func addFingerprints(gitDir string, made []fingerprint) error {
+	data := readFile(filepath.Join(gitDir, fingerprintFile))
 	for _, f := range made {
 		data = binary.LittleEndian.AppendUint64(data, uint64(f))
 	}

@@ -47,12 +47,16 @@ func (j *job) copyAll(ctx context.Context, items []item) error {
 		to := filepath.Join(j.Dir, it.name)
 		_, current := j.state.Stamps[it.name]
 		if !current {
+			whole := it.installed && !files.Exists(to)
 			prints, err := j.copyItem(ctx, it, filepath.Join(j.Temp, strconv.Itoa(i)))
 			if err != nil {
 				j.lacks("%s was not copied: %v.", it.name, err)
 				continue
 			}
 			made = append(made, prints...)
+			if whole {
+				j.notePlaced(it.name)
+			}
 		}
 		j.state.Stamps[it.name] = it.stamp
 		j.state.Copied = append(j.state.Copied, it.name+slashIfFolder(to))
@@ -62,7 +66,7 @@ func (j *job) copyAll(ctx context.Context, items []item) error {
 	}
 	made = append(made, j.noteSubmodules(ctx)...)
 	// The state is written now as well, since a kill is likeliest while hooks run.
-	return errors.Join(writeFingerprints(j.gitDir, made), j.state.write(j.gitDir))
+	return errors.Join(addFingerprints(j.gitDir, made), j.state.write(j.gitDir))
 }
 
 func slashIfFolder(path string) string {

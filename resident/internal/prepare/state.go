@@ -17,6 +17,8 @@ type state struct {
 	Report
 	// Stamps has the stamp of each item that has been copied, by name.
 	Stamps map[string]string `json:"stamps"`
+	// Placed has the time, in nanoseconds, at which each copy of dependencies was moved in whole.
+	Placed map[string]int64 `json:"placed"`
 	// Submodules are those that were filled, if every one was cloned from a source.
 	Submodules []string `json:"submodules"`
 }

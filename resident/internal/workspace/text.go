@@ -68,10 +68,10 @@ func syncedText(s frame.WorktreeSynced) string {
 	case s.UpToDate:
 		return fmt.Sprintf("%s already has all of %s.", s.Branch, s.From)
 	case len(s.Conflicts) > 0:
-		return fmt.Sprintf("%s conflicts with %s in %s. Edit those files in %s until no conflict markers remain, or delete those that should go, and then commit.",
-			s.Branch, s.From, some(s.Conflicts), s.Path)
+		return withNote(fmt.Sprintf("%s conflicts with %s in %s. Edit those files in %s until no conflict markers remain, or delete those that should go, and then commit.",
+			s.Branch, s.From, some(s.Conflicts), s.Path), s.Note)
 	}
-	return fmt.Sprintf("Brought %s into %s, which is now at %.12s.", s.From, s.Branch, s.Commit)
+	return withNote(fmt.Sprintf("Brought %s into %s, which is now at %.12s.", s.From, s.Branch, s.Commit), s.Note)
 }
 
 func removedText(r frame.WorktreeRemoved) string {
