@@ -68,6 +68,16 @@ func TestTokens(t *testing.T) {
 	if keysOf(t, laptop) != first || !strings.HasPrefix(laptop.Machines().Hub, "localhost:") || !laptop.Machines().Connected {
 		t.Errorf("another address for the hub gave %+v", laptop.Machines())
 	}
+
+	// Keys that cannot be read stop no local work, and end no membership.
+	laptop.Signal(syscall.SIGTERM)
+	rig.Must(t, os.WriteFile(path, content[:len(content)/2], 0o600))
+	laptop.Serve()
+	contains(t, laptop.OK("machines"), "machine.json is damaged")
+	rig.Must(t, os.WriteFile(path, content, 0o600))
+	laptop.Crash()
+	laptop.AwaitMachine("box", frame.MachineOnline)
+
 	contains(t, refused(t, laptop, frame.Conflict, "join", h.Invite("second")), "bedsit leave")
 	contains(t, refused(t, laptop, frame.Forbidden, "invite", "third"), "not the hub's machine")
 	refused(t, laptop, frame.Forbidden, "machines", "rm", "box")

@@ -32,6 +32,7 @@ type Conn struct {
 	NATS *nats.Conn
 	// Ctx ends with the connection.
 	Ctx    context.Context
+	end    context.CancelCauseFunc
 	hub    Address
 	asker  string
 	signer Signer
@@ -57,7 +58,7 @@ func Dial(ctx context.Context, hub Address, machine string, signer Signer) (*Con
 		)...)
 	}
 	if err == nil {
-		c.Ctx = life
+		c.Ctx, c.end = life, end
 		context.AfterFunc(life, c.NATS.Close)
 		return c, nil
 	}
@@ -142,7 +143,10 @@ func (c *Conn) mismatch() error {
 }
 
 // Close ends the connection.
-func (c *Conn) Close() { c.NATS.Close() }
+func (c *Conn) Close() {
+	c.NATS.Close()
+	c.end(ErrLost)
+}
 
 // bound returns a context that also ends with the connection, or after answerTime.
 func (c *Conn) bound(ctx context.Context) (context.Context, context.CancelFunc) {

@@ -102,12 +102,13 @@ func (f *Feature) enrol(ctx context.Context, token hubwire.Token) (*identity, er
 	}
 	next.Hub, next.Token = token.Hub, invited.Key
 	conn, err := hubwire.Dial(ctx, token.Hub, "", invited)
-	if frame.CodeOf(err) == frame.Unauthorized {
+	switch {
+	case frame.CodeOf(err) == frame.Unauthorized:
 		return nil, frame.Errorf(frame.InviteInvalid, "this token has expired, or was withdrawn").WithFix("get another from `bedsit invite` on the hub's machine")
-	} else if frame.CodeOf(err) == "" && err != nil && !token.Hub.Cluster {
+	case err != nil && frame.CodeOf(err) == "" && !token.Hub.Cluster:
 		return nil, frame.Errorf(frame.CodeMachineUnreachable, "%v", err).
 			WithFix("check that the hub is up and its port is open, or give another address for it with --hub")
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	defer conn.Close()
@@ -193,7 +194,8 @@ func (f *Feature) leave(ctx context.Context, c *core.Call, args frame.Leave) (le
 			WithFix("try again, or give that mail up with `bedsit leave --force`")
 	}
 	// A copy of a machine only forgets its keys, since the other copy may be using them.
-	if usable {
+	_, offline := f.connection()
+	if usable || frame.CodeOf(offline) == frame.Unauthorized {
 		err = tellLeaving(ctx, id)
 		left.HubTold = err == nil
 	}

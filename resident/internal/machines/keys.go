@@ -84,11 +84,12 @@ func (f *Feature) load(tx *ledger.Tx) {
 
 // start finishes a join or a leave that a crash cut short, and connects.
 func (f *Feature) start() error {
-	if f.keysErr != nil { // local work goes on, and nothing ends while the file may yet be mended
-		f.Log.Error().Err(f.keysErr).Msg("this machine's keys cannot be read")
-		return nil
+	if f.keysErr == nil {
+		return f.Ledger.Do(func(tx *ledger.Tx) error { f.adoptKeys(tx); return nil })
 	}
-	return f.Ledger.Do(func(tx *ledger.Tx) error { f.adoptKeys(tx); return nil })
+	// Local work goes on, and nothing ends while the file may yet be mended.
+	f.Log.Error().Err(f.keysErr).Msg("this machine's keys cannot be read")
+	return nil //nolint:nilerr // `bedsit machines` and `bedsit doctor` report it
 }
 
 // adoptKeys brings the ledger into line with the file, and connects if the machine has joined. No dialer may be running.

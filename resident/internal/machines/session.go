@@ -185,7 +185,9 @@ func (f *Feature) connect(ctx context.Context, id *identity, connected func()) (
 	if err := s.fetchWanted(ctx); err != nil {
 		return 0, err
 	}
-	defer f.setSession(nil, func(tx *ledger.Tx) { f.Disconnected.Emit(tx, struct{}{}) })
+	defer func() { // if the batch fails, every feature loads its state again
+		_ = f.setSession(nil, func(tx *ledger.Tx) { f.Disconnected.Emit(tx, struct{}{}) })
+	}()
 	if err := f.setSession(s, func(tx *ledger.Tx) { f.Connected.Emit(tx, Connection{Store: mailbox.Store}) }); err != nil {
 		return 0, err
 	}
