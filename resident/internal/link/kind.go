@@ -25,7 +25,7 @@ type Handlers[T any] struct {
 	// Stored hears that a machine's ledger has consumed a record. Refused may come before or after it.
 	Stored func(tx *ledger.Tx, by, ref string)
 	// Lazy is true if a record need not cause a sync of its own on either machine,
-	// as with [ledger.Tx.ExecLazy]. It then leaves a few milliseconds later.
+	// as with [ledger.Tx.ExecLazy]. It may then wait some milliseconds for other records to travel with.
 	Lazy bool
 }
 
@@ -78,8 +78,7 @@ func (k Kind[T]) Append(tx *ledger.Tx, machine, ref string, record T) int64 {
 		return 0
 	}
 	k.links.touch(l)
-	l.changed(k.links.kinds[k.name].lazy)
-	return l.append(tx, k.name, ref, body)
+	return l.append(tx, k.name, ref, body, k.links.kinds[k.name].lazy)
 }
 
 // maxRef keeps a packet full of refs within what the hub takes.

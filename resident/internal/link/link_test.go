@@ -32,12 +32,11 @@ func TestNoContentStallsALink(t *testing.T) {
 	laptop.do(func(tx *ledger.Tx) {
 		l := laptop.open(tx, "box")
 		laptop.touch(l)
-		l.changed(false)
 		laptop.kinds["newer"] = laptop.kinds["note"]
-		l.append(tx, "newer", "unknown", []byte{0xc0})
-		l.append(tx, "note", "malformed", []byte{0xdd, 0xff})
-		l.append(tx, refusalKind, "", []byte{0xdd, 0xff})
-		l.append(tx, "note", "too long", make([]byte, MaxBody+protocol.MaxPart+1))
+		l.append(tx, "newer", "unknown", []byte{0xc0}, false)
+		l.append(tx, "note", "malformed", []byte{0xdd, 0xff}, false)
+		l.append(tx, refusalKind, "", []byte{0xdd, 0xff}, false)
+		l.append(tx, "note", "too long", make([]byte, MaxBody+protocol.MaxPart+1), false)
 	})
 	laptop.send("last")
 	server.wantHeard("first", "last")
@@ -136,20 +135,19 @@ func TestSalvageNeverLeavesAHoleUnnoticed(t *testing.T) {
 	}
 }
 
-func TestALazyRecordLeavesOnlyOnceItIsOnDisk(t *testing.T) {
+func TestALazyRecordCausesNoSyncAndStillArrives(t *testing.T) {
 	laptop, server := newPair(t)
 	laptop.send("first")
 	server.wantHeard("first")
 	laptop.awaitAcknowledged()
 	laptop.do(func(tx *ledger.Tx) {
-		l := laptop.open(tx, "box")
+		synced := tx.Synced() // another job may share the batch
 		laptop.lazyNotes.Append(tx, "box", "", note{"lazy"})
-		l.syncBy = time.Now().Add(time.Hour)
-	})
-	laptop.do(func(tx *ledger.Tx) {
 		l := laptop.links["box"]
-		if p, _, ok := l.Next(time.Now(), log{tx, "box"}); !ok || len(p.Records) != 1 {
-			t.Errorf("the record has left before a sync; next is %+v", p)
+		l.syncBy = time.Now().Add(time.Hour)
+		laptop.flush(tx, struct{}{})
+		if !synced && (tx.Synced() || !l.touched) {
+			t.Error("the record has caused a sync, or was sent without one")
 		}
 	})
 	laptop.send("urgent")

@@ -86,11 +86,13 @@ func (l *link) save(tx *ledger.Tx, now time.Time) {
 }
 
 // append stores a body as one record or several, and returns the number of the last. [link.save] has them synced.
-func (l *link) append(tx *ledger.Tx, kind, ref string, body []byte) int64 {
+func (l *link) append(tx *ledger.Tx, kind, ref string, body []byte, lazy bool) int64 {
+	now := time.Now()
+	l.changed(lazy)
 	insert := func(kind, ref string, part []byte) {
-		l.Last++
+		l.Wrote(now, lazy)
 		tx.ExecLazy(`INSERT OR REPLACE INTO link_records VALUES (?, ?, ?, ?, ?, ?, ?)`,
-			l.machine, l.Last, rand.Int64(), time.Now().UnixMilli(), kind, ref, part)
+			l.machine, l.Last, rand.Int64(), now.UnixMilli(), kind, ref, part)
 	}
 	for ; len(body) > protocol.MaxPart; body = body[protocol.MaxPart:] {
 		insert("", "", body[:protocol.MaxPart])

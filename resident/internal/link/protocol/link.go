@@ -68,6 +68,8 @@ type Link struct {
 	// present is true from when the peer is heard until a direct packet goes unanswered.
 	present bool
 	direct  []flight // direct packets with records, oldest first
+	// lazy counts the last records, if they may wait for the next direct packet.
+	lazy int64
 
 	publishing bool
 	// through is what AtHub becomes if the hub takes the packet that is being published.
@@ -126,6 +128,17 @@ func (l *Link) Connect(now time.Time, store string) {
 
 // Disconnect stops the link's sending until the next [Link.Connect].
 func (l *Link) Disconnect() { l.connected = false }
+
+// Wrote counts a record that was added to the log. A lazy one causes no direct packet of its own for a moment.
+func (l *Link) Wrote(now time.Time, lazy bool) {
+	l.Last++
+	if lazy {
+		l.lazy++
+		l.owe(Direct, now.Add(answerDelay))
+	} else {
+		l.lazy = 0
+	}
+}
 
 // Probe has the peer asked for its cursor. Echoed will then be at least now, in nanoseconds.
 func (l *Link) Probe(now time.Time, route Route) {
@@ -218,8 +231,9 @@ func (l *Link) Next(now time.Time, log Log) (p Packet, route Route, ok bool) {
 		sent = l.direct[len(l.direct)-1].through
 	}
 	switch {
-	case goDirect && sent < l.Last && len(l.direct) < maxDirect:
+	case goDirect && sent < l.Last-l.lazy && len(l.direct) < maxDirect:
 		p = l.packet(now, Direct, sent, log.After(sent), log)
+		l.lazy = 0
 		l.direct = append(l.direct, flight{sent + int64(len(p.Records)), now.Add(directTimeout)})
 		return p, Direct, true
 	case reached(l.owed[Direct], now):
@@ -241,6 +255,9 @@ func (l *Link) Next(now time.Time, log Log) (p Packet, route Route, ok bool) {
 func (l *Link) expire(now time.Time) {
 	if len(l.direct) > 0 && reached(l.direct[0].deadline, now) {
 		l.present, l.direct = false, nil
+	}
+	if reached(l.owed[Direct], now) {
+		l.lazy = 0
 	}
 	if reached(l.retry.until, now) {
 		l.retry.until = time.Time{}

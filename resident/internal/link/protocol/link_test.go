@@ -98,7 +98,7 @@ func (m *machine) commit() {
 
 func (m *machine) write() {
 	m.now.written = append(m.now.written, Record{Tag: Tag(m.rand.Int64()), Kind: "test"})
-	m.link.Last++
+	m.link.Wrote(m.clock, m.rand.IntN(4) == 0)
 	m.commit()
 }
 
