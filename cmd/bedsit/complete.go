@@ -7,11 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 )

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/spf13/cobra"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // printHelp is every command's help, fitted to 80 columns. So a help text may break its lines anywhere.

@@ -6,11 +6,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 )
 

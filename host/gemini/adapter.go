@@ -7,9 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"

@@ -10,9 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/program"

@@ -8,11 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/google/uuid"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )

@@ -12,11 +12,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/kballard/go-shellquote"
 
 	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // relocation changes the paths in a copy, so that none leads to the checkout that it came from.

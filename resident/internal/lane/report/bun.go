@@ -4,9 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // BunOutput is a writer that picks out of bun test's output what its JUnit report lacks.

@@ -8,11 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/segmentio/encoding/json" // a large suite has millions of events
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // GoTest is a writer that reads the output of go test -json as it comes.

@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 const (

@@ -8,12 +8,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/runes"
 	"golang.org/x/text/transform"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 var declaredEncoding = lazy.Regexp(`^\s*<\?xml[^>]*\sencoding\s*=\s*["']([^"']+)`)

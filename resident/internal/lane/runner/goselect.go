@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // A goBatch is one go test command: its packages, and the flags that select tests in them.

@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 

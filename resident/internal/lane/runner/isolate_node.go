@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame/socket"
 )
 

@@ -11,7 +11,6 @@ import (
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 

@@ -10,9 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // pytestNoTests is its exit status when it collects nothing. Others above 1 mean that it stopped early.

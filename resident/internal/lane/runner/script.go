@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/kballard/go-shellquote"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // scriptRunner runs a package's test script that starts no known runner.

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/kballard/go-shellquote"
+
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 )
 
 // A call is one command of a test script that starts a known runner.

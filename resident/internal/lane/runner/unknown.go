@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame/lazy"
-
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
