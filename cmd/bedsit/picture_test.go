@@ -40,7 +40,7 @@ func TestPictureOfTop(t *testing.T) {
 
 	tmux := func(args ...string) string {
 		cmd := exec.Command("tmux", append([]string{"-u", "-S", filepath.Join(r.Place.Home, "tmux"), "-f", "/dev/null"}, args...)...)
-		cmd.Dir, cmd.Env = r.Dir, append(r.Command().Env, "LANG=C.UTF-8")
+		cmd.Dir, cmd.Env = r.Dir, slices.Concat(r.Place.Environ(), r.Env, []string{"LANG=C.UTF-8"})
 		output, err := cmd.Output()
 		rig.Must(t, err)
 		return string(output)

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -39,7 +40,7 @@ func openTerminal(t *testing.T, r *rig.Rig, home string) *terminal {
 	defer printed.Close()
 	shell := exec.Command("sh")
 	shell.Dir, shell.Stdout, shell.Stderr = home, printed, printed
-	shell.Env = append(r.Command().Env, "HOME="+home, "PATH="+filepath.Dir(r.Binary)+":"+os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1")
+	shell.Env = slices.Concat(r.Env, []string{"PATH=" + filepath.Dir(r.Binary) + ":" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"})
 	input, err := shell.StdinPipe()
 	rig.Must(t, err)
 	rig.Must(t, shell.Start())
@@ -99,7 +100,7 @@ func TestTheTutorialShowsRealOutput(t *testing.T) {
 	rig.Must(t, os.WriteFile(filepath.Join(home, ".gitconfig"), []byte("[user]\nname = test\nemail = test@example.com\n"), 0o600))
 	t.Cleanup(func() {
 		down := r.Command("down")
-		down.Env = append(down.Env, "BEDSIT_HOME="+filepath.Join(home, "practice/state"))
+		down.Env = append(down.Env, "BEDSIT_HOME="+filepath.Join(home, "bedsit-practice/state"))
 		rig.Must(t, down.Run())
 	})
 	first, second := openTerminal(t, r, home), openTerminal(t, r, home)
