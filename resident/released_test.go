@@ -1,7 +1,11 @@
 package resident_test
 
 import (
+	"crypto/ecdh"
 	"errors"
+	"fmt"
+	"maps"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -11,8 +15,10 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
+	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
 // TestReleasedLedgersOpenWhole opens a dump of each released format. All tell
@@ -21,19 +27,26 @@ import (
 // and sent an image and, thousands of messages later, another note. counter was
 // launched, noisy removed and freed released. A test failed, two worktrees were
 // added, and the sidecar was killed as it began to merge one.
+//
+// From format 2 on, it goes further. A test was flaky, a landing failed, and asker
+// wanted an approval. The machine joined the hub of box, and each launched on the other. It
+// was killed with a message half received, one unacknowledged, and the same merge begun.
 func TestReleasedLedgersOpenWhole(t *testing.T) {
 	t.Parallel()
-	dumps, err := filepath.Glob("../testdata/ledger/*.sql")
-	if err != nil || len(dumps) == 0 {
-		t.Fatal("no dumps", err)
-	}
-	for _, file := range dumps {
+	for format := 1; format <= ledger.Version(); format++ {
+		file := dumpOf(format)
 		t.Run(filepath.Base(file), func(t *testing.T) {
 			t.Parallel()
 			r := rig.New(t)
 			loadDump(r, file)
 			makeStoryRepository(r)
+			if format >= 2 {
+				giveStoryKeys(r)
+			}
 			r.Serve()
+			if format >= 2 {
+				wantStoryOfFormat2(r, t)
+			}
 			wantStoryCheckouts(r, t)
 			wantStoryMail(r, t)
 			wantText(t, r.OK("open", "counter", "--json"), `"state":"ended"`, `"host":"pi"`)
@@ -42,6 +55,48 @@ func TestReleasedLedgersOpenWhole(t *testing.T) {
 			wantText(t, r.OK("gc", "--dry-run", "--older-than", "0", "--json"), `"role":"counter"`)
 		})
 	}
+}
+
+func dumpOf(format int) string { return fmt.Sprintf("../testdata/ledger/%d.sql", format) }
+
+// TestSchemaFilesGiveTheReleasedSchemas fails if a released schema file has been changed, or one added to a released format.
+func TestSchemaFilesGiveTheReleasedSchemas(t *testing.T) {
+	t.Parallel()
+	var files []string
+	for format := 1; format <= ledger.Version(); format++ {
+		step, err := filepath.Glob(fmt.Sprintf("internal/ledger/schema/%d_*.sql", format))
+		rig.Must(t, err)
+		files = append(files, step...)
+		got, want := schemaAfter(t, files...), schemaAfter(t, dumpOf(format))
+		names := maps.Clone(got)
+		maps.Copy(names, want)
+		for name := range names {
+			if got[name] != want[name] {
+				t.Errorf("format %d is released, so put this change in a file with the next number. The files give %s as\n%s\nand the release had\n%s",
+					format, name, got[name], want[name])
+			}
+		}
+	}
+}
+
+// schemaAfter runs these files on an empty database, and returns the definition of each table and index.
+func schemaAfter(t *testing.T, files ...string) map[string]string {
+	db, err := sqlite3.Open(":memory:")
+	rig.Must(t, err)
+	defer db.Close()
+	for _, file := range files {
+		sql, err := os.ReadFile(file)
+		rig.Must(t, errors.Join(err, db.Exec(string(sql))))
+	}
+	rows, _, err := db.Prepare(`SELECT name, sql FROM sqlite_schema`)
+	rig.Must(t, err)
+	defer rows.Close()
+	schema := map[string]string{}
+	for rows.Step() {
+		schema[rows.ColumnText(0)] = rows.ColumnText(1)
+	}
+	rig.Must(t, rows.Err())
+	return schema
 }
 
 // loadDump writes the ledger, with the rig's folders in place of the dump's.
@@ -119,4 +174,39 @@ func wantStoryMail(r *rig.Rig, t *testing.T) {
 		t.Errorf("the image is missing from %q", dot.Text)
 	}
 	wantText(t, painter.Mail().Text, "After the index.")
+}
+
+// giveStoryKeys makes new keys, since no dump holds a secret, and puts their public halves in the ledger.
+// Without keys the machine would leave its hub, and forget the others. The hub never answers.
+func giveStoryKeys(r *rig.Rig) {
+	hub, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Must(r.T, err)
+	r.T.Cleanup(func() { hub.Close() })
+	keys := struct {
+		Name      string          `json:"name"`
+		Secret    hubwire.Secret  `json:"secret"`
+		BoxSecret hubwire.Secret  `json:"box_secret"`
+		Hub       hubwire.Address `json:"hub"`
+	}{"laptop", hubwire.NewSecret(), hubwire.NewSecret(), hubwire.Address{URL: hub.Addr().String()}}
+	rig.Must(r.T, hubwire.WriteFile(filepath.Join(r.Place.Home, hubwire.MachineFile), map[string]any{"joined": keys}))
+	box, err := ecdh.X25519().NewPrivateKey(keys.BoxSecret[:])
+	rig.Must(r.T, err)
+	db, err := sqlite3.Open(r.Place.Ledger())
+	rig.Must(r.T, err)
+	defer db.Close()
+	rig.Must(r.T, db.Exec(fmt.Sprintf(`UPDATE machine_self SET key = '%s'; UPDATE links SET ends = CAST(X'%x' || substr(ends, 33) AS BLOB)`,
+		keys.Secret.Signer().Key, box.PublicKey().Bytes())))
+}
+
+// wantStoryOfFormat2 leaves out what the sidecar forgets with time: ended landings, and the list of flaky tests.
+func wantStoryOfFormat2(r *rig.Rig, t *testing.T) {
+	wantText(t, r.OK("allow"), "run without asking in:\n  "+r.Dir, "box, as full-access at most, and may launch")
+	wantText(t, r.Run("test", "--last").Stdout, "failed [persistent] adds", "passed [flaky] carries")
+	wantText(t, r.OK("events"), "asker's request withdrawn")
+	wantText(t, r.OK("log", "--role", "tester"), "Try the build.", "operator@box → tester", "Hello from the box.")
+
+	wantEqual(t, "this machine", r.Machines().Self, "laptop")
+	wantEqual(t, "the mail that waits for box", r.Machine("box").Waiting, 1)
+	wantText(t, r.OK("log", "--role", "porter@box"), "task (open), delivered", "Port it to the box.", "queued, still here", "Are you there?")
+	wantText(t, r.OK("send", "porter@box", "Still blocked?"), "needs approval", "make port")
 }
