@@ -85,11 +85,14 @@ func mailNamesAFileWithoutOpeningIt(a *agent) {
 	wantCount(a.t, a.receive(m).Text(), "the file's content", 0)
 }
 
+// Qwen Code repeats a message from its inbox, ahead of any prompt, until its provider takes it.
 func mailOutlivesAFailedModelCall(a *agent) {
-	text := a.unique("note-")
+	text, answer := a.unique("note-"), a.unique("answer-")
 	a.model.On(text, realhost.Fail(http.StatusForbidden, "This key has been revoked."))
 	m := a.send(a.role, text)
 	a.awaitListed("This key has been revoked.")
+	a.model.On(text, realhost.Say(answer))
+	a.term.WaitFor(answer)
 	a.wantOnce(m)
 }
 
