@@ -6,13 +6,6 @@ import (
 	"github.com/bedsit-dev/bedsit/host/adapters"
 )
 
-func hostNames(hosts []adapters.Host) (names []string) {
-	for _, h := range hosts {
-		names = append(names, h.Name)
-	}
-	return names
-}
-
 // hostTitles lists two or more hosts for a sentence.
 func hostTitles(hosts []adapters.Host) string {
 	var titles []string

@@ -72,6 +72,7 @@ type sighting struct {
 	lastContact time.Time
 	card        *frame.Card
 	encoded     []byte
+	asOf        time.Time
 	// wanted is when another feature last asked about the member.
 	wanted time.Time
 }
@@ -107,7 +108,7 @@ func (f *Feature) peerOf(member Member) Peer {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	seen := f.sightingOf(member.Name)
-	peer := Peer{Member: member, State: frame.MachineUnreachable, Card: seen.card, LastContact: seen.lastContact}
+	peer := Peer{Member: member, State: frame.MachineUnreachable, Card: seen.card, LastContact: seen.lastContact, AsOf: seen.asOf}
 	if seen.online && f.session != nil {
 		peer.State = frame.MachineOnline
 	}
@@ -253,7 +254,7 @@ func (f *Feature) note(member Member, said hubwire.Sighting) (changed bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	seen := f.sightingOf(member.Name)
-	changed, seen.online = seen.online != said.Online, said.Online
+	changed, seen.online, seen.asOf = seen.online != said.Online, said.Online, time.Now()
 	if said.Age > 0 {
 		seen.lastContact = time.Now().Add(-said.Age)
 	}

@@ -69,6 +69,8 @@ type Peer struct {
 	Card *frame.Card
 	// LastContact is when the hub last heard from it, by this machine's clock. It is zero if unknown.
 	LastContact time.Time
+	// AsOf is when the hub last told this machine all that.
+	AsOf time.Time
 }
 
 // Feature is the membership. Other features subscribe to its events and fill in
