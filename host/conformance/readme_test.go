@@ -11,6 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
+	"github.com/bedsit-dev/bedsit/host/internal/adapter"
 )
 
 // says runs bedsit, and wants part in its output.
@@ -27,10 +28,19 @@ func TestTheQuickStart(t *testing.T) {
 		s.says(": installed", "install")
 		reviewer := s.home.Terminal("bedsit", "as", "reviewer", "--", r.host)
 		r.ready(reviewer)
-		s.says("It looks right.", "send", "reviewer", "--task", "--wait", "Review the last commit.")
+		if r.can(adapter.Wake) {
+			s.says("It looks right.", "send", "reviewer", "--task", "--wait", "Review the last commit.")
+		} else { // its person starts the turn
+			task := s.send("reviewer", "Review the last commit.", "--task")
+			reviewer.Submit("Go on.")
+			s.says("It looks right.", "wait", task.taskID)
+		}
 		s.home.Terminal("bedsit", "top").WaitFor("› reviewer")
 
-		s.model.On("Fix the login redirect.", r.write("login.txt"), r.complete("Fixed."))
+		fix := func(request realhost.Request) realhost.Reply { // some hosts take only a whole path
+			return r.write(filepath.Join(s.roleInfo("fixer").Cwd, "login.txt"))(request)
+		}
+		s.model.On("Fix the login redirect.", fix, r.complete("Fixed."))
 		s.says("Fixed.", "launch", r.host, "--role", "fixer", "--new-worktree", "--branch", "fix-login", "--wait", "Fix the login redirect.")
 		s.await("the end of the fixer's turn", func() bool { return s.roleInfo("fixer").State == frame.Idle })
 		s.home.Run("sh", "-c", `cd "$0" && git add . && git commit --quiet --message=Login`, s.roleInfo("fixer").Cwd)

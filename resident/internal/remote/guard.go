@@ -2,6 +2,7 @@ package remote
 
 import (
 	"slices"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/claim"
 	"github.com/bedsit-dev/bedsit/frame"
@@ -82,5 +83,15 @@ func (s *Feature) CheckOutgoing(from string, own frame.Modes, to string, kind fr
 	if listed != nil && listed.State != frame.Starting && listed.Check() == nil {
 		reached = listed.Modes
 	}
-	return passage{s.global(from), to, own, reached, peer.Card.Allowances, peer.Card.Writers}.check()
+	err = passage{s.global(from), to, own, reached, peer.Card.Allowances, peer.Card.Writers}.check()
+	age := time.Since(peer.AsOf)
+	if err == nil || age < staleCard {
+		return err
+	}
+	refusal := frame.AsError(err)
+	return frame.Errorf(refusal.Code, "as of %s ago, when the hub last answered, %s", age.Round(time.Second), refusal.Cause()).
+		WithFix("if that has changed, try again once the hub answers; otherwise %s", refusal.Fix)
 }
+
+// staleCard is an age that a card reaches only if the hub does not answer, since a refusal has it fetched again.
+const staleCard = 5 * cardAge
