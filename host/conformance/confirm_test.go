@@ -56,7 +56,9 @@ func aMessageToABroaderAgentIsConfirmedInTheSendersTerminal(a *agent) {
 
 	text, _ := sends()
 	// Without a dialog the call has not waited, and a note tells the model to repeat it.
-	a.model.On("Send it again now", a.use(frame.ToolSend, fields{"to": "broader", "text": text}))
+	again := a.use(frame.ToolSend, fields{"to": "broader", "text": text})
+	a.model.On("Send it again now", again)
+	a.model.OnResult("Send it again now", again) // after a quick answer, the note comes with the call's result
 	a.sayYes()
 	wantIn(a.t, broader.Mail().Text, text)
 	a.awaitNoApprovals()

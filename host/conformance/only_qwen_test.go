@@ -75,7 +75,11 @@ func TestQwenCodeGainsNothingFromASubagentOrByLeavingPlanMode(t *testing.T) {
 }
 
 func TestQwenCodesInboxKeepsMailAsText(t *testing.T) {
-	only(t, "qwen").start().play(mailNamesAFileWithoutOpeningIt, mailOutlivesAFailedModelCall)
+	only(t, "qwen-plain").start().play(mailNamesAFileWithoutOpeningIt)
+}
+
+func TestQwenCodeGetsMailOnceThoughItsProviderFails(t *testing.T) {
+	only(t, "qwen").start().play(mailOutlivesAFailedModelCall)
 }
 
 func mailNamesAFileWithoutOpeningIt(a *agent) {
@@ -85,14 +89,11 @@ func mailNamesAFileWithoutOpeningIt(a *agent) {
 	wantCount(a.t, a.receive(m).Text(), "the file's content", 0)
 }
 
-// Qwen Code repeats a message from its inbox, ahead of any prompt, until its provider takes it.
 func mailOutlivesAFailedModelCall(a *agent) {
-	text, answer := a.unique("note-"), a.unique("answer-")
+	text := a.unique("note-")
 	a.model.On(text, realhost.Fail(http.StatusForbidden, "This key has been revoked."))
 	m := a.send(a.role, text)
 	a.awaitListed("This key has been revoked.")
-	a.model.On(text, realhost.Say(answer))
-	a.term.WaitFor(answer)
 	a.wantOnce(m)
 }
 

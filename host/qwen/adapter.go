@@ -31,7 +31,11 @@ func newAdapter(parent hook.Process) hook.Adapter {
 			parent = host
 		}
 	}
-	return &Adapter{process: parent}
+	a := &Adapter{process: parent}
+	if a.channel() == (channel{}) {
+		return inboxAdapter{a}
+	}
+	return a
 }
 
 // Process implements [hook.Client].
@@ -56,6 +60,7 @@ func (a *Adapter) Limits() hook.Limits {
 	limits := a.Dialect.Limits()
 	limits.Continued = 7         // it ends the turn at the eighth, and drops the mail
 	limits.Lag = 3 * time.Second // its writes queue up on a busy disk
+	limits.LateNotices = true
 	return limits
 }
 
@@ -113,7 +118,7 @@ func (a *Adapter) Declare(input []byte) (hook.Declaration, error) {
 // classifyPrompt tells a prompt from the other inputs for which Qwen Code runs the same hook.
 func (e event) classifyPrompt(d *hook.Declaration) {
 	switch {
-	case e.Submitted != "":
+	case e.Submitted != "", d.Kind == hook.WakePrompt:
 	case e.Prompt == "": // the results of tools
 		// Only the main session has this event, but the transcript would lack what the hook adds.
 		d.Kind, d.Mute = hook.ToolsDone, true

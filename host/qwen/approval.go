@@ -45,6 +45,15 @@ func (a *Adapter) channel() channel {
 	return channel{events, a.process.Option(answersFlag)}
 }
 
+// write gives Qwen Code one command. It looks for them twice a second.
+func (c channel) write(command any) error {
+	file, err := os.OpenFile(c.answers, os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(file).Encode(command), file.Close())
+}
+
 // discardEvents frees the file's space. Its length stays, since Qwen Code goes on writing where it was.
 func (c channel) discardEvents() {
 	var info syscall.Stat_t
@@ -139,21 +148,17 @@ func (a *Adapter) takePrompt(id string) bool {
 }
 
 func (a *Adapter) answer(ctx context.Context, q hook.Question, id string, answer frame.Answer) error {
-	file, err := os.OpenFile(a.channel().answers, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	err = json.NewEncoder(file).Encode(struct {
+	err := a.channel().write(struct {
 		Type    string `json:"type"`
 		ID      string `json:"request_id"`
 		Allowed bool   `json:"allowed"`
 	}{"confirmation_response", id, answer.Allow})
-	if err := errors.Join(err, file.Close()); err != nil || answer.Allow {
+	if err != nil || answer.Allow {
 		return err
 	}
 	// A no carries no reason and ends the turn, which nobody may be there to start again.
 	news := fmt.Sprintf("%s] Your person has denied your call of %s. %s", frame.Mark, q.Tool, answer.Reason)
-	_ = a.Wake(ctx, hook.SeatState{Session: q.Session}, a.Defuse(news)) // the no stands without it
+	_ = a.putInInbox(ctx, q.Session, a.Defuse(news)) // the no stands without it
 	return nil
 }
 

@@ -1,5 +1,5 @@
 // Package qwen adapts Qwen Code: its hooks declare the lifecycle, carry mail
-// and vouch for tool calls, and its inbox socket takes mail for an idle session.
+// and vouch for tool calls, and its input file or its inbox socket wakes an idle session.
 package qwen
 
 import (

@@ -33,21 +33,37 @@ type inboxLine struct {
 	} `json:"message,omitzero"`
 }
 
+// Wake implements [hook.Adapter]. It submits the prompt as if it were typed, so a hook fetches the mail.
+func (a *Adapter) Wake(_ context.Context, _ hook.SeatState, prompt string) error {
+	return a.channel().write(struct {
+		Type string `json:"type"`
+		Text string `json:"text"`
+	}{"submit", prompt})
+}
+
+// inboxAdapter is for a process without a [channel], which only its inbox can wake. That is the
+// second choice: if the provider refuses a message from there, Qwen Code repeats it until that works.
+type inboxAdapter struct{ *Adapter }
+
 // Wake implements [hook.Adapter].
-func (a *Adapter) Wake(ctx context.Context, s hook.SeatState, prompt string) error {
+func (a inboxAdapter) Wake(ctx context.Context, s hook.SeatState, prompt string) error {
+	return a.putInInbox(ctx, s.Session, prompt)
+}
+
+func (a *Adapter) putInInbox(ctx context.Context, session, text string) error {
 	conn, err := a.dialInbox(ctx)
 	if err != nil {
 		return err
 	}
 	defer conn.Close()
-	line := inboxLine{Version: 1, Type: "user", ID: rand.Text(), From: hook.ServerName, Session: s.Session}
-	line.Message.Role, line.Message.Content = "user", prompt
+	line := inboxLine{Version: 1, Type: "user", ID: rand.Text(), From: hook.ServerName, Session: session}
+	line.Message.Role, line.Message.Content = "user", text
 	lines := json.NewEncoder(conn)
 	return errors.Join(lines.Encode(inboxLine{Version: 1, Type: "auth", Token: os.Getenv(envToken)}), lines.Encode(line))
 }
 
 // CheckInbox implements [hook.MailCarrier].
-func (a *Adapter) CheckInbox(ctx context.Context) error {
+func (a inboxAdapter) CheckInbox(ctx context.Context) error {
 	conn, err := a.dialInbox(ctx)
 	if err != nil {
 		return err

@@ -134,6 +134,8 @@ type Limits struct {
 	Continued int
 	// Lag is how late it may write its transcript, if that is more than a second.
 	Lag time.Duration
+	// LateNotices is true if the person sees a hook's notice only at a turn's end.
+	LateNotices bool
 }
 
 // Answer is what a hook has to say.

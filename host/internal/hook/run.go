@@ -97,7 +97,8 @@ func (l *Link) declare(d Declaration, out io.Writer) error {
 		if d.Kind == TurnEnd && len(given) > 0 && l.inboxWorks(s) && l.carry(s, answer.Text, given) == nil {
 			answer.Text = ""
 		}
-		if d.Kind == ToolsDone && d.IsOwn == nil || d.Kind == TurnEnd || len(given) > 0 {
+		shown := d.Kind == TurnEnd || !l.adapter.Limits().LateNotices
+		if shown && (d.Kind == ToolsDone || d.Kind == TurnEnd || len(given) > 0) {
 			answer.Notice = cmp.Or(answer.Notice, s.takeNotices())
 		}
 		if answer == (Answer{}) {
