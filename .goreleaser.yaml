@@ -59,7 +59,7 @@ nfpms:
 
 # A release takes its version from the git tag; a snapshot needs no tag or remote.
 snapshot:
-  version_template: '{{ envOrDefault "VERSION" "0.2.0-dev" }}'
+  version_template: '{{ envOrDefault "VERSION" "0.2.0" }}'
 
 changelog:
   disable: true

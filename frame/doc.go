@@ -13,7 +13,7 @@ import "time"
 const Protocol = 1
 
 // Version is this build's release. Packaging sets it at link time.
-var Version = "0.2.0-dev"
+var Version = "0.2.0"
 
 // The protocol's limits. Sizes are in bytes.
 const (
