@@ -54,21 +54,6 @@ func (s *stage) raceLink(title string, pairs, count int) ([]flow, error) {
 	return flows, err
 }
 
-// startAll starts each candidate, and connects its pairs.
-func (s *stage) startAll(chosen []candidate, pairs int) ([]*traffic, error) {
-	running := make([]*traffic, len(chosen))
-	for i, c := range chosen {
-		b, err := c.start(s)
-		if err == nil {
-			running[i], err = s.connectPairs(b, pairs)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", c.name, err)
-		}
-	}
-	return running, nil
-}
-
 func startLinked(s *stage) (_ broker, err error) {
 	l := &linked{}
 	if l.near, err = s.newSidecar(); err != nil {

@@ -47,9 +47,8 @@ func candidates() []candidate {
 	}
 }
 
-// racePeers prints a race of the chosen candidates, and returns their results by name.
-func (s *stage) racePeers(title string, pairs, count int) (map[string]flow, error) {
-	chosen := slices.DeleteFunc(candidates(), func(c candidate) bool { return !s.only.MatchString(c.name) })
+// startAll starts each candidate, and connects its pairs.
+func (s *stage) startAll(chosen []candidate, pairs int) ([]*traffic, error) {
 	running := make([]*traffic, len(chosen))
 	for i, c := range chosen {
 		b, err := c.start(s)
@@ -59,6 +58,16 @@ func (s *stage) racePeers(title string, pairs, count int) (map[string]flow, erro
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.name, err)
 		}
+	}
+	return running, nil
+}
+
+// racePeers prints a race of the chosen candidates, and returns their results by name.
+func (s *stage) racePeers(title string, pairs, count int) (map[string]flow, error) {
+	chosen := slices.DeleteFunc(candidates(), func(c candidate) bool { return !s.only.MatchString(c.name) })
+	running, err := s.startAll(chosen, pairs)
+	if err != nil {
+		return nil, err
 	}
 	flows, err := s.race(count, running...)
 	if err != nil {
