@@ -52,7 +52,7 @@ func remoteKey(address string) string {
 	case scp != nil:
 		host, path = scp[1], scp[2]
 	}
-	return strings.ToLower(host + "/" + strings.TrimSuffix(strings.Trim(path, "/"), ".git"))
+	return strings.ToLower(host + "/" + strings.TrimSuffix(strings.Trim(filepath.Clean("/"+path), "/"), ".git"))
 }
 
 type gitRemote struct{ name, key string }

@@ -89,7 +89,7 @@ func (f *Feature) start() error {
 	}
 	// Local work goes on, and nothing ends while the file may yet be mended.
 	f.Log.Error().Err(f.keysErr).Msg("this machine's keys cannot be read")
-	return nil //nolint:nilerr // `bedsit machines` and `bedsit doctor` report it
+	return nil // `bedsit machines` and `bedsit doctor` report it
 }
 
 // adoptKeys brings the ledger into line with the file, and connects if the machine has joined. No dialer may be running.
