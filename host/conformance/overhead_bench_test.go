@@ -40,6 +40,13 @@ func (s *stage) timeRun(calls []realhost.Step) (times runTimes) {
 	return times
 }
 
+// newUsedStage is newStage after a first start in a terminal, at which a host may ask whether to trust its hooks.
+func newUsedStage(b *testing.B, r route) *stage {
+	s := newStage(b, r)
+	s.start().term.Close()
+	return s
+}
+
 func medianMillis(times []time.Duration) float64 {
 	return slices.Sorted(slices.Values(times))[len(times)/2].Seconds() * 1000
 }
@@ -66,14 +73,15 @@ func BenchmarkOverhead(b *testing.B) {
 	for _, name := range adapters.Names() {
 		b.Run(name, func(b *testing.B) {
 			r := routeNamed(b, name)
-			without, with := newBareStage(b, r), newStage(b, r)
+			without, with := newBareStage(b, r), newUsedStage(b, r)
 			var calls []realhost.Step
 			for n := range 20 {
 				calls = append(calls, r.shell(fmt.Sprint("echo ", n))) // hosts stop a model that repeats itself
 			}
 			without.timeRun(calls[:1]) // a first run fills caches
 			with.timeRun(calls[:1])
-			want(b, "the host has been a resident", len(with.roleNames()) > 0, true)
+			requests := with.model.Requests()
+			wantIn(b, string(requests[len(requests)-1].Body), "in bedsit, which passes mail") // so it has been a resident
 			var bare, installed []runTimes
 			for b.Loop() {
 				bare, installed = append(bare, without.timeRun(calls)), append(installed, with.timeRun(calls))
@@ -92,7 +100,7 @@ func BenchmarkOverhead(b *testing.B) {
 func BenchmarkTools(b *testing.B) {
 	for _, name := range adapters.Names() {
 		b.Run(name, func(b *testing.B) {
-			s := newStage(b, routeNamed(b, name))
+			s := newUsedStage(b, routeNamed(b, name))
 			send := func(size, n int) realhost.Step {
 				return s.use(frame.ToolSend, fields{"to": frame.Operator, "text": fmt.Sprint(n, strings.Repeat(" word", size/5))})
 			}
@@ -117,7 +125,9 @@ func BenchmarkTools(b *testing.B) {
 
 // BenchmarkLaunch times starting 20 of pi in new worktrees until each has asked its
 // model: by bedsit, and by git and tmux in a home without bedsit.
-func BenchmarkLaunch(b *testing.B) {
+func BenchmarkLaunch(b *testing.B) { b.Run("pi", timeLaunches) }
+
+func timeLaunches(b *testing.B) {
 	const agents = 20
 	r := routeNamed(b, "pi")
 	without, with := newBareStage(b, r), newStage(b, r)
