@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +20,7 @@ func adapterCommands(*app) []*cobra.Command {
 			"resident, under $BEDSIT_ROLE if that is set,\nand gets its mail through read and wait.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			defer leaveProcessGroup()
 			return mcp.Serve(cmd.Context(), resident.Tools(), os.Stdin, os.Stdout, stderrLog())
 		},
 	}, {
@@ -28,4 +30,12 @@ func adapterCommands(*app) []*cobra.Command {
 		Long:  hookUsage(),
 		Run:   func(_ *cobra.Command, args []string) { runHook(args) },
 	}}
+}
+
+// leaveProcessGroup moves this process, which is about to exit, into its host's group. Codex waits two
+// seconds for a server's group to empty, and meanwhile does not collect the server that has ended.
+func leaveProcessGroup() {
+	if group, err := syscall.Getpgid(os.Getppid()); err == nil {
+		_ = syscall.Setpgid(0, group) // it fails across sessions, and the host then just waits
+	}
 }
