@@ -36,7 +36,7 @@ func (w writerFiles) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.F
 		file.Close()
 		return nil, flags, err
 	}
-	return &logFile{File: file, size: size, unsynced: true}, flags, nil
+	return &logFile{File: file, syncedSize: size, end: size, unsynced: true}, flags, nil
 }
 
 // logFile makes a commit cost one write and one sync. Left to itself, SQLite
@@ -46,7 +46,11 @@ func (w writerFiles) OpenFilename(name *vfs.Filename, flags vfs.OpenFlag) (vfs.F
 // for what is still unwritten. That holds only with synchronous = FULL.
 type logFile struct {
 	vfs.File
-	size int64
+	// syncedSize is the file's size at the last sync.
+	syncedSize int64
+	// end is as far as anything was written. The last write may lie before it:
+	// in a large transaction, SQLite goes back to pages that it has logged already.
+	end int64
 	// unwritten belongs at offset.
 	unwritten []byte
 	offset    int64
@@ -71,6 +75,7 @@ func (f *logFile) flush() error {
 	}
 	_, err := f.File.WriteAt(f.unwritten, f.offset)
 	f.offset += int64(len(f.unwritten))
+	f.end = max(f.end, f.offset)
 	f.unwritten, f.unsynced = f.unwritten[:0], true
 	return err
 }
@@ -78,16 +83,17 @@ func (f *logFile) flush() error {
 // pad writes zeros past the end of a growing log, which SQLite takes for its end.
 // The next commits then leave the file's size alone, and the disk has only their pages to sync.
 func (f *logFile) pad() {
-	if f.offset > f.size {
-		written, _ := f.File.WriteAt(zeros[:min(f.size, maxPadding)], f.offset) // a full disk just gets less
-		f.size = f.offset + int64(written)
+	if f.end > f.syncedSize {
+		written, _ := f.File.WriteAt(zeros[:min(f.syncedSize, maxPadding)], f.end) // a full disk just gets less
+		f.end += int64(written)
+		f.syncedSize = f.end
 	}
 }
 
 func (f *logFile) Sync(flags vfs.SyncFlag) error {
 	// SQLite syncs a new header by itself, so that no crash can leave the old one before new pages.
 	// A log that is empty on the disk has no old one.
-	if f.size == 0 && !f.unsynced && f.offset == 0 && len(f.unwritten) == logHeaderSize {
+	if f.end == 0 && !f.unsynced && f.offset == 0 && len(f.unwritten) == logHeaderSize {
 		return nil
 	}
 	if err := f.flush(); err != nil || !f.unsynced {
@@ -108,7 +114,7 @@ func (f *logFile) Truncate(size int64) error {
 	if err := f.File.Truncate(size); err != nil {
 		return err
 	}
-	f.size, f.offset, f.unwritten = size, 0, nil
+	f.syncedSize, f.end, f.offset, f.unwritten = size, size, 0, nil
 	return f.Sync(vfs.SYNC_FULL)
 }
 
