@@ -37,6 +37,69 @@ func awaitProblem(r *rig.Rig, code frame.Code) {
 	})
 }
 
+// restore puts a machine back to a backup that the other has seen it move on from, and has it join again.
+func (m *machineStorm) restore(victim int) {
+	s, other := m.storms[victim], m.storms[1-victim]
+	// What the restore excuses must not hide what an earlier fault has lost.
+	began := s.history.now()
+	s.await("the mail so far has arrived, and its tasks have ended", func() bool { return len(s.history.outstandingOf(began)) == 0 })
+	file := filepath.Join(m.t.TempDir(), "backup")
+	s.rig.OK("backup", file)
+	m.awaitCrossings(1+m.dice.IntN(10), s.machine)
+	m.dismiss[victim]()
+	rejoined := s.history.restore(s.machine, m.players[victim][0].role, m.players[victim][1].role)
+	s.rig.OK("down") // or the restore would start a sidecar that is not the rig's
+	s.rig.Signal(syscall.SIGKILL)
+	s.rig.OK("restore", file)
+	s.rig.Serve()
+	m.sendInVain(s.rig, victim)
+	awaitProblem(s.rig, frame.MachineForked)
+	m.letWork(1 - victim)
+
+	s.rig.OK("join", m.hub.Invite(s.machine), "--hub", m.cables[victim].address())
+	s.awaitRoles()
+	other.awaitRoles()
+	// A note under the new keys shows that the other machine has ended the old link.
+	s.rig.OK("send", "operator@"+other.machine, "back again")
+	s.await("the other machine has its note", func() bool { return s.rig.Machine(other.machine).Waiting == 0 })
+	for _, p := range rejoined() {
+		s.await(p.text+" is given up, or is with the new machine", func() bool {
+			entry := entryOf(other.rig, p.id)
+			return entry.Delivery == frame.Withdrawn || entry.Outcome == frame.Failed || s.rig.Run("log", p.id).Code == 0
+		})
+	}
+	m.play(victim)
+}
+
+// clone starts a copy of a machine's state folder: beside the original, and then in its absence.
+func (m *machineStorm) clone(victim int) {
+	s, clone := m.storms[victim], rig.New(m.t)
+	s.rig.Signal(syscall.SIGKILL)
+	rig.Must(m.t, os.RemoveAll(clone.Place.Home))
+	rig.Must(m.t, exec.Command("cp", "-Rp", s.rig.Place.Home, clone.Place.Home).Run())
+	s.rig.Serve()
+	m.awaitCrossings(1+m.dice.IntN(10), s.machine)
+
+	clone.Serve()
+	awaitProblem(clone, frame.MachineInUse)
+	m.sendInVain(clone, victim)
+	m.letWork(victim)
+
+	// Alone, the clone gets in, and finds in the mailbox what was meant for the original.
+	s.rig.Signal(syscall.SIGKILL)
+	clone.Signal(syscall.SIGKILL)
+	m.awaitMailbox(victim)
+	clone.Serve()
+	awaitProblem(clone, frame.MachineForked)
+	clone.Signal(syscall.SIGTERM)
+	s.rig.Serve()
+}
+
+// sendInVain writes to the other machine from a ledger that is behind. That may be accepted, and the history objects if it arrives.
+func (m *machineStorm) sendInVain(behind *rig.Rig, victim int) {
+	behind.Run("send", frame.JoinAddress(m.players[1-victim][0].role, m.storms[1-victim].machine), "from a ledger that is behind")
+}
+
 func TestARestoredMachineRepeatsNothingAndCanJoinAgain(t *testing.T) {
 	t.Parallel()
 	box := rig.NewHub(t, "box")
@@ -87,41 +150,4 @@ func TestARestoredMachineRepeatsNothingAndCanJoinAgain(t *testing.T) {
 		}
 		return mail.Body.Text == "four"
 	})
-}
-
-func TestACloneTakesNothingFromTheMachineThatItCopies(t *testing.T) {
-	t.Parallel()
-	box := rig.NewHub(t, "box")
-	box.OK("allow", "--machine", "laptop")
-	laptop := box.Join("laptop", "--allow", "box")
-	coder, lead := box.Resident("coder"), laptop.Resident("lead")
-	sendOnceKnown(laptop, "coder@box", "one")
-	sendOnceKnown(box.Rig, "lead@laptop", "first")
-	wantNotes(t, lead, "first")
-
-	clone := rig.New(t)
-	laptop.Signal(syscall.SIGTERM)
-	rig.Must(t, os.RemoveAll(clone.Place.Home))
-	rig.Must(t, exec.Command("cp", "-Rp", laptop.Place.Home, clone.Place.Home).Run())
-	laptop.Serve()
-	laptop.OK("send", "coder@box", "two")
-	wantNotes(t, coder, "one", "two")
-
-	clone.Serve()
-	awaitProblem(clone, frame.MachineInUse)
-	clone.Run("send", "coder@box", "from the clone") // it may be taken, and must never arrive
-	box.OK("send", "lead@laptop", "second")
-	wantNotes(t, lead, "second")
-
-	// Alone, the clone gets in, and finds in the mailbox what was meant for the original.
-	clone.Signal(syscall.SIGTERM)
-	laptop.Signal(syscall.SIGTERM)
-	box.OK("send", "lead@laptop", "third")
-	clone.Serve()
-	awaitProblem(clone, frame.MachineForked)
-
-	laptop.Serve()
-	laptop.OK("send", "coder@box", "three")
-	wantNotes(t, coder, "three")
-	box.Eventually("the original gets what the clone fetched", func() bool { return lead.Mail().Envelope.Body.Text == "third" })
 }

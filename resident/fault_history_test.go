@@ -2,6 +2,9 @@ package resident_test
 
 import (
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -17,11 +20,15 @@ type history struct {
 	clock int
 	// posts are by their text, which is unique.
 	posts    map[string]*posting
+	byID     map[string]*posting
 	tasks    map[string]*taskFate
 	lines    map[mailLine]*posting // of those that have arrived, the one whose send began last
 	holders  map[string]tenant
 	sessions map[generationOf]string
+	welcomes int
 	broken   []string
+	// restoring is the machine that is being restored, until both sides know its new keys.
+	restoring string
 }
 
 // posting is one send. With no answer, which a killed sender never hears, it may or may not arrive.
@@ -33,6 +40,9 @@ type posting struct {
 	// id is a note's or a task's, and arrived says that the recipient has seen it.
 	id      string
 	arrived bool
+	// forgottenBy are those of its two machines that have been restored since it was sent.
+	// It need not arrive or end then, and only what the other machine says of it still counts.
+	forgottenBy []string
 }
 
 // mailLine is mail that keeps its order. Notes may pass tasks that wait in line.
@@ -60,7 +70,7 @@ type generationOf struct {
 
 func newHistory() *history {
 	return &history{
-		posts: map[string]*posting{}, tasks: map[string]*taskFate{}, lines: map[mailLine]*posting{},
+		posts: map[string]*posting{}, byID: map[string]*posting{}, tasks: map[string]*taskFate{}, lines: map[mailLine]*posting{},
 		holders: map[string]tenant{}, sessions: map[generationOf]string{},
 	}
 }
@@ -88,8 +98,45 @@ func (h *history) sending(kind frame.MailKind, from, machine, to string) (p *pos
 	h.note(func() {
 		p = &posting{text: fmt.Sprintf("%s %d from %s", kind, h.clock, from), mailLine: mailLine{machine, to, kind}, began: h.clock}
 		h.posts[p.text] = p
+		h.excuse(p)
 	})
 	return p
+}
+
+// restore excuses the mail from and to a machine, up to the call of rejoined. Its hosts must have stopped.
+// rejoined returns the mail that the other machine had accepted for it, and that has not arrived.
+func (h *history) restore(machine string, roles ...string) (rejoined func() []posting) {
+	h.note(func() {
+		h.restoring = machine
+		for _, p := range h.posts {
+			h.excuse(p)
+		}
+		maps.DeleteFunc(h.sessions, func(at generationOf, _ string) bool { return slices.Contains(roles, at.role) })
+	})
+	return func() (stranded []posting) {
+		h.note(func() {
+			h.restoring = ""
+			for _, p := range h.posts {
+				if p.id != "" && !p.arrived && p.machine != machine && slices.Equal(p.forgottenBy, []string{machine}) {
+					stranded = append(stranded, *p)
+				}
+			}
+		})
+		return stranded
+	}
+}
+
+func (h *history) excuse(p *posting) {
+	involved := h.restoring != "" && (p.machine == h.restoring || frame.MachineOf(p.to) == h.restoring)
+	if involved && !slices.Contains(p.forgottenBy, h.restoring) {
+		p.forgottenBy = append(p.forgottenBy, h.restoring)
+	}
+}
+
+// hasForgotten is true if a machine was restored after a task was given, so that it may rule on it again.
+func (h *history) hasForgotten(machine, task string) bool {
+	p := h.byID[task]
+	return p != nil && slices.Contains(p.forgottenBy, machine)
 }
 
 func (h *history) acknowledged(p *posting, id string) {
@@ -108,10 +155,10 @@ func (h *history) refused(p *posting) {
 
 func (h *history) identify(p *posting, id string) {
 	h.require(p.id == "" || p.id == id, "%q was stored twice: as %s and as %s", p.text, p.id, id)
-	p.id = id
+	p.id, h.byID[id] = id, p
 }
 
-func (h *history) received(role string, a frame.Assign) {
+func (h *history) received(role, machine string, a frame.Assign) {
 	h.note(func() {
 		e := a.Envelope
 		sender, _ := frame.SplitAddress(e.From.Role.Role)
@@ -122,6 +169,7 @@ func (h *history) received(role string, a frame.Assign) {
 			h.identify(p, a.TaskID)
 			h.arrive(p)
 		case sender == frame.Sidecar: // a notice that a holder is gone
+		case e.Causality != nil && h.hasForgotten(machine, e.Causality.Task):
 		case e.Causality != nil:
 			h.require(strings.HasPrefix(e.Body.Text, "verdict "), "task %s was ended by no holder: %s", e.Causality.Task, e.Body.Text)
 			task := h.ruled(e.Causality.Task, e.Body.Text)
@@ -156,8 +204,11 @@ func (h *history) ruled(id, verdict string) *taskFate {
 	return task
 }
 
-func (h *history) completed(summary string, done frame.Completed) {
+func (h *history) completed(machine, summary string, done frame.Completed) {
 	h.note(func() {
+		if h.hasForgotten(machine, done.TaskID) {
+			return
+		}
 		if earlier := done.AlreadySettled; earlier != nil {
 			h.ruled(done.TaskID, earlier.Head)
 			return
@@ -175,6 +226,7 @@ func (h *history) welcomed(t tenant, w frame.Welcome) {
 		at := generationOf{w.Role, w.Generation}
 		h.require(h.sessions[at] == "", "%v was given to session %s and to %s", at, h.sessions[at], w.SessionID)
 		h.sessions[at] = w.SessionID
+		h.welcomes++
 		if !t.doomed() {
 			holder := h.holders[w.Role]
 			h.require(holder == nil || holder == t || holder.doomed(), "session %s took %s from a live holder", w.SessionID, w.Role)
@@ -192,10 +244,15 @@ func (h *history) leaving(t tenant, role string) {
 }
 
 // outstanding lists what was acknowledged or seen, and has not reached its end.
-func (h *history) outstanding() (missing []string) {
+func (h *history) outstanding() []string { return h.outstandingOf(math.MaxInt) }
+
+// outstandingOf looks only at the sends that began before a time.
+func (h *history) outstandingOf(before int) (missing []string) {
 	h.note(func() {
 		for _, p := range h.posts {
-			if task := h.tasks[p.id]; p.id != "" && (!p.arrived || p.kind == frame.Task && (task == nil || task.result == "")) {
+			task := h.tasks[p.id]
+			ended := p.arrived && (p.kind != frame.Task || task != nil && task.result != "")
+			if p.id != "" && p.began < before && !ended && len(p.forgottenBy) == 0 {
 				missing = append(missing, fmt.Sprintf("%q (%s) to %s; arrived: %t", p.text, p.id, p.to, p.arrived))
 			}
 		}
@@ -222,11 +279,11 @@ func (h *history) now() (clock int) {
 	return clock
 }
 
-// crossedSince counts the mail that was sent after a time to another machine, and has arrived.
-func (h *history) crossedSince(clock int) (count int) {
+// crossedSince counts the mail that was sent after a time to another machine, and has arrived. With from, it counts only that machine's.
+func (h *history) crossedSince(clock int, from string) (count int) {
 	h.note(func() {
 		for _, p := range h.posts {
-			if p.began > clock && p.arrived && p.machine != frame.MachineOf(p.to) {
+			if p.began > clock && p.arrived && p.machine != frame.MachineOf(p.to) && (from == "" || p.machine == from) {
 				count++
 			}
 		}
@@ -240,9 +297,9 @@ func (h *history) String() (summary string) {
 		for _, p := range h.posts {
 			answered += min(p.answered, 1)
 		}
-		summary = fmt.Sprintf("%d sends acknowledged, %d tasks settled, %d sessions welcomed", answered, len(h.tasks), len(h.sessions))
+		summary = fmt.Sprintf("%d sends acknowledged, %d tasks settled, %d sessions welcomed", answered, len(h.tasks), h.welcomes)
 	})
-	if crossed := h.crossedSince(0); crossed > 0 {
+	if crossed := h.crossedSince(0, ""); crossed > 0 {
 		summary += fmt.Sprintf(", %d messages crossed between machines", crossed)
 	}
 	return summary

@@ -17,16 +17,18 @@ import (
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
 
-var machineFaultCount = flag.Int("machine-faults", 10, "how many faults TestMachineFaults causes; each run of ten has every kind")
+var machineFaultCount = flag.Int("machine-faults", 12, "how many faults TestMachineFaults causes; each run of twelve has every kind")
 
 // machineStorm is two machines with hosts at work, their hub on a third, and whatever strikes them.
 type machineStorm struct {
-	t       *testing.T
-	dice    *rand.Rand
-	hub     *rig.Hub
-	storms  []*storm
-	cables  []*cable
-	players []*player
+	t      *testing.T
+	dice   *rand.Rand
+	hub    *rig.Hub
+	storms []*storm
+	cables []*cable
+	// players are those of each machine, and dismiss stops them.
+	players [2][]*player
+	dismiss [2]func()
 	// earlier is a copy of the hub's store.
 	earlier string
 }
@@ -34,40 +36,34 @@ type machineStorm struct {
 func TestMachineFaultsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.T) {
 	t.Parallel()
 	m := &machineStorm{t: t, dice: rand.New(rand.NewPCG(*killSeed, 0)), hub: rig.NewHub(t, "hub"), earlier: filepath.Join(t.TempDir(), "store")}
-	ctx, cancel := context.WithCancel(t.Context())
 	history, struck := newHistory(), map[string]int{}
-	var running sync.WaitGroup
+	m.dismiss = [2]func(){func() {}, func() {}}
 	defer func() {
-		cancel()
-		running.Wait()
+		m.dismiss[0]()
+		m.dismiss[1]()
 		t.Logf("seed %d, faults %v: %s", *killSeed, struck, history)
 		history.report(t)
 	}()
 	addresses := []string{"lead@laptop", "tester@laptop", "coder@box", "reviewer@box"}
 	for _, name := range []string{"laptop", "box"} {
-		m.storms = append(m.storms, &storm{rig: m.join(name), ctx: ctx, history: history, roles: addresses, machine: name})
+		m.storms = append(m.storms, &storm{rig: m.join(name), history: history, roles: addresses, machine: name})
 	}
 	for i, address := range addresses {
 		role, _ := frame.SplitAddress(address)
-		s := m.storms[i/2]
-		s.rig.Resident(role).Kill()
-		m.players = append(m.players, &player{storm: s, role: role, dice: rand.New(rand.NewPCG(*killSeed, uint64(2+i)))})
+		m.storms[i/2].rig.Resident(role).Kill()
+		m.players[i/2] = append(m.players[i/2], &player{storm: m.storms[i/2], role: role, dice: rand.New(rand.NewPCG(*killSeed, uint64(2+i)))})
 	}
 	for _, s := range m.storms { // so that every role can be written to from the start
-		s.rig.Eventually("every role is known", func() bool {
-			listed := s.rig.OK("ls", "--all")
-			return !slices.ContainsFunc(m.players, func(p *player) bool { return !strings.Contains(listed, p.role) })
-		})
+		s.awaitRoles()
 	}
-	for _, p := range m.players {
-		running.Go(p.play)
-	}
+	m.play(0)
+	m.play(1)
 
 	faults := m.faults()
 	m.hub.StopHub(syscall.SIGKILL)
 	m.copyStore()
 	m.hub.StartHub()
-	m.awaitCrossings(5)
+	m.awaitCrossings(5, "")
 	for n := range *machineFaultCount {
 		if n%len(faults) == 0 {
 			m.dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
@@ -77,7 +73,7 @@ func TestMachineFaultsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.
 		began := time.Now()
 		fault.strike(m.dice.IntN(2))
 		over := time.Now()
-		m.awaitCrossings(1 + m.dice.IntN(10))
+		m.awaitCrossings(1+m.dice.IntN(10), "")
 		t.Logf("%s: it lasted %.1f s, and new mail crossed %.1f s later", fault.name, over.Sub(began).Seconds(), time.Since(over).Seconds())
 	}
 	for _, s := range m.storms {
@@ -86,10 +82,31 @@ func TestMachineFaultsLoseNothingReorderNothingAndSettleNothingTwice(t *testing.
 	for i, s := range m.storms {
 		s.await("all mail has arrived and all tasks have ended", func() bool {
 			return len(history.outstanding()) == 0 && s.rig.Machine([]string{"box", "laptop"}[i]).Waiting == 0 &&
-				!slices.ContainsFunc(m.players[2*i:2*i+2], func(p *player) bool { return s.isBusy(p.role) })
+				!slices.ContainsFunc(m.players[i], func(p *player) bool { return s.isBusy(p.role) })
 		})
 		s.checkLedger()
 	}
+}
+
+func (s *storm) awaitRoles() {
+	s.rig.Eventually("every role is known", func() bool {
+		listed := s.rig.OK("ls", "--all")
+		return !slices.ContainsFunc(s.roles, func(address string) bool {
+			return !strings.Contains(listed, strings.TrimSuffix(address, "@"+s.machine))
+		})
+	})
+}
+
+// play starts a machine's hosts, which know of no task yet.
+func (m *machineStorm) play(machine int) {
+	ctx, cancel := context.WithCancel(m.t.Context())
+	m.storms[machine].ctx = ctx
+	var running sync.WaitGroup
+	for _, p := range m.players[machine] {
+		p.open, p.ended = nil, ""
+		running.Go(p.play)
+	}
+	m.dismiss[machine] = func() { cancel(); running.Wait() }
 }
 
 // join returns a new machine, which reaches the hub by a cable of its own.
@@ -130,7 +147,8 @@ func (m *machineStorm) faults() []machineFault {
 			m.storms[victim].rig.Serve()
 		}},
 		{"kill a host", func(victim int) {
-			if h := m.players[2*victim].host.Load(); h != nil {
+			h := m.players[victim][0].host.Load()
+			if h != nil {
 				h.kill()
 			}
 		}},
@@ -159,6 +177,8 @@ func (m *machineStorm) faults() []machineFault {
 		{"wipe the store", damageStore(func() { rig.Must(m.t, os.RemoveAll(m.hub.Store())) })},
 		{"rewind the store", damageStore(m.swapStores)},
 		{"cut the store short", damageStore(m.truncateStore)},
+		{"restore a machine", m.restore},
+		{"clone a machine", m.clone},
 	}
 }
 
@@ -177,10 +197,11 @@ func (m *machineStorm) awaitMailbox(away int) {
 }
 
 // awaitCrossings waits until some more mail has arrived that was sent from now on to another machine, so that the link is at work.
-func (m *machineStorm) awaitCrossings(count int) {
+// With from, only that machine's mail counts.
+func (m *machineStorm) awaitCrossings(count int, from string) {
 	s := m.storms[0]
 	since := s.history.now()
-	s.await("mail crosses between the machines", func() bool { return s.history.crossedSince(since) >= count })
+	s.await("mail crosses between the machines", func() bool { return s.history.crossedSince(since, from) >= count })
 }
 
 func (m *machineStorm) copyStore() { rig.Must(m.t, os.CopyFS(m.earlier, os.DirFS(m.hub.Store()))) }

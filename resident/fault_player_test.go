@@ -87,7 +87,7 @@ func (p *player) collect() {
 	now, cancel := context.WithCancel(context.Background())
 	cancel()
 	for a := (frame.Assign{}); p.host.Load().Next(now, frame.OpAssign, &a) == nil; a = (frame.Assign{}) {
-		p.history.received(p.role, a)
+		p.history.received(p.role, p.machine, a)
 		if a.Envelope.Kind == frame.Task && !slices.Contains(p.open, a.TaskID) {
 			p.open = append(p.open, a.TaskID)
 		}
@@ -137,7 +137,7 @@ func (p *player) complete() error {
 	var result frame.Result[frame.Completed]
 	err := p.host.Load().Call(p.ctx, frame.ToolComplete, args, &result)
 	if err == nil {
-		p.history.completed(args.Summary, result.Data)
+		p.history.completed(p.machine, args.Summary, result.Data)
 		p.open = p.open[min(len(p.open), 1):]
 	}
 	return err
