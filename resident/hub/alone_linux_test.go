@@ -4,9 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 )
@@ -32,6 +35,22 @@ func networkSockets(t *testing.T, pid int) (count int) {
 	return count
 }
 
+// sleepOf reports whether a Go program waits for its descriptors just now, and whether that wait
+// has a time limit. The runtime gives it the time until the next timer, and no limit if there is none.
+func sleepOf(t *testing.T, pid int) (asleep, limited bool) {
+	t.Helper()
+	threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/syscall", pid))
+	rig.Must(t, err)
+	for _, thread := range threads {
+		line, _ := os.ReadFile(thread)       // the thread may have ended since
+		call := strings.Fields(string(line)) // its number, and then its arguments
+		if len(call) > 4 && call[0] == strconv.Itoa(unix.SYS_EPOLL_PWAIT) {
+			return true, !strings.HasSuffix(call[4], "ffffffff")
+		}
+	}
+	return false, false
+}
+
 // goroutines ends the sidecar, and returns the stacks that it prints.
 func goroutines(t *testing.T, r *rig.Rig) string {
 	t.Helper()
@@ -40,8 +59,8 @@ func goroutines(t *testing.T, r *rig.Rig) string {
 	return r.Log()[before:]
 }
 
-// With no goroutine of the membership, the link or NATS, there is nothing that could wake the sidecar.
-func TestAMachineThatHasNotJoinedStaysOffTheNetwork(t *testing.T) {
+// The joined machine shows that each check can fail.
+func TestAMachineThatHasNotJoinedHasNoNetworkSocketAndNoWakeUp(t *testing.T) {
 	t.Parallel()
 	h, r := rig.NewHub(t, "box"), rig.Serving(t)
 	check := func(when string, want bool) {
@@ -49,6 +68,10 @@ func TestAMachineThatHasNotJoinedStaysOffTheNetwork(t *testing.T) {
 		r.OK("ls")
 		r.OK("machines")
 		r.Eventually(fmt.Sprint(when, ", having a network socket is ", want), func() bool { return networkSockets(t, r.SidecarPID()) > 0 == want })
+		r.Eventually(fmt.Sprint(when, ", having a timer is ", want), func() bool {
+			asleep, limited := sleepOf(t, r.SidecarPID())
+			return asleep && limited == want
+		})
 		stacks := goroutines(t, r)
 		for _, part := range []string{"internal/machines.", "nats-io/nats", "internal/link."} {
 			if strings.Contains(stacks, part) && !want || !strings.Contains(stacks, part) && want && part != "internal/link." {
@@ -62,6 +85,6 @@ func TestAMachineThatHasNotJoinedStaysOffTheNetwork(t *testing.T) {
 	check("after a join", true)
 	r.OK("leave")
 	r.Eventually("the connection is closed", func() bool { return networkSockets(t, r.SidecarPID()) == 0 })
-	r.Crash()
+	r.Crash() // the runtime may sleep once more until a timer that has been stopped
 	check("after a leave", false)
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +19,8 @@ type list struct {
 	Members []hubwire.Member `json:"members"`
 	// Invites are by the tokens' public keys.
 	Invites map[string]invite `json:"invites,omitempty"`
+	// Numbers has, for each NAME, the highest N of a machine NAME-N that has been forgotten.
+	Numbers map[string]int `json:"numbers,omitempty"`
 }
 
 type invite struct {
@@ -98,18 +102,42 @@ func (l *list) enrol(token string, newcomer hubwire.Member) (member, replaced hu
 	return member, replaced, nil
 }
 
-// numbered returns the first of NAME-1, NAME-2 and so on that no machine has ever had.
+// numbered returns one of NAME-1, NAME-2 and so on that no machine has ever had.
 func (l *list) numbered(name string) string {
 	taken := map[string]bool{}
 	for _, m := range l.Members {
 		taken[m.Name] = true
 	}
-	for n := 1; ; n++ {
+	for n := l.Numbers[name] + 1; ; n++ {
 		candidate := fmt.Sprintf("%s-%d", name, n)
 		if !taken[candidate] {
 			return candidate
 		}
 	}
+}
+
+// keptFor is how long the roster has a machine that is gone, at least. A ledger that is restored may have to hear of it again.
+const keptFor = 30 * 24 * time.Hour
+
+// prune forgets the machines that are long gone, once every member has stored that. stored is by the members' keys.
+func (l *list) prune(stored map[string]int64) {
+	through := time.Now().Add(-keptFor).UnixMicro()
+	for _, m := range l.Members {
+		if m.Gone == "" {
+			through = min(through, max(m.Joined, stored[m.Key]))
+		}
+	}
+	l.Members = slices.DeleteFunc(l.Members, func(m hubwire.Member) bool {
+		if m.Gone == "" || m.Key == "" || m.Changed > through { // one without a key is also for those who have yet to join
+			return false
+		}
+		dash := strings.LastIndexByte(m.Name, '-')
+		number, err := strconv.ParseInt(m.Name[dash+1:], 10, 32)
+		if dash > 0 && err == nil {
+			l.Numbers[m.Name[:dash]] = max(l.Numbers[m.Name[:dash]], int(number))
+		}
+		return true
+	})
 }
 
 // members is the list in its file. Any goroutine may read it, and one at a time may change it.
@@ -119,6 +147,8 @@ type members struct {
 	list list
 	// byKey holds the present members.
 	byKey map[string]hubwire.Member
+	// stored has the last [hubwire.RosterQuery.Stored] of each, since the hub started.
+	stored map[string]int64
 }
 
 func loadMembers(path string) (*members, error) {
@@ -126,7 +156,7 @@ func loadMembers(path string) (*members, error) {
 	if _, err := hubwire.ReadFile(path, &stored); err != nil {
 		return nil, fmt.Errorf("%w; restore it, or remove it and invite every machine again", err)
 	}
-	m := &members{path: path}
+	m := &members{path: path, stored: map[string]int64{}}
 	m.adopt(stored)
 	return m, nil
 }
@@ -141,13 +171,18 @@ func (m *members) adopt(next list) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.list, m.byKey = next, byKey
+	maps.DeleteFunc(m.stored, func(key string, _ int64) bool { return byKey[key].Key == "" })
 }
 
 // change edits a copy of the list, which counts only once it is on disk.
 func (m *members) change(edit func(*list) error) error {
-	next := list{Members: slices.Clone(m.list.Members), Invites: map[string]invite{}}
+	next := list{Members: slices.Clone(m.list.Members), Invites: map[string]invite{}, Numbers: map[string]int{}}
+	maps.Copy(next.Numbers, m.list.Numbers)
 	maps.Copy(next.Invites, m.list.Invites)
 	maps.DeleteFunc(next.Invites, func(_ string, i invite) bool { return time.Now().After(i.Expires) })
+	m.mu.RLock()
+	next.prune(m.stored)
+	m.mu.RUnlock()
 	if err := edit(&next); err != nil {
 		return err
 	}
@@ -185,11 +220,14 @@ func (m *members) invited(key string) bool {
 const rosterPage = 2000
 
 // roster leaves out the machines that were gone before the asker joined.
-func (m *members) roster(asker hubwire.Member, after int64) (page hubwire.Roster) {
+func (m *members) roster(asker hubwire.Member, query hubwire.RosterQuery) (page hubwire.Roster) {
+	m.mu.Lock()
+	m.stored[asker.Key] = query.Stored
+	m.mu.Unlock()
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	for _, member := range m.list.Members {
-		if member.Changed <= after || member.Gone != "" && member.Key != "" && member.Changed < asker.Joined {
+		if member.Changed <= query.After || member.Gone != "" && member.Key != "" && member.Changed < asker.Joined {
 			continue
 		}
 		if len(page.Members) == rosterPage {

@@ -104,7 +104,7 @@ func (h *hub) dispatch(ctx context.Context, r request) (any, error) {
 	case hubwire.OpOpen:
 		return h.open(ctx, member.Name)
 	case hubwire.OpRoster:
-		return with(r, func(query hubwire.RosterQuery) (any, error) { return h.members.roster(member, query.After), nil })
+		return with(r, func(query hubwire.RosterQuery) (any, error) { return h.members.roster(member, query), nil })
 	case hubwire.OpCards:
 		return with(r, func(query hubwire.CardsQuery) (any, error) { return h.sightings(query), nil })
 	case hubwire.OpCard:

@@ -88,6 +88,8 @@ type Opened struct {
 // RosterQuery asks for the entries that changed after a version.
 type RosterQuery struct {
 	After int64 `json:"after,omitempty"`
+	// Stored is the version up to which the asker's ledger has every entry, so that the hub may forget those who are gone.
+	Stored int64 `json:"stored,omitempty"`
 }
 
 // Roster is a page of entries, in the order of their changes.

@@ -81,19 +81,23 @@ func (k Kind[T]) Append(tx *ledger.Tx, machine, ref string, record T) int64 {
 	return l.append(tx, k.name, ref, body, k.links.kinds[k.name].lazy)
 }
 
+// Outstanding returns the number of each record of this kind that no machine has acknowledged yet, by its ref.
+func (k Kind[T]) Outstanding(tx *ledger.Tx) map[string]int64 {
+	numbers := map[string]int64{}
+	for row := range tx.Rows(`SELECT ref, number FROM link_records JOIN links USING (machine) WHERE kind = ? AND number > acked`, k.name) {
+		numbers[row.Text(0)] = row.Int64(1)
+	}
+	return numbers
+}
+
 // maxRef keeps a packet full of refs within what the hub takes.
 const maxRef = 256
-
-// Removed is the one [End.Reason] that matters to other features.
-const Removed = frame.MachineRemoved
 
 // End tells of a link that has ended. Nothing more will come over it, and nothing is sent again.
 // Do not append to that machine in answer: a new link would take the record to a stranger.
 type End struct {
 	Machine string
-	// Reason is [Removed] if the hub revoked that machine, whose last records are then dropped.
-	Reason frame.MachineState
-	why    string
+	why     string
 	// Outstanding lists, in order, the records that were not acknowledged. Some may have arrived.
 	Outstanding []Sent
 }

@@ -155,7 +155,7 @@ func (s *Links) disconnected(*ledger.Tx, struct{}) {
 }
 
 func (s *Links) memberGone(tx *ledger.Tx, member machines.Member) {
-	s.end(tx, End{Machine: member.Name, Reason: member.Gone, why: member.Why})
+	s.end(tx, End{Machine: member.Name, why: member.Why})
 }
 
 func (s *Links) end(tx *ledger.Tx, end End) {

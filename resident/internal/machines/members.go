@@ -99,6 +99,14 @@ type roster struct {
 	marked, drained map[string]bool
 }
 
+// stored returns the version up to which the ledger has every entry.
+func (r *roster) stored() int64 {
+	if len(r.waiting) > 0 {
+		return r.waiting[0].Changed - 1
+	}
+	return r.version
+}
+
 // syncRoster fetches the changes in membership, and stores them.
 func (s *session) syncRoster(ctx context.Context) error {
 	return s.withRoster(ctx, func(r *roster) error {
@@ -106,7 +114,7 @@ func (s *session) syncRoster(ctx context.Context) error {
 		version := r.version
 		for page := (hubwire.Roster{More: true}); page.More; {
 			page = hubwire.Roster{}
-			if err := s.conn.Ask(ctx, hubwire.OpRoster, hubwire.RosterQuery{After: version}, &page); err != nil {
+			if err := s.conn.Ask(ctx, hubwire.OpRoster, hubwire.RosterQuery{After: version, Stored: r.stored()}, &page); err != nil {
 				return err
 			}
 			for _, entry := range page.Members {
