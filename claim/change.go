@@ -22,7 +22,9 @@ func (t *Table) take(c *candidate) Grant {
 		role.Owner, role.Retired, role.Declared, role.MountedIn = c.owner, false, c.former.Declared, c.Origin.Cwd
 		t.held[c.owner.Process] = append(t.held[c.owner.Process], role)
 		if c.launched == nil && c.former.Role != role.Name {
-			role.Project, role.LaunchedBy, role.Unenforced, role.Model = c.Project, "", false, ""
+			role.Project, role.LaunchedBy, role.Model = c.Project, "", ""
+			// Only a launch starts a host under its ceiling.
+			role.Unenforced = ceiling.Or(frame.Broadest()) != frame.Broadest()
 		}
 	}
 	t.dropReservation(role)
