@@ -1,7 +1,6 @@
 package mail
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -100,19 +99,7 @@ func (s *Store) sendBack(tx *ledger.Tx, b *box, l *pending, refusal error) {
 		return
 	}
 	s.withdraw(tx, b, l.seq)
-	s.Notify(tx, s.heirOf(l.from), s.notDelivered(&l.message, refusal.Error()))
-}
-
-func (s *Store) notDelivered(m *message, reason string) string {
-	return fmt.Sprintf("Note %s was not delivered to %s. %s", s.idOf(m), m.to, reason)
-}
-
-// heirOf returns who is told of a sender's mail: the operator, if the sender has been removed.
-func (s *Store) heirOf(sender string) string {
-	if s.claims.Role(sender) == nil && !frame.IsRemote(sender) {
-		return frame.Operator
-	}
-	return sender
+	s.tellWithdrawn(tx, frame.Sidecar, &l.message, s.notDelivered(&l.message, refusal.Error()))
 }
 
 // keptFrom reports whether a message was addressed to a role that must not read it: not now, or not at all.
@@ -134,5 +121,6 @@ func (s *Store) keptFrom(tx *ledger.Tx, role string, m *message) bool {
 	if l != nil {
 		return l.undecided
 	}
-	return m.ceiling != "" && isWithdrawn(tx, seq)
+	guarded := m.ceiling != "" || frame.IsRemote(m.from)
+	return guarded && isWithdrawn(tx, seq)
 }

@@ -163,7 +163,7 @@ func (s *Store) acceptNotice(tx *ledger.Tx, l Letter) error {
 		m.depth = s.box(l.To).loop.depth + 1
 		if l.Quiet {
 			m.wake = wakeNever
-		} else if m.depth > maxHops && l.To != frame.Operator {
+		} else if isHeld(m.depth, l.To) {
 			m.wake = wakeHeld
 		}
 		s.notify(tx, m)

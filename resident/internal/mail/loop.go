@@ -1,6 +1,7 @@
 package mail
 
 import (
+	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -9,6 +10,12 @@ const (
 	maxHops     = 16
 	heldBecause = "mail is held: agents have woken each other 16 times with no person between; a prompt or an operator's message lets it through"
 )
+
+// isHeld reports whether mail is past the limit of hops. Mail to a person, on any machine, never is.
+func isHeld(depth int, to string) bool {
+	role, _ := frame.SplitAddress(to)
+	return depth > maxHops && role != frame.Operator
+}
 
 // loopCount is how far a role is from the last time that a person spoke.
 type loopCount struct {

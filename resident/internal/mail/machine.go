@@ -53,15 +53,15 @@ func (s *Store) Refused(tx *ledger.Tx, machine, id string, why *frame.Error) {
 	}
 }
 
-// tellWithdrawn sends the sender of a withdrawn note a notice that ends any wait, since no reply will come.
-func (s *Store) tellWithdrawn(tx *ledger.Tx, by string, m *message, text string) {
-	s.notify(tx, message{purpose: forAnswer, from: by, to: s.heirOf(m.from), text: text, depth: m.depth})
+// isNoteFrom reports whether m is a note or a notice from a machine. Tasks and results are neither.
+func (m *message) isNoteFrom(machine string) bool {
+	return frame.MachineOf(m.from) == machine && m.kind() == frame.Note && m.purpose != forResult
 }
 
 // Recalled withdraws a machine's note or notice, unless it has been delivered.
 func (s *Store) Recalled(tx *ledger.Tx, machine, id string) {
 	m, found := header(tx, s.seqOf(tx, id))
-	if found && frame.MachineOf(m.from) == machine && m.kind() == frame.Note && m.purpose != forResult {
+	if found && m.isNoteFrom(machine) {
 		s.withdraw(tx, s.box(m.to), m.seq)
 	}
 }
@@ -164,11 +164,11 @@ func (s *Store) withdrawAll(tx *ledger.Tx, b *box, why string) {
 	}
 }
 
-// WithdrawFrom withdraws the unread notes of a machine that is no longer trusted. They stay in the history.
+// WithdrawFrom withdraws the unread notes and notices of a machine that is no longer trusted. They stay in the history.
 func (s *Store) WithdrawFrom(tx *ledger.Tx, machine string) {
 	for _, b := range s.boxes {
 		for _, l := range slices.Clone(b.owed) {
-			if frame.MachineOf(l.from) == machine && l.purpose == forNote {
+			if l.isNoteFrom(machine) {
 				s.withdraw(tx, b, l.seq)
 			}
 		}

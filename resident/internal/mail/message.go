@@ -195,14 +195,4 @@ func (s *Store) takeOff(tx *ledger.Tx, b *box, seq int64, end frame.Delivery) bo
 	return owed
 }
 
-func (s *Store) withdraw(tx *ledger.Tx, b *box, seq int64) {
-	if s.takeOff(tx, b, seq, frame.Withdrawn) {
-		tx.Exec(`INSERT INTO withdrawn VALUES (?)`, seq)
-	}
-}
-
-func isWithdrawn(tx *ledger.Tx, seq int64) bool {
-	return tx.Int(`SELECT 1 FROM withdrawn WHERE seq = ?`, seq) == 1
-}
-
 func timestamp(unixMilli int64) string { return frame.Timestamp(time.UnixMilli(unixMilli)) }

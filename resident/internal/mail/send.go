@@ -105,7 +105,7 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	} else {
 		m.depth = s.box(d.From).loop.depth + 1
 	}
-	if m.depth > maxHops && to != frame.Operator {
+	if isHeld(m.depth, to) {
 		m.wake, sent.Queued, sent.Remark = wakeHeld, true, "It is kept, but "+heldBecause+". Stop here and tell your person."
 	}
 	// Stopping a turn takes the same right as giving a task.
@@ -197,7 +197,9 @@ func (s *Store) Notify(tx *ledger.Tx, to, text string) {
 	s.notify(tx, message{purpose: forNotice, from: frame.Sidecar, to: to, text: text, depth: s.box(to).loop.depth})
 }
 
-func (s *Store) notify(tx *ledger.Tx, m message) {
+// notify posts and publishes a notice, and returns its seq.
+func (s *Store) notify(tx *ledger.Tx, m message) int64 {
 	m.seq = s.post(tx, m)
 	s.sidecar.Publish(tx, frame.Event{Kind: frame.EventNote, Role: m.to, From: m.from, ID: s.idOf(&m), Text: m.text})
+	return m.seq
 }

@@ -177,9 +177,9 @@ func (s *Store) cannotWake(tx *ledger.Tx, b *box, why string) {
 	for _, w := range s.waiters {
 		s.endWaitOnSleeper(w)
 	}
-	told := map[string]bool{frame.Sidecar: true, b.role: true}
+	told := map[string]bool{b.role: true}
 	for _, l := range b.owed {
-		if news && wantsTurn(l) && !told[l.from] {
+		if news && wantsTurn(l) && !told[l.from] && l.from != sidecarOf(l.from) {
 			told[l.from] = true
 			s.post(tx, message{purpose: forNotice, from: frame.Sidecar, to: l.from, text: b.asleep(), wake: wakeNever, depth: s.box(l.from).loop.depth})
 			s.Halted.Emit(tx, b.sleep(l.from))

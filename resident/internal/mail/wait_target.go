@@ -118,5 +118,8 @@ func (s *Store) awaitReply(tx *ledger.Tx, w *Waiter, id string) error {
 			break
 		}
 	}
+	if isWithdrawn(tx, note.seq) {
+		s.endWaitForReply(w)
+	}
 	return nil
 }
