@@ -46,11 +46,11 @@ func (q *Queue) named(name string) (*entry, error) {
 	if name == "" {
 		return nil, frame.Invalidf("id", "name an approval or a role")
 	}
-	// A role's name may look like the start of an id, and must never answer another role's question.
 	if frame.IsRemote(name) {
 		role, machine := frame.SplitAddress(safetext.Excerpt(name, 120))
 		return nil, frame.Invalidf("id", "a question is answered on the machine where it is asked").WithFix("answer %s on %s", role, machine)
 	}
+	// A role's name may look like the start of an id, and must never answer another role's question.
 	isRole := q.sidecar.Claims.Role(name) != nil
 	found := q.filter(func(e *entry) bool {
 		return e.Answer == nil && (e.Role == name || !isRole && strings.HasPrefix(e.ID, strings.ToLower(name)))

@@ -101,7 +101,7 @@ func (sc *slowCalls) start(r *Request, run func(ctx context.Context)) error {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	if len(sc.running) >= maxSlowCalls {
-		return frame.Errorf(frame.Invalid, "this connection has reached the limit of %d calls in progress", maxSlowCalls)
+		return frame.Errorf(frame.Invalid, "this connection has reached the limit of %d calls in progress", maxSlowCalls).WithFix("wait for one to end, or abort one")
 	}
 	if sc.running == nil {
 		sc.running = map[*Request]context.CancelFunc{}

@@ -87,7 +87,8 @@ func (c *Client) encodeReply(id *int64, data any, err error) (first bool) {
 		return false
 	}
 	if err == nil {
-		if first, err = c.Encode(&frame.Reply{ReplyTo: *id, OK: true, Data: data}); err == nil {
+		first, err = c.Encode(&frame.Reply{ReplyTo: *id, OK: true, Data: data})
+		if err == nil {
 			return first
 		}
 	}

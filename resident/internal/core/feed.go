@@ -31,6 +31,9 @@ type feed struct {
 // MarkChanged wakes the watchers after this batch. Only a job may call it.
 func (s *Sidecar) MarkChanged() { s.feed.changed = true }
 
+// Changed reports whether this batch will wake the watchers. It is for subscribers of [Sidecar.AfterBatch].
+func (s *Sidecar) Changed() bool { return s.feed.changed }
+
 // Revision counts the batches that have changed something. Only a job may call it.
 func (s *Sidecar) Revision() int64 { return s.feed.revision }
 

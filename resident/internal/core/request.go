@@ -56,7 +56,8 @@ func (r *Request) Identify(allowed Access) (Caller, error) {
 func (r *Request) Apply(tx *ledger.Tx) (err error) {
 	var who Caller
 	if r.allowed != 0 {
-		if who, err = r.Identify(r.allowed); err != nil {
+		who, err = r.Identify(r.allowed)
+		if err != nil {
 			return err
 		}
 	}
@@ -86,7 +87,7 @@ func (r *Request) Run(allowed Access, apply func(tx *ledger.Tx, who Caller) (any
 	return <-r.done
 }
 
-// Pipeline is run for a request with a short answer. If it is short itself,
+// Pipeline is [Request.Run] for a request with a short answer. If it is short itself,
 // the reader goes on, and the requests that follow can share its sync.
 func (r *Request) Pipeline(allowed Access, apply func(tx *ledger.Tx, who Caller) (any, error)) {
 	if len(r.Args) > highWater/window {
@@ -109,7 +110,7 @@ func Quick[Args, Data any](allowed Access, apply func(tx *ledger.Tx, who Caller,
 	}
 }
 
-// Do runs apply on the writer and waits for it. Unlike run, it leaves the answer to the reader.
+// Do runs apply on the writer and waits for it. Unlike [Request.Run], it leaves the answer to the reader.
 func (r *Request) Do(allowed Access, apply func(tx *ledger.Tx, who Caller) error) error {
 	return (&Call{Request: r, Allowed: allowed}).Do(apply)
 }

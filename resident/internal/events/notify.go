@@ -39,7 +39,8 @@ func (s *events) notify(ctx context.Context, e frame.Event) error {
 		env = env.With(fmt.Sprintf("XDG_RUNTIME_DIR=/run/user/%d", os.Getuid()))
 	}
 	// Settings that cannot be read must not silence the desktop as well.
-	if file, err := s.Settings.Read(s.Place.Config()); err == nil && len(file.Notify.Command) > 0 {
+	file, err := s.Settings.Read(s.Place.Config())
+	if err == nil && len(file.Notify.Command) > 0 {
 		input, _ := json.Marshal(e) // it holds only text and numbers
 		return run(ctx, env, s.Place.Home, file.Notify.Command, append(input, '\n'))
 	}

@@ -26,7 +26,8 @@ func (s *Store) Cancel(tx *ledger.Tx, id, reason string) (frame.Completed, error
 	}
 	l := s.box(m.to).pendingAt(m.seq)
 	if l == nil {
-		return frame.Completed{}, frame.Invalidf("id", "note %s is no longer unread, so it cannot be withdrawn", id)
+		return frame.Completed{}, frame.Invalidf("id", "note %s is no longer unread, so it cannot be withdrawn", id).
+			WithFix("if it was delivered, correct it with `bedsit send %s`", m.to)
 	}
 	s.withdraw(tx, s.box(m.to), m.seq)
 	if frame.IsRemote(m.to) {

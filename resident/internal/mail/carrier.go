@@ -140,7 +140,7 @@ func (s *Store) describeRemote(sent *frame.Sent) {
 	case known.Away != "":
 		sent.Queued, sent.Remark = true, sentences("The machine "+known.Away+", and "+sent.To+" gets it when that is back.", sent.Remark)
 	case known.State == frame.Offline || known.State == frame.Disconnected:
-		sent.Queued, sent.Remark = true, sentences(sent.To+" is "+string(known.State)+", and gets it when it is back.", sent.Remark)
+		describeAbsent(sent)
 	}
 }
 

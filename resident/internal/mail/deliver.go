@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"slices"
-	"unicode/utf8"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -97,17 +97,23 @@ func (s *Store) fit(tx *ledger.Tx, a *frame.Assign, m *message) {
 	}
 }
 
+// escapeCosts holds how much longer JSON makes each byte of valid UTF-8.
+var escapeCosts = func() (costs [256]uint8) {
+	for control := range ' ' {
+		costs[control] = 5
+	}
+	for _, short := range "\n\t\r\"\\" {
+		costs[short] = 1
+	}
+	return costs
+}()
+
 // escapeBytes returns how much longer JSON makes a text.
 func escapeBytes(text string) (extra int) {
-	for _, r := range text {
-		switch {
-		case r == '\n', r == '\t', r == '\r', r == '"', r == '\\':
-			extra++
-		case r < ' ', r == '\u2028', r == '\u2029', r == utf8.RuneError:
-			extra += 5
-		}
+	for i := range len(text) {
+		extra += int(escapeCosts[text[i]])
 	}
-	return extra
+	return extra + 3*(strings.Count(text, "\u2028")+strings.Count(text, "\u2029"))
 }
 
 // assign builds a delivery of this text, without the body.

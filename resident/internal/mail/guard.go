@@ -21,7 +21,7 @@ func (s *Store) Permit(from, to string, kind frame.MailKind) error {
 	}
 	if to == frame.Operator {
 		if kind == frame.Task {
-			return frame.Invalidf("to", "the operator takes notes, not tasks")
+			return frame.Invalidf("to", "the operator takes notes, not tasks").WithFix("send it as a note")
 		}
 		return nil
 	}
@@ -121,7 +121,8 @@ func (s *Store) Listed(sender *claim.Role, to string) error {
 		list := read.file.Roles[sender.Name].MayWriteTo
 		if list != nil && !slices.Contains(*list, to) {
 			return frame.Errorf(frame.ACLDenied, "%s may not write to %s: %s lets it write only to %s",
-				sender.Name, to, read.path, strings.Join(append(slices.Clone(*list), frame.Operator), ", "))
+				sender.Name, to, read.path, strings.Join(append(slices.Clone(*list), frame.Operator), ", ")).
+				WithFix("write to one of those, or ask your person to change may_write_to")
 		}
 	}
 	return nil

@@ -212,10 +212,10 @@ func (s *Store) readOne(tx *ledger.Tx, role string, args frame.ReadArgs, by core
 		return result, noSuchTask(args.ID)
 	}
 	if s.keptFrom(tx, role, &m) {
-		return result, frame.Errorf(frame.Forbidden, "message %s was not handed over to you; its sender is told why", args.ID)
+		return result, frame.Errorf(frame.Forbidden, "message %s was not handed over to you; its sender is told why", args.ID).WithFix("go on without it")
 	}
 	if args.Offset < 0 || args.Offset > m.size {
-		return result, frame.Invalidf("offset", "the text has %d bytes", m.size)
+		return result, frame.Invalidf("offset", "the text has %d bytes", m.size).WithFix("give an offset from 0 to that")
 	}
 	m = withText(tx, m, args.Offset+toolText)
 	offset := len(safetext.Cut(m.text, args.Offset))

@@ -30,13 +30,6 @@ type idKey struct {
 // idTail is the part of an id that does not depend on the seq.
 type idTail [10]byte
 
-// Multiplying keeps the ids of neighbours unalike.
-const (
-	seqMask   = 1<<48 - 1
-	scatter   = 0x9e3779b97f4b
-	unscatter = 0x393dee219263 // scatter * unscatter = 1, modulo 2^48
-)
-
 func loadIDs(tx *ledger.Tx) ids {
 	i := ids{byTail: map[idTail]int{}}
 	i.add(-1, nil) // for messages whose key a damaged ledger has lost
@@ -73,7 +66,7 @@ func (i *ids) keyFor(seq int64) int {
 
 func (i *ids) of(seq int64) string {
 	id := i.keys[i.keyFor(seq)].key
-	binary.BigEndian.PutUint64(id[:], binary.BigEndian.Uint64(id[:])^uint64(seq)*scatter<<16)
+	binary.BigEndian.PutUint64(id[:], binary.BigEndian.Uint64(id[:])^(scattered(seq)<<16))
 	return id.String()
 }
 
@@ -84,8 +77,7 @@ func (i *ids) seq(text string) int64 {
 	if err != nil || !known {
 		return 0
 	}
-	scattered := (binary.BigEndian.Uint64(id[:]) ^ binary.BigEndian.Uint64(i.keys[at].key[:])) >> 16
-	seq := int64(scattered * unscatter & seqMask)
+	seq := unscattered((binary.BigEndian.Uint64(id[:]) ^ binary.BigEndian.Uint64(i.keys[at].key[:])) >> 16)
 	if i.keyFor(seq) != at { // another copy of the ledger gave it out
 		return 0
 	}

@@ -24,7 +24,7 @@ type Image struct {
 var imageTypes = []string{"image/png", "image/jpeg", "image/gif", "image/webp"}
 
 func imageTooLarge() error {
-	return frame.Invalidf("image", "the image is over the limit of %d bytes (2 MiB)", frame.MaxImage)
+	return frame.Invalidf("image", "the image is over the limit of %d bytes (2 MiB)", frame.MaxImage).WithFix("scale it down, or send its path as text")
 }
 
 func newImage(name string, data []byte) (*Image, error) {
@@ -33,7 +33,7 @@ func newImage(name string, data []byte) (*Image, error) {
 	}
 	mime := http.DetectContentType(data)
 	if !slices.Contains(imageTypes, mime) {
-		return nil, frame.Invalidf("image", "the image is not PNG, JPEG, GIF or WebP data; it looks like %s", mime)
+		return nil, frame.Invalidf("image", "the image is not PNG, JPEG, GIF or WebP data; it looks like %s", mime).WithFix("convert it, or send its path as text")
 	}
 	return &Image{mime, safetext.Excerpt(name, 255), data}, nil
 }
@@ -63,7 +63,8 @@ func ReadImage(path string) (*Image, error) {
 		return nil, frame.Invalidf("image", "cannot read the image: %v", err)
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
 		return nil, frame.Invalidf("image", "the image %s is not a regular file", path)
 	}
 	data, err := io.ReadAll(io.LimitReader(file, frame.MaxImage+1))

@@ -122,7 +122,8 @@ func (s *Store) scan(tx *ledger.Tx, keys []string, cursor int64, forward bool) i
 			if next == 0 {
 				return
 			}
-			if m, found := header(tx, next); found && !yield(m) {
+			m, found := header(tx, next)
+			if found && !yield(m) {
 				return
 			}
 		}

@@ -57,7 +57,7 @@ func (s *Store) acceptMail(tx *ledger.Tx, l Letter) (err error) {
 	if len(l.Image) > 0 {
 		d.Image, err = newImage(l.ImageName, l.Image)
 	}
-	if err = cmp.Or(err, d.Check(), s.permitLetter(&d, l.To), s.Room(l.To)); err != nil {
+	if err := cmp.Or(err, d.Check(), s.permitLetter(&d, l.To), s.Room(l.To)); err != nil {
 		return err
 	}
 	// A sender that may only answer cannot say that a person has spoken: its count goes on from the last mail to it.

@@ -2,7 +2,6 @@ package mail
 
 import (
 	"encoding/binary"
-	"math/bits"
 	"strconv"
 	"strings"
 
@@ -44,58 +43,40 @@ func (s *Store) wholeID(tx *ledger.Tx, prefix string) (string, error) {
 // messageIDs returns up to limit ids of stored messages that start with prefix. It
 // computes which seqs give such an id, so its time does not grow with the history.
 func (s *Store) messageIDs(tx *ledger.Tx, prefix string, limit int) (found []string) {
-	digits := strings.ReplaceAll(prefix, "-", "")
-	digits = digits[:min(len(digits), seqDigits)]
-	value, err := strconv.ParseUint(digits, 16, 64)
-	if err != nil {
-		return nil
-	}
-	free := 4 * (seqDigits - len(digits)) // the bits that the prefix leaves open
 	for at, key := range s.ids.keys {
-		last := s.last
+		low, high, ok := scatteredRange(key, prefix)
+		if !ok {
+			return nil
+		}
+		last := s.last // of the seqs that the key serves
 		if at+1 < len(s.ids.keys) {
 			last = s.ids.keys[at+1].first - 1
 		}
-		low := (value ^ binary.BigEndian.Uint64(key.key[:])>>16>>free) << free
-		for from := max(key.first, 1); len(found) < limit; {
-			seq := nextScattered(from, low, low+1<<free-1)
-			if seq > last {
-				break
-			}
+		seq := nextScattered(max(key.first, 1), low, high)
+		for seq <= last && len(found) < limit {
 			stored := tx.Int(`SELECT min(seq) FROM messages WHERE seq >= ?`, seq)
 			if stored == 0 {
 				return found
 			}
-			m, _ := header(tx, seq)
-			if stored == seq && m.letterID == "" && strings.HasPrefix(s.ids.of(seq), prefix) {
-				found = append(found, s.ids.of(seq))
+			m, exists := header(tx, seq)
+			id := s.ids.of(seq)
+			if exists && m.letterID == "" && strings.HasPrefix(id, prefix) {
+				found = append(found, id)
 			}
-			from = max(stored, seq+1) // past whatever was pruned
+			seq = nextScattered(max(stored, seq+1), low, high) // past whatever was pruned
 		}
 	}
 	return found
 }
 
-// nextScattered returns the least seq, from this one on, whose scattered value is from low to high.
-func nextScattered(from int64, low, high uint64) int64 {
-	start := uint64(from) * scatter & seqMask
-	if low <= start && start <= high {
-		return from
-	}
-	return from + int64(firstMultiple(scatter, seqMask+1, (low-start)&seqMask, (high-start)&seqMask))
-}
-
-// firstMultiple returns the least x for which a*x mod m is from low to high. It needs
-// 0 < low <= high < m, and a and m without a common factor. Its steps are those of Euclid's algorithm.
-func firstMultiple(a, m, low, high uint64) uint64 {
-	x := (low + a - 1) / a
-	if a*x <= high {
-		return x
-	}
-	// The range lies between two multiples of a, so a*x must first wrap around m. Find how often.
-	wraps := firstMultiple(m%a, a, a-high%a, a-low%a)
-	upper, lower := bits.Mul64(m, wraps)
-	lower, carry := bits.Add64(lower, low+a-1, 0)
-	x, _ = bits.Div64(upper+carry, lower, a)
-	return x
+// scatteredRange returns the scattered seqs whose ids, under a key, may start with prefix. It returns false if no id does.
+func scatteredRange(key idKey, prefix string) (low, high uint64, ok bool) {
+	digits := strings.ReplaceAll(prefix, "-", "")
+	digits = digits[:min(len(digits), seqDigits)]
+	given, err := strconv.ParseUint(digits, 16, 64)
+	// An id starts with the key's first bits, exclusive-or the scattered seq. The prefix fixes the high ones.
+	keyBits := binary.BigEndian.Uint64(key.key[:]) >> 16
+	openBits := 4 * (seqDigits - len(digits))
+	low = (given ^ keyBits>>openBits) << openBits
+	return low, low + 1<<openBits - 1, err == nil
 }

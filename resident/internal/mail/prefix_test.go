@@ -15,9 +15,9 @@ func TestNextScatteredAgreesWithCounting(t *testing.T) {
 	for range 2000 {
 		from, free := dice.Int64N(1<<40), dice.IntN(45)
 		target := from + dice.Int64N(5000)
-		low := uint64(target) * scatter & seqMask >> free << free
+		low := scattered(target) >> free << free
 		want := from
-		for uint64(want)*scatter&seqMask>>free<<free != low {
+		for scattered(want)>>free<<free != low {
 			want++
 		}
 		got := nextScattered(from, low, low+1<<free-1)

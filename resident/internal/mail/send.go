@@ -59,7 +59,8 @@ func (d *Draft) Check() error {
 
 // Send stores a draft, which has passed [Draft.Check], for each of its recipients, or refuses it for all.
 func (s *Store) Send(tx *ledger.Tx, d Draft) ([]frame.Sent, error) {
-	if first, err := s.repeated(tx, d.From, d.Retry); first != nil || err != nil {
+	first, err := s.repeated(tx, d.From, d.Retry)
+	if first != nil || err != nil {
 		return first, err
 	}
 	if len(d.To) == 0 || len(d.To) > maxRecipients {
@@ -128,7 +129,7 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 		}
 	}
 	if d.Kind == frame.Task && role != nil && role.Free() && role.Project != "" {
-		sent.Remark = strings.TrimSpace(sent.Remark + " The task belongs to its project, " + safetext.Printable(role.Project) + ".")
+		sent.Remark = sentences(sent.Remark, "The task belongs to its project, "+safetext.Printable(role.Project)+".")
 	}
 	if b.obstacle() != "" && !sent.Queued && b.state == frame.Idle && !b.waiting() {
 		sent.Queued, sent.Remark = true, b.asleep()
@@ -136,7 +137,7 @@ func (s *Store) send(tx *ledger.Tx, d *Draft, to string) frame.Sent {
 	s.describeRecipient(tx, d, &sent, m.wake == wakeHeld)
 	hindrance := s.hindrance(b, sent.State)
 	if hindrance != "" {
-		sent.Remark = strings.TrimSpace(sent.Remark + " " + to + " " + hindrance)
+		sent.Remark = sentences(sent.Remark, to+" "+hindrance)
 	}
 	m.seq = s.postAnswering(tx, m, d.Retry, advice{sent.State, sent.Queued, sent.Remark})
 	sent.MsgID = s.idOf(&m)
@@ -159,7 +160,12 @@ func (s *Store) mayInterrupt(d *Draft, to string) bool {
 	return s.Permit(d.From, to, frame.Task) == nil
 }
 
+// sentences joins two texts, of which either may be empty.
 func sentences(first, second string) string { return strings.TrimSpace(first + " " + second) }
+
+func describeAbsent(sent *frame.Sent) {
+	sent.Queued, sent.Remark = true, sentences(sent.To+" is "+string(sent.State)+", and gets it when it is back.", sent.Remark)
+}
 
 // describeRecipient adds the recipient's state to the answer, and interrupts it if that was
 // asked. held is true if the message is past the limit of hops.
@@ -178,9 +184,9 @@ func (s *Store) describeRecipient(tx *ledger.Tx, d *Draft, sent *frame.Sent, hel
 	case held:
 		s.sidecar.LogEvent(tx, frame.EventHeld, sent.To, "mail from "+d.From+" to "+sent.To+" is held: agents have woken each other 16 times with no person between")
 	case sent.State == frame.Starting:
-		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is starting. "+sent.Remark)
+		sent.Queued, sent.Remark = true, sentences(sent.To+" is starting.", sent.Remark)
 	case sent.State == frame.Offline || sent.State == frame.Disconnected:
-		sent.Queued, sent.Remark = true, strings.TrimSpace(sent.To+" is "+string(sent.State)+", and gets it when it is back. "+sent.Remark)
+		describeAbsent(sent)
 	case d.Deliver != frame.DeliverInterrupt || sent.State == frame.Idle || sent.Remark != "":
 	default:
 		c := s.roles.Newest(sent.To, frame.CanInterrupt)

@@ -31,11 +31,12 @@ func (s *Service) interruptHere(tx *ledger.Tx, who core.Caller, args frame.Inter
 		return result, err
 	}
 	among, err := s.projects.Roles(who, args.Project)
-	if err = cmp.Or(err, s.Store.Permit(who.Role, role.Name, frame.Task)); err != nil {
+	if err := cmp.Or(err, s.Store.Permit(who.Role, role.Name, frame.Task)); err != nil {
 		return result, err
 	}
 	if among != nil && !slices.Contains(among, role.Name) {
-		return result, frame.Errorf(frame.UnknownRole, "%s is not in that project; it is in %s", role.Name, role.Project)
+		return result, frame.Errorf(frame.UnknownRole, "%s is not in that project; it is in %s", role.Name, role.Project).
+			WithFix("leave the project out, or name another role")
 	}
 	return s.Store.Interrupt(tx, who.Role, role, args.Reason)
 }

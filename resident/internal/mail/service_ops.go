@@ -129,12 +129,15 @@ func (s *Service) cancel(tx *ledger.Tx, _ core.Caller, args frame.Cancel) (frame
 }
 
 func (s *Service) allow(tx *ledger.Tx, who core.Caller, args frame.Allow) (list frame.Allowances, err error) {
-	if err := who.RefuseAllowing(); err != nil && args.Allowance != (frame.Allowance{}) {
-		return list, err
+	if args.Allowance != (frame.Allowance{}) { // without one, it only lists them
+		if err := who.RefuseAllowing(); err != nil {
+			return list, err
+		}
 	}
 	args.From, args.To = s.Store.local(args.From), s.Store.local(args.To)
 	if args.Project != "" {
-		if args.Project, err = s.projects.Find(who, args.Project); err != nil {
+		args.Project, err = s.projects.Find(who, args.Project)
+		if err != nil {
 			return list, err
 		}
 	}

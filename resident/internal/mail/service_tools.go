@@ -101,7 +101,7 @@ func (s *Service) readTool(r *core.Request) error {
 	err = r.Do(core.Anyone, func(tx *ledger.Tx, who core.Caller) error {
 		among, err := s.projects.Roles(who, args.Project)
 		args.Role = s.Store.local(args.Role)
-		if err = cmp.Or(err, s.checkAddress(tx, args.Role)); err != nil {
+		if err := cmp.Or(err, s.checkAddress(tx, args.Role)); err != nil {
 			return err
 		}
 		answer, err = s.Store.Read(tx, who.Mailbox(), args, among, r.Client.ID)

@@ -121,7 +121,7 @@ func (d *turnState) mayBeInTurn() bool { return d.state != frame.Idle || d.state
 
 func (d *turnState) obstacle() string { return cmp.Or(d.unwakeable, d.trouble) }
 
-// pendingAt is a message that is still owed.
+// pending is a message that is still owed.
 type pending struct {
 	message
 	loaded  bool // its text and image are in memory

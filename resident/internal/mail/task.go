@@ -131,6 +131,10 @@ func noSuchTask(id string) error {
 	return frame.Errorf(frame.TaskNotFound, "there is no task or message %q", safetext.Cut(id, 80)).WithFix("look its id up with the read tool or `bedsit log`")
 }
 
+func notYours(format string, args ...any) *frame.Error {
+	return &frame.Error{Code: frame.Forbidden, Field: "task_id", Message: fmt.Sprintf(format, args...)}
+}
+
 // held returns the task that a role means: the one named, or its open one. It may have ended.
 func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
 	b := s.box(role)
@@ -138,11 +142,11 @@ func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
 		// A second call to complete must not end a task that the model has not seen.
 		t := b.current()
 		if t == nil {
-			return nil, frame.Invalidf("task_id", "%s has no open task", role)
+			return nil, frame.Invalidf("task_id", "%s has no open task", role).WithFix("send a note instead")
 		}
 		envelope := b.pendingAt(t.envelope)
 		if envelope != nil && t.attempt == 0 && (b.betweenTasks || envelope.takenBy == 0) {
-			return nil, frame.Invalidf("task_id", "%s has no open task yet: the next one has not reached it", role)
+			return nil, frame.Invalidf("task_id", "%s has no open task yet: the next one has not reached it", role).WithFix("read your mail first")
 		}
 		if slices.ContainsFunc(b.owed, func(l *pending) bool { return l.purpose == forNotice && l.task != "" }) {
 			return nil, frame.Invalidf("task_id", "one of %s's tasks has just been cancelled, so say which you mean; the open one is %s", role, t.id)
@@ -158,18 +162,21 @@ func (s *Store) held(tx *ledger.Tx, role, id string) (*task, error) {
 	case t == nil:
 		return nil, noSuchTask(id)
 	case t.holder != role:
-		return nil, &frame.Error{Code: frame.Forbidden, Field: "task_id", Message: fmt.Sprintf("task %s is held by %s, not by %s", t.id, t.holder, role)}
+		return nil, notYours("task %s is held by %s, not by %s", t.id, t.holder, role).
+			WithFix("leave task_id out to mean your open task; one that you gave can only be cancelled")
 	case slices.Contains(b.elsewhere, t):
-		return nil, &frame.Error{Code: frame.Forbidden, Field: "task_id", Message: fmt.Sprintf("task %s belongs to the project %s, and waits for a %s there", t.id, t.project, role)}
+		return nil, notYours("task %s belongs to the project %s, and waits for a %s there", t.id, t.project, role).
+			WithFix("leave it open, or ask your person to run `bedsit cancel %s`", frame.ShortID(t.id))
 	case t.outcome == "" && t != b.current():
-		return nil, frame.Invalidf("task_id", "task %s is still in line; the open task is %s", t.id, b.current().id)
+		return nil, frame.Invalidf("task_id", "task %s is still in line; the open task is %s", t.id, b.current().id).WithFix("complete that one first")
 	}
 	return t, nil
 }
 
 // taskOrItsMessage also takes the id of a message that assigns the task, since the two are easily confused.
 func (s *Store) taskOrItsMessage(tx *ledger.Tx, id string) *task {
-	if m, found := header(tx, s.seqOf(tx, id)); found && m.kind() == frame.Task {
+	m, found := header(tx, s.seqOf(tx, id))
+	if found && m.kind() == frame.Task {
 		id = m.task
 	}
 	return s.task(tx, id)
@@ -177,20 +184,21 @@ func (s *Store) taskOrItsMessage(tx *ledger.Tx, id string) *task {
 
 // Handoff sends a draft as a child of the sender's open task, which stays open.
 func (s *Store) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, error) {
-	if first, err := s.repeated(tx, d.From, d.Retry); first != nil || err != nil {
+	first, err := s.repeated(tx, d.From, d.Retry)
+	if first != nil || err != nil {
 		return first, err
 	}
 	parent, err := s.held(tx, d.From, parentID)
 	switch {
 	case err != nil:
-		return nil, frame.Invalidf("task_id", "%s", frame.AsError(err).Message)
+		return nil, frame.Invalidf("task_id", "%s", frame.AsError(err).Cause()).WithFix("to give new work, send a task")
 	case parent.outcome != "":
-		return nil, frame.Invalidf("task_id", "task %s has ended as %s, and cannot be handed on", parent.id, parent.outcome)
+		return nil, frame.Invalidf("task_id", "task %s has ended as %s, and cannot be handed on", parent.id, parent.outcome).WithFix("to give new work, send a task")
 	case parent.hop >= parent.budget:
 		return nil, frame.Invalidf("hop_budget", "task %s has used its budget of %d handoffs", parent.id, parent.budget).
 			WithFix("do it yourself, or complete it as blocked")
 	case slices.Contains(d.To, d.From):
-		return nil, frame.Invalidf("to", "%s holds this task already", d.From)
+		return nil, frame.Invalidf("to", "%s holds this task already", d.From).WithFix("name another role")
 	}
 	d.Kind, d.parent = frame.Task, parent
 	return s.Send(tx, d)
@@ -200,9 +208,10 @@ func (s *Store) Handoff(tx *ledger.Tx, parentID string, d Draft) ([]frame.Sent, 
 // The outcome cancelled also ends a task that the role gave.
 func (s *Store) Complete(tx *ledger.Tx, role string, r frame.ReportData, retry Retry) (frame.Completed, error) {
 	first, err := s.repeated(tx, role, retry)
-	if err = cmp.Or(err, checkReport(r)); err != nil {
+	if err := cmp.Or(err, checkReport(r)); err != nil {
 		return frame.Completed{}, err
-	} else if first != nil {
+	}
+	if first != nil {
 		return frame.Completed{TaskID: first[0].TaskID}, nil
 	}
 	r.TaskID, err = s.wholeID(tx, r.TaskID)
@@ -267,11 +276,11 @@ func checkReport(r frame.ReportData) error {
 		return frame.Invalidf("head", "the summary has %d bytes, over the limit of %d (64 KiB)", len(r.Head), frame.MaxDetails).
 			WithFix("keep it to one line")
 	case len(r.Files) > maxFiles || len(strings.Join(r.Files, "")) > frame.MaxDetails:
-		return frame.Invalidf("files", "name at most %d files, in at most 64 KiB", maxFiles)
+		return frame.Invalidf("files", "name at most %d files, in at most 64 KiB", maxFiles).WithFix("name their folder instead")
 	}
 	for _, file := range r.Files {
 		if !filepath.IsAbs(file) {
-			return frame.Invalidf("files", "%q is not an absolute path", safetext.Cut(file, 200))
+			return frame.Invalidf("files", "%q is not an absolute path", safetext.Cut(file, 200)).WithFix("give the whole path, from /")
 		}
 	}
 	return nil

@@ -13,10 +13,11 @@ func Resolve(path string) string {
 	if !filepath.IsAbs(path) || len(path) > 4096 {
 		return ""
 	}
-	if resolved, err := peer.TruePath(path); err == nil {
-		return resolved
+	resolved, err := peer.TruePath(path)
+	if err != nil {
+		return filepath.Clean(path)
 	}
-	return filepath.Clean(path)
+	return resolved
 }
 
 // IsFolder reports whether path leads to a folder.

@@ -30,7 +30,8 @@ func checkoutOf(dir string) (top, gitDir string) {
 
 // firstLine returns "" for anything but a small regular file.
 func firstLine(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() > 8<<10 {
+	info, err := os.Stat(path)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > 8<<10 {
 		return ""
 	}
 	data, _ := os.ReadFile(path)
@@ -41,13 +42,15 @@ func firstLine(path string) string {
 // Branch returns the branch that is checked out in dir, or "".
 func Branch(dir string) string {
 	_, gitDir := checkoutOf(dir)
-	if gitDir != "" {
-		// A detached HEAD names no branch, and a reftable repository's names a false one.
-		if branch, ok := strings.CutPrefix(firstLine(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/"); ok && branch != ".invalid" {
-			return branch
-		}
+	if gitDir == "" {
+		return ""
 	}
-	return ""
+	// A detached HEAD names no branch, and a reftable repository's names a false one.
+	branch, ok := strings.CutPrefix(firstLine(filepath.Join(gitDir, "HEAD")), "ref: refs/heads/")
+	if !ok || branch == ".invalid" {
+		return ""
+	}
+	return branch
 }
 
 // Of returns dir or, in a linked worktree, the same folder of the main checkout: a worktree is no new project.

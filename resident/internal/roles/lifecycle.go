@@ -134,8 +134,9 @@ func (s *Roles) applyDetach(tx *ledger.Tx, c *core.Client, reason frame.Reason) 
 	case claim.Released:
 		s.holderLeft(tx, was, HasQuit)
 		if unnamed != nil { // a session without an id takes the role back
-			if grant, err := s.Claims.Hello(claim.Hello{Lineage: []claim.Process{was.Owner.Process}, Role: was.Name,
-				Origin: frame.Origin{Seat: was.Owner.Seat, Permissions: was.Declared}}); err == nil {
+			origin := frame.Origin{Seat: was.Owner.Seat, Permissions: was.Declared}
+			grant, err := s.Claims.Hello(claim.Hello{Lineage: []claim.Process{was.Owner.Process}, Role: was.Name, Origin: origin})
+			if err == nil {
 				s.arrived(tx, grant, "")
 			}
 		}

@@ -120,7 +120,8 @@ func (s *roster) overview(ctx context.Context, c *core.Call, q frame.OverviewQue
 	err = c.Do(func(tx *ledger.Tx, who core.Caller) (err error) {
 		o.Machines = s.machineList(tx)
 		o.Revision.Revision, o.OperatorUnread, o.Alert = s.Revision(), s.mail.Unread(frame.Operator), s.Alert()
-		if o.Roles, err = s.list(who, q.Project, q.All); err != nil || q.Recent <= 0 {
+		o.Roles, err = s.list(who, q.Project, q.All)
+		if err != nil || q.Recent <= 0 {
 			return err
 		}
 		o.Landings = s.landings.Queue(tx)
