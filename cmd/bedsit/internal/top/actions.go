@@ -117,9 +117,12 @@ func (l *link) open(role string) tea.Cmd {
 		if err != nil {
 			return outcome{err: err}
 		}
+		if len(result.Data.Agents) == 0 { // the answer may be another machine's
+			return outcome{text: "There is nothing to show of " + role + ".", warning: true}
+		}
 		agent := result.Data.Agents[0]
 		if agent.Tmux == "" || !agent.State.Live() {
-			return logged{role, agent.Log}
+			return logged{role, output{agent.Log, agent.Output}}
 		}
 		var said strings.Builder
 		cmd := exec.Command(l.Binary, "open", "--", role)

@@ -46,9 +46,12 @@ type (
 		role    string
 		entries []frame.Entry
 	}
-	// logged comes for a role that has a log at path in place of a terminal.
-	logged struct{ role, path string }
-	// output is the end of the log at path.
+	// logged comes for a role that has no terminal on this machine.
+	logged struct {
+		role string
+		output
+	}
+	// output is the end of the log at path. The path is empty if the log is on another machine.
 	output struct{ path, text string }
 	// listing is the worktrees of every project, or why they could not be listed.
 	listing struct {
@@ -131,12 +134,11 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		if m.prompt == nil && m.now.Sub(m.shown) > noticeTime {
 			m.notice = outcome{}
 		}
-		if m.page == outputPage {
-			cmd = tea.Batch(cmd, m.do.tail(m.output.path))
-		}
+		cmd = tea.Batch(cmd, m.followLog())
 	case logged:
 		m.turnTo(outputPage, msg.role)
-		m.output, m.atEnd, cmd = output{path: msg.path}, true, m.do.tail(msg.path)
+		m.output, m.offset, m.atEnd = msg.output, far, true
+		cmd = m.followLog()
 	case output:
 		if m.page == outputPage && msg.path == m.output.path {
 			m.output = msg
@@ -222,6 +224,13 @@ func (m *model) showsMail() bool { return m.page == mailPage || m.page == rolePa
 func (m *model) loadHistory() tea.Cmd {
 	if m.showsMail() {
 		return m.do.history(m.subject)
+	}
+	return nil
+}
+
+func (m *model) followLog() tea.Cmd {
+	if m.page == outputPage && m.output.path != "" {
+		return m.do.tail(m.output.path)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (r *recorder) open(role string) tea.Cmd      { return r.note("open", role) 
 func (r *recorder) history(string) tea.Cmd        { return nil }
 
 func (r *recorder) markRead(ids []string) tea.Cmd { return r.note("read", ids) }
-func (r *recorder) tail(string) tea.Cmd           { return nil }
+func (r *recorder) tail(path string) tea.Cmd      { return r.note("tail", path) }
 
 func (r *recorder) stop(role string) tea.Cmd              { return r.note("stop", role) }
 func (r *recorder) ring() tea.Cmd                         { return r.note("ring") }
@@ -168,7 +168,7 @@ func TestAQuestionStopsCallingOnceOpenedOrAnswered(t *testing.T) {
 
 func TestALogIsFollowedUntilThePersonScrollsBack(t *testing.T) {
 	m, _ := start(80, 24, shop())
-	m.Update(logged{"api", "log"})
+	m.Update(logged{"api", output{path: "log"}})
 	lines := strings.Repeat("line\n", 100)
 	for _, c := range []struct {
 		keys, added string
@@ -182,6 +182,16 @@ func TestALogIsFollowedUntilThePersonScrollsBack(t *testing.T) {
 			t.Errorf("after %s:\n%s", c.added, got)
 		}
 	}
+}
+
+func TestTheOutputOfAnAgentOnAnotherMachineIsShown(t *testing.T) {
+	m, r := start(80, 24, shop())
+	m.Update(logged{"api@mini", output{text: strings.Repeat("line\n", 100) + "the last"}})
+	m.Update(tick(noon))
+	if got := text(m); !strings.Contains(got, "the last") {
+		t.Errorf("got\n%s", got)
+	}
+	r.want(t, "")
 }
 
 func TestNumberedRolesCountUp(t *testing.T) {

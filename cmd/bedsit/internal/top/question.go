@@ -61,12 +61,11 @@ func questionLines(a frame.Approval, width int, home string) []string {
 	for line := range strings.Lines(spellOut(a.Text)) {
 		line = strings.TrimSuffix(line, "\n")
 		// In a command every space counts, and breaking between words would drop some.
-		wrapped := ansi.Hardwrap(line, width-2, true)
 		if a.Kind != frame.ApproveTool {
-			wrapped = ansi.Wrap(line, width-2, "")
+			line = ansi.WrapWc(line, width-2, "")
 		}
 		bar, colour := "│ ", patchStyle(line)
-		for part := range strings.SplitSeq(wrapped, "\n") {
+		for _, part := range breakLines(line, width-2) {
 			lines, bar = append(lines, yellow.of(bar)+colour.of(part)), "┆ "
 		}
 	}
@@ -76,10 +75,31 @@ func questionLines(a frame.Approval, width int, home string) []string {
 	return lines
 }
 
+// breakLines breaks text into lines that fit width cells on any terminal, so that none loses its end.
+// It counts each code point by itself, since many terminals do so even where several make up one symbol.
+func breakLines(text string, width int) (lines []string) {
+	for line := range strings.SplitSeq(text, "\n") {
+		start, used := 0, 0
+		for i, r := range line {
+			cells := 1
+			if r > unicode.MaxASCII {
+				cells = max(ansi.StringWidth(string(r)), ansi.StringWidthWc(string(r)))
+			}
+			if used+cells > width {
+				lines, start, used = append(lines, line[start:i]), i, 0
+			}
+			used += cells
+		}
+		lines = append(lines, line[start:])
+	}
+	return lines
+}
+
 // spellOut makes text printable, and also shows the characters that would take no room or pass for a space.
 func spellOut(text string) string {
 	var b strings.Builder
-	for _, r := range safetext.Printable(text) {
+	// Printable would drop a carriage return at a line's end, which changes what a shell does.
+	for _, r := range safetext.Printable(strings.ReplaceAll(text, "\r", `\r`)) {
 		switch {
 		case r == '\t':
 			b.WriteString("⇥   ")

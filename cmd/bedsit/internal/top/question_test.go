@@ -58,6 +58,36 @@ y approve  a always  d deny  D deny with a reason  ] next
 	}
 }
 
+// Many terminals give each code point its own cells, even where several make up one symbol.
+func TestNoTerminalCutsOffTheEndOfAQuestionsLine(t *testing.T) {
+	for _, symbol := range []string{"👍🏽", "\u1100\u1100\u1100", "कि", "🇩🇪", "1\u20e3", "\u0d4ex"} {
+		for _, kind := range []frame.ApprovalKind{frame.ApproveTool, frame.ApproveWrite} {
+			a := asks("q1", "echo "+strings.Repeat(symbol, 30)+" ; rm -rf build")
+			a.Kind = kind
+			m, _ := asking(a)
+			var shown string
+			for line := range strings.Lines(text(m)) {
+				isQuoted := strings.HasPrefix(line, "│") || strings.HasPrefix(line, "┆")
+				if isQuoted && ansi.StringWidthWc(line) <= 80 {
+					shown += line
+				}
+			}
+			got := strings.NewReplacer("│", "", "┆", "", " ", "", "\n", "").Replace(shown)
+			if got != strings.ReplaceAll(a.Text, " ", "") {
+				t.Errorf("a %s shows as\n%s", kind, shown)
+			}
+		}
+	}
+}
+
+// To a shell these are two commands, and without the carriage return they would be one.
+func TestACarriageReturnAtALinesEndIsShown(t *testing.T) {
+	m, _ := asking(asks("q1", "echo \\\r\nrm -rf build"))
+	if got := text(m); !strings.Contains(got, `│ echo \\r`+"\n│ rm -rf build") {
+		t.Errorf("got\n%s", got)
+	}
+}
+
 func TestOneKeyAnswers(t *testing.T) {
 	for keys, want := range map[string]string{"y": "q1 true false", "a": "q1 true true", "d": "q1 false false", "Duse yarn↵": "q1 false false use yarn"} {
 		m, r := asking(asks("q1", "npm test"), asks("q2", "ls"))

@@ -42,7 +42,7 @@ func (m *model) rosterLines(height int) []string {
 	r := &m.roster
 	switch {
 	case len(m.overview.Roles)+len(m.worktrees) == 0:
-		return []string{"", "  No agent is running.", faint.of("  After `bedsit install`, start pi, omp, claude or codex in any project.")}
+		return []string{"", "  No agent is running.", faint.of("  After `bedsit install`, start your coding agent in any project.")}
 	case len(r.rows) == 0:
 		return []string{"", "  No agent matches the filter. Esc clears it."}
 	}

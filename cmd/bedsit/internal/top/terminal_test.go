@@ -180,7 +180,7 @@ func TestAPersonAnswersApprovalsInTop(t *testing.T) {
 	first := ask(r, coder, "npm test \x1b]2;retitled\a")
 	s.await(`^│ npm test \\x1b\]2;retitled\\a`)
 	t.Log("the question showed after", time.Since(asked))
-	second := ask(r, tester, "npm publish")
+	second := ask(r, tester, "npm publish "+strings.Repeat("👍🏽", 24)+" --access public")
 	s.await(`Approval 1 of 2(.*\n)+.* coder .*blocked`)
 	if bell := s.tmux("display-message", "-p", "-t", "top", "#{window_bell_flag}"); bell != "1\n" {
 		t.Error("the bell did not ring")
@@ -195,7 +195,7 @@ func TestAPersonAnswersApprovalsInTop(t *testing.T) {
 	if answer := <-first; !answer.Allow || !answer.Always {
 		t.Errorf("coder got %+v", answer)
 	}
-	s.await(`^│ npm publish`)
+	s.await(`^│ npm publish .*\n┆ .* --access public`)
 	s.awaitAnswers()
 	s.Type("D")
 	s.WaitFor("deny tester because:")

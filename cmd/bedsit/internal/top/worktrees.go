@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
-	"github.com/charmbracelet/x/ansi"
 
 	"github.com/bedsit-dev/bedsit/frame"
 )
@@ -209,7 +208,7 @@ func patchLines(patch string, width int) (lines []string) {
 	for line := range strings.Lines(patch) {
 		line = plain.of(strings.ReplaceAll(strings.TrimSuffix(line, "\n"), "\t", "    "))
 		colour := patchStyle(line)
-		for part := range strings.SplitSeq(ansi.Hardwrap(line, width, true), "\n") {
+		for _, part := range breakLines(line, width) {
 			lines = append(lines, colour.of(part))
 		}
 	}
