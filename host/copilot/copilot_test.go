@@ -35,6 +35,13 @@ func TestALaunchGetsTheModeThatCanBeEnforced(t *testing.T) {
 	}
 }
 
+func TestACheckoutInAHostsFolderCanBeEdited(t *testing.T) {
+	rules := editRules("/app/.claude/worktrees/fix")
+	if slices.Contains(rules, "--deny-tool=write(.claude/**)") || !slices.Contains(rules, "--deny-tool=write(.git/**)") {
+		t.Errorf("got %q", rules)
+	}
+}
+
 // install installs into a folder of Copilot's that has these settings, and returns the binary.
 func install(t *testing.T, settings string) (host setup.Host, binary string) {
 	dir := t.TempDir()

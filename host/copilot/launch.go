@@ -2,6 +2,7 @@ package copilot
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
@@ -40,11 +41,7 @@ func command(spec launcher.Spec) launcher.Command {
 		c.Env = []string{envCeiling + "=" + string(frame.ApprovalRequired)}
 	default: // its reviewer for auto is an experiment that the person must switch on
 		c.Modes.Runtime = frame.AutoAcceptEdits
-		c.Args = append(c.Args, "--allow-tool=write")
-		// An edit of these runs code. The extension asks the person about one, and without the extension it is denied.
-		for _, barred := range []string{".git", ".git/**", ".github/hooks/**", ".github/extensions/**", ".github/copilot/**"} {
-			c.Args = append(c.Args, "--deny-tool=write("+barred+")")
-		}
+		c.Args = append(c.Args, editRules(spec.Root)...)
 		c.Env = []string{envCeiling + "=" + string(frame.AutoAcceptEdits), envEditsWithin + "=" + spec.Root}
 	}
 	if spec.Model != "" {
@@ -54,4 +51,23 @@ func command(spec launcher.Spec) launcher.Command {
 		c.Args = append(c.Args, "--prompt", launcher.Prompt)
 	}
 	return c
+}
+
+// editRules allow edits, but not of the places from which git or an agent runs code. extension/ceiling.js
+// asks the person about the same places, so a denial counts only when the extension or its hook has failed.
+func editRules(root string) []string {
+	rules := []string{"--allow-tool=write"}
+	for _, file := range []string{".git", ".mcp.json", ".vscode/mcp.json", ".github/mcp.json", ".github/lsp.json", "opencode.json", "opencode.jsonc"} {
+		rules = append(rules, "--deny-tool=write("+file+")")
+	}
+	for _, folder := range []string{
+		".git", ".github/hooks", ".github/extensions", ".github/copilot", ".github/agents",
+		".pi", ".omp", ".claude", ".codex", ".opencode", ".qwen", ".gemini", ".copilot",
+	} {
+		// A rule matches anywhere in the whole path, so it would bar all of a checkout that is in such a folder.
+		if !strings.Contains(root+"/", "/"+folder+"/") {
+			rules = append(rules, "--deny-tool=write("+folder+"/**)")
+		}
+	}
+	return rules
 }
