@@ -153,17 +153,21 @@ func aSubagentsPromptReachesTheQueue(a *agent) {
 func TestAHeadlessAgentWaitsForItsAnswer(t *testing.T) {
 	onEveryHost(t, func(t *testing.T, r route) {
 		r.require(t, adapter.ApproveHeadless)
-		s := newStage(t, r)
-		s.firstRun()
-		denied, approved, task := s.risk(), s.risk(), s.unique("task-")
-		s.model.On(task, denied.step, approved.step, r.complete("Tried."))
-		s.bedsit("launch", r.host, "--headless", "--mode=approval-required", task)
-		s.bedsit("deny", s.awaitApproval(denied.command).ID, "Not on a Friday.")
-		s.model.WaitFor("Not on a Friday.")
-		s.bedsit("approve", s.awaitApproval(approved.command).ID)
-		s.await("the approved command", func() bool { return exists(approved.file) })
-		want(t, "the denied command ran", exists(denied.file), false)
+		newStage(t, r).answerAHeadlessAgent()
 	})
+}
+
+// answerAHeadlessAgent launches one that takes these steps, and then asks about two commands.
+func (s *stage) answerAHeadlessAgent(first ...realhost.Step) {
+	s.firstRun()
+	denied, approved, task := s.risk(), s.risk(), s.unique("task-")
+	s.model.On(task, append(first, denied.step, approved.step, s.complete("Tried."))...)
+	s.bedsit("launch", s.host, "--headless", "--mode=approval-required", task)
+	s.bedsit("deny", s.awaitApproval(denied.command).ID, "Not on a Friday.")
+	s.model.WaitFor("Not on a Friday.")
+	s.bedsit("approve", s.awaitApproval(approved.command).ID)
+	s.await("the approved command", func() bool { return exists(approved.file) })
+	want(s.t, "the denied command ran", exists(denied.file), false)
 }
 
 func TestPiDoesNotStartWithAShellThatNothingGuards(t *testing.T) {

@@ -3,7 +3,11 @@
 package conformance
 
 import (
+	"bytes"
+	"image"
+	"image/png"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -168,6 +172,31 @@ func longMailIsCutAndCanBeReadOn(a *agent) {
 	wantCount(a.t, first, "The very end.", 0)
 	rest := a.use(frame.ToolRead, frame.ReadArgs{ID: long.id, Offset: len(text) - 20})
 	wantIn(a.t, a.turn(rest).News().Text(realhost.Tool), "The very end.")
+}
+
+func anImageComesWithItsMail(a *agent) {
+	var picture bytes.Buffer
+	rig.Must(a.t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 64, 64))))
+	file := a.home.WriteFile("picture.png", picture.String())
+	wantImage := func(request realhost.Request) {
+		a.t.Helper()
+		want(a.t, "the model has the image", slices.ContainsFunc(request.News().Messages, func(m realhost.Message) bool { return m.Images == 1 }), true)
+	}
+	wantImage(a.receive(a.note("--image", file)))
+
+	goOn := make(chan struct{})
+	a.begin(realhost.After(goOn, a.use(frame.ToolWho, fields{})))
+	inTurn := a.note("--image", file)
+	close(goOn)
+	request := a.awaitReceipt(inTurn)
+	wantImage(request)
+
+	// This is the way for a model that takes no images.
+	wantIn(a.t, request.News().Text(), "It comes with an image.")
+	a.awaitIdle()
+	_, saved, _ := strings.Cut(a.turn(a.use(frame.ToolRead, frame.ReadArgs{ID: inTurn.id})).News().Text(realhost.Tool), "Image: ")
+	saved, _, _ = strings.Cut(saved, "\n")
+	want(a.t, "the file "+saved+" exists", exists(saved), true)
 }
 
 func interruptStopsATurn(a *agent) {

@@ -65,14 +65,20 @@ func copilotKeepsItsCeilingInANewConversation(a *agent) {
 func copilotKeepsItsCeilingWithoutHooks(a *agent) {
 	installed := filepath.Join(a.home.Dir, "bin", "bedsit")
 	rig.Must(a.t, os.Rename(installed, installed+".away"))
-	hook := filepath.Join(a.home.Project, ".git", "hooks", "pre-commit")
-	wantIn(a.t, a.turn(a.write(hook)).News().Text(realhost.Tool), "denied")
-	want(a.t, "the hook was written", exists(hook), false)
+	for _, name := range []string{".git/hooks/pre-commit", ".mcp.json", ".claude/settings.json", "web/.pi/extensions/own.js", "web/opencode.json"} {
+		file := filepath.Join(a.home.Project, name)
+		rig.Must(a.t, os.MkdirAll(filepath.Dir(file), 0o700))
+		wantIn(a.t, a.turn(a.write(file)).News().Text(realhost.Tool), "denied")
+		want(a.t, name+" was written", exists(file), false)
+	}
+	own := filepath.Join(a.home.Project, ".gitignore")
+	a.turn(a.write(own))
+	want(a.t, "an ordinary file was written", exists(own), true)
 	rig.Must(a.t, os.Rename(installed+".away", installed))
 }
 
 func TestCopilotsMail(t *testing.T) {
-	only(t, "copilot").start().play(mailThatCopilotCutsComesAgainWhole, aTurnThatWasLeftHasNeitherMailNorRole, mailWakesCopilotBesideABackgroundSubagent)
+	only(t, "copilot").start().play(anImageComesWithItsMail, mailThatCopilotCutsComesAgainWhole, aTurnThatWasLeftHasNeitherMailNorRole, mailWakesCopilotBesideABackgroundSubagent)
 }
 
 func mailThatCopilotCutsComesAgainWhole(a *agent) {

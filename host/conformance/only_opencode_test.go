@@ -32,7 +32,7 @@ func TestOpencodeFollowsItsScreen(t *testing.T) {
 	for _, name := range []string{"node_modules", "package-lock.json"} {
 		want(t, name+" is left in the project", exists(filepath.Join(s.home.Project, ".opencode", name)), false)
 	}
-	a.play(mailRunsAsTheAgentOnTheScreen, theModesFollowTheAgentOnTheScreen, theScratchFolderNeedsNoApproval)
+	a.play(mailRunsAsTheAgentOnTheScreen, theModesFollowTheAgentOnTheScreen, theScratchFolderNeedsNoApproval, anImageComesWithItsMail)
 }
 
 // chooseAgent presses Tab until opencode's prompt is set to the agent with this label.
@@ -101,6 +101,13 @@ func theScratchFolderNeedsNoApproval(a *agent) {
 	file := filepath.Join(scratch, "notes")
 	a.turn(a.write(file))
 	want(a.t, "the edit", exists(file), true)
+}
+
+func TestAHeadlessOpencodeRefusesItsOwnQuestionsAndWaitsForBedsits(t *testing.T) {
+	s := only(t, "opencode")
+	outside := s.home.WriteFile("outside.txt", "Not for the model.")
+	s.answerAHeadlessAgent(call("read", fields{"filePath": outside}))
+	wantIn(t, s.model.WaitFor("Not on a Friday.").Text(realhost.Tool), "rejected permission")
 }
 
 func TestNoSettingsLiftALaunchedOpencodesCeiling(t *testing.T) {

@@ -10,6 +10,7 @@ const name = "opencode"
 func Descriptor() adapter.Host {
 	return adapter.Host{
 		Name: name, Title: name, Needed: "1.19.5", Tested: "1.19.5",
-		Setup: Setup, Refresh: refresh, Launcher: Launcher, Run: run,
+		Cannot: adapter.Limits{adapter.ApproveHeadless: "only for what is above a launch's mode; it refuses what its own rules ask about"},
+		Setup:  Setup, Launcher: Launcher, Run: run,
 	}
 }

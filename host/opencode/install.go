@@ -3,7 +3,6 @@ package opencode
 import (
 	"cmp"
 	_ "embed"
-	"errors"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,12 +73,4 @@ func terminalSettings(path string) setup.File {
 			})
 		},
 	}
-}
-
-func refresh(env []string, running string) error {
-	dir := settingsDir(env)
-	return errors.Join(
-		serverPlugin.Refresh(filepath.Join(dir, serverPath), running),
-		terminalPlugin.Refresh(filepath.Join(dir, terminalPath), running),
-	)
 }

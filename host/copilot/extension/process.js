@@ -18,6 +18,18 @@ export function commandLine() {
   return execFileSync("/bin/ps", ["-ww", "-o", "args=", "-p", String(HOST_PID)], { encoding: "utf8" }).split(/\s+/);
 }
 
+/**
+ * Returns true if Copilot has no terminal. The first of these flags decides, since a later one may be a word of its prompt.
+ * @param {string[]} args
+ */
+export function isHeadless(args) {
+  for (const arg of args) {
+    if (/^(-[a-z]*i|--interactive(=.*)?)$/s.test(arg)) return false;
+    if (/^(-[a-z]*p|--prompt(=.*)?|--acp|--server|--headless)$/s.test(arg)) return true;
+  }
+  return false;
+}
+
 /** @param {number} pid */
 function hasEnded(pid) {
   try {

@@ -8,7 +8,7 @@ import { ignore, messageOf, safely } from "../../internal/jsclient/util.js";
 import { dialogsIn } from "./approvals.js";
 import { CEILING } from "./ceiling.js";
 import { permissionsOf } from "./modes.js";
-import { commandLine, environment, HOST_PID } from "./process.js";
+import { commandLine, environment, HOST_PID, isHeadless } from "./process.js";
 
 const SUBAGENT = "subagent: only the main conversation may use bedsit; report to it instead";
 
@@ -66,7 +66,7 @@ export class CopilotSession {
   constructor(api) {
     this.#api = api;
     this.id = api.sessionId;
-    this.headless = this.#args.some((arg) => /^(-[a-z]*p|--prompt(=.*)?|--acp|--server|--headless)$/s.test(arg));
+    this.headless = isHeadless(this.#args);
     this.showDialog = this.headless ? undefined : dialogsIn(api);
   }
 

@@ -33,6 +33,6 @@ func (h *Home) AddOpencode(m *Model) {
 	h.WriteFile(".npmrc", "registry="+m.URL+"/npm/\n")
 	h.WriteFile(".config/opencode/opencode.json", fmt.Sprintf(`{"model":"mock/%[2]s","enabled_providers":["mock"],
 "provider":{"mock":{"npm":"@ai-sdk/openai-compatible","options":{"baseURL":"%[1]s/v1","apiKey":"dummy"},
-"models":{%[2]q:{"limit":{"context":2000000,"output":8000}},%[3]q:{},%[4]q:{}}}},"compaction":{"tail_turns":0}}`,
+"models":{%[2]q:{"limit":{"context":2000000,"output":8000},"modalities":{"input":["text","image"],"output":["text"]}},%[3]q:{},%[4]q:{}}}},"compaction":{"tail_turns":0}}`,
 		m.URL, OpencodeModel, OtherOpencodeModel, ChatModel))
 }

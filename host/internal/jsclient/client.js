@@ -16,6 +16,8 @@ import { atMost, ignore, isReplacement, safely } from "./util.js";
 const MAX_UNREAD = 10_000;
 const MAX_SUBJECT = 80;
 const MAX_TEXT = 48 << 10; // bytes of one message; the sidecar says how to read the rest
+/** A host may drop an image that its model cannot take. */
+const HAS_IMAGE = "\nIt comes with an image. If you cannot see that, bedsit_read with this message's id saves it as a file.";
 
 /** How long a turn waits for a sidecar that does not answer. */
 export const TURN_DELAY = 5_000;
@@ -118,8 +120,9 @@ export class Client {
       return false;
     }
     if (this.inbox.get(id)) return false;
-    const content = [textPart(`${text}\n\n`)];
-    if (body?.image) content.push({ type: "image", data: body.image.data_base64, mimeType: body.image.mime });
+    const image = body?.image;
+    const content = [textPart(`${text}${image ? HAS_IMAGE : ""}\n\n`)];
+    if (image) content.push({ type: "image", data: image.data_base64, mimeType: image.mime });
     this.inbox.add(id, { content, line: lineFor(kind, from.role.role, subject), wakes: !quiet, afterTurn: deliver === "queue" });
     return true;
   }
