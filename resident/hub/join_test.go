@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -30,8 +31,11 @@ func TestTokens(t *testing.T) {
 		contains(t, refused(t, laptop, frame.InviteInvalid, "join", malformed), "not a whole token")
 	}
 	contains(t, refused(t, laptop, frame.InviteInvalid, "join", h.Invite("late", "--expires", "1ms")), "expired")
-	withdrawn := h.Invite("unwanted")
+	withdrawn := h.Invite("unwanted", "--allow")
 	h.OK("machines", "rm", "unwanted")
+	if strings.Contains(h.OK("allow"), "unwanted") {
+		t.Error("a name that was removed has kept its allowance, for whoever is invited under it next")
+	}
 	refused(t, laptop, frame.InviteInvalid, "join", withdrawn)
 	forged := parse(t, token)
 	forged.Hub.Key = hubwire.NewSecret().Signer().Key
@@ -93,6 +97,24 @@ func TestTokens(t *testing.T) {
 	}
 	other.OK("leave")
 	refused(t, other, frame.InviteInvalid, "join", workers)
+
+	// Not even once the hub has forgotten those who had them.
+	h.StopHub(syscall.SIGTERM)
+	roster := filepath.Join(h.Place.Home, "hub", "members.json")
+	content, err = os.ReadFile(roster)
+	rig.Must(t, err)
+	// Without their last digits, the times are decades ago.
+	aged := regexp.MustCompile(`("(?:joined|changed)":\d+)\d`).ReplaceAll(content, []byte("$1"))
+	rig.Must(t, os.WriteFile(roster, aged, 0o600))
+	h.StartHub()
+	h.Eventually("the hub has forgotten the workers", func() bool {
+		laptop.Machines()
+		h.Machines()
+		workers = h.Invite("worker", "--uses", "1")
+		content, err = os.ReadFile(roster)
+		return err == nil && !strings.Contains(string(content), "worker-")
+	})
+	contains(t, other.OK("join", workers), "as worker-3")
 
 	agent := h.Resident("lead")
 	for _, args := range [][]string{{"invite", "x"}, {"join", token}, {"leave"}, {"machines", "rm", "laptop"}, {"hub", "up"}, {"hub", "serve"}, {"hub", "down"}} {
@@ -221,6 +243,7 @@ func TestCopiesNewKeysAndANewHub(t *testing.T) {
 	contains(t, h.Run("invite", "laptop").Stderr, "takes its place")
 	clone.OK("join", h.Invite("laptop"))
 	awaitProblem(laptop, frame.Unauthorized)
+	contains(t, refused(t, laptop, frame.NotJoined, "send", "operator@box", "could never arrive"), "no longer admits")
 	laptop.OK("join", h.Invite("laptop"))
 	renewed := keysOf(t, laptop)
 	if renewed == old {
@@ -233,6 +256,9 @@ func TestCopiesNewKeysAndANewHub(t *testing.T) {
 	// When the hub's key is lost, machines keep theirs, so that mail that was waiting arrives.
 	h.StopHub(syscall.SIGKILL)
 	laptop.OK("send", "operator@box", "across two hubs")
+	laptop.Eventually("a leave says why the mail is still here", func() bool {
+		return strings.Contains(refused(t, laptop, frame.CodeMachineUnreachable, "leave", "--timeout", "1ms"), "cannot reach the hub")
+	})
 	h.AwaitMachine("spare", frame.MachineUnreachable)
 	rig.Must(t, os.RemoveAll(filepath.Dir(h.Store())))
 	h.StartHub("--listen", h.Address)

@@ -84,7 +84,14 @@ func (e *end) start() {
 	opened, err := ledger.Open(e.path)
 	must(e.t, err)
 	must(e.t, s.Start(opened))
-	e.do(func(tx *ledger.Tx) { s.connected(tx, machines.Connection{Store: "store"}) })
+	e.do(func(tx *ledger.Tx) {
+		for machine, l := range s.links {
+			if l.sealer == nil {
+				e.t.Errorf("the link with %s was not checked at the start, so the first send might end it", machine)
+			}
+		}
+		s.connected(tx, machines.Connection{Store: "store"})
+	})
 	s.Background(func(ctx context.Context) {
 		for {
 			select {

@@ -64,7 +64,7 @@ func Declare[T any](s *Links, name string, h Handlers[T]) Kind[T] {
 // choice, such as a message's id, by which it later hears of the record.
 // A record without one, such as a receipt, is not shown as mail that waits.
 //
-// Call [Links.Check] before accepting new work. Append itself never refuses:
+// Call [machines.Feature.Peer] before accepting new work. Append itself never refuses:
 // it drops a record for a machine that is no longer a member, and returns 0.
 // A record longer than [MaxBody] fails the batch.
 func (k Kind[T]) Append(tx *ledger.Tx, machine, ref string, record T) int64 {

@@ -62,6 +62,7 @@ func newLinks(sidecar *core.Sidecar, members membership) *Links {
 	s.refusals = Declare(s, refusalKind, Handlers[refusal]{Receive: s.hearRefusal})
 	s.Loading.Subscribe(s.load)
 	s.AfterBatch.Subscribe(s.afterBatch)
+	s.OnStart(s.openAll)
 	return s
 }
 
@@ -74,13 +75,6 @@ func Register(sidecar *core.Sidecar, members *machines.Feature) *Links {
 	members.Describing.Subscribe(s.describe)
 	members.Receive, members.Backlog, members.Probe, members.Drain = s.receive, s.backlog, s.probe, s.drain
 	return s
-}
-
-// Check refuses a machine for which no record can be accepted: with
-// [frame.NotJoined], [frame.MachineForked] or [frame.UnknownMachine]. One that is unreachable passes.
-func (s *Links) Check(machine string) error {
-	_, err := s.machines.Peer(machine)
-	return err
 }
 
 // describe lists the kinds of record on this machine's card.
@@ -100,6 +94,16 @@ func (s *Links) load(tx *ledger.Tx, _ struct{}) {
 	if s.hub != nil {
 		s.connected(tx, *s.hub)
 	}
+}
+
+// openAll ends the links that have lost their keys. Otherwise the first append would, in the middle of another feature's work.
+func (s *Links) openAll() error {
+	return s.Ledger.Do(func(tx *ledger.Tx) error {
+		for machine := range s.links {
+			s.open(tx, machine)
+		}
+		return nil
+	})
 }
 
 // open returns the link with a member, and makes it if need be. For any other name it returns nil.
@@ -218,7 +222,7 @@ func (s *Links) drain(ctx context.Context) error {
 func (s *Links) probe(ctx context.Context, machine string) error {
 	sent := time.Now()
 	err := s.Ledger.Do(func(tx *ledger.Tx) error {
-		if err := s.Check(machine); err != nil {
+		if _, err := s.machines.Peer(machine); err != nil {
 			return err
 		}
 		l := s.open(tx, machine)

@@ -45,7 +45,7 @@ func loadLinks(tx *ledger.Tx) map[string]*link {
 		l.Forked = l.Forked || !l.isWhole(tx)
 		links[l.machine] = l
 	}
-	// Salvage can keep records and lose their link. Such a link has no keys, so it ends when it is next used.
+	// Salvage can keep records and lose their link. Such a link has no keys, so it ends at the start.
 	for row := range tx.Rows(`SELECT machine, max(number) FROM link_records WHERE machine NOT IN (SELECT machine FROM links) GROUP BY machine`) {
 		l := &link{machine: row.Text(0)}
 		l.Last, links[l.machine] = row.Int64(1), l

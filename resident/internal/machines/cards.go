@@ -143,6 +143,11 @@ func (f *Feature) want(name string) (Member, error) {
 	if f.self.Key == "" || f.forked != "" {
 		return Member{}, f.whyOffline()
 	}
+	if f.problem != nil && f.problem.Code == frame.Unauthorized { // only new keys mend that, and they end every link
+		refusal := *f.problem
+		refusal.Code = frame.NotJoined
+		return Member{}, &refusal
+	}
 	member, known := f.byName[name]
 	if known {
 		f.sightingOf(name).wanted = time.Now()

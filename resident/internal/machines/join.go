@@ -189,12 +189,15 @@ func (f *Feature) leave(ctx context.Context, c *core.Call, args frame.Leave) (le
 	if err != nil {
 		return left, err
 	}
+	_, offline := f.connection()
+	if offline != nil {
+		why = frame.AsError(offline).Cause()
+	}
 	if left.Unsent > 0 && !args.Force {
 		return left, frame.Errorf(frame.CodeMachineUnreachable, "this machine has not left, since it has the only copy of some mail (%d in all): %s", left.Unsent, cmp.Or(why, "the hub has not taken it yet")).
 			WithFix("try again, or give that mail up with `bedsit leave --force`")
 	}
 	// A copy of a machine only forgets its keys, since the other copy may be using them.
-	_, offline := f.connection()
 	if usable || frame.CodeOf(offline) == frame.Unauthorized {
 		err = tellLeaving(ctx, id)
 		left.HubTold = err == nil

@@ -91,6 +91,8 @@ type Feature struct {
 	Disconnected core.Event[struct{}]
 	// Allowed passes on each --allow of invite and join, for the feature that keeps allowances.
 	Allowed core.Event[frame.MachineAllowance]
+	// Disallowed passes on the name of each `machines rm`, which may be only that of a token.
+	Disallowed core.Event[string]
 	// Describing asks each feature to fill in its part of this machine's card. It is asked again
 	// at most ten times a second, after a batch that called [core.Sidecar.MarkChanged].
 	Describing core.Event[*frame.Card]

@@ -138,7 +138,11 @@ func (f *Feature) remove(ctx context.Context, _ *core.Call, args frame.RemoveMac
 	if frame.CodeOf(err) == frame.UnknownMachine {
 		return removed, f.unknownMachine(args.Name)
 	}
+	if err != nil {
+		return removed, err
+	}
 	f.survey(ctx, 3*refreshTime)
+	err = f.Ledger.Do(func(tx *ledger.Tx) error { f.Disallowed.Emit(tx, args.Name); return nil })
 	return frame.MachineInfo{Name: args.Name, State: frame.MachineRemoved}, err
 }
 

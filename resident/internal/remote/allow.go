@@ -14,6 +14,7 @@ func (s *Feature) addAllowances() {
 	s.AddOp(frame.OpAllowMachine, core.Quick(core.Operators|core.Shells, s.allow))
 	s.Loading.Subscribe(func(tx *ledger.Tx, _ struct{}) { s.loadAllowances(tx) })
 	s.members.Allowed.Subscribe(s.grant)
+	s.members.Disallowed.Subscribe(s.revoke)
 	s.members.Describing.Subscribe(func(_ *ledger.Tx, card *frame.Card) {
 		card.Allowances, card.Writers = s.allowances, s.mail.RemoteWriters()
 	})
