@@ -100,14 +100,14 @@ func TestTargetMovesAtEachStepOfLanding(t *testing.T) {
 
 // killedWithItsCaller leaves a landing of x whose sidecar and command are both dead, and starts another sidecar.
 func (l *landRig) killedWithItsCaller() {
-	gittest.Write(l.T, l.notes, "during", fmt.Sprintf("until [ -e %[1]s/go ]; do sleep 0.02; done", l.notes))
+	release := l.holdTests()
 	land := l.Command("land", "x")
 	rig.Must(l.T, land.Start())
 	l.Eventually("the tests run", func() bool { return l.runs() == 1 })
 	rig.Must(l.T, land.Process.Kill())
 	_ = land.Wait() // which reports the kill
 	l.Crash()
-	gittest.Write(l.T, l.notes, "go", "")
+	release()
 }
 
 func TestLandingWithNobodysEnvironmentWaitsForOne(t *testing.T) {

@@ -354,3 +354,78 @@ func TestLandingEndsWhenItsWorkerDies(t *testing.T) {
 	l.Eventually("it has ended", func() bool { return l.list()[1].Landing == "" })
 	l.has(l.OK("log"), "x did not land")
 }
+
+// holdTests makes the next test run wait until the returned function is called.
+func (l *landRig) holdTests() (release func()) {
+	gittest.Write(l.T, l.notes, "during", fmt.Sprintf("until [ -e %s/go ]; do sleep 0.02; done", l.notes))
+	return func() { gittest.Write(l.T, l.notes, "go", "") }
+}
+
+func TestEndOfOneLandingIsNotLostWhileItsCallWaitsForAnother(t *testing.T) {
+	for _, interrupted := range []bool{false, true} {
+		t.Run(fmt.Sprint("interrupted ", interrupted), func(t *testing.T) {
+			l := newLandRig(t)
+			worker := l.Mounted(fake.Command{Role: "worker", Origin: frame.Origin{Cwd: l.branch("x", "same")}})
+			l.branch("y", "y")
+			gittest.Commit(t, l.Dir, "same", "main\n")
+			release := l.holdTests()
+			defer release()
+			var answer strings.Builder
+			land := l.Command("land", "x", "y")
+			land.Stdout, land.Stderr = &answer, &answer
+			rig.Must(t, land.Start())
+			task := worker.Mail()
+			l.Eventually("the tests run", func() bool { return l.runs() == 1 })
+			rig.Call[frame.Completed](worker, frame.ToolComplete, frame.CompleteArgs{Outcome: frame.Failed, Summary: "Too hard.", TaskID: task.TaskID})
+			if interrupted {
+				rig.Must(t, land.Process.Kill())
+				l.Eventually("the operator is told", func() bool { return strings.Contains(l.OK("log"), "x did not land") })
+			}
+			release()
+			_ = land.Wait() // it fails either way
+			if !interrupted {
+				l.has(answer.String(), "The task of mending it ended as failed")
+			}
+		})
+	}
+}
+
+func TestAskerIsToldThoughSomebodyElseWaitsForTheSameLanding(t *testing.T) {
+	l := newLandRig(t)
+	lead := l.Resident("lead")
+	l.OK("allow", "--run")
+	l.addAs(lead, "x", "x")
+	release := l.holdTests()
+	rig.Call[[]frame.Landing](lead, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeLand, Path: "x", NoWait: true})
+	l.branch("y", "y")
+	land := l.Command("land", "x", "y")
+	rig.Must(t, land.Start())
+	l.Eventually("the operator waits too", func() bool { return strings.Count(l.OK("worktree", "ls", "--json"), `"landing"`) == 2 })
+	release()
+	rig.Must(t, land.Wait())
+	l.has(lead.Mail().Text, "Landed x on main")
+}
+
+func TestAskerIsToldWhenSomebodyTakesItsLandingOver(t *testing.T) {
+	l := newLandRig(t)
+	lead := l.Resident("lead")
+	l.OK("allow", "--run")
+	path := l.addAs(lead, "x", "bad")
+	l.Mounted(fake.Command{Role: "worker", Origin: frame.Origin{Cwd: path}})
+	rig.Call[[]frame.Landing](lead, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeLand, Path: "x"})
+	l.git(path, "mv", "bad", "good")
+	l.lands("landed", "x")
+	l.has(lead.Mail().Text, "operator has taken over the landing of x")
+}
+
+func TestLandTestsNoCommitWithWhatAHookHasBuilt(t *testing.T) {
+	l := newLandRig(t)
+	gittest.Write(t, l.Dir, ".git/info/exclude", "built")
+	gittest.Commit(t, l.Dir, ".bedsit.toml", "[test]\ncommand = ['/bin/sh', '-c', '[ -e built ]']\n")
+	l.git(l.add("x"), "rm", "--quiet", "a.txt")
+	for name, script := range map[string]string{"pre-commit": "", "post-checkout": "[ ! -e a.txt ] || : >built"} {
+		gittest.Write(t, l.Dir, ".git/hooks/"+name, "#!/bin/sh\n"+script+"\n")
+		rig.Must(t, os.Chmod(filepath.Join(l.Dir, ".git/hooks", name), 0o755))
+	}
+	l.has(l.lands("tests_failed", "x"), "fail once it is merged")
+}

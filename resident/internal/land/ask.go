@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -28,10 +27,10 @@ func (s *Feature) Land(ctx context.Context, c *core.Call, who workspace.Caller, 
 	if err != nil {
 		return frame.Result[any]{}, err
 	}
-	defer s.stopListening(list)
 	if !args.NoWait {
 		err = s.await(ctx, c, list, args.AwaitTask != "")
 	}
+	s.leave(list, who, err == nil)
 	reports, texts := make([]frame.Landing, len(list)), make([]string, len(list))
 	for i, l := range list {
 		reports[i] = l.report()
@@ -86,7 +85,7 @@ func (s *Feature) enqueue(ctx context.Context, c *core.Call, who workspace.Calle
 		return nil
 	})
 	if err != nil && listening {
-		s.stopListening(list)
+		s.stopListening(list, who)
 	}
 	return list, err
 }
@@ -100,6 +99,9 @@ func (s *Feature) add(tx *ledger.Tx, l *landing) *landing {
 	case len(earlier) == 0:
 		s.store(tx, l, queued)
 	case earlier[0].State == waiting: // it need not wait any longer
+		if earlier[0].Asker != l.Asker {
+			s.mail.Notify(tx, earlier[0].Asker, fmt.Sprintf("%s has taken over the landing of %s, and is told how it ends.", l.Asker, l.Branch))
+		}
 		earlier[0].Candidate, earlier[0].options, earlier[0].Asker = l.Candidate, l.options, l.Asker
 		s.requeue(tx, earlier[0])
 		return earlier[0]
@@ -133,74 +135,6 @@ func (s *Feature) rejoin(who workspace.Caller, args frame.WorktreeArgs) (list []
 		return nil
 	})
 	return list, err
-}
-
-// listen notes that a call waits for the landings. Those that it asked for get its environment.
-func (s *Feature) listen(list []*landing, who workspace.Caller) {
-	s.mu.Lock()
-	for _, l := range list {
-		s.listeners[l.ID]++
-	}
-	s.mu.Unlock()
-	s.lend(list, who)
-}
-
-func (s *Feature) stopListening(list []*landing) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, l := range list {
-		s.listeners[l.ID]--
-		if s.listeners[l.ID] <= 0 {
-			delete(s.listeners, l.ID)
-		}
-	}
-}
-
-// await keeps the list up to date until every landing is answered or, if toTheEnd, has ended.
-func (s *Feature) await(ctx context.Context, c *core.Call, list []*landing, toTheEnd bool) error {
-	told := ""
-	for {
-		s.mu.Lock()
-		news := s.news
-		s.mu.Unlock()
-		isOver := func(l *landing) bool { return l.State == ended || l.isAnswered() && !toTheEnd }
-		err := s.Ledger.Do(func(tx *ledger.Tx) error {
-			for i, l := range list {
-				now := load(tx, `id = ?`, l.ID)
-				if len(now) > 0 && !isOver(l) {
-					list[i] = now[0]
-				}
-			}
-			return nil
-		})
-		at := slices.IndexFunc(list, func(l *landing) bool { return !isOver(l) })
-		if at < 0 || err != nil {
-			return err
-		}
-		progress := s.progressOf(list[at])
-		if progress != told && progress != "" {
-			c.Progress(progress)
-			told = progress
-		}
-		select {
-		case <-news:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-	}
-}
-
-func (s *Feature) progressOf(l *landing) string {
-	if l.isAnswered() {
-		return safetext.Excerpt(fmt.Sprintf("%s: %s; %s is mending it", l.Branch, l.Outcome, l.Worker), 400)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	r := s.runners[l.line()]
-	if r != nil && l.State != waiting {
-		return r.doing
-	}
-	return ""
 }
 
 // Queue lists the landings that have not ended, in order. Only a job may call it.

@@ -29,8 +29,8 @@ type Feature struct {
 	mu sync.Mutex
 	// callers holds who asked for each open landing, with the environment that is never stored.
 	callers map[int64]workspace.Caller
-	// listeners counts the calls that wait for each landing.
-	listeners map[int64]int
+	// listeners counts the calls that wait for landings.
+	listeners map[listener]int
 	// runners has an entry for each line whose goroutine runs.
 	runners map[line]*runner
 	// news is closed and replaced whenever a landing or a runner has changed.
@@ -41,7 +41,7 @@ type Feature struct {
 func Register(sidecar *core.Sidecar, holders *roles.Roles, post *mail.Service, worktrees *workspace.Feature, lanes *lane.Feature, launches *launch.Feature) *Feature {
 	s := &Feature{
 		Sidecar: sidecar, mail: post.Store, worktrees: worktrees, lanes: lanes, launches: launches,
-		callers: map[int64]workspace.Caller{}, listeners: map[int64]int{}, runners: map[line]*runner{}, news: make(chan struct{}),
+		callers: map[int64]workspace.Caller{}, listeners: map[listener]int{}, runners: map[line]*runner{}, news: make(chan struct{}),
 	}
 	worktrees.Landings, worktrees.Verdict = s, s.verdict
 	launches.Landing = s

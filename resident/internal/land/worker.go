@@ -99,19 +99,13 @@ func mendingTask(l *landing) string {
 // end ends a landing, and tells those who are not waiting for it.
 func (s *Feature) end(tx *ledger.Tx, l *landing) {
 	s.store(tx, l, ended)
-	report := l.report()
-	s.mu.Lock()
-	isAwaited := s.listeners[l.ID] > 0
-	s.mu.Unlock()
-	if !isAwaited {
-		s.mail.Notify(tx, l.Asker, describe(report))
-	}
+	s.tellAsker(tx, l)
 	if l.Outcome.OK() {
 		return
 	}
 	launcher := s.workerIn(l).launcher
 	if launcher != "" && launcher != l.Asker {
-		s.mail.Notify(tx, launcher, describe(report))
+		s.mail.Notify(tx, launcher, describe(l.report()))
 	}
 }
 

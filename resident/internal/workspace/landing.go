@@ -126,7 +126,7 @@ type Target struct {
 	rules    rules
 	stage    stage
 	stageErr error
-	shown    bool // tests may have run on the stage
+	used     bool // hooks, setup or tests may have left ignored files on the stage
 }
 
 // OpenTarget looks at the target of candidates that share one. The caller must call Close.
@@ -241,6 +241,7 @@ func (t *Target) makeStage(ctx context.Context, forTests bool) error {
 	if err != nil || !hooks {
 		return err
 	}
+	t.used = true
 	t.Missing = t.r.makeReady(ctx, t.stage.path, t.sources...)
 	t.stage, err = t.r.withCommitHooks(ctx, t.stage)
 	return err
@@ -249,7 +250,7 @@ func (t *Target) makeStage(ctx context.Context, forTests bool) error {
 // Show checks a commit out on the stage, ready for its tests, and returns the stage's folder.
 func (t *Target) Show(ctx context.Context, commit string) (string, error) {
 	err := t.step(ctx, func(r *repository) error {
-		if err := r.resetStage(ctx, t.stage, commit); err != nil || !t.shown {
+		if err := r.resetStage(ctx, t.stage, commit); err != nil || !t.used {
 			return err
 		}
 		// What was built from another commit could make this one pass.
@@ -258,7 +259,7 @@ func (t *Target) Show(ctx context.Context, commit string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	t.shown = true
+	t.used = true
 	t.Missing = t.r.makeReady(ctx, t.stage.path, t.sources...)
 	return t.stage.path, ctx.Err()
 }
