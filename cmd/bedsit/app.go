@@ -20,7 +20,7 @@ import (
 // app is what all commands share.
 type app struct {
 	json bool
-	// parsed says that the command line was sound, so an error is the command's.
+	// parsed is true if the command line was sound, so an error is the command's.
 	parsed bool
 }
 
@@ -82,23 +82,6 @@ func (a *app) persist(ctx context.Context, do func(*host.Conn) error) error {
 	}
 }
 
-// lateAnswer is how long after a command's own timeout the sidecar's answer may still arrive.
-const lateAnswer = 2 * time.Second
-
-// honouring runs do, and ends it soon after the deadline even if the sidecar does not answer. A zero deadline is none.
-func honouring(ctx context.Context, deadline time.Time, do func(context.Context) error) error {
-	if deadline.IsZero() {
-		return do(ctx)
-	}
-	ctx, cancel := context.WithDeadline(ctx, deadline.Add(lateAnswer))
-	defer cancel()
-	err := do(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		return errors.New("timed out, and the sidecar does not answer; run `bedsit doctor`")
-	}
-	return err
-}
-
 // ask sends one op.
 func ask[Data any](ctx context.Context, a *app, op frame.Op, args any) (data Data, err error) {
 	err = a.with(ctx, func(conn *host.Conn) error { return conn.Request(ctx, op, args, &data) })
@@ -124,6 +107,13 @@ func (a *app) print(data any, text string) error {
 	}
 	_, err := io.WriteString(os.Stdout, safetext.Printable(strings.TrimRight(text, "\n"))+"\n")
 	return err
+}
+
+// notice tells a person something that is no part of the command's result.
+func notice(text string) {
+	if text != "" {
+		fmt.Fprintln(os.Stderr, fitTerminal(os.Stderr, text))
+	}
 }
 
 // writeJSON also escapes the control characters that JSON lets through.

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"bufio"
 	"context"
 	"fmt"
-	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -113,30 +109,4 @@ func (a *app) decide(ctx context.Context, decision frame.Decision) error {
 		verdict = "Approved, this once."
 	}
 	return a.print(approval, approvalText(approval)+verdict)
-}
-
-// offerRunAllowance asks the person at a terminal for the run allowance of
-// a folder's project, unless it has that. why is a sentence on what needs it.
-func (a *app) offerRunAllowance(ctx context.Context, dir, why string) error {
-	if a.json || !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
-		return nil
-	}
-	return a.with(ctx, func(conn *host.Conn) error {
-		var list frame.RunAllowances
-		err := conn.Request(ctx, frame.OpAllowRun, frame.AllowRun{Project: dir}, &list)
-		if err != nil || slices.Contains(list.Allowed, list.Project) || conn.Welcome().Role != frame.Operator {
-			return err
-		}
-		fmt.Fprint(os.Stderr, safetext.Printable(fmt.Sprintf(
-			"%s\nThe tests, setup and git hooks of a project run outside any sandbox, and its agents can edit them.\nAllow bedsit to run those of %s? [y/N] ", why, list.Project)))
-		var line string
-		err = untilDone(ctx, func() error {
-			line, _ = bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
-			return nil
-		})
-		if err != nil || !slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(line))) {
-			return err
-		}
-		return conn.Request(ctx, frame.OpAllowRun, frame.AllowRun{Project: list.Project, Grant: true}, nil)
-	})
 }

@@ -23,9 +23,6 @@ func cleanupCommands(a *app) []*cobra.Command {
 		Use: "rm ROLE", Short: "Remove an offline role with its scratch, logs and finished history", Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, words []string) error {
 			args.Role = words[0]
-			if args.Role == "" {
-				return usagef("name the role to remove")
-			}
 			return a.cleanUp(cmd.Context(), args)
 		},
 	}

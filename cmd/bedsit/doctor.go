@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -22,9 +23,9 @@ func doctorCommand(a *app) *cobra.Command {
 			findings := doctor.Examine(cmd.Context(), a.options)
 			var text strings.Builder
 			for _, f := range findings {
-				fmt.Fprintf(&text, "%-4s  %-8s  %s\n", f.Level, f.Check, f.Text)
+				text.WriteString(findingLine(fmt.Sprintf("%-4s  %-8s", f.Level, f.Check), f.Text))
 				if f.Fix != "" {
-					fmt.Fprintf(&text, "%14s  %s\n", "fix:", f.Fix)
+					text.WriteString(findingLine(fmt.Sprintf("%14s", "fix:"), f.Fix))
 				}
 			}
 			err := a.print(findings, text.String())
@@ -34,4 +35,13 @@ func doctorCommand(a *app) *cobra.Command {
 			return err
 		},
 	}
+}
+
+// findingLine wraps a text beside its label on a terminal. In a pipe it is one line, for grep.
+func findingLine(label, text string) string {
+	line := label + "  " + text
+	if isTerminal(os.Stdout) {
+		line = wrap(line, screenWidth(), len(label)+2)
+	}
+	return line + "\n"
 }

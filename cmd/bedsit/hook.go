@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/term"
-
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 )
@@ -32,7 +30,7 @@ func runHook(args []string) (code int) {
 	case name == "-h", name == "--help":
 		fmt.Println(hookUsage())
 		return 0
-	case name != "" && !slices.Contains(adapters.HookNames(), name), term.IsTerminal(int(os.Stdin.Fd())):
+	case name != "" && !slices.Contains(adapters.HookNames(), name), isTerminal(os.Stdin):
 		fmt.Fprintln(os.Stderr, hookUsage())
 		return 1
 	}

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/host/install"
+	"github.com/bedsit-dev/bedsit/resident"
 )
 
 func setupCommands(a *app) []*cobra.Command {
@@ -28,9 +27,9 @@ func setupCommands(a *app) []*cobra.Command {
 	}
 	remove := &cobra.Command{
 		Use:   "uninstall [HOST...]",
-		Short: "Take bedsit out of them again",
+		Short: "Take bedsit out of your coding agents again",
 		Long:  "Take bedsit's entries out of each HOST (" + names + "), or out of all of them.\nMail and worktrees are kept.",
-		RunE:  func(cmd *cobra.Command, names []string) error { return a.uninstall(cmd.Context(), names, dryRun) },
+		RunE:  func(_ *cobra.Command, names []string) error { return a.uninstall(names, dryRun) },
 	}
 	for _, cmd := range []*cobra.Command{add, remove} {
 		cmd.ValidArgs, cmd.Args = adapters.Names(), checkHostNames
@@ -76,10 +75,10 @@ func (a *app) install(ctx context.Context, names []string, dryRun bool) error {
 	if err := errors.Join(a.printSetup(reports, words, dryRun), err); err != nil || dryRun || place.KeptDown() {
 		return err
 	}
-	return a.offerAllowance(ctx, place)
+	return a.offerWriteAllowance(ctx, place)
 }
 
-func (a *app) uninstall(ctx context.Context, names []string, dryRun bool) error {
+func (a *app) uninstall(names []string, dryRun bool) error {
 	binary, err := install.Binary()
 	if err != nil && !errors.Is(err, install.ErrTemporary) {
 		return err
@@ -98,9 +97,8 @@ func (a *app) uninstall(ctx context.Context, names []string, dryRun bool) error 
 		reports = append(reports, carryOut(h, binary, install.PlanRemoval, dryRun))
 	}
 	err = a.printSetup(reports, words, dryRun)
-	running := a.stillLaunched(ctx)
-	if running != "" {
-		fmt.Fprintln(os.Stderr, safetext.Printable(running))
+	if place, err := socket.Locate(); err == nil {
+		notice(stillLaunched(resident.RunningLaunches(place)))
 	}
 	return err
 }
@@ -129,4 +127,14 @@ func carryOut(h install.Host, binary string, plan func(install.Host, string) ([]
 		report.Error = err.Error()
 	}
 	return report
+}
+
+// hostTitles lists two or more hosts for a sentence.
+func hostTitles(hosts []adapters.Host) string {
+	var titles []string
+	for _, h := range hosts {
+		titles = append(titles, h.Title)
+	}
+	last := len(titles) - 1
+	return strings.Join(titles[:last], ", ") + " and " + titles[last]
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -14,8 +15,6 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/launcher"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
-	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/adapters"
 	"github.com/bedsit-dev/bedsit/resident"
@@ -60,7 +59,7 @@ func launchCommand(a *app) *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			f.agent.Host = words[0]
-			if f.agent.Task, err = textOf(cmd.Context(), words[1:], true); err != nil {
+			if f.agent.Task, err = textOf(cmd.Context(), words[1:]); err != nil {
 				return err
 			}
 			args, err := f.args()
@@ -91,19 +90,24 @@ func launchCommand(a *app) *cobra.Command {
 	flags.BoolVar(&f.agent.Land, "land", false, "land its worktree, by default a new one, when the task is done")
 	flags.StringVar(&f.requestID, "request-id", "", "a `key` that makes repeating this command harmless")
 	flags.BoolVarP(&f.wait, "wait", "w", false, "print the task's result; exit 0 only if it is done")
-	flags.DurationVar(&f.timeout, "timeout", 0, "give up waiting after this long, such as 10m; nothing is cancelled")
+	addTimeoutFlag(cmd, &f.timeout)
 	cmd.MarkFlagsMutuallyExclusive("role", "count")
 	cmd.MarkFlagsMutuallyExclusive("root", "worktree", "new-worktree")
 	cmd.MarkFlagsMutuallyExclusive("root", "land")
 	return cmd
 }
 
+// usualModes names the default modes, each with its hosts.
 func usualModes() string {
-	var modes []string
+	hosts := map[frame.RuntimeMode][]string{}
 	for _, host := range adapters.Launchers("") {
-		modes = append(modes, string(host.Usual)+" for "+host.Name)
+		hosts[host.Usual] = append(hosts[host.Usual], host.Name)
 	}
-	return strings.Join(modes, ", ")
+	var phrases []string
+	for _, mode := range slices.Sorted(maps.Keys(hosts)) {
+		phrases = append(phrases, string(mode)+" for "+strings.Join(hosts[mode], ", "))
+	}
+	return strings.Join(phrases, "; ")
 }
 
 func (f launchFlags) args() (frame.LaunchArgs, error) {
@@ -112,7 +116,7 @@ func (f launchFlags) args() (frame.LaunchArgs, error) {
 	case f.count < 1 || f.count > frame.MaxLaunchBatch:
 		return args, usagef("--count must be from 1 to %d", frame.MaxLaunchBatch)
 	case f.wait && f.agent.Task == "":
-		return args, usagef("--wait needs a task to wait for")
+		return args, usagef("--wait needs a task; give it as an argument, or - to read it from standard input")
 	case f.root:
 		f.agent.Workspace = frame.InRoot
 	case f.newWorktree:
@@ -145,17 +149,18 @@ func (a *app) launch(ctx context.Context, args frame.LaunchArgs, wait bool, time
 		result.Text = shorten(result.Text, agent.TaskID)
 	}
 	if !wait {
-		return cmp.Or(a.print(result.Data, result.Text), failureToMount(result.Data))
+		return cmp.Or(a.print(result.Data, fitTerminal(os.Stdout, result.Text)), failureToMount(result.Data))
 	}
-	fmt.Fprintln(os.Stderr, safetext.Printable(result.Text))
+	notice(result.Text)
 	var failure error
 	deadline := deadlineAfter(timeout)
 	for _, agent := range result.Data.Agents {
 		if agent.TaskID == "" { // the request id was first used without a task
 			return fmt.Errorf("%s was launched with no task to wait for", agent.Role)
 		}
-		err := a.awaitThen(ctx, frame.WaitArgs{ID: agent.TaskID}, deadline, func(waited frame.Waited) error {
-			if err := failureOf(waited); err != nil {
+		task := frame.WaitArgs{ID: agent.TaskID}
+		err := a.awaitThen(ctx, task, deadline, func(waited frame.Waited) error {
+			if err := failureOf(task, waited); err != nil {
 				failure = errors.Join(failure, fmt.Errorf("%w; %s shows its output", err, agent.Opener()))
 			}
 			line, text := launchedAndWaited{Launched: agent, Waited: waited}, answerOf(waited)
@@ -213,7 +218,7 @@ func (a *app) launchUnlessHung(ctx context.Context, args frame.LaunchArgs, timeo
 				return
 			}
 			greet := func(ctx context.Context) error { return a.persist(ctx, func(*host.Conn) error { return nil }) }
-			if err := honouring(ctx, time.Now(), greet); err != nil {
+			if err := withDeadline(ctx, time.Now(), greet); err != nil {
 				cancel(err)
 			}
 		}
@@ -232,36 +237,4 @@ func (a *app) launchTool(ctx context.Context, args frame.LaunchArgs) (result fra
 		return err
 	})
 	return result, err
-}
-
-func stopCommand(a *app) *cobra.Command {
-	var all bool
-	cmd := &cobra.Command{
-		Use: "stop ROLE... | --all", Short: "End launched agents and what they started; their files stay",
-		RunE: func(cmd *cobra.Command, roles []string) error {
-			if all == (len(roles) > 0) {
-				return usagef("name the roles to stop, or give --all")
-			}
-			result, err := a.launchTool(cmd.Context(), frame.LaunchArgs{Stop: frame.Names(strings.Join(roles, ",")), StopAll: all})
-			if err != nil {
-				return err
-			}
-			return a.print(result.Data, cmp.Or(result.Text, "No launched agent is running."))
-		},
-	}
-	cmd.Flags().BoolVar(&all, "all", false, "end every launched agent, and what those that have ended left running")
-	return cmd
-}
-
-// stillLaunched returns a sentence that names the launched agents that still run, or "". It needs no sidecar.
-func (*app) stillLaunched(context.Context) string {
-	place, err := socket.Locate()
-	if err != nil {
-		return ""
-	}
-	running := resident.RunningLaunches(place)
-	if len(running) == 0 {
-		return ""
-	}
-	return "These launched agents still run: " + strings.Join(running, ", ") + ". To end them, run `bedsit up` and `bedsit stop --all`."
 }

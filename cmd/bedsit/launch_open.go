@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -56,7 +55,7 @@ func (a *app) openTerminal(socket string) error {
 	if err != nil {
 		return fmt.Errorf("%w; add the folder of tmux to PATH", err)
 	}
-	if term.IsTerminal(int(os.Stdin.Fd())) && term.IsTerminal(int(os.Stdout.Fd())) {
+	if isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 		// Without -E, tmux would copy this shell's agent sockets into the server.
 		return syscall.Exec(tmux, []string{"tmux", "-S", socket, "attach-session", "-E"}, os.Environ())
 	}

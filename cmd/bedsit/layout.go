@@ -23,6 +23,8 @@ const (
 	columnGap         = 2
 )
 
+func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
 // screenWidth is how many columns a listing may fill.
 func screenWidth() int {
 	width, _, err := term.GetSize(int(os.Stdout.Fd()))
@@ -63,8 +65,18 @@ func wrap(line string, width, indent int) string {
 }
 
 // fit wraps each line of a text to the screen. What runs over is indented two columns further than its line.
-func fit(text string) string {
-	width := screenWidth()
+func fit(text string) string { return fitWidth(text, screenWidth()) }
+
+// fitTerminal is fit for sentences, which keep their lines if the file is no terminal.
+func fitTerminal(file *os.File, text string) string {
+	width, _, err := term.GetSize(int(file.Fd()))
+	if err != nil || width == 0 {
+		return safetext.Printable(text)
+	}
+	return fitWidth(text, width)
+}
+
+func fitWidth(text string, width int) string {
 	lines := strings.Split(safetext.Printable(text), "\n")
 	for i, line := range lines {
 		lines[i] = wrap(line, width, 2+len(line)-len(strings.TrimLeft(line, " ")))
@@ -75,7 +87,7 @@ func fit(text string) string {
 // indented sets a message's text in by four columns, so that no line of it can pass for a heading.
 // A whole text keeps its lines in a pipe, since a person may be saving it.
 func indented(text string, whole bool) string {
-	keepLines := whole && !term.IsTerminal(int(os.Stdout.Fd()))
+	keepLines := whole && !isTerminal(os.Stdout)
 	width := screenWidth()
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {

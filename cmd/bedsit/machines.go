@@ -1,11 +1,8 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
-	"context"
 	"fmt"
-	"io"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -13,7 +10,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/wording"
@@ -113,25 +109,6 @@ func joinCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVar(&join.Hub, "hub", "", "dial the hub at `HOST:PORT`, and not at the token's address")
 	cmd.Flags().StringVar(&join.Creds, "creds", "", "log in to an existing NATS cluster with this `FILE`")
 	return cmd
-}
-
-// readToken reads one line from a terminal, and all of anything else.
-func readToken(ctx context.Context) (string, error) {
-	var token []byte
-	err := untilDone(ctx, func() (err error) {
-		input := io.LimitReader(os.Stdin, hubwire.MaxToken+1)
-		if !term.IsTerminal(int(os.Stdin.Fd())) {
-			token, err = io.ReadAll(input)
-			return err
-		}
-		fmt.Fprint(os.Stderr, "Paste the token: ")
-		token, _ = bufio.NewReader(input).ReadBytes('\n') // what has no end of line may still be whole
-		return nil
-	})
-	if err != nil {
-		return "", err
-	}
-	return string(token), nil
 }
 
 func notConnected(problem *frame.Error) string {

@@ -4,17 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/host"
 )
@@ -41,7 +37,13 @@ func sendCommand(a *app) *cobra.Command {
 			if timeout != 0 && !wait {
 				return usagef("--timeout goes with --wait")
 			}
-			if args.Text, err = textOf(cmd.Context(), words[1:], args.Image != ""); err != nil {
+			if len(words) == 1 && !isTerminal(os.Stdin) {
+				words = append(words, "-")
+			}
+			if len(words) == 1 && args.Image == "" {
+				return usagef("give the text as an argument, or on standard input")
+			}
+			if args.Text, err = textOf(cmd.Context(), words[1:]); err != nil {
 				return err
 			}
 			args.To = frame.Names(words[0])
@@ -60,37 +62,13 @@ func sendCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVarP(&task, "task", "t", false, "send a task, which owes a result")
 	flags.BoolVarP(&wait, "wait", "w", false, "print the result or reply; exit 0 only for a reply or a task that is done")
-	flags.DurationVar(&timeout, "timeout", 0, "give up waiting after this long, such as 10m; nothing is cancelled")
+	addTimeoutFlag(cmd, &timeout)
 	flags.BoolVar(&queue, "queue", false, "if the agent is busy, deliver after its turn")
 	flags.BoolVar(&interrupt, "interrupt", false, "if the agent is busy, stop its turn first")
 	flags.StringVar(&args.Image, "image", "", "attach a PNG, JPEG, GIF or WebP `file`")
 	flags.StringVar(&opID, "op-id", "", "a `key` that makes repeating this command harmless")
 	cmd.MarkFlagsMutuallyExclusive("queue", "interrupt")
 	return cmd
-}
-
-// textOf returns the words, or else standard input.
-func textOf(ctx context.Context, words []string, optional bool) (string, error) {
-	asked := len(words) == 1 && words[0] == "-"
-	typed := !asked && term.IsTerminal(int(os.Stdin.Fd()))
-	if !asked && len(words) > 0 || optional && typed {
-		return strings.Join(words, " "), nil
-	}
-	if typed {
-		return "", usagef("give the text as an argument, or on standard input")
-	}
-	var text []byte
-	err := untilDone(ctx, func() (err error) {
-		text, err = io.ReadAll(io.LimitReader(os.Stdin, frame.MaxText+1))
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	if len(text) > frame.MaxText {
-		return "", frame.Invalidf("text", "the text is over the limit of %d bytes (1 MiB); save it to a file and send the path", frame.MaxText)
-	}
-	return strings.TrimPrefix(string(text), "\ufeff"), nil
 }
 
 // sentAndWaited is what `send` prints as JSON for each recipient.
@@ -102,7 +80,7 @@ type sentAndWaited struct {
 func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout time.Duration) error {
 	var result frame.Result[frame.SendResult]
 	deadline := deadlineAfter(timeout)
-	err := honouring(ctx, deadline, func(ctx context.Context) error {
+	err := withDeadline(ctx, deadline, func(ctx context.Context) error {
 		return a.persist(ctx, func(conn *host.Conn) (err error) {
 			result, err = host.Call[frame.SendResult](ctx, conn, call)
 			return err
@@ -116,9 +94,10 @@ func (a *app) send(ctx context.Context, call host.ToolCall, wait bool, timeout t
 		id := cmp.Or(sent.TaskID, sent.MsgID)
 		text := shorten(wording.Sent(sent), id)
 		if wait {
-			fmt.Fprintln(os.Stderr, safetext.Printable(text))
-			err = a.awaitThen(ctx, frame.WaitArgs{ID: id}, deadline, func(waited frame.Waited) error {
-				failure = errors.Join(failure, failureOf(waited))
+			notice(text)
+			awaited := frame.WaitArgs{ID: id}
+			err = a.awaitThen(ctx, awaited, deadline, func(waited frame.Waited) error {
+				failure = errors.Join(failure, failureOf(awaited, waited))
 				return a.print(sentAndWaited{sent, &waited}, answerOf(waited))
 			})
 		} else {

@@ -76,8 +76,8 @@ func rootCommand(a *app) *cobra.Command {
 		Version:       frame.Version,
 		SilenceErrors: true,
 		SilenceUsage:  true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		PersistentPreRunE: func(cmd *cobra.Command, args []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups(), refuseEmptyNames(cmd, args))
 			a.parsed = err == nil
 			// An agent starts by one of these, or runs `up` as it starts.
 			if binary, err := os.Executable(); err == nil && slices.Contains([]string{"up", "as", "launch"}, cmd.Name()) {
@@ -96,9 +96,9 @@ func rootCommand(a *app) *cobra.Command {
 		{"Set up", [][]*cobra.Command{{demoCommand(a)}, setupCommands(a)}},
 		{"Agents", [][]*cobra.Command{topCommands(a), roleCommands(a), {attachCommand(a)}, launchCommands(a)}},
 		{"Mail and tasks", [][]*cobra.Command{mailCommands(a), {logCommand(a), allowCommand(a)}}},
-		{"Worktrees and tests", [][]*cobra.Command{worktreeCommands(a), laneCommands(a)}},
+		{"Worktrees and tests", [][]*cobra.Command{worktreeCommands(a), {testCommand(a)}}},
 		{"Several machines", [][]*cobra.Command{machineCommands(a)}},
-		{"The sidecar", [][]*cobra.Command{sidecarCommands(a), cleanupCommands(a), adapterCommands(a), {fakeHostCommand()}}},
+		{"The sidecar", [][]*cobra.Command{sidecarCommands(a), cleanupCommands(a), adapterCommands(), {fakeHostCommand()}}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title + ":"})
 		for _, commands := range group.commands {
@@ -111,4 +111,18 @@ func rootCommand(a *app) *cobra.Command {
 	root.SetHelpFunc(printHelp)
 	a.addCompletions(root)
 	return root
+}
+
+// refuseEmptyNames keeps a script's unset variable from standing for a default, as in `bedsit land "$branch"`.
+func refuseEmptyNames(cmd *cobra.Command, args []string) error {
+	switch cmd.Name() {
+	case cobra.ShellCompRequestCmd:
+		return nil
+	case "send", "launch", "deny", "as", adapters.RunCommand: // a text or another command follows the name
+		args = args[:min(len(args), 1)]
+	}
+	if slices.Contains(args, "") {
+		return errors.New("an argument is empty")
+	}
+	return nil
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/resident"
 )
 
-func adapterCommands(*app) []*cobra.Command {
+func adapterCommands() []*cobra.Command {
 	return []*cobra.Command{listToolsCommand(), {
 		Use:   "mcp",
 		Short: "Serve the tools to an MCP client on standard input and output",

@@ -20,7 +20,7 @@ func roleCommands(a *app) []*cobra.Command {
 			}
 			text := strings.TrimRight(rolesTable(overview.Roles), "\n") + "\n" + machineNotes(overview.Machines)
 			if overview.OperatorUnread > 0 {
-				text += fmt.Sprintf("\n%d unread for you; see `bedsit log --unread`.", overview.OperatorUnread)
+				text += fmt.Sprintf("\n%d unread for you; see `bedsit log --unread --mark-read`.", overview.OperatorUnread)
 			}
 			return a.print(overview.Roles, text)
 		},

@@ -14,7 +14,7 @@ import (
 // rolesTable is the table of `bedsit ls`, followed by why any role needs its person.
 func rolesTable(roles []frame.RoleInfo) string {
 	if len(roles) == 0 {
-		return "No agents yet. Run `bedsit install`, then start one."
+		return "No agents. Start one, and run `bedsit doctor` if it does not show here."
 	}
 	rows, notes := [][]string{{"ROLE", "STATE", "HOST", "UNREAD", "PROJECT", "TASK"}}, ""
 	projects := projectNames(roles)

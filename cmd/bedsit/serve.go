@@ -11,7 +11,6 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
-	"golang.org/x/term"
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/bedsit-dev/bedsit/frame/safetext"
@@ -65,7 +64,7 @@ func serve(ctx context.Context, detached bool) error {
 // stderrLog is readable on a terminal, and JSON elsewhere.
 func stderrLog() zerolog.Logger {
 	log := zerolog.New(os.Stderr).With().Timestamp().Logger()
-	if term.IsTerminal(int(os.Stderr.Fd())) {
+	if isTerminal(os.Stderr) {
 		return log.Output(zerolog.NewConsoleWriter(func(w *zerolog.ConsoleWriter) {
 			w.Out, w.TimeFormat, w.NoColor = os.Stderr, time.TimeOnly, os.Getenv("NO_COLOR") != ""
 		}))
@@ -126,21 +125,9 @@ func (a *app) down(ctx context.Context) error {
 	if stopped {
 		text = "The sidecar has stopped."
 	}
-	launched := a.stillLaunched(ctx)
+	running := resident.RunningLaunches(options.Place)
 	return a.print(struct {
 		Stopped bool     `json:"stopped"`
 		Running []string `json:"still_running,omitempty"`
-	}{stopped, resident.RunningLaunches(options.Place)}, text+" It stays down until you run `bedsit up`.\n"+launched)
-}
-
-// untilDone runs what may block on standard input, which no context can interrupt.
-func untilDone(ctx context.Context, do func() error) error {
-	result := make(chan error, 1)
-	go func() { result <- do() }()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	}{stopped, running}, text+" It stays down until you run `bedsit up`.\n"+stillLaunched(running))
 }

@@ -6,7 +6,6 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/bedsit-dev/bedsit/cmd/bedsit/internal/top"
 	"github.com/bedsit-dev/bedsit/frame"
@@ -28,7 +27,7 @@ func topCommands(a *app) []*cobra.Command {
 }
 
 func (a *app) top(ctx context.Context, query frame.OverviewQuery) error {
-	if !a.json && (!term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stdout.Fd()))) {
+	if !a.json && (!isTerminal(os.Stdin) || !isTerminal(os.Stdout)) {
 		return errors.New("top needs a terminal; use `bedsit ls` or `bedsit top --json` here")
 	}
 	// Asking once first shows a refusal as a plain error.

@@ -12,16 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/host"
 )
-
-func deadlineAfter(timeout time.Duration) (never time.Time) {
-	if timeout > 0 {
-		return time.Now().Add(timeout)
-	}
-	return never
-}
 
 // awaitThen waits across restarts of the sidecar, and calls show once. The
 // message counts as read only after that. What does not end a task's wait is said on standard error.
@@ -46,7 +38,7 @@ func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.
 			waited := result.Data
 			news := newsOf(waited)
 			if news != "" {
-				fmt.Fprintln(os.Stderr, safetext.Printable(news))
+				notice(news)
 			} else if waited.End != frame.WaitTimeout || args.Timeout < frame.MaxWait {
 				if err := show(waited); err != nil {
 					return err
@@ -56,9 +48,28 @@ func (a *app) awaitThen(ctx context.Context, args frame.WaitArgs, deadline time.
 			receipts = result.Receipts
 		}
 	}
-	return honouring(ctx, deadline, func(ctx context.Context) error {
+	err := withDeadline(ctx, deadline, func(ctx context.Context) error {
 		return a.persist(ctx, func(conn *host.Conn) error { return wait(ctx, conn) })
 	})
+	if err != nil && ctx.Err() != nil {
+		return errors.New("interrupted" + howToWaitAgain(args))
+	}
+	return err
+}
+
+// howToWaitAgain ends a sentence on a wait that was given up.
+func howToWaitAgain(args frame.WaitArgs) string {
+	ids := frame.Names(args.ID).List()
+	for i, id := range ids {
+		ids[i] = frame.ShortID(id)
+	}
+	if args.All {
+		ids = []string{frame.WaitAll}
+	}
+	if len(ids) == 0 {
+		return " before any mail came"
+	}
+	return ", and nothing is cancelled; `bedsit wait " + strings.Join(ids, " ") + "` waits again"
 }
 
 // newsOf returns what to say of a wait that should go on, and "" for one that is over.
@@ -90,18 +101,18 @@ func answerOf(w frame.Waited) string {
 	return w.Message.Text
 }
 
-func failureOf(w frame.Waited) error {
+func failureOf(args frame.WaitArgs, w frame.Waited) error {
 	switch {
 	case w.End == frame.WaitMail, w.Outcome == frame.OutcomeDone:
 		return nil
 	case w.End == frame.WaitSettled:
 		return fmt.Errorf("the task ended as %s", w.Outcome)
 	case w.End == frame.WaitTimeout:
-		return errors.New(strings.TrimSpace("timed out, and nothing is cancelled; `bedsit wait ID` waits again\n" + w.Reason))
+		return errors.New(strings.TrimSpace("timed out" + howToWaitAgain(args) + "\n" + w.Reason))
 	case w.Message != nil:
 		return errors.New(w.Message.Text)
 	}
-	return errors.New("the agent is gone; what you sent it is kept")
+	return errors.New(cmp.Or(w.Reason, "the agent is gone; what you sent it is kept"))
 }
 
 func waitCommand(a *app) *cobra.Command {
@@ -120,7 +131,7 @@ func waitCommand(a *app) *cobra.Command {
 			return a.waitForOne(cmd.Context(), args, deadlineAfter(timeout), "")
 		},
 	}
-	cmd.Flags().DurationVar(&timeout, "timeout", 0, "give up after this long, such as 10m; nothing is cancelled")
+	addTimeoutFlag(cmd, &timeout)
 	cmd.Flags().BoolVar(&args.All, "all", false, "wait for every task that you gave and have no result of")
 	cmd.Flags().StringVar(&args.From, "from", "", "only mail from this `role`")
 	cmd.Flags().StringVar(&args.Project, "project", "", "only mail from this project's roles")
@@ -131,7 +142,7 @@ func waitCommand(a *app) *cobra.Command {
 func (a *app) waitForOne(ctx context.Context, args frame.WaitArgs, deadline time.Time, heading string) error {
 	var failure error
 	err := a.awaitThen(ctx, args, deadline, func(waited frame.Waited) error {
-		failure = failureOf(waited)
+		failure = failureOf(args, waited)
 		return a.print(waited, heading+answerOf(waited))
 	})
 	return cmp.Or(err, failure)
@@ -159,7 +170,7 @@ func (a *app) waitForSeveral(ctx context.Context, args frame.WaitArgs, deadline 
 		}
 	}
 	if all.End != frame.WaitSettled {
-		failures = append(failures, failureOf(all))
+		failures = append(failures, failureOf(args, all))
 	}
 	return errors.Join(failures...)
 }

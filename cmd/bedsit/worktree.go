@@ -24,13 +24,11 @@ func worktreeCommands(a *app) []*cobra.Command {
 	return []*cobra.Command{cmd, landCommand(a)}
 }
 
-func showProgress(text string) { fmt.Fprintln(os.Stderr, safetext.Printable(text)) }
-
 // runWorktree prints the tool's own words, for the worktree that the command names, if any.
 func runWorktree[Data any](a *app, args *frame.WorktreeArgs) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, words []string) error {
 		args.Path = strings.Join(words, "")
-		result, err := callTool[Data](cmd.Context(), a, frame.ToolWorktree, args, showProgress)
+		result, err := callTool[Data](cmd.Context(), a, frame.ToolWorktree, args, notice)
 		if err != nil {
 			return err
 		}
@@ -55,7 +53,7 @@ func worktreeAdd(a *app) *cobra.Command {
 				return err
 			}
 			if !a.json {
-				fmt.Fprintln(os.Stderr, safetext.Printable(result.Text))
+				notice(result.Text)
 			}
 			return a.print(result.Data, result.Data.Path)
 		},
@@ -144,7 +142,7 @@ func worktreeSync(a *app) *cobra.Command {
 		Long: "Merge the target branch into a worktree. A conflict leaves markers in the files, and exits with 1.",
 		RunE: func(cmd *cobra.Command, words []string) error {
 			args.Path = strings.Join(words, "")
-			result, err := callTool[frame.WorktreeSynced](cmd.Context(), a, frame.ToolWorktree, args, showProgress)
+			result, err := callTool[frame.WorktreeSynced](cmd.Context(), a, frame.ToolWorktree, args, notice)
 			if err == nil {
 				err = a.print(result.Data, result.Text)
 			}
