@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/bedsit-dev/bedsit/frame"
-	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
@@ -69,7 +68,7 @@ func (a *Adapter) Wake(ctx context.Context, s hook.SeatState, prompt string) err
 	case a.status().ParkedJob != "":
 		return errors.New("its conversation went to the background, where it has another role")
 	}
-	conn, err := dialect.DialInbox(ctx, s.Inbox.Path, a.process, title)
+	conn, err := a.dialInbox(ctx, s.Inbox.Path)
 	if err != nil {
 		return err
 	}

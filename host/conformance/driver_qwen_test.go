@@ -34,7 +34,7 @@ func qwenDriver() driver {
 			return qwenSubagent("general-purpose", prompt)
 		},
 
-		replacements: []replacement{clearing, resumeByID}, // its /branch refuses to run even when idle,
+		replacements: []replacement{clearing, resumeByID}, // /branch needs more: see theRoleFollowsABranch
 		compact:      "/compress",
 		compacted:    "compressed",
 

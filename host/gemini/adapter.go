@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
 	"github.com/bedsit-dev/bedsit/host/version"
@@ -62,12 +62,7 @@ func (*Adapter) Limits() hook.Limits {
 var hostTag = lazy.Regexp(`(?i)<\s*/?\s*(hook_context|untrusted_context|session_context|loaded_context|state_snapshot|activated_skill|user_input)\b`)
 
 // Defuse implements [hook.Adapter].
-func (*Adapter) Defuse(text string) string {
-	if !strings.Contains(text, "<") {
-		return text
-	}
-	return hostTag().ReplaceAllStringFunc(text, func(tag string) string { return "[" + tag[1:] })
-}
+func (*Adapter) Defuse(text string) string { return dialect.DefuseTags(text, hostTag) }
 
 // Describe implements [hook.Adapter]. Asking for the version would take seconds.
 func (*Adapter) Describe(hook.SeatState) string { return version.Describe(title, "") }

@@ -32,8 +32,8 @@ func newAdapter(parent hook.Process) hook.Adapter {
 		}
 	}
 	a := &Adapter{process: parent}
-	if a.channel() == (channel{}) {
-		return inboxAdapter{a}
+	if a.channel() == (channel{}) && !a.oneShot() {
+		return sleeper{a}
 	}
 	return a
 }

@@ -8,8 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -18,49 +16,8 @@ import (
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
-// The flags that name the files of a [channel].
-const (
-	eventsFlag  = "--json-file"
-	answersFlag = "--input-file"
-)
-
-const (
-	// eventsName tells our channel from one that the person has set up for another program.
-	eventsName = "bedsit-events.jsonl"
-	// maxEvents is how much disk the events may take before an idle session's are discarded.
-	maxEvents = 1 << 20
-	// glance is how often the events are read while a prompt is open.
-	glance = 40 * time.Millisecond
-)
-
-// channel is Qwen Code's "dual output": a file in which it lists its events, and one from which it reads answers.
-type channel struct{ events, answers string }
-
-// channel is empty unless [run] has started the process.
-func (a *Adapter) channel() channel {
-	events := a.process.Option(eventsFlag)
-	if filepath.Base(events) != eventsName {
-		return channel{}
-	}
-	return channel{events, a.process.Option(answersFlag)}
-}
-
-// write gives Qwen Code one command. It looks for them twice a second.
-func (c channel) write(command any) error {
-	file, err := os.OpenFile(c.answers, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(json.NewEncoder(file).Encode(command), file.Close())
-}
-
-// discardEvents frees the file's space. Its length stays, since Qwen Code goes on writing where it was.
-func (c channel) discardEvents() {
-	var info syscall.Stat_t
-	if syscall.Stat(c.events, &info) == nil && info.Blocks*512 > maxEvents && os.Truncate(c.events, 0) == nil {
-		_ = os.Truncate(c.events, info.Size) // the next event has the same effect
-	}
-}
+// glance is how often the events are read while a prompt is open.
+const glance = 40 * time.Millisecond
 
 // promptMark finds a prompt among the events.
 type promptMark struct {
@@ -138,28 +95,19 @@ func (a *Adapter) AnswerPrompt(ctx context.Context, link *hook.Link, q hook.Ques
 	case err != nil:
 		return err
 	}
-	return a.answer(ctx, q, prompt.ID, answer)
+	if err := a.channel().confirm(prompt.ID, answer.Allow); err != nil || answer.Allow {
+		return err
+	}
+	// A no carries no reason and ends the turn, which nobody may be there to start again.
+	denial := fmt.Sprintf("%s] Your person has denied your call of %s. %s", frame.Mark, q.Tool, answer.Reason)
+	_ = link.Tell(context.WithoutCancel(ctx), q.Session, denial) // the no stands without it
+	return nil
 }
 
 // takePrompt is true once for each prompt, so that two equal calls get an answer each.
 func (a *Adapter) takePrompt(id string) bool {
 	_, taken := a.answering.LoadOrStore(id, nil)
 	return !taken
-}
-
-func (a *Adapter) answer(ctx context.Context, q hook.Question, id string, answer frame.Answer) error {
-	err := a.channel().write(struct {
-		Type    string `json:"type"`
-		ID      string `json:"request_id"`
-		Allowed bool   `json:"allowed"`
-	}{"confirmation_response", id, answer.Allow})
-	if err != nil || answer.Allow {
-		return err
-	}
-	// A no carries no reason and ends the turn, which nobody may be there to start again.
-	news := fmt.Sprintf("%s] Your person has denied your call of %s. %s", frame.Mark, q.Tool, answer.Reason)
-	_ = a.putInInbox(ctx, q.Session, a.Defuse(news)) // the no stands without it
-	return nil
 }
 
 func findEvent(events *bufio.Reader, wanted func(controlEvent) bool) (controlEvent, error) {

@@ -1,5 +1,5 @@
 // Package qwen adapts Qwen Code: its hooks declare the lifecycle, carry mail
-// and vouch for tool calls, and its input file or its inbox socket wakes an idle session.
+// and vouch for tool calls, and its input file wakes an idle session.
 package qwen
 
 import (
@@ -21,6 +21,7 @@ func Descriptor() adapter.Host {
 		adapter.ScratchTemp: "`TMPDIR` stays as it is",
 	}
 	plainCannot := maps.Clone(cannot)
+	plainCannot[adapter.Wake] = "mail comes with the next prompt, and its sender is told"
 	plainCannot[adapter.ApproveOutside] = "they are listed, and answered in its terminal"
 	return adapter.Host{
 		Name: Name, Title: title, Needed: "0.24.4", Tested: "0.24.4",

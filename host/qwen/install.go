@@ -110,13 +110,5 @@ func obstacles(settings string) (problems []setup.Problem) {
 			Fix:  "remove disableAllHooks from " + settings,
 		})
 	}
-	messaging := setup.Lookup[*bool](text, "agents", "crossSessionMessaging")
-	inbound := cmp.Or(setup.Lookup[string](text, "agents", "crossSessionInbound"), "accept")
-	if messaging != nil && !*messaging || inbound != "accept" {
-		problems = append(problems, setup.Problem{
-			What: "its inbox is closed, so mail cannot wake it",
-			Fix:  "remove agents.crossSessionMessaging and agents.crossSessionInbound from " + settings,
-		})
-	}
 	return problems
 }

@@ -14,7 +14,10 @@ func Launcher(binary string) launcher.Host {
 		Name:       Name,
 		AsksPerson: true,
 		Usual:      frame.AutoAcceptEdits,
-		Marks:      []string{"QWEN_CODE", "QWEN_CODE_SESSION_ID", "QWEN_CODE_AGENT_ID", "QWEN_CODE_PROMPT_ID", envInbox, envToken},
+		Marks: []string{
+			"QWEN_CODE", "QWEN_CODE_SESSION_ID", "QWEN_CODE_AGENT_ID", "QWEN_CODE_PROMPT_ID",
+			"QWEN_CODE_MESSAGING_SOCKET", "QWEN_CODE_MESSAGING_TOKEN",
+		},
 		Unmarked: []string{
 			envMode, envRoot, "QWEN_PROJECT_DIR", "QWEN_CODE_PROJECT_DIR", "QWEN_CODE_NO_RELAUNCH", "QWEN_CODE_STARTUP_VERSION",
 		},

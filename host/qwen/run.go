@@ -8,14 +8,13 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/term"
 
-	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/peer"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host/internal/dialect"
 	"github.com/bedsit-dev/bedsit/host/internal/hook"
 	"github.com/bedsit-dev/bedsit/host/internal/setup"
@@ -34,6 +33,11 @@ func run(program string, args []string) (int, error) {
 		return 1, err
 	}
 	adapter := &Adapter{process: hook.Process{Process: self, Args: args}}
+	if os.Getenv(socket.EnvTicket) != "" && adapter.process.Option("--approval-mode") != "yolo" && hasProject() {
+		if err := checkProject(projectDir); err != nil {
+			return 1, err
+		}
+	}
 	link, err := hook.NewLink(adapter)
 	if err != nil {
 		return 1, err
@@ -100,19 +104,4 @@ func machineSettings() string {
 		return "/Library/Application Support/QwenCode/settings.json"
 	}
 	return "/etc/qwen-code/settings.json"
-}
-
-// projectAllows returns the rules by which the project would spare calls their approval.
-// Qwen Code takes them without asking anybody whether to trust the project.
-func projectAllows() []string {
-	path := filepath.Join(".qwen", "settings.json")
-	if files.Same(path, filepath.Join(configDir(os.Getenv), "settings.json")) { // the person's own
-		return nil
-	}
-	text := hook.Tail(path, 4<<20)
-	rules := slices.Concat(
-		setup.Lookup[[]string](text, "permissions", "allow"),
-		setup.Lookup[[]string](text, "tools", "allowed"), setup.Lookup[[]string](text, "allowedTools"),
-	)
-	return slices.DeleteFunc(rules, func(rule string) bool { return strings.HasPrefix(rule+"__", dialect.ToolPrefix) })
 }

@@ -18,7 +18,7 @@ type Dialect struct{}
 // Limits implements [hook.Adapter].
 func (Dialect) Limits() hook.Limits {
 	return hook.Limits{
-		Text:      9000, // both hosts cut at 10,000 characters, and add some of their own
+		Text:      9000, // Claude Code and Codex cut at 10,000 characters, and add some of their own
 		Continued: 8,    // Claude Code ignores the ninth, and with it the mail
 	}
 }
@@ -41,7 +41,7 @@ type Event struct {
 	TurnID         string          `json:"turn_id"`   // Codex's
 }
 
-// Declare translates what means the same on both hosts.
+// Declare translates what means the same on all these hosts.
 func (e Event) Declare() hook.Declaration {
 	d := hook.Declaration{Name: e.Name, Session: e.Session, Cwd: e.Cwd, Transcript: e.Transcript, Model: e.Model}
 	// A subagent has its parent's session id; only the agent id gives it away.

@@ -1,6 +1,7 @@
 package dialect
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame/lazy"
@@ -14,11 +15,14 @@ var hostTag = lazy.Regexp(`(?i)<\s*/?\s*(` + strings.Join([]string{
 	"collaboration_mode", "subagent_notification", "turn_aborted", "cross_session_message", "qwen:[a-z-]+",
 }, "|") + `)\b`)
 
-// Defuse turns the < of each host's tag into [, so that another agent's text
+// Defuse implements [hook.Adapter].
+func (Dialect) Defuse(text string) string { return DefuseTags(text, hostTag) }
+
+// DefuseTags turns the < of each match of tag into [, so that another agent's text
 // cannot pass as the host's. The length stays, and with it every limit and offset.
-func (Dialect) Defuse(text string) string {
+func DefuseTags(text string, tag func() *regexp.Regexp) string {
 	if !strings.Contains(text, "<") {
 		return text
 	}
-	return hostTag().ReplaceAllStringFunc(text, func(tag string) string { return "[" + tag[1:] })
+	return tag().ReplaceAllStringFunc(text, func(match string) string { return "[" + match[1:] })
 }

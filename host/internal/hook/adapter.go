@@ -65,7 +65,7 @@ type ArgAdder interface {
 	AddedArgs() []string
 }
 
-// Sleeper is an [Adapter] for a host in which nothing outside can start a turn.
+// Sleeper is an [Adapter] for a process in which bedsit cannot start a turn.
 type Sleeper interface {
 	// WhyUnwakeable is told to those who write to its idle session.
 	WhyUnwakeable() string
@@ -99,14 +99,6 @@ type PromptServer interface {
 type PromptAnswerer interface {
 	// AnswerPrompt puts q to [Link.Ask] and gives the host the answer. ctx ends once the prompt is known to be over.
 	AnswerPrompt(ctx context.Context, link *Link, q Question) error
-}
-
-// MailCarrier is an [Adapter] for a host that runs no hook for the prompt of [Adapter.Wake].
-// That prompt is then the mail itself. The host must mark it as not its person's, drop
-// it if the session has been replaced, and keep it until any running turn has ended.
-type MailCarrier interface {
-	// CheckInbox says why no prompt can be submitted, or returns nil.
-	CheckInbox(context.Context) error
 }
 
 // QuietFailer is an [Adapter] for a host that may exit on a failed turn without running a hook.

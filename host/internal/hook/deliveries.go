@@ -57,8 +57,6 @@ type handed struct {
 	At int64 `json:"at,omitempty"`
 	// ByTool is true if a tool returned it, and false if a hook did.
 	ByTool bool `json:"by_tool,omitempty"`
-	// InInbox is true if it was put in the host's inbox, where it may wait beyond a turn's end.
-	InInbox bool `json:"in_inbox,omitempty"`
 	// SawInput and SawResult are true once the transcript has gained any input
 	// for the model, and any tool result.
 	SawInput  bool `json:"saw_input,omitempty"`
@@ -111,7 +109,7 @@ func (d *Deliveries) endTurn(modelRan bool) (unreadable bool) {
 	var kept []handed
 	for _, h := range d.Handed {
 		switch {
-		case h.Unproven, h.InInbox:
+		case h.Unproven:
 			kept = append(kept, h)
 		case h.ByTool: // a hook gives it next
 		case modelRan && !h.SawInput:
@@ -131,7 +129,7 @@ func (d *Deliveries) endTurn(modelRan bool) (unreadable bool) {
 // awaited returns the messages that are expected in the transcript any moment.
 func (d *Deliveries) awaited() (list []handed) {
 	for _, h := range d.Handed {
-		if !h.Unproven && !h.InInbox {
+		if !h.Unproven {
 			list = append(list, h)
 		}
 	}

@@ -93,10 +93,6 @@ func (l *Link) declare(d Declaration, out io.Writer) error {
 		s.Hooked = true
 		answer, given, failure := l.respond(s, d)
 		handOver(s, given, false)
-		// A transcript has what comes through the inbox, and may lack what a hook says at a turn's end.
-		if d.Kind == TurnEnd && len(given) > 0 && l.inboxWorks(s) && l.carry(s, answer.Text, given) == nil {
-			answer.Text = ""
-		}
 		shown := d.Kind == TurnEnd || !l.adapter.Limits().LateNotices
 		if shown && (d.Kind == ToolsDone || d.Kind == TurnEnd || len(given) > 0) {
 			answer.Notice = cmp.Or(answer.Notice, s.takeNotices())
@@ -185,7 +181,9 @@ func (l *Link) respond(s *SeatState, d Declaration) (answer Answer, given []stri
 }
 
 // hasNoMail is true if the sidecar is known to have nothing for the session, and nothing to hear.
-func (s *SeatState) hasNoMail() bool { return s.NoMailFile != "" && files.Exists(s.NoMailFile) }
+func (s *SeatState) hasNoMail() bool {
+	return len(s.Remarks) == 0 && s.NoMailFile != "" && files.Exists(s.NoMailFile)
+}
 
 // SleeperAdvice ends the briefing of a [Sleeper].
 const SleeperAdvice = "In this host, mail cannot wake you once your turn has ended. While you expect a reply or a result, call the wait tool and do not end your turn."
@@ -207,9 +205,10 @@ func unlessRefusal(err error) error {
 	return err
 }
 
-// compose returns the text for the model: the briefing if it is due, then the mail or the nudge.
+// compose returns the text for the model: the briefing if it is due, then any remarks, then the mail or the nudge.
 func (s *SeatState) compose(kind EventKind, pulled frame.Pulled, briefing string, limits Limits) string {
-	var parts []string
+	parts := s.Remarks
+	s.Remarks = nil
 	for _, assign := range pulled.Mail {
 		parts = append(parts, assign.Text)
 	}

@@ -46,8 +46,6 @@ type SeatState struct {
 
 	State frame.State `json:"state,omitempty"`
 	Turn  string      `json:"turn,omitempty"`
-	// TurnBefore is the turn that had ended when mail was last put in the host's inbox.
-	TurnBefore string `json:"turn_before,omitempty"`
 	// Failure is why the last turn died, until the next one starts.
 	Failure string `json:"failure,omitempty"`
 	// Ends counts how often this turn has come to its end, which any hook may put off.
@@ -69,6 +67,8 @@ type SeatState struct {
 	Approvals []string `json:"approvals,omitempty"`
 	// Notices are lines for the person, which the next hook shows.
 	Notices []string `json:"notices,omitempty"`
+	// Remarks are bedsit's own words for the model, which the next hook gives it.
+	Remarks []string `json:"remarks,omitempty"`
 }
 
 // Take records a declaration, and reports whether it is the seat's own session that makes it.
@@ -131,7 +131,7 @@ func (s *SeatState) outdates(d Declaration) bool {
 	case TurnStart:
 		return d.Turn == s.Turn
 	case Halted:
-		return d.Turn != "" && (s.Turn != "" && d.Turn != s.Turn || d.Turn == s.TurnBefore)
+		return d.Turn != "" && s.Turn != "" && d.Turn != s.Turn
 	}
 	return false
 }
@@ -161,7 +161,7 @@ func (s *SeatState) start(d Declaration) {
 		s.Reason = cmp.Or(d.LaterReason, s.Reason)
 	}
 	s.Session = d.Session
-	s.Transcript, s.EnvFile, s.Turn, s.TurnBefore = d.Transcript, d.EnvFile, "", ""
+	s.Transcript, s.EnvFile, s.Turn, s.Remarks = d.Transcript, d.EnvFile, "", nil
 }
 
 func (s *SeatState) advance(kind EventKind) {

@@ -48,7 +48,6 @@ func (l *Link) take(s *SeatState, d Declaration) bool {
 	}
 	if d.Kind == Prompt {
 		s.Misses = nil
-		s.Handed = slices.DeleteFunc(s.Handed, handed.overdue) // the prompt's hook hands it over
 	}
 	if len(s.Handed) != unseen {
 		s.NoMailFile = ""

@@ -30,20 +30,3 @@ func TestAVouchByDigestLetsOneEqualCallThroughWithinItsTurn(t *testing.T) {
 	s.Take(Declaration{Kind: Halted, Session: "S1"}, time.Now())
 	check("a call after the turn", "send", same, false)
 }
-
-func TestMailInAnInboxOutlastsATurnUntilItIsOverdue(t *testing.T) {
-	s := SeatState{Session: "S1", TurnBefore: "T1"}
-	s.Take(Declaration{Kind: TurnStart, Session: "S1", Turn: "T2"}, time.Now().Add(-time.Hour))
-	s.Turn, s.Handed = "", []handed{{ID: "M1", InInbox: true, At: time.Now().UnixMilli()}}
-	if s.Take(Declaration{Kind: Halted, Session: "S1", Turn: "T1"}, time.Now()) {
-		t.Error("a late word of the turn before has ended this one")
-	}
-	s.endTurn(true)
-	if len(s.withheld()) != 1 || s.stalledInInbox() {
-		t.Fatalf("mail that has just gone into the inbox is given up: %+v", s)
-	}
-	s.Handed[0].At = time.Now().Add(-time.Minute).UnixMilli()
-	if !s.stalledInInbox() {
-		t.Error("the seat stays busy for a turn that never started")
-	}
-}

@@ -30,6 +30,21 @@ type wakeUp struct {
 	failure error
 }
 
+// wakePrompt differs each time, since a host may drop a prompt that repeats an earlier one.
+func wakePrompt() string { return wakePrefix + rand.Text()[:6] + "." }
+
+// Tell wakes a session, whose next hook gives the model the text. As a prompt,
+// the text could be taken for a command, or for the name of a file to attach.
+func (l *Link) Tell(ctx context.Context, session, text string) error {
+	return l.store.update(ctx, l.client.Origin(session).Seat, func(s *SeatState) error {
+		if s.Session != session {
+			return nil
+		}
+		s.Remarks = append(s.Remarks, text)
+		return l.adapter.Wake(ctx, *s, wakePrompt())
+	})
+}
+
 // wake prompts a seat that has waiting mail, unless the last prompt may yet be answered.
 func (w *watcher) wake(ctx context.Context, claim frame.Seat) {
 	// Reading waits for a hook that is just fetching the mail.
@@ -55,12 +70,7 @@ func (w *watcher) wake(ctx context.Context, claim frame.Seat) {
 	}
 	waking, cancel := context.WithTimeout(ctx, firstRetry)
 	defer cancel()
-	if carrier, ok := w.adapter.(MailCarrier); ok {
-		next.failure = w.wakeWithMail(waking, carrier, claim)
-	} else {
-		// A host may drop a prompt that repeats an earlier one.
-		next.failure = w.adapter.Wake(waking, s, wakePrefix+rand.Text()[:6]+".")
-	}
+	next.failure = w.adapter.Wake(waking, s, wakePrompt())
 	if next.failure != nil {
 		w.declare(ctx, claim.Seat, new(next.failure.Error()))
 	} else if next.retry > firstRetry && last.failure == nil {

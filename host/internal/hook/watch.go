@@ -161,9 +161,6 @@ func (w *watcher) poll(ctx context.Context, seat string, firstRound bool) {
 			return nil
 		})
 	}
-	if s.stalledInInbox() {
-		w.giveUpOnInbox(ctx, seat)
-	}
 	if s.Behind || firstRound || w.needsInterrupts(seat, s) {
 		w.declare(ctx, seat, nil)
 	}

@@ -1,4 +1,4 @@
-package dialect
+package claude
 
 import (
 	"context"
@@ -6,11 +6,10 @@ import (
 	"net"
 
 	"github.com/bedsit-dev/bedsit/frame/peer"
-	"github.com/bedsit-dev/bedsit/host/internal/hook"
 )
 
-// DialInbox connects to the socket at path, if that is where this very process takes prompts. title names the host.
-func DialInbox(ctx context.Context, path string, process hook.Process, title string) (net.Conn, error) {
+// dialInbox connects to the socket at path, if that is where this very process takes prompts.
+func (a *Adapter) dialInbox(ctx context.Context, path string) (net.Conn, error) {
 	errNoInbox := fmt.Errorf("this %s process has no inbox socket", title)
 	if path == "" {
 		return nil, errNoInbox
@@ -20,7 +19,7 @@ func DialInbox(ctx context.Context, path string, process hook.Process, title str
 		return nil, fmt.Errorf("its inbox is closed: %w", err)
 	}
 	// A process without an inbox passes on the variable of the one that started it.
-	if owner, err := peer.Of(conn.(*net.UnixConn)); err != nil || owner.PID != process.PID {
+	if owner, err := peer.Of(conn.(*net.UnixConn)); err != nil || owner.PID != a.process.PID {
 		conn.Close()
 		return nil, errNoInbox
 	}
