@@ -141,7 +141,11 @@ func branchWithWork(w *worktreeRig) {
 }
 
 func TestKillAtEachStepOfMerge(t *testing.T) {
-	killAtEachStep(t, branchWithWork, func(w *worktreeRig) bool {
+	onAStage := func(w *worktreeRig) {
+		branchWithWork(w)
+		w.git(w.Dir, "config", "merge.log", "true")
+	}
+	killAtEachStep(t, onAStage, func(w *worktreeRig) bool {
 		target := w.recovered()[0].MergeTarget
 		w.same(w.git(w.Dir, "status", "--porcelain"), "")
 		if target == "" {

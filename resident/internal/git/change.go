@@ -3,10 +3,11 @@ package git
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/bedsit-dev/bedsit/frame/files"
 )
 
 // holdLock is a shell script that runs git and holds descriptor 3 until it ends. Git itself does not
@@ -41,7 +42,6 @@ func (g Git) Change(ctx context.Context, lock *os.File, args ...string) error {
 	if err = cmd.Run(); err == nil || ctx.Err() != nil {
 		return errors.Join(err, ctx.Err())
 	}
-	size, _ := output.Seek(0, io.SeekCurrent) // the exit code is reported either way
-	report, _ := io.ReadAll(io.NewSectionReader(output, max(0, size-maxReport), maxReport))
+	report, _ := files.ReadEnd(output, maxReport) // the exit code is reported either way
 	return failure(err, args, strings.ToValidUTF8(string(report), ""))
 }

@@ -168,16 +168,20 @@ func (g Git) Contains(ctx context.Context, tip, commit string) (bool, error) {
 	return err == nil, err
 }
 
-// Preview merges two commits without touching any checkout. It returns the
-// resulting tree, or else the files that conflict. Both must be commit ids,
-// because git reports an unknown name with the exit code of a conflict.
-func (g Git) Preview(ctx context.Context, ours, theirs string) (tree string, conflicts []string, err error) {
+// Merge is what merging two commits would give.
+type Merge struct {
+	// Tree has conflict markers unless Clean is true.
+	Tree      string
+	Clean     bool
+	Conflicts []string
+}
+
+// Preview merges two commits without touching any checkout. Both must be commit
+// ids, because git reports an unknown name with the exit code of a conflict.
+func (g Git) Preview(ctx context.Context, ours, theirs string) (Merge, error) {
 	fields, err := g.Fields(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
-	switch {
-	case err == nil && len(fields) > 0:
-		return fields[0], nil, nil
-	case Exited(err, 1) && len(fields) > 0:
-		return "", fields[1:], nil
+	if len(fields) == 0 || err != nil && !Exited(err, 1) {
+		return Merge{}, err
 	}
-	return "", nil, err
+	return Merge{Tree: fields[0], Clean: err == nil, Conflicts: fields[1:]}, nil
 }

@@ -80,8 +80,8 @@ func TestCleanEnvCoversWhatGitCallsLocal(t *testing.T) {
 
 func TestUnknownNamesAreNotMistakenForAnswers(t *testing.T) {
 	g := git.New(gittest.Env(), gittest.Repo(t))
-	if _, conflicts, err := g.Preview(t.Context(), "main", "absent"); err == nil {
-		t.Errorf("an unknown ref previewed with conflicts %v", conflicts)
+	if merge, err := g.Preview(t.Context(), "main", "absent"); err == nil {
+		t.Errorf("an unknown ref previewed as %v", merge)
 	}
 	if path, err := g.Path(t.Context(), "--no-such-option"); err == nil {
 		t.Errorf("an unknown option gave the path %q", path)

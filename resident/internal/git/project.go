@@ -1,6 +1,7 @@
 package git
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -58,3 +59,6 @@ func LinkedDir(root string) string {
 	}
 	return socket.Canonical(dir)
 }
+
+// Dir returns git's own folder for the checkout whose top is root.
+func Dir(root string) string { return cmp.Or(LinkedDir(root), filepath.Join(root, ".git")) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/pause"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
 )
@@ -111,7 +112,7 @@ func (rd *round) merge(ctx context.Context, l *landing, forTests bool) {
 		rd.conclude(ctx, []*landing{l}, frame.LandEmpty)
 		return
 	case len(alone.Conflicts) > 0:
-		rd.fail(ctx, l, frame.LandConflict, "It conflicts in "+workspace.Some(alone.Conflicts)+".", itsWorker)
+		rd.fail(ctx, l, frame.LandConflict, "It conflicts in "+wording.Some(alone.Conflicts)+".", itsWorker)
 		return
 	}
 	head := rd.target.Base

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame/files"
 	"github.com/bedsit-dev/bedsit/frame/lazy"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
 
@@ -86,7 +87,7 @@ func (j *job) adviseInstalls(installs []install) {
 	}
 	if len(installs) > 0 {
 		j.lacks("Dependencies were not copied, because %s. Run this command in the worktree, or have it run in each new one with this line %s: setup = %q",
-			some(slices.Compact(reasons)), whereToAdd, j.commandFor(installs))
+			wording.Some(slices.Compact(reasons)), whereToAdd, j.commandFor(installs))
 	}
 }
 
@@ -114,7 +115,7 @@ func (j *job) adviseOutsidePaths() {
 	}
 	if len(outside) > 0 {
 		j.lacks("The project depends on %s, outside the repository. To link that beside each new worktree, add this line %s: setup = %q",
-			some(outside), whereToAdd, strings.Join(commands, " && "))
+			wording.Some(outside), whereToAdd, strings.Join(commands, " && "))
 	}
 }
 
@@ -138,13 +139,13 @@ func (j *job) adviseLeftBehind() {
 	uncommitted := slices.Concat(s.edited, slices.DeleteFunc(slices.Clone(s.untracked), needless))
 	// A reused checkout is there to test what is committed.
 	if len(uncommitted) > 0 && !j.Reused {
-		j.lacks("It lacks the uncommitted changes in %s: %s. Commit them and sync if it needs them.", s.root, some(uncommitted))
+		j.lacks("It lacks the uncommitted changes in %s: %s. Commit them and sync if it needs them.", s.root, wording.Some(uncommitted))
 	}
 	ignored := slices.DeleteFunc(s.wholeFolders(), func(name string) bool {
 		return needless(name) || j.Settings.Copy.Excludes(strings.TrimSuffix(name, "/"))
 	})
 	if len(ignored) > 0 {
 		j.lacks("It lacks these ignored files of %s: %s. If the tests need one, list it %s, as in: copy = [%q]",
-			s.root, some(ignored), whereToAdd, strings.TrimSuffix(ignored[0], "/"))
+			s.root, wording.Some(ignored), whereToAdd, strings.TrimSuffix(ignored[0], "/"))
 	}
 }

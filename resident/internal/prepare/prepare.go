@@ -132,15 +132,6 @@ func (j *job) lacks(format string, args ...any) {
 	j.Missing = append(j.Missing, safetext.Printable(fmt.Sprintf(format, args...)))
 }
 
-// some names the first few of a list that may be long.
-func some(names []string) string {
-	const shown = 8
-	if len(names) <= shown {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-}
-
 // within is true if path is folder or lies below it. Every relative path is within ".".
 func within(path, folder string) bool {
 	return folder == "." || files.Within(path, folder)

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -35,7 +36,7 @@ func Refresh(ctx context.Context, req Request, changed []string) string {
 	var err error
 	j.tracked, err = j.git.Fields(ctx, "ls-files", "-z", "--deduplicate")
 	if err = errors.Join(err, own.read(ctx, j.git, "")); err != nil {
-		return safetext.Printable(fmt.Sprintf("%s changed, so install the dependencies again.", some(changed)))
+		return safetext.Printable(fmt.Sprintf("%s changed, so install the dependencies again.", wording.Some(changed)))
 	}
 	for _, source := range j.Sources {
 		s := extras{root: source}
@@ -53,13 +54,13 @@ func Refresh(ctx context.Context, req Request, changed []string) string {
 		switch {
 		case len(decisive) == 0:
 		case j.replace(ctx, installed[p], offered[p]):
-			notes = append(notes, fmt.Sprintf("%s changed, so %s was copied afresh from %s.", some(decisive), some(offered[p].names), offered[p].source))
+			notes = append(notes, fmt.Sprintf("%s changed, so %s was copied afresh from %s.", wording.Some(decisive), wording.Some(offered[p].names), offered[p].source))
 		default:
 			causes, installs = append(causes, decisive...), append(installs, install{project: p})
 		}
 	}
 	if len(installs) > 0 {
-		notes = append(notes, fmt.Sprintf("%s changed, so the dependencies are out of date. Run this in %s: %s", some(causes), j.Dir, j.commandFor(installs)))
+		notes = append(notes, fmt.Sprintf("%s changed, so the dependencies are out of date. Run this in %s: %s", wording.Some(causes), j.Dir, j.commandFor(installs)))
 	}
 	return safetext.Printable(strings.Join(notes, " "))
 }

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
@@ -83,7 +84,7 @@ func addedText(a frame.WorktreeAdded) string {
 		text += fmt.Sprintf(" Files copied for %s: %d.", includeFile, a.Copied)
 	}
 	if len(a.Dependencies) > 0 {
-		text += " Copied in: " + some(a.Dependencies) + "."
+		text += " Copied in: " + wording.Some(a.Dependencies) + "."
 	}
 	if a.Port != 0 {
 		text += fmt.Sprintf(" Its own ports start at %s=%d.", prepare.EnvPort, a.Port)

@@ -28,18 +28,18 @@ func (r *repository) changeFiles(ctx context.Context, g git.Git, args ...string)
 	return r.change(ctx, g, args...)
 }
 
-// checkoutOf returns the checkout that has a branch, or "". Known is any checkout of the repository.
-func (r *repository) checkoutOf(ctx context.Context, branch, known string) (string, error) {
+// checkoutOf returns the checkout that has a branch, or the zero one. Known is any checkout of the repository.
+func (r *repository) checkoutOf(ctx context.Context, branch, known string) (git.Checkout, error) {
 	list, err := checkouts(ctx, r.store(), r.common, known)
 	at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch && !w.Prunable })
 	if at < 0 {
-		return "", err
+		return git.Checkout{}, err
 	}
 	there, err := r.git.In(list[at].Path).Locate(ctx)
 	if there.Branch != branch || there.CommonDir != r.common {
-		return "", err
+		return git.Checkout{}, err
 	}
-	return there.Root, err
+	return there, err
 }
 
 // busyIn names the agents besides the caller that are at work in a checkout.
@@ -48,58 +48,23 @@ func (r *repository) busyIn(checkout string) ([]string, error) {
 	return r.sharing(list, checkout).without(func(other Resident) bool { return !other.Busy }).roles(), err
 }
 
-// checkRoom makes sure that going from one tree to another overwrites nothing in a checkout.
-// Edits to other files do not matter.
-func (r *repository) checkRoom(ctx context.Context, checkout, from, to string) error {
-	in := r.strictGit(checkout)
-	gitDir, err := in.Path(ctx, "--git-dir")
-	if err != nil {
-		return err
-	}
-	unfinished := operation(gitDir)
-	if unfinished != "" {
-		return refusef("%s is in the middle of a %s; finish or abort that first", checkout, unfinished)
-	}
-	changed, err := in.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", from, to)
-	if err != nil {
-		return err
-	}
-	args := []string{"--literal-pathspecs", "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--ignore-submodules=dirty", "--"}
-	if len(changed) <= namesInOneCall { // git then need not look at every other file
-		args = append(args, changed...)
-	}
-	status, err := in.Fields(ctx, args...)
-	var edited []string
-	isChanged := setOf(changed)
-	for _, line := range status {
-		if isChanged[line[3:]] {
-			edited = append(edited, line[3:])
-		}
-	}
-	if len(edited) > 0 {
-		return refusef("%s has uncommitted edits (%s) to files that the merge changes; commit or stash them first", checkout, some(edited))
-	}
-	blocked, wayErr := inTheWay(ctx, in, checkout, from, to)
-	if len(blocked) > 0 {
-		return refusef("the merge would overwrite untracked or ignored files in %s (%s); move them away first", checkout, some(blocked))
-	}
-	return cmp.Or(err, wayErr)
-}
-
 // moveTarget moves a target from g.oldHead forward to the commit g.tip, with its checkout if it has one. Either
 // all of that happens or none of it.
 func (r *repository) moveTarget(ctx context.Context, g mergeRecord) error {
-	now, err := r.store().Commit(ctx, git.Heads+g.target)
-	if err != nil || now != g.oldHead {
-		return cmp.Or(err, ErrTargetMoved)
-	}
 	if g.checkout == "" {
+		now, err := r.store().Commit(ctx, git.Heads+g.target)
+		if err != nil || now != g.oldHead {
+			return cmp.Or(err, ErrTargetMoved)
+		}
 		// Unlike update-ref, this refuses a branch that a rebase or a bisection has taken off its checkout.
-		err := r.change(ctx, durable(r.store()), "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance",
+		err = r.change(ctx, durable(r.store()), "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-maintenance",
 			r.common, g.tip+":"+git.Heads+g.target)
 		return r.explainNoMove(ctx, g, err)
 	}
 	if err := r.checkRoom(ctx, g.checkout, g.oldHead, g.tip); err != nil {
+		if r.hasMoved(ctx, g.target, g.oldHead) { // what is in the way may be the files of its new commit
+			return ErrTargetMoved
+		}
 		return err
 	}
 	g.tree = g.tip
@@ -130,11 +95,16 @@ func (r *repository) explainNoMove(ctx context.Context, g mergeRecord, cause err
 	if cause == nil {
 		return nil
 	}
-	now, err := r.store().Commit(ctx, git.Heads+g.target)
-	if err == nil && now != g.oldHead {
+	if r.hasMoved(ctx, g.target, g.oldHead) {
 		return ErrTargetMoved
 	}
-	return orRefuse(err, "%s was not moved: %s", g.target, gitSaid(cause))
+	return refusef("%s was not moved: %s", g.target, gitSaid(cause))
+}
+
+// hasMoved is true if a branch is seen to be no longer at commit.
+func (r *repository) hasMoved(ctx context.Context, branch, commit string) bool {
+	now, err := r.store().Commit(ctx, git.Heads+branch)
+	return err == nil && now != commit
 }
 
 // concludeMerge returns the target's commit if it has the merge, and else takes back what git

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -40,7 +41,7 @@ func (r *repository) planCarry(ctx context.Context, here git.Checkout, base stri
 	sharing := r.sharing(list, here.Root).without(func(other Resident) bool { return r.caller.Role == "" && !other.Busy })
 	roles := sharing.roles()
 	if len(roles) > 0 {
-		obstacle = "they may belong to " + some(roles) + ", at work in the same checkout"
+		obstacle = "they may belong to " + wording.Some(roles) + ", at work in the same checkout"
 	} else if base != here.Head {
 		obstacle = "the worktree would start on another commit than the one they were made on"
 	}
@@ -60,7 +61,7 @@ func carryObstacle(s checkoutStatus, throughFilters []string) string {
 	case len(s.index.conflicts) > 0:
 		return "there are unresolved conflicts"
 	case len(s.nested) > 0:
-		return "they include " + some(s.nested)
+		return "they include " + wording.Some(s.nested)
 	case slices.ContainsFunc(s.index.submodules, edited):
 		return "a submodule has moved to another commit"
 	case s.index.sparse:
@@ -70,7 +71,7 @@ func carryObstacle(s checkoutStatus, throughFilters []string) string {
 	case slices.ContainsFunc(s.lines, func(line string) bool { return strings.HasPrefix(line, "1 .A") }):
 		return "a file was added with --intent-to-add"
 	case len(throughFilters) > 0:
-		return "a git filter applies to " + some(throughFilters)
+		return "a git filter applies to " + wording.Some(throughFilters)
 	case len(s.untracked) > maxCarriedFiles:
 		return fmt.Sprintf("there are more than %d untracked files", maxCarriedFiles)
 	case sizeOf(s.root, s.untracked) > maxCarriedBytes:
@@ -143,12 +144,16 @@ func (r *repository) restoreFiles(ctx context.Context, w record) error {
 	if err != nil {
 		return err
 	}
-	blocked, err := inTheWay(ctx, g, w.source, w.saved, w.base)
+	change, err := changeBetween(ctx, g, w.saved, w.base)
+	if err != nil {
+		return err
+	}
+	blocked, err := inTheWay(ctx, g, w.source, change.added)
 	if err != nil {
 		return err
 	}
 	if len(blocked) > 0 {
-		return fmt.Errorf("that would overwrite %s", some(blocked))
+		return fmt.Errorf("that would overwrite %s", wording.Some(blocked))
 	}
 	return r.change(ctx, g, "read-tree", "-m", "-u", w.saved, w.base)
 }

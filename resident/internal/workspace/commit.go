@@ -2,7 +2,6 @@ package workspace
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -10,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -60,13 +60,13 @@ func (r *repository) commitAll(ctx context.Context, w record, message string) (f
 	if err != nil {
 		return result, err
 	}
-	result.Branch, result.LeftOut = s.Branch, s.copies
+	result.Branch, result.LeftOut = s.branch, s.copies
 	if len(s.nested) > 0 {
-		return result, refusef("%s holds %s, which no commit of this repository can hold; commit or remove that first", w.path, some(s.nested))
+		return result, refusef("%s holds %s, which no commit of this repository can hold; commit or remove that first", w.path, wording.Some(s.nested))
 	}
 	marked := s.withMarkers(ctx)
 	if len(marked) > 0 {
-		refusal := refusef("conflict markers remain in %s; edit those files until no line starts with <<<<<<< or >>>>>>>, then commit again", some(marked))
+		refusal := refusef("conflict markers remain in %s; edit those files until no line starts with <<<<<<< or >>>>>>>, then commit again", wording.Some(marked))
 		return result, MarkersError{refusal}
 	}
 	result.Files = len(s.changed())
@@ -83,8 +83,8 @@ func (r *repository) commitAll(ctx context.Context, w record, message string) (f
 	if err := r.stageAll(ctx, in, s); err != nil {
 		return result, err
 	}
-	if !s.merging && staged(ctx, in, s.Head) { // the edits only undid what was staged, or were of submodules that are behind
-		return frame.WorktreeCommitted{Path: w.path, Branch: s.Branch, LeftOut: s.copies}, nil
+	if !s.merging && indexMatches(ctx, in, s.head) { // the edits only undid what was staged, or were of submodules that are behind
+		return frame.WorktreeCommitted{Path: w.path, Branch: s.branch, LeftOut: s.copies}, nil
 	}
 	if err := r.change(ctx, in.Input(message), args...); err != nil {
 		return result, refusef("nothing was committed in %s, and its files are kept: %s", w.path, gitSaid(err))
@@ -95,7 +95,6 @@ func (r *repository) commitAll(ctx context.Context, w record, message string) (f
 
 // uncommitted is a worktree's uncommitted work.
 type uncommitted struct {
-	git.Checkout
 	checkoutStatus
 	merging bool
 	// copies are the untracked files that bedsit copied in. They are not the agent's work, and may be secret.
@@ -106,27 +105,17 @@ type uncommitted struct {
 
 // readUncommitted refuses a worktree that is in the middle of anything but a merge.
 func (r *repository) readUncommitted(ctx context.Context, w record) (s uncommitted, err error) {
-	var notOnBranch error // a rebase detaches HEAD, and is then the better reason
-	s.Checkout, notOnBranch = onBranch(ctx, r.git, w)
-	if s.Root == "" {
-		return s, notOnBranch
+	if err := checkPresent(w); err != nil {
+		return s, err
 	}
 	if s.checkoutStatus, err = r.readStatus(ctx, w.path); err != nil {
 		return s, err
 	}
-	doing := operation(s.gitDir)
-	s.merging = doing == "merge"
-	if doing != "" && !s.merging {
-		return s, refusef("%s is in the middle of a %s; finish or abort that with git first", w.path, doing)
+	if s.merging, err = checkState(w, s.branch, s.head); err != nil {
+		return s, err
 	}
 	copies, err := r.copiesIn(w.path)
-	s.untracked = slices.DeleteFunc(s.untracked, func(name string) bool {
-		_, copied := copies[name]
-		if copied {
-			s.copies = append(s.copies, name)
-		}
-		return copied
-	})
+	s.untracked, s.copies = copies.separate(s.untracked)
 	for _, name := range s.index.submodules {
 		if slices.Contains(s.edited, name) && s.isBehind(ctx, name) {
 			s.behind = append(s.behind, name)
@@ -135,7 +124,7 @@ func (r *repository) readUncommitted(ctx context.Context, w record) (s uncommitt
 	// An edit that git was told to overlook is a local one, which no commit is meant to hold.
 	hidden := setOf(slices.Concat(s.index.assumed, s.index.skipped))
 	s.edited = slices.DeleteFunc(s.edited, func(name string) bool { return hidden[name] })
-	return s, cmp.Or(notOnBranch, err)
+	return s, err
 }
 
 // isBehind is also true if the submodule lacks its recorded commit.
@@ -222,7 +211,8 @@ func withIdentity(ctx context.Context, g git.Git) git.Git {
 	return asBedsit(g)
 }
 
-func staged(ctx context.Context, in git.Git, tree string) bool {
+// indexMatches is true if exactly that tree is staged.
+func indexMatches(ctx context.Context, in git.Git, tree string) bool {
 	_, err := in.Run(ctx, "diff-index", "--cached", "--quiet", tree, "--")
 	return err == nil
 }

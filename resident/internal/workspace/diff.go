@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -31,8 +32,8 @@ func (m *Manager) diff(ctx context.Context, c Caller, name, into string, page in
 	if err != nil {
 		return frame.WorktreeChanges{}, err
 	}
-	if !exists(filepath.Join(w.path, ".git")) {
-		return frame.WorktreeChanges{}, refusef("the worktree %s is missing; use git for its branch %s", w.path, w.branch)
+	if err := checkPresent(w); err != nil {
+		return frame.WorktreeChanges{}, err
 	}
 	g := git.New(c.Env, w.path).Strict().Config("core.bigFileThreshold="+bigFile, "core.quotePath=false")
 	s, err := m.glance(ctx, g, w.path)
@@ -47,13 +48,26 @@ func (m *Manager) diff(ctx context.Context, c Caller, name, into string, page in
 	if d.Base, err = forkPoint(ctx, g, w.path, tip); err != nil {
 		return d, refusef("%s has no commit in common with %s; name another target with --into", w.path, d.Into)
 	}
-	g, remove, err := withUntracked(ctx, g, s.untracked)
+	g, remove, err := withUntracked(ctx, g, w.path, s.untracked)
 	defer remove()
 	if err != nil {
 		return d, err
 	}
+	committed, err := changeBetween(ctx, g, d.Base, "HEAD")
+	if err != nil {
+		return d, err
+	}
+	// Naming the files that can differ spares git a look at all the others.
+	names := slices.Concat(committed.changed, s.edited, s.untracked)
+	if len(names) == 0 || len(names) > namesInOneCall {
+		names = nil
+		_, _ = g.Run(ctx, "update-index", "-q", "--unmerged", "--refresh") // it only spares the diff files that were merely touched
+	}
 	// Plumbing follows none of the user's settings for diffs, and starts no helper of theirs.
-	stats, err := g.Fields(ctx, "diff-index", "-z", "--numstat", "--no-renames", d.Base, "--")
+	diffIndex := func(options ...string) []string {
+		return slices.Concat([]string{"--literal-pathspecs", "diff-index"}, options, []string{d.Base, "--"}, names)
+	}
+	stats, err := g.Fields(ctx, diffIndex("-z", "--numstat", "--no-renames")...)
 	if err != nil {
 		return d, err
 	}
@@ -61,7 +75,7 @@ func (m *Manager) diff(ctx context.Context, c Caller, name, into string, page in
 	if d.Page == 1 {
 		d.Files = fileChanges(stats[:min(len(stats), maxListedFiles)])
 	}
-	patch, err := g.Run(ctx, "diff-index", "--patch", "--find-renames", d.Base, "--")
+	patch, err := g.Run(ctx, diffIndex("--patch", "--find-renames")...)
 	size := pageForModel
 	if c.Role == "" {
 		size = pageForPerson
@@ -79,30 +93,24 @@ func (m *Manager) diff(ctx context.Context, c Caller, name, into string, page in
 // the files already hold what is being merged, so that counts as the worktree's too.
 func forkPoint(ctx context.Context, g git.Git, root, tip string) (string, error) {
 	args := []string{"merge-base", tip, "HEAD"}
-	gitDir := git.LinkedDir(root)
-	if gitDir != "" && operation(gitDir) == "merge" {
+	if operation(git.Dir(root)) == "merge" {
 		args = append(args, "MERGE_HEAD")
 	}
 	return g.Run(ctx, args...)
 }
 
 // withUntracked returns git on a fresh copy of its index, which also lists the untracked files.
-func withUntracked(ctx context.Context, g git.Git, untracked []string) (_ git.Git, remove func(), err error) {
-	gitDir, err := g.Path(ctx, "--git-dir")
-	if err != nil {
-		return g, func() {}, err
-	}
+func withUntracked(ctx context.Context, g git.Git, root string, untracked []string) (_ git.Git, remove func(), err error) {
 	dir, err := os.MkdirTemp("", "bedsit-diff")
 	remove = func() { os.RemoveAll(dir) }
 	if err != nil {
 		return g, remove, err
 	}
 	index := filepath.Join(dir, "index")
-	if err := trash.CopyFile(filepath.Join(gitDir, "index"), index); err != nil {
+	if err := trash.CopyFile(filepath.Join(git.Dir(root), "index"), index); err != nil {
 		return g, remove, err
 	}
 	g = g.With("GIT_INDEX_FILE=" + index).Config("core.hooksPath=" + os.DevNull)
-	_, _ = g.Run(ctx, "update-index", "-q", "--unmerged", "--refresh") // it only spares the diff files that were merely touched
 	if len(untracked) > 0 {
 		_, err = g.Input(nulTerminated(untracked)).Run(ctx, "--literal-pathspecs", "add", "--intent-to-add", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
 	}

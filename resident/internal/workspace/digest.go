@@ -95,3 +95,15 @@ func (d digests) unchanged(root, name string) bool {
 func (d digests) leaveOut(root string, names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool { return d.unchanged(root, name) })
 }
+
+// separate sorts names into those that d lacks and those that it has.
+func (d digests) separate(names []string) (others, known []string) {
+	for _, name := range names {
+		if _, ok := d[name]; ok {
+			known = append(known, name)
+		} else {
+			others = append(others, name)
+		}
+	}
+	return others, known
+}

@@ -67,11 +67,8 @@ func (m *Manager) findListed(ctx context.Context, g git.Git, here git.Checkout, 
 		return made, err
 	}
 	// The usual case needs no list, for which git reads every worktree.
-	if made.path != "" && registered(made.gitDir, made.path) {
-		now, err := store(g, made.gitDir).Branch(ctx)
-		if err != nil || now == branch {
-			return made, err
-		}
+	if made.path != "" && registered(made.gitDir, made.path) && branchInHeadFile(made.gitDir) == branch {
+		return made, nil
 	}
 	list, err := checkouts(ctx, g, here.CommonDir, here.Root)
 	at := slices.IndexFunc(list, func(w git.Worktree) bool { return w.Branch == branch || w.Path == path })
@@ -81,6 +78,16 @@ func (m *Manager) findListed(ctx context.Context, g git.Git, here git.Checkout, 
 	w, err := m.record(`path = ?`, list[at].Path)
 	w.path, w.repository = list[at].Path, here.CommonDir
 	return w, err
+}
+
+// branchInHeadFile is "" for a detached HEAD. With reftable it is a name that no branch can have.
+func branchInHeadFile(gitDir string) string {
+	head, _ := os.ReadFile(filepath.Join(gitDir, "HEAD")) // unreadable is unknown
+	branch, ok := strings.CutPrefix(strings.TrimSuffix(string(head), "\n"), "ref: "+git.Heads)
+	if !ok {
+		return ""
+	}
+	return branch
 }
 
 var errRemovedMeanwhile = refusef("that worktree has just been removed")

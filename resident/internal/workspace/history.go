@@ -123,19 +123,16 @@ type localRefs struct {
 // plainLocalRefs spares two git commands for a worktree that is on a branch, has no private refs
 // and has never switched. It reads git's files, and gives up on any that is not as expected.
 func plainLocalRefs(s checkoutStatus) (refs localRefs, ok bool) {
-	if len(s.lines) == 0 || exists(filepath.Join(s.gitDir, "reftable")) || exists(filepath.Join(s.gitDir, "refs", "worktree")) {
+	if s.branch == "" || s.head == "" || exists(filepath.Join(s.gitDir, "reftable")) || exists(filepath.Join(s.gitDir, "refs", "worktree")) {
 		return refs, false
 	}
-	head, headErr := os.ReadFile(filepath.Join(s.gitDir, "HEAD"))
-	moves, movesErr := os.ReadFile(filepath.Join(s.gitDir, "logs", "HEAD"))
-	branch, onBranch := strings.CutPrefix(strings.TrimSuffix(string(head), "\n"), "ref: "+git.Heads)
-	commit, hasCommit := strings.CutPrefix(s.lines[0], "# branch.oid ")
+	moves, err := os.ReadFile(filepath.Join(s.gitDir, "logs", "HEAD"))
 	oldest := strings.SplitN(string(moves), " ", 3) // the commits before and after, and the rest
-	if headErr != nil || movesErr != nil || !onBranch || !hasCommit || len(oldest) < 3 || len(oldest[1]) != len(commit) ||
-		!slices.Contains(s.lines, "# branch.head "+branch) || strings.Contains(string(moves), "checkout: moving from ") {
+	if err != nil || len(oldest) < 3 || len(oldest[1]) != len(s.head) ||
+		branchInHeadFile(s.gitDir) != s.branch || strings.Contains(string(moves), "checkout: moving from ") {
 		return refs, false
 	}
-	return localRefs{head: commit, branch: branch, start: oldest[1]}, true
+	return localRefs{head: s.head, branch: s.branch, start: oldest[1]}, true
 }
 
 func readLocalRefs(ctx context.Context, g git.Git) (refs localRefs, err error) {

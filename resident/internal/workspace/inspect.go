@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -68,7 +69,7 @@ func (in inspection) checkWork(path string) error {
 	var work []string
 	add := func(kind string, names []string) {
 		if len(names) > 0 {
-			work = append(work, kind+" ("+some(names)+")")
+			work = append(work, kind+" ("+wording.Some(names)+")")
 		}
 	}
 	add("uncommitted edits", in.edited)
@@ -78,7 +79,7 @@ func (in inspection) checkWork(path string) error {
 		work = append(work, "a "+operation(in.gitDir)+" in progress")
 	}
 	if len(in.nested) > 0 {
-		work = append(work, some(in.nested))
+		work = append(work, wording.Some(in.nested))
 	}
 	work = append(work, in.unmerged...)
 	if len(work) == 0 {
@@ -101,7 +102,7 @@ func (r *repository) checkDependents(w record, in inspection) error {
 		}
 	}
 	if len(others) > 0 {
-		return refusef("%s holds other worktrees (%s); remove them first, or move them with git worktree move", w.path, some(slices.Sorted(slices.Values(others))))
+		return refusef("%s holds other worktrees (%s); remove them first, or move them with git worktree move", w.path, wording.Some(slices.Sorted(slices.Values(others))))
 	}
 	// The paths that begin with "x/" are those between that and "x0", which an index finds.
 	folders := [2]string{w.path, w.path}
@@ -113,7 +114,7 @@ func (r *repository) checkDependents(w record, in inspection) error {
 		others = append(others, user.path)
 	}
 	if len(others) > 0 {
-		return refusef("%s holds the repository of other worktrees (%s); remove them first", w.path, some(others))
+		return refusef("%s holds the repository of other worktrees (%s); remove them first", w.path, wording.Some(others))
 	}
 	return err
 }

@@ -26,6 +26,8 @@ type rules struct {
 	squash      bool
 	// options are the branch's mergeOptions.
 	options string
+	// special is true if any other setting may change or refuse a merge commit, as signing does.
+	special bool
 }
 
 const (
@@ -34,11 +36,24 @@ const (
 	onlyFastForward = "--ff-only"
 )
 
+var plainMergeCommit = rules{fastForward: noFastForward}
+
 func readRules(ctx context.Context, g git.Git, target string) (rules rules) {
-	// Both fail if they are not set.
-	setting, _ := g.Run(ctx, "config", "--type=bool-or-str", "merge.ff")
-	rules.options, _ = g.Run(ctx, "config", "branch."+target+".mergeOptions")
-	rules.fastForward = map[string]string{"true": mayFastForward, "false": noFastForward, "only": onlyFastForward}[setting]
+	const pattern = `^(merge\.|commit\.|pull\.twohead$|branch\..*\.mergeoptions$)`
+	entries, err := g.Fields(ctx, "config", "-z", "--type=bool-or-str", "--get-regexp", pattern)
+	rules.special = err != nil && !git.Exited(err, 1) // it exits with 1 if none is set
+	for _, entry := range entries {
+		name, value, _ := strings.Cut(entry, "\n")
+		switch name {
+		case "merge.ff":
+			rules.fastForward = map[string]string{"true": mayFastForward, "false": noFastForward, "only": onlyFastForward}[value]
+		case "branch." + target + ".mergeoptions":
+			rules.options = value
+		case "merge.conflictstyle", "merge.tool", "commit.template", "commit.verbose": // these matter only to a person
+		default:
+			rules.special = rules.special || !strings.HasPrefix(name, "branch.")
+		}
+	}
 	for option := range strings.FieldsSeq(rules.options) {
 		switch option {
 		case mayFastForward, noFastForward, onlyFastForward:
@@ -62,13 +77,20 @@ func preview(ctx context.Context, g git.Git, head, tip string) (p Preview, err e
 	if p.Empty, err = g.Contains(ctx, head, tip); p.Empty || err != nil {
 		return p, err
 	}
-	if p.tree, p.Conflicts, err = g.Preview(ctx, head, tip); err != nil {
+	merge, err := g.Preview(ctx, head, tip)
+	if err != nil {
 		return p, refusef("cannot merge: %s", gitSaid(err))
 	}
-	if p.tree == "" {
-		p.Empty, err = squashedInto(ctx, g, head, tip)
+	if merge.Clean {
+		return Preview{tree: merge.Tree}, nil
 	}
+	p.Conflicts = merge.Conflicts
+	p.Empty, err = squashedInto(ctx, g, head, tip)
 	return p, err
+}
+
+func mergeMessage(given, from, into string) string {
+	return cmp.Or(given, fmt.Sprintf("Merge branch '%s' into %s", from, into))
 }
 
 // join puts a branch that merges cleanly on top of head, where the stage is, with git's own
@@ -81,7 +103,7 @@ func (r *repository) join(ctx context.Context, s stage, head, target string, b B
 	case b.Style == frame.LandRebase:
 		err = r.rebase(ctx, s, head, b)
 	default:
-		message := cmp.Or(b.Message, fmt.Sprintf("Merge branch '%s' into %s", b.Name, target))
+		message := mergeMessage(b.Message, b.Name, target)
 		err = r.change(ctx, s.git, "merge", "--quiet", "--no-squash", rules.fastForward, "--commit", "--no-edit", "--no-autostash", "--message", message, b.Tip)
 	}
 	if err == nil {
@@ -108,7 +130,7 @@ func (r *repository) squash(ctx context.Context, s stage, head string, b Branch)
 // rebase replays the branch's commits. Where those conflict one by one though the whole does not, or give
 // another tree, as after a conflict that a sync resolved, the work becomes one commit instead.
 func (r *repository) rebase(ctx context.Context, s stage, head string, b Branch) error {
-	want, _, err := s.git.Preview(ctx, head, b.Tip)
+	want, err := s.git.Preview(ctx, head, b.Tip)
 	if err != nil {
 		return err
 	}
@@ -116,7 +138,7 @@ func (r *repository) rebase(ctx context.Context, s stage, head string, b Branch)
 	if err != nil && operation(git.LinkedDir(s.path)) == "" { // it was refused, and did not stop at a conflict
 		return err
 	}
-	if err == nil && staged(ctx, s.git, want) {
+	if err == nil && want.Clean && indexMatches(ctx, s.git, want.Tree) {
 		return nil
 	}
 	if err := r.resetStage(ctx, s, head); err != nil {

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -105,3 +107,18 @@ func (m *Manager) relink(ctx context.Context, g git.Git, was, w record) error {
 		return nil
 	})
 }
+
+// InRepository is true if dir is in a checkout of the repository with that common directory. It runs no git.
+func InRepository(dir, common string) bool {
+	top := topOf(dir)
+	return top != "" && within(git.Dir(top), common)
+}
+
+// InLinkedWorktree is true if dir is in a checkout other than its repository's main one. It runs no git.
+func InLinkedWorktree(dir string) bool {
+	top := topOf(dir)
+	return top != "" && files.Exists(filepath.Join(git.Dir(top), "commondir"))
+}
+
+// topOf returns the top folder of the checkout that holds dir, or "".
+func topOf(dir string) string { return files.CheckoutTop(socket.Canonical(dir)) }

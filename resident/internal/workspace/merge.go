@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -42,13 +44,16 @@ func (m *Manager) mergeBranch(ctx context.Context, c Caller, name string, req me
 	result = frame.WorktreeMerged{Path: w.path, Branch: branch, Into: g.target, DryRun: req.dryRun}
 	rules := readRules(ctx, r.git.In(g.checkout), g.target)
 	rules.fastForward = cmp.Or(rules.fastForward, noFastForward)
-	if err := r.checkMerge(ctx, g, rules, &result); err != nil || req.dryRun {
+	tree, err := r.checkMerge(ctx, g, rules, &result)
+	switch {
+	case err != nil || req.dryRun && result.AlreadyMerged:
 		return result, err
-	}
-	if result.AlreadyMerged {
+	case req.dryRun:
+		return result, r.checkRoom(ctx, g.checkout, g.oldHead, tree)
+	case result.AlreadyMerged:
 		return result, r.endMerge(g, true)
 	}
-	if g.tip, err = r.mergeOnStage(ctx, g, Branch{Name: branch, Tip: g.tip, Message: req.message}, rules); err != nil {
+	if g.tip, err = r.makeMerge(ctx, g, Branch{Name: branch, Tip: g.tip, Message: req.message}, rules, tree); err != nil {
 		return result, err
 	}
 	result.Commit = g.tip
@@ -65,7 +70,7 @@ func (m *Manager) permitMergeHooks(ctx context.Context, c Caller, w record, req 
 	if err != nil {
 		return nil, err
 	}
-	return c.permitHooks(ctx, w.path, checkout)
+	return c.permitHooks(ctx, w.path, checkout.Root)
 }
 
 // mergeEnds describes a merge, if the caller may make it.
@@ -81,21 +86,21 @@ func (r *repository) mergeEnds(ctx context.Context, w record, into string) (g me
 	if err != nil {
 		return g, "", err
 	}
-	g = mergeRecord{path: w.path, tip: from.Head, target: targetOf(ctx, r.caller, w, into)}
-	if err := checkTarget(from.Branch, g.target); err != nil {
+	g = mergeRecord{path: w.path, tip: from.head, target: targetOf(ctx, r.caller, w, into)}
+	if err := checkTarget(from.branch, g.target); err != nil {
 		return g, "", err
 	}
-	here, _ := r.git.In(r.caller.Dir).LocateProject(ctx) // the caller may be anywhere
-	if here.CommonDir != r.common || here.Root == w.path {
-		here.Root = w.source
+	known := topOf(r.caller.Dir)
+	if !InRepository(known, r.common) || known == w.path { // the caller may be anywhere
+		known = w.source
 	}
-	g.checkout, err = r.checkoutOf(ctx, g.target, here.Root)
-	if g.checkout == "" {
+	checkout, err := r.checkoutOf(ctx, g.target, known)
+	if checkout.Head == "" {
 		return g, "", orRefuse(err, "%s merges into %s, which is not checked out anywhere; switch to it in the project's folder, or name another branch to merge into",
-			from.Branch, safetext.Cut(g.target, maxBranchName))
+			from.branch, safetext.Cut(g.target, maxBranchName))
 	}
-	g.oldHead, err = tipOf(ctx, r.store(), g.target)
-	return g, from.Branch, err
+	g.checkout, g.oldHead = checkout.Root, checkout.Head
+	return g, from.branch, err
 }
 
 func checkTarget(branch, target string) error {
@@ -109,7 +114,7 @@ func checkTarget(branch, target string) error {
 }
 
 // mergeSource refuses uncommitted work, which the merge would silently leave out.
-func (r *repository) mergeSource(ctx context.Context, w record) (git.Checkout, error) {
+func (r *repository) mergeSource(ctx context.Context, w record) (uncommitted, error) {
 	s, err := r.readUncommitted(ctx, w)
 	left := slices.Concat(s.changed(), s.nested)
 	switch {
@@ -117,46 +122,65 @@ func (r *repository) mergeSource(ctx context.Context, w record) (git.Checkout, e
 	case s.merging:
 		err = refusef("%s is in the middle of a merge; finish or abort that first", w.path)
 	case len(left) > 0:
-		err = refusef("%s has uncommitted work that a merge would leave out (%s); commit or delete it first", w.path, some(left))
+		err = refusef("%s has uncommitted work that a merge would leave out (%s); commit or delete it first", w.path, wording.Some(left))
 	}
-	return s.Checkout, err
+	return s, err
 }
 
-// checkMerge works out the merge without touching anything, and refuses one that cannot go through.
-func (r *repository) checkMerge(ctx context.Context, g mergeRecord, rules rules, result *frame.WorktreeMerged) error {
+// checkMerge works out the merge without touching anything, and returns its tree. It refuses one that cannot go through.
+func (r *repository) checkMerge(ctx context.Context, g mergeRecord, rules rules, result *frame.WorktreeMerged) (tree string, err error) {
 	in := r.git.In(g.checkout)
 	p, err := preview(ctx, in, g.oldHead, g.tip)
 	result.AlreadyMerged = p.Empty
 	if p.Empty || err != nil {
-		return err
+		return "", err
 	}
 	if p.tree == "" {
-		return refusef("merging %s into %s would conflict in %s. Nothing was changed; run `bedsit worktree sync %s`, edit those files there, commit, and try again",
-			result.Branch, g.target, some(p.Conflicts), result.Branch)
+		return "", refusef("merging %s into %s would conflict in %s. Nothing was changed; run `bedsit worktree sync %s`, edit those files there, commit, and try again",
+			result.Branch, g.target, wording.Some(p.Conflicts), result.Branch)
 	}
 	if rules.fastForward == onlyFastForward && !rules.squash {
 		ahead, err := in.Contains(ctx, g.tip, g.oldHead)
 		if !ahead {
-			return orRefuse(err, "this repository takes only fast-forwards into %s, which has moved since %s began; use `bedsit land`, which rebases it", g.target, result.Branch)
+			return "", orRefuse(err, "this repository takes only fast-forwards into %s, which has moved since %s began; use `bedsit land`, which rebases it", g.target, result.Branch)
 		}
 	}
-	files, err := in.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", g.oldHead, p.tree)
+	change, err := changeBetween(ctx, in, g.oldHead, p.tree)
 	if err != nil {
-		return err
+		return "", err
 	}
-	result.Files = len(files)
-	if busy, err := r.busyIn(g.checkout); len(busy) > 0 || err != nil {
-		return orRefuse(err, "the merge would change files in %s while %s is in the middle of a turn there; try again when it is idle", g.checkout, some(busy))
+	result.Files = len(change.changed)
+	busy, err := r.busyIn(g.checkout)
+	if len(busy) > 0 || err != nil {
+		return "", orRefuse(err, "the merge would change files in %s while %s is in the middle of a turn there; try again when it is idle", g.checkout, wording.Some(busy))
 	}
-	return r.checkRoom(ctx, g.checkout, g.oldHead, p.tree)
+	return p.tree, nil
 }
 
-// mergeOnStage returns the commit that the target is to move to.
-func (r *repository) mergeOnStage(ctx context.Context, g mergeRecord, b Branch, rules rules) (commit string, err error) {
+// makeMerge returns the commit that the target is to move to. Tree is that of the preview.
+func (r *repository) makeMerge(ctx context.Context, g mergeRecord, b Branch, rules rules, tree string) (commit string, err error) {
+	in := r.git.In(g.checkout)
+	hooks := hasHook(ctx, in, commitHooks)
+	message := mergeMessage(b.Message, b.Name, g.target)
+	isOneLine := message == strings.TrimSpace(message) && !strings.Contains(message, "\n") // git merge tidies any other
+	if !hooks && isOneLine && rules == plainMergeCommit {
+		// With nothing to run or to apply, git merge would make this very commit.
+		commit, err = withIdentity(ctx, in).Run(ctx, "commit-tree", "-m", message, "-p", g.oldHead, "-p", g.tip, tree)
+		if err != nil {
+			return "", refusef("%s was not merged into %s: %s", b.Name, g.target, gitSaid(err))
+		}
+		return commit, nil
+	}
+	if err := r.checkRoom(ctx, g.checkout, g.oldHead, tree); err != nil { // the move checks it again, but hooks can take minutes
+		return "", err
+	}
+	return r.mergeOnStage(ctx, g, b, rules, hooks)
+}
+
+func (r *repository) mergeOnStage(ctx context.Context, g mergeRecord, b Branch, rules rules, hooks bool) (commit string, err error) {
 	if err := r.beginMerge(g); err != nil { // so that a kill leaves no stage behind
 		return "", err
 	}
-	hooks := hasHook(ctx, r.git.In(g.checkout), commitHooks)
 	s, err := r.addStage(ctx, mergeStage, g.checkout, g.oldHead, hooks)
 	if err == nil && hooks {
 		r.makeReady(ctx, s.path, g.checkout, g.path)

@@ -41,6 +41,29 @@ func TestMergeFollowsTheRepositorysRules(t *testing.T) {
 	}
 }
 
+func TestMergeWithoutAStageMakesTheCommitThatGitWould(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.repo, "a.txt", "1\n2\n3\n4\n5\n")
+	path := f.add("x")
+	f.git(path, "mv", "a.txt", "moved.txt")
+	f.commit(path, "moved.txt", "first\n2\n3\n4\n5\n")
+	old := f.commit(f.repo, "a.txt", "1\n2\n3\n4\nlast\n")
+	notes := t.TempDir()
+	f.before("worktree add", "echo staged >>"+notes+"/stages")
+	f.caller.Env = f.caller.Env.With("GIT_AUTHOR_DATE=1700000000 +0100", "GIT_COMMITTER_DATE=1700000000 +0100")
+	commit := func(message string) string {
+		merged, err := f.m.mergeBranch(t.Context(), f.caller, "x", mergeRequest{message: message})
+		f.ok(err)
+		f.holds(f.repo, "moved.txt", "first\n2\n3\n4\nlast\n")
+		f.git(f.repo, "reset", "--quiet", "--hard", old)
+		return merged.Commit
+	}
+	plain := commit("#1 Merge")
+	f.equal(exists(notes+"/stages"), false)
+	f.equal(commit("#1 Merge \n\n"), plain)
+	f.holds(notes, "stages", "staged\n")
+}
+
 func TestMergeKeepsUnrelatedEdits(t *testing.T) {
 	f := setUp(t)
 	f.commit(f.add("x"), "b.txt", "b")
@@ -135,6 +158,11 @@ func TestMergeRefusesAndTouchesNothing(t *testing.T) {
 		"hook says no": func(f *fixture, _ string) {
 			f.script(f.repo, ".git/hooks/pre-merge-commit", "echo hook says no; exit 1")
 		},
+		"failed to sign": func(f *fixture, _ string) {
+			f.git(f.repo, "config", "commit.gpgSign", "true")
+			f.git(f.repo, "config", "gpg.program", "false")
+		},
+		"does not have a GPG signature": func(f *fixture, _ string) { f.git(f.repo, "config", "merge.verifySignatures", "true") },
 		"no email was given": func(f *fixture, _ string) {
 			f.git(f.repo, "config", "user.useConfigOnly", "true")
 			f.caller.Env = f.caller.Env.Without("GIT_AUTHOR_EMAIL", "GIT_COMMITTER_EMAIL")

@@ -137,8 +137,8 @@ func squashedInto(ctx context.Context, g git.Git, tip, commit string) (bool, err
 	}
 	for _, candidate := range candidates {
 		id, tree, _ := strings.Cut(candidate, " ")
-		result, _, err := g.Preview(ctx, id, commit)
-		if result == tree || err != nil {
+		result, err := g.Preview(ctx, id, commit)
+		if result.Clean && result.Tree == tree || err != nil {
 			return err == nil, err
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
@@ -46,14 +47,33 @@ func (m *Manager) enterWorktree(ctx context.Context, c Caller, w record) (*repos
 	return r, w, err
 }
 
-// onBranch describes a worktree that is there, and on a branch with commits.
-func onBranch(ctx context.Context, g git.Git, w record) (git.Checkout, error) {
+func checkPresent(w record) error {
 	if !exists(filepath.Join(w.path, ".git")) {
-		return git.Checkout{}, refusef("the worktree %s is missing; use git for its branch %s", w.path, w.branch)
+		return refusef("the worktree %s is missing; use git for its branch %s", w.path, w.branch)
 	}
-	here, err := g.In(w.path).Locate(ctx)
-	if err == nil && (here.Branch == "" || here.Head == "") {
+	return nil
+}
+
+// checkState refuses a worktree that is in the middle of anything but a merge, or is not on a branch with commits.
+func checkState(w record, branch, head string) (merging bool, err error) {
+	doing := operation(git.Dir(w.path))
+	switch {
+	case doing != "" && doing != "merge":
+		err = refusef("%s is in the middle of a %s; finish or abort that with git first", w.path, doing)
+	case branch == "" || head == "":
 		err = refusef("%s is not on a branch with commits; run git switch -c NAME there first", w.path)
+	}
+	return doing == "merge", err
+}
+
+// onBranch describes a worktree that is there, and on a branch with commits.
+func onBranch(ctx context.Context, g git.Git, w record) (here git.Checkout, err error) {
+	if err := checkPresent(w); err != nil {
+		return here, err
+	}
+	here, err = g.In(w.path).Locate(ctx)
+	if err == nil && (here.Branch == "" || here.Head == "") {
+		_, err = checkState(w, here.Branch, here.Head)
 	}
 	return here, err
 }
@@ -117,7 +137,7 @@ func (m *Manager) mayEdit(ctx context.Context, c Caller, w record) error {
 	case w.byHand():
 		return frame.Errorf(frame.Forbidden, "%s belongs to the operator, and you do not work in it; ask your user to do this", w.path)
 	case len(inside) > 0:
-		return frame.Errorf(frame.Forbidden, "%s works in %s; ask it, or your user, to do this", some(inside.roles()), w.path)
+		return frame.Errorf(frame.Forbidden, "%s works in %s; ask it, or your user, to do this", wording.Some(inside.roles()), w.path)
 	}
 	return c.mayTouch(w, list)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 )
 
 // Process is a process of this user, and the folder that it works in.
@@ -42,7 +43,7 @@ func WorkingIn(list []Process, folder string) string {
 			names = append(names, p.Name)
 		}
 	}
-	return some(names)
+	return wording.Some(names)
 }
 
 func (r *repository) checkProcesses(path string) error {

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
@@ -80,7 +81,7 @@ func (m *Manager) pruneTurn(ctx context.Context, c Caller, step []record, dryRun
 		err = r.finishRemoval(context.WithoutCancel(ctx), begun...)
 	}
 	for _, d := range begun {
-		d.result.Trashed = d.result.Trashed[:min(len(d.result.Trashed), shownNames)] // so that thousands fit in one frame
+		d.result.Trashed = d.result.Trashed[:min(len(d.result.Trashed), wording.ShownNames)] // so that thousands fit in one frame
 		pruned.Removed = append(pruned.Removed, d.result)
 	}
 	pruned.Note = cmp.Or(r.note, pruned.Note)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 )
 
 type removal struct {
@@ -131,7 +132,7 @@ func (r *repository) mayRemove(w record, how removal) error {
 	roles := list.inside(w.path).roles()
 	if len(roles) > 0 {
 		return refusef("%s has a live resident inside: %s. Force does not override this; quit that agent first, or end a launched one with `bedsit stop %s` or the launch tool's stop",
-			w.path, some(roles), roles[0])
+			w.path, wording.Some(roles), roles[0])
 	}
 	if how.orphanOnly && list.alive(w.owner) {
 		return refusef("%s belongs to %s, which is alive", w.path, w.owner)

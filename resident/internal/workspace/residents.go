@@ -6,6 +6,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/socket"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 )
 
@@ -107,7 +108,7 @@ func (m *Manager) keepOut(path string) (release func(), err error) {
 		}
 	}
 	if len(testing) > 0 {
-		err = refusef("%s has a test run of %s inside, running or queued. Force does not override this; try again when it has ended", path, some(testing))
+		err = refusef("%s has a test run of %s inside, running or queued. Force does not override this; try again when it has ended", path, wording.Some(testing))
 	}
 	if err != nil {
 		admitTests()

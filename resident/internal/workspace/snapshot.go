@@ -99,7 +99,7 @@ func (r *repository) save(ctx context.Context, w record, in inspection) (string,
 	tips := in.orphans
 	if in.present {
 		tips = append(tips, autostashes(in.gitDir)...)
-	} else if in.attached && !staged(ctx, store(r.git, w.gitDir), "HEAD") {
+	} else if in.attached && !indexMatches(ctx, store(r.git, w.gitDir), "HEAD") {
 		return r.saveIndex(ctx, w, append([]string{in.head}, tips...))
 	}
 	switch {

@@ -50,7 +50,7 @@ func (r *repository) addStage(ctx context.Context, name, source, commit string, 
 		return s, err
 	}
 	if files {
-		return s, r.resetStage(ctx, s, commit)
+		return s, r.switchStage(ctx, s, commit)
 	}
 	s.git = s.git.Config("core.sparseCheckout=true", "core.sparseCheckoutCone=false")
 	info := filepath.Join(git.LinkedDir(s.path), "info")
@@ -59,7 +59,7 @@ func (r *repository) addStage(ctx context.Context, name, source, commit string, 
 	if err != nil {
 		return s, err
 	}
-	return s, r.resetStage(ctx, s, commit)
+	return s, r.switchStage(ctx, s, commit)
 }
 
 // withCommitHooks returns the stage with the hooks that check a commit. Those that
@@ -86,11 +86,15 @@ func (r *repository) resetStage(ctx context.Context, s stage, commit string) err
 			return err
 		}
 	}
-	// Not reset, which would move a branch that a test had switched to.
-	if err := r.change(ctx, s.git, "checkout", "--quiet", "--force", "--detach", commit); err != nil {
+	if err := r.switchStage(ctx, s, commit); err != nil {
 		return err
 	}
 	return r.change(ctx, s.git, "clean", "--quiet", "-ffd")
+}
+
+// switchStage does not use reset, which would move a branch that a test had switched to.
+func (r *repository) switchStage(ctx context.Context, s stage, commit string) error {
+	return r.change(ctx, s.git, "checkout", "--quiet", "--force", "--detach", commit)
 }
 
 // removeStage deletes a stage, if it is there. It holds nothing that is not in commits or cannot be made again.

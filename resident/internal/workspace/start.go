@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
@@ -28,11 +29,17 @@ type start struct {
 	tracks string // or else it is origin's, and this is its ref
 }
 
+// plainBranchName matches names that are valid without asking git.
+var plainBranchName = lazy.Regexp(`^[\w-]+(/[\w-]+)*$`)
+
 func checkBranchName(ctx context.Context, g git.Git, field, name string) error {
 	bad := frame.Invalidf(field, "%q is no valid branch name; use one such as fix/login", safetext.Cut(name, maxBranchName))
 	if name == "" || len(name) > maxBranchName || name == "HEAD" || name == "@" || name[0] == '-' ||
 		strings.HasPrefix(name, "refs/") || strings.ContainsRune(name, 0) {
 		return bad
+	}
+	if plainBranchName().MatchString(name) {
+		return nil
 	}
 	// Not --branch, which would expand @{-1}.
 	_, err := g.Run(ctx, "check-ref-format", git.Heads+name)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
@@ -17,15 +18,24 @@ type checkoutStatus struct {
 	gitDir string
 	index  index
 	// git uses an index in which nothing is hidden.
-	git       git.Git
-	lines     []string // as git printed them
-	edited    []string
-	untracked []string
-	ignored   []string // a folder ends in a slash
+	git   git.Git
+	lines []string // as git printed them
+	gitStatus
 	// stripped are files of which a filter hides a part. Only a removal looks for them.
 	stripped []string
 	// nested is work in other repositories, which no commit of this one can hold.
 	nested []string
+}
+
+// gitStatus is what one git status shows of a checkout.
+type gitStatus struct {
+	branch    string // "" when detached
+	head      string // "" before the first commit
+	edited    []string
+	untracked []string
+	ignored   []string // a folder ends in a slash
+	// repositories are the untracked ones.
+	repositories []string
 }
 
 // index is what matters about the entries of a checkout's index.
@@ -93,25 +103,40 @@ func (r *repository) privateIndex(ctx context.Context, s checkoutStatus) (git.Gi
 }
 
 func statusLines(ctx context.Context, g git.Git) ([]string, error) {
-	return g.Config("status.showStash=false").Fields(ctx, "status", "--porcelain=2", "-z", "--no-renames", "--branch", "--no-ahead-behind",
-		"--untracked-files=all", "--ignored=matching", "--ignore-submodules=dirty")
+	return runStatus(ctx, g, "--ignored=matching", "--ignore-submodules=dirty")
 }
 
-// editedPath returns the path in a status line about a file that is changed (1) or in conflict (u).
-func editedPath(line string) string {
-	if line[0] == 'u' {
-		return strings.SplitN(line, " ", 11)[10]
+func runStatus(ctx context.Context, g git.Git, options ...string) ([]string, error) {
+	args := []string{"status", "--porcelain=2", "-z", "--no-renames", "--branch", "--no-ahead-behind", "--untracked-files=all"}
+	return g.Config("status.showStash=false").Fields(ctx, append(args, options...)...)
+}
+
+func parseStatus(lines []string) (s gitStatus) {
+	for _, line := range lines {
+		kind, rest, _ := strings.Cut(line, " ")
+		key, value, _ := strings.Cut(rest, " ")
+		switch {
+		case kind == "#" && key == "branch.oid" && value != "(initial)":
+			s.head = value
+		case kind == "#" && key == "branch.head" && value != "(detached)":
+			s.branch = value
+		case kind == "1":
+			s.edited = append(s.edited, strings.SplitN(line, " ", 9)[8])
+		case kind == "u": // in conflict
+			s.edited = append(s.edited, strings.SplitN(line, " ", 11)[10])
+		case kind == "!":
+			s.ignored = append(s.ignored, rest)
+		case kind == "?" && strings.HasSuffix(rest, "/"):
+			s.repositories = append(s.repositories, rest)
+		case kind == "?":
+			s.untracked = append(s.untracked, rest)
+		}
 	}
-	return strings.SplitN(line, " ", 9)[8]
+	return s
 }
 
 func (r *repository) readStatus(ctx context.Context, root string) (s checkoutStatus, err error) {
-	s = checkoutStatus{root: root, git: r.strictGit(root), gitDir: git.LinkedDir(root)}
-	if s.gitDir == "" {
-		if s.gitDir, err = s.git.Path(ctx, "--git-dir"); err != nil {
-			return s, err
-		}
-	}
+	s = checkoutStatus{root: root, git: r.strictGit(root), gitDir: git.Dir(root)}
 	if s.index, err = readIndex(ctx, s.git, root); err != nil {
 		return s, err
 	}
@@ -123,18 +148,9 @@ func (r *repository) readStatus(ctx context.Context, root string) (s checkoutSta
 	if s.lines, err = statusLines(ctx, s.git); err != nil {
 		return s, err
 	}
-	for _, line := range s.lines {
-		kind, name, _ := strings.Cut(line, " ")
-		switch {
-		case kind == "1" || kind == "u":
-			s.edited = append(s.edited, editedPath(line))
-		case kind == "!":
-			s.ignored = append(s.ignored, name)
-		case kind == "?" && strings.HasSuffix(name, "/"):
-			s.nested = append(s.nested, "the repository "+name)
-		case kind == "?":
-			s.untracked = append(s.untracked, name)
-		}
+	s.gitStatus = parseStatus(s.lines)
+	for _, name := range s.repositories {
+		s.nested = append(s.nested, "the repository "+name)
 	}
 	for _, name := range slices.Compact(s.index.submodules) {
 		s.nested = append(s.nested, r.submoduleWork(ctx, root, name)...)
@@ -159,7 +175,7 @@ func (r *repository) submoduleWork(ctx context.Context, parent, name string) []s
 	}
 	changed := slices.Concat(sub.changed(), sub.nested)
 	if len(changed) > 0 {
-		return []string{"changes in the submodule " + name + " (" + some(changed) + ")"}
+		return []string{"changes in the submodule " + name + " (" + wording.Some(changed) + ")"}
 	}
 	return nil
 }
@@ -178,31 +194,4 @@ func operation(gitDir string) string {
 		}
 	}
 	return ""
-}
-
-// inTheWay names the untracked or ignored files in g's checkout that going
-// from one tree to another would overwrite. Git replaces ignored ones without a word.
-func inTheWay(ctx context.Context, g git.Git, root, from, to string) ([]string, error) {
-	added, err := g.Fields(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--diff-filter=A", from, to)
-	if len(added) == 0 {
-		return nil, err
-	}
-	others, err := g.Fields(ctx, "ls-files", "-z", "--others", "--directory", "--no-empty-directory")
-	isAdded, isOther := setOf(added), setOf(others)
-	var blocked []string
-	for _, name := range added {
-		for at := name; at != "."; at = filepath.Dir(at) {
-			if isOther[at] || isOther[at+"/"] && exists(filepath.Join(root, name)) {
-				blocked = append(blocked, name)
-			}
-		}
-	}
-	for _, name := range others { // in a folder that a file is to replace
-		for at := filepath.Dir(filepath.Clean(name)); at != "."; at = filepath.Dir(at) {
-			if isAdded[at] {
-				blocked = append(blocked, name)
-			}
-		}
-	}
-	return slices.Compact(blocked), err
 }

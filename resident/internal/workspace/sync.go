@@ -2,10 +2,11 @@ package workspace
 
 import (
 	"context"
-	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/prepare"
 	"github.com/bedsit-dev/bedsit/resident/internal/trash"
 )
@@ -44,60 +45,84 @@ func (r *repository) refresh(ctx context.Context, w record, changed []string) st
 
 // mergeTargetIn also returns the files that the merge has changed, even if it is not committed. It needs the lock.
 func (r *repository) mergeTargetIn(ctx context.Context, w record, into, message string) (frame.WorktreeSynced, []string, error) {
-	s, err := r.readUncommitted(ctx, w)
-	result := frame.WorktreeSynced{Path: w.path, Branch: s.Branch, From: comparedWith(ctx, r.caller, w, into)}
+	result := frame.WorktreeSynced{Path: w.path, From: comparedWith(ctx, r.caller, w, into)}
+	here, err := onBranch(ctx, r.git, w)
+	if err != nil {
+		return result, nil, err
+	}
+	result.Branch = here.Branch
+	merging, err := checkState(w, here.Branch, here.Head)
 	switch {
 	case err != nil:
 		return result, nil, err
-	case result.From == s.Branch:
-		return result, nil, frame.Invalidf("into", "%s is the target itself; name the worktree to sync", s.Branch)
-	case s.merging:
+	case result.From == here.Branch:
+		return result, nil, frame.Invalidf("into", "%s is the target itself; name the worktree to sync", here.Branch)
+	case merging:
 		return result, nil, refusef("%s is still in the middle of a merge; edit the files in conflict, then commit", w.path)
 	}
-	in := withIdentity(ctx, r.git.In(w.path))
+	in := r.git.In(w.path)
 	tip, err := tipOf(ctx, in, result.From)
 	if err != nil {
 		return result, nil, err
 	}
-	if result.UpToDate, err = in.Contains(ctx, s.Head, tip); result.UpToDate || err != nil {
+	if result.UpToDate, err = in.Contains(ctx, here.Head, tip); result.UpToDate || err != nil {
 		return result, nil, err
 	}
-	// Ignored files count too, since git would replace them without a word.
-	blocked, err := inTheWay(ctx, r.strictGit(w.path), w.path, s.Head, tip)
-	if len(blocked) > 0 || err != nil {
-		return result, nil, orRefuse(err, "the sync would overwrite untracked or ignored files in %s (%s); commit them or move them away first", w.path, some(blocked))
+	changed, err := r.checkSync(ctx, w, here.Head, tip)
+	if err != nil {
+		return result, nil, err
 	}
-	if message == "" {
-		message = fmt.Sprintf("Merge branch '%s' into %s", result.From, s.Branch)
-	}
+	updateSubmodules := r.hasCleanSubmodules(ctx, w)
 	// The repository's rules for history are about its target, and a landing keeps them.
-	mergeErr := r.changeFiles(ctx, in.Config("branch."+s.Branch+".mergeOptions="),
-		"merge", "--quiet", "--ff", "--no-edit", "--no-autostash", "--message", message, tip)
-	if len(s.index.submodules) > 0 && len(s.nested) == 0 && !slices.ContainsFunc(s.index.submodules, func(name string) bool { return slices.Contains(s.edited, name) }) {
+	mergeErr := r.changeFiles(ctx, withIdentity(ctx, in).Config("branch."+here.Branch+".mergeOptions="),
+		"merge", "--quiet", "--ff", "--no-edit", "--no-autostash", "--message", mergeMessage(message, result.From, here.Branch), tip)
+	if updateSubmodules {
 		_ = r.change(ctx, in, "submodule", "--quiet", "update", "--recursive", "--checkout") // commit leaves out one that stays behind
 	}
-	changed, _ := in.Fields(ctx, "diff-index", "--cached", "--name-only", "-z", s.Head, "--") // the merge stands even so
 	if mergeErr == nil {
 		result.Commit, err = in.Commit(ctx, "HEAD")
 		return result, changed, err
 	}
-	after, err := readIndex(ctx, in, w.path)
-	result.Conflicts = slices.Compact(after.conflicts)
+	after, err := r.readUncommitted(ctx, w)
+	result.Conflicts = slices.Compact(after.index.conflicts)
 	switch {
-	case len(result.Conflicts) > 0 || err != nil:
-		return result, changed, err
-	case operation(s.gitDir) == "merge":
+	case err != nil:
+		return result, nil, err
+	case len(result.Conflicts) > 0 && after.merging:
+		return result, changed, nil
+	case after.merging:
 		return result, changed, refusef("%s is merged into the files of %s, but the commit was refused; mend that, then commit: %s", result.From, w.path, gitSaid(mergeErr))
-	case len(s.changed()) > 0:
+	case len(after.changed()) > 0:
 		return result, nil, refusef("%s has uncommitted work in the way; commit it, then sync again: %s", w.path, gitSaid(mergeErr))
 	}
-	return result, nil, refusef("%s was not merged into %s: %s", result.From, s.Branch, gitSaid(mergeErr))
+	return result, nil, refusef("%s was not merged into %s: %s", result.From, here.Branch, gitSaid(mergeErr))
 }
 
-// orRefuse returns err if there is one, and else the refusal.
-func orRefuse(err error, format string, args ...any) error {
+// checkSync returns the files that merging tip into a worktree at head would change. It
+// refuses if one of them is untracked, or ignored, which git would replace without a word.
+func (r *repository) checkSync(ctx context.Context, w record, head, tip string) (changed []string, err error) {
+	g := r.strictGit(w.path)
+	merge, err := g.Preview(ctx, head, tip)
 	if err != nil {
-		return err
+		return nil, refusef("cannot merge: %s", gitSaid(err))
 	}
-	return refusef(format, args...)
+	change, err := changeBetween(ctx, g, head, merge.Tree)
+	if err != nil {
+		return nil, err
+	}
+	blocked, err := inTheWay(ctx, g, w.path, change.added)
+	if len(blocked) > 0 || err != nil {
+		return nil, orRefuse(err, "the sync would overwrite untracked or ignored files in %s (%s); commit them or move them away first", w.path, wording.Some(blocked))
+	}
+	return change.changed, nil
+}
+
+// hasCleanSubmodules is true if a worktree has submodules, each at its recorded commit and with no work in it.
+func (r *repository) hasCleanSubmodules(ctx context.Context, w record) bool {
+	if !exists(filepath.Join(w.path, ".gitmodules")) {
+		return false
+	}
+	s, err := r.readUncommitted(ctx, w)
+	isEdited := func(name string) bool { return slices.Contains(s.edited, name) }
+	return err == nil && len(s.index.submodules) > 0 && len(s.nested) == 0 && !slices.ContainsFunc(s.index.submodules, isEdited)
 }

@@ -76,3 +76,21 @@ func TestSyncBringsTheDependenciesOfANewProject(t *testing.T) {
 	f.equal(strings.Contains(note, "go.sum"), false)
 	f.holds(path, "node_modules/dep/index.js", "dep 1")
 }
+
+func TestSyncIsRefusedOnlyForAFileThatItWouldWrite(t *testing.T) {
+	f := setUp(t)
+	path := f.add("x")
+	f.ignore("a.txt")
+	f.git(path, "rm", "--quiet", "--cached", "a.txt")
+	f.git(path, "commit", "--quiet", "--message", "Stop tracking it")
+	f.write(path, "a.txt", "precious")
+	f.commit(f.repo, "b.txt", "b")
+	f.syncNote("x")
+	f.holds(path, "b.txt", "b")
+
+	f.write(f.repo, "a.txt", "changed")
+	f.git(f.repo, "commit", "--quiet", "--all", "--message", "Change it")
+	_, err := f.m.sync(t.Context(), f.caller, "x", "", "")
+	f.refused(err, "would overwrite", "(a.txt)")
+	f.holds(path, "a.txt", "precious")
+}

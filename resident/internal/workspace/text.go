@@ -7,6 +7,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 )
 
 // How many worktrees a text spells out. The data always has them all.
@@ -58,7 +59,7 @@ func committedText(c frame.WorktreeCommitted) string {
 		text = fmt.Sprintf("There is nothing to commit on %s.", c.Branch)
 	}
 	if len(c.LeftOut) > 0 {
-		text += " Left out, since they were copied in with the worktree: " + some(c.LeftOut) + "."
+		text += " Left out, since they were copied in with the worktree: " + wording.Some(c.LeftOut) + "."
 	}
 	return text
 }
@@ -69,7 +70,7 @@ func syncedText(s frame.WorktreeSynced) string {
 		return fmt.Sprintf("%s already has all of %s.", s.Branch, s.From)
 	case len(s.Conflicts) > 0:
 		return withNote(fmt.Sprintf("%s conflicts with %s in %s. Edit those files in %s until no conflict markers remain, or delete those that should go, and then commit.",
-			s.Branch, s.From, some(s.Conflicts), s.Path), s.Note)
+			s.Branch, s.From, wording.Some(s.Conflicts), s.Path), s.Note)
 	}
 	return withNote(fmt.Sprintf("Brought %s into %s, which is now at %.12s.", s.From, s.Branch, s.Commit), s.Note)
 }
@@ -85,12 +86,12 @@ func removedText(r frame.WorktreeRemoved) string {
 		text += "; the branch " + r.Branch + " stays"
 	}
 	if len(r.Discarded) > 0 {
-		text += "\n  with the disposable folders " + some(r.Discarded)
+		text += "\n  with the disposable folders " + wording.Some(r.Discarded)
 	}
 	if r.DryRun && r.TrashedCount > 0 {
-		text += "\n  These would go to the trash: " + someOf(r.Trashed, r.TrashedCount)
+		text += "\n  These would go to the trash: " + wording.SomeOf(r.Trashed, r.TrashedCount)
 	} else if r.TrashID != "" {
-		text += fmt.Sprintf("\n  Moved to the trash: %s; to get them back: bedsit trash restore %s", someOf(r.Trashed, r.TrashedCount), r.TrashID)
+		text += fmt.Sprintf("\n  Moved to the trash: %s; to get them back: bedsit trash restore %s", wording.SomeOf(r.Trashed, r.TrashedCount), r.TrashID)
 	}
 	if r.RecoveryRef != "" {
 		text += fmt.Sprintf("\n  Its commits and edits are saved; to get them back: git branch rescued %s", r.RecoveryRef)
@@ -115,7 +116,7 @@ func listText(list []frame.Worktree) string {
 	lines := make([]string, len(list))
 	for i, w := range list {
 		line := w.Path + ": " + cmp.Or(w.Branch, "detached")
-		for _, part := range [][2]string{{"merges into ", w.MergeTarget}, {"owner ", w.Owner}, {"inside: ", some(w.Residents)}, {"landing: ", w.Landing}} {
+		for _, part := range [][2]string{{"merges into ", w.MergeTarget}, {"owner ", w.Owner}, {"inside: ", wording.Some(w.Residents)}, {"landing: ", w.Landing}} {
 			if part[1] != "" {
 				line += "; " + part[0] + part[1]
 			}
@@ -127,7 +128,7 @@ func listText(list []frame.Worktree) string {
 			line += "; " + w.Work.String()
 		}
 		for _, other := range w.Overlaps {
-			line += "; " + other.Branch + " also changes " + someOf(other.Files[:min(len(other.Files), 3)], len(other.Files))
+			line += "; " + other.Branch + " also changes " + wording.SomeOf(other.Files[:min(len(other.Files), 3)], len(other.Files))
 		}
 		lines[i] = line
 	}

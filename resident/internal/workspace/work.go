@@ -7,43 +7,24 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/safetext"
+	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
 )
 
-// glimpse is what one git status shows of a checkout.
-type glimpse struct {
-	branch, head      string
-	edited, untracked []string
-}
-
 // glance needs no lock. It leaves out the files that bedsit copied in.
-func (m *Manager) glance(ctx context.Context, g git.Git, root string) (s glimpse, err error) {
+func (m *Manager) glance(ctx context.Context, g git.Git, root string) (gitStatus, error) {
 	copies, err := m.copiesIn(root)
 	if err != nil {
-		return s, err
+		return gitStatus{}, err
 	}
-	lines, err := g.Config("status.showStash=false").Fields(ctx, "status", "--porcelain=2", "-z", "--no-renames", "--branch", "--no-ahead-behind", "--untracked-files=all")
-	for _, line := range lines {
-		kind, rest, _ := strings.Cut(line, " ")
-		key, value, _ := strings.Cut(rest, " ")
-		_, copied := copies[rest]
-		switch {
-		case kind == "#" && key == "branch.oid":
-			s.head = value
-		case kind == "#" && key == "branch.head" && value != "(detached)":
-			s.branch = value
-		case kind == "1" || kind == "u":
-			s.edited = append(s.edited, editedPath(line))
-		case kind == "?" && !copied && !strings.HasSuffix(rest, "/"):
-			s.untracked = append(s.untracked, rest)
-		}
-	}
+	lines, err := runStatus(ctx, g)
+	s := parseStatus(lines)
+	s.untracked, _ = copies.separate(s.untracked)
 	return s, err
 }
 
@@ -56,7 +37,7 @@ func (m *Manager) work(ctx context.Context, c Caller, root, target string) (*fra
 	}
 	w := &frame.Work{Branch: s.branch, Into: target, Files: slices.Concat(s.edited, s.untracked), Tests: frame.WorkUntested}
 	w.Uncommitted = len(w.Files)
-	count, err := g.Run(ctx, "rev-list", "--count", s.head, "^"+git.Heads+target, "--")
+	count, err := g.Run(ctx, "rev-list", "--count", cmp.Or(s.head, "HEAD"), "^"+git.Heads+target, "--")
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +77,7 @@ func (m *Manager) Facts(ctx context.Context, c Caller) string {
 	}
 	text := fmt.Sprintf("[bedsit saw] Branch %s against %s: %s.", cmp.Or(work.Branch, "(detached)"), work.Into, work)
 	if work.FilesChanged > 0 {
-		text += " Files: " + some(work.Files) + "."
+		text += " Files: " + wording.Some(work.Files) + "."
 	}
 	text = safetext.Excerpt(text, 2000)
 	if head, err := git.New(c.Env, w.path).Commit(ctx, "HEAD"); err == nil {
@@ -125,7 +106,7 @@ func (m *Manager) addWork(ctx context.Context, c Caller, listed []frame.Worktree
 	markOverlaps(listed, repositories)
 	for _, w := range listed {
 		if w.Work != nil {
-			w.Work.Files = w.Work.Files[:min(len(w.Work.Files), shownNames)]
+			w.Work.Files = w.Work.Files[:min(len(w.Work.Files), wording.ShownNames)]
 		}
 	}
 }
@@ -148,13 +129,13 @@ func markOverlaps(listed []frame.Worktree, repositories []string) {
 		shared := map[int][]string{}
 		for _, name := range w.Work.Files {
 			for _, other := range changedIn[file{repositories[i], name}] {
-				if other != i && len(shared[other]) < shownNames {
+				if other != i && len(shared[other]) < wording.ShownNames {
 					shared[other] = append(shared[other], name)
 				}
 			}
 		}
 		for other := range listed {
-			if len(shared[other]) > 0 && len(listed[i].Overlaps) < shownNames {
+			if len(shared[other]) > 0 && len(listed[i].Overlaps) < wording.ShownNames {
 				listed[i].Overlaps = append(listed[i].Overlaps, frame.Overlap{Branch: listed[other].Branch, Files: shared[other]})
 			}
 		}

@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
@@ -42,6 +44,23 @@ func TestDiffShowsAllTheWorkAndNothingOfTheTarget(t *testing.T) {
 	f.equal(f.git(path, "status", "--porcelain"), was)
 	_, err = f.m.diff(t.Context(), f.caller, "x", "", first.Pages+1)
 	f.refused(err, "the last is")
+}
+
+func TestDiffLeavesOutAFileThatWasOnlyTouched(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.repo, "HEAD", "binary\x00")
+	path := f.add("x")
+	longAgo := time.Now().Add(-time.Hour)
+	f.ok(os.Chtimes(path+"/HEAD", longAgo, longAgo))
+	for _, count := range []int{0, 1, namesInOneCall + 1} {
+		for i := range count {
+			f.write(path, fmt.Sprint("new/", i), "new\n")
+		}
+		changes, err := f.m.diff(t.Context(), f.caller, "x", "", 0)
+		f.ok(err)
+		f.equal(changes.FilesChanged, count)
+		f.equal(strings.Count(changes.Patch, "diff --git"), count)
+	}
 }
 
 func TestCommitTakesEverythingButCopies(t *testing.T) {

@@ -9,7 +9,6 @@ package workspace
 import (
 	"context"
 	"crypto/rand"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,21 +95,6 @@ func refusef(format string, args ...any) error {
 	return frame.Errorf(frame.Conflict, format, args...)
 }
 
-// shownNames is how many names of a long list a text spells out.
-const shownNames = 20
-
-// some names the first few of a list that may be long.
-func some(names []string) string { return someOf(names, len(names)) }
-
-// someOf is some for a list of total names, of which the first are given.
-func someOf(names []string, total int) string {
-	names = names[:min(len(names), shownNames)]
-	if total == len(names) {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names, ", "), total-len(names))
-}
-
 // namesInOneCall is how many paths surely fit on a command line.
 const namesInOneCall = 200
 
@@ -123,4 +107,12 @@ func setOf(names []string) map[string]bool {
 		set[name] = true
 	}
 	return set
+}
+
+// orRefuse returns err if there is one, and else the refusal.
+func orRefuse(err error, format string, args ...any) error {
+	if err != nil {
+		return err
+	}
+	return refusef(format, args...)
 }
