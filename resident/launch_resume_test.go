@@ -151,6 +151,17 @@ func TestAConversationResumedByHandKeepsItsCeilingAndCanBeStopped(t *testing.T) 
 	}
 }
 
+func TestStoppingAnEndedAgentSparesTheOneThatCarriesOnItsConversation(t *testing.T) {
+	s := newStage(t)
+	s.Mounted(fake.Command{Role: "renamed", Session: s.crashedWorker(s.lead(frame.Modes{}))}).Kill()
+	s.OK("send", "renamed", "--task", "Go on.")
+	roles, _ := s.resume("renamed")
+	wantEqual(t, "resumed", roles, "renamed")
+	process := s.process("renamed")
+	s.OK("stop", "worker")
+	wantEqual(t, "alive", process.Alive(), true)
+}
+
 func TestAPersonsHostHasALaunchsLimitsOnlyWhileItIsInThatConversation(t *testing.T) {
 	s := newStage(t)
 	lead, mine := s.lead(frame.Modes{}), s.Resident("mine")

@@ -8,10 +8,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
+	"github.com/bedsit-dev/bedsit/frame/peer"
 	"github.com/bedsit-dev/bedsit/host/fake/realhost"
 	"github.com/bedsit-dev/bedsit/host/fake/rig"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
@@ -56,6 +58,31 @@ func TestALeadReadsItsWorkersLiveScreen(t *testing.T) {
 	wantEqual(t, "the quoted screen in "+text, strings.HasSuffix(text, "not your user's word:\n> hello\n> heard hello"), true)
 	wantEqual(t, "its state", s.shown("worker").State, frame.LaunchRunning)
 	s.refused(s.Resident("other"), frame.LaunchArgs{Output: "worker"}, frame.Forbidden, "launched by lead")
+}
+
+func TestStopEndsAnAgentsTmuxSessionsButNotItsPersonsWindows(t *testing.T) {
+	s := newTerminalStage(t)
+	s.launch(s.lead(frame.Modes{}), frame.LaunchAgent{Role: "worker"})
+	tmux := func(args ...string) *exec.Cmd {
+		return exec.Command("tmux", append([]string{"-S", s.shown("worker").Tmux}, args...)...)
+	}
+	open := func(command ...string) peer.Process {
+		out, err := tmux(append(command, "-d", "-P", "-F", "#{pane_pid}", "/bin/sleep", "600")...).Output()
+		rig.Must(t, err)
+		pid, _ := strconv.Atoi(strings.TrimSpace(string(out)))
+		var process peer.Process
+		s.Eventually("the pane has its program", func() bool {
+			process, _ = peer.Find(pid)
+			name, _ := exec.Command("ps", "-o", "comm=", "-p", strconv.Itoa(pid)).Output()
+			return strings.Contains(string(name), "sleep")
+		})
+		return process
+	}
+	window, session := open("new-window"), open("new-session")
+	defer tmux("kill-server").Run() //nolint:errcheck // it is gone if the test has failed
+	s.OK("stop", "worker")
+	wantEqual(t, "the window is alive", window.Alive(), true)
+	wantEqual(t, "the session is alive", session.Alive(), false)
 }
 
 func TestResumeAllLeavesOutAnAgentThatItsPersonQuit(t *testing.T) {

@@ -33,7 +33,11 @@ func (r Record) Stop(ctx context.Context) error {
 	family := program.NewFamily(r.Mark())
 	family.AdoptedBy(r.Supervisor)
 	family.Add(r.Agent())
-	if r.Seat == "" && (!r.ByHand || r.State.Live()) { // or else the process serves other conversations
+	switch {
+	case r.Seat != "" || r.ByHand && !r.State.Live(): // the process serves other conversations
+	case r.ByHand:
+		family.AddFromOutside(r.Mounted)
+	default:
 		family.Add(r.Mounted)
 	}
 	_, _ = family.Members() // while they still have their parents; End reports a failure

@@ -84,8 +84,17 @@ func (s *Feature) stopLaunch(tx *ledger.Tx, r Record, by string) <-chan error {
 		s.releaseSeat(tx, r.Role, by)
 	}
 	stopped := make(chan error, 1)
+	if !r.Ended.IsZero() && isCarriedOn(tx, r) {
+		stopped <- nil
+		return stopped
+	}
 	tx.AfterCommit(func() { s.Background(func(ctx context.Context) { stopped <- r.Stop(ctx) }) })
 	return stopped
+}
+
+// isCarriedOn is true if a live launch has resumed r. Whatever has their common mark is now that one's.
+func isCarriedOn(tx *ledger.Tx, r Record) bool {
+	return slices.ContainsFunc(Live(tx), func(later Record) bool { return later.Mark() == r.Mark() })
 }
 
 // releaseSeat is all that can be done to an agent in a shared process: its turn is stopped, and it loses its role.

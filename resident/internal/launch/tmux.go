@@ -59,7 +59,8 @@ func (t terminal) start(role string, argv []string) (int, error) {
 	}
 	// With -q, a tmux that lacks an option goes on without it.
 	set := func(name, value string) []string { return []string{"set-option", "-gq", name, value} }
-	// Only the agent gets its launch's mark, so a stop spares the server and any other window.
+	// A stop ends what has the launch's mark: the agent, and the sessions that it adds for such things
+	// as a dev server. It spares the tmux server, and the windows that a person opens in the first session.
 	mark := t.env.Get(frame.EnvStartedBy)
 	t.env = t.env.Marked(frame.StartedBySidecar)
 	out, err := t.tmux(
@@ -78,6 +79,8 @@ func (t terminal) start(role string, argv []string) (int, error) {
 		// A window that the person opens beside the agent is not the agent.
 		[]string{"set-environment", "-gu", socket.EnvTicket},
 		[]string{"set-environment", "-gu", socket.EnvRole},
+		[]string{"set-environment", frame.EnvStartedBy, frame.StartedBySidecar},
+		[]string{"set-environment", "-g", frame.EnvStartedBy, mark},
 		[]string{"set-option", "-p", "-t", pane, "remain-on-exit", "on"},
 		set("remain-on-exit", "off"),
 	)

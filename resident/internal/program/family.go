@@ -18,7 +18,7 @@ import (
 //
 //   - it was added, or has the family's mark in its environment;
 //   - its parent is a member, or is the family's adopter; or
-//   - it shares with a member a group or session that no living outsider leads.
+//   - it shares with a member a group or session that no outsider is known to lead, or to have led.
 //
 // A process with another mark is never a member, which spares a sidecar and the
 // agents that it launched. Neither is this process, or one of its ancestors.
@@ -28,6 +28,8 @@ type Family struct {
 	mu      sync.Mutex
 	known   map[peer.Process]bool
 	adopter peer.Process
+	// foreign lists the groups and sessions that outsiders made, by the pids of their leaders.
+	foreign []int
 }
 
 // NewFamily returns the family with this mark, which no other may ever have.
@@ -43,6 +45,20 @@ func (f *Family) Add(p peer.Process) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.known[p] = true
+}
+
+// AddFromOutside is Add for a process that something else started, such as a
+// person's editor. Others in the group and session that it inherited stay outsiders.
+func (f *Family) AddFromOutside(p peer.Process) {
+	f.Add(p)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	info, err := peer.Inspect(p.PID)
+	for _, leader := range []int{info.Group, info.Session} {
+		if err == nil && leader != p.PID {
+			f.foreign = append(f.foreign, leader)
+		}
+	}
 }
 
 // AdoptedBy names a process that is no member, but whose children are; see [peer.AdoptOrphans].
@@ -65,7 +81,8 @@ func (f *Family) Members() ([]peer.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := ties{members: map[int]bool{}, groups: map[int]bool{}, sessions: map[int]bool{}, own: own[0]}
+	t := ties{members: map[int]bool{}, groups: map[int]bool{}, sessions: map[int]bool{}}
+	t.foreign = append([]int{own[0].Group, own[0].Session}, f.foreign...)
 	if f.adopter.Alive() {
 		t.members[f.adopter.PID] = true
 	}
@@ -102,7 +119,7 @@ func (f *Family) Members() ([]peer.Info, error) {
 // ties are the pids, groups and sessions of the members found so far.
 type ties struct {
 	members, groups, sessions map[int]bool
-	own                       peer.Info
+	foreign                   []int
 }
 
 func (t ties) add(p peer.Info) {
@@ -112,12 +129,12 @@ func (t ties) add(p peer.Info) {
 // bind reports whether they make p a member.
 func (t ties) bind(p peer.Info) bool {
 	return t.members[p.Parent] ||
-		t.groups[p.Group] && p.Group != t.own.Group && t.ledFromWithin(p.Group) ||
-		t.sessions[p.Session] && p.Session != t.own.Session && t.ledFromWithin(p.Session)
+		t.groups[p.Group] && t.ledFromWithin(p.Group) ||
+		t.sessions[p.Session] && t.ledFromWithin(p.Session)
 }
 
 func (t ties) ledFromWithin(leader int) bool {
-	if leader <= 1 {
+	if leader <= 1 || slices.Contains(t.foreign, leader) {
 		return false
 	}
 	_, err := peer.Find(leader)

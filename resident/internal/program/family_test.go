@@ -80,3 +80,22 @@ func TestAFamilyEndsWithAllThatItStartedAndNothingElse(t *testing.T) {
 		}
 	}
 }
+
+func TestAProcessThatAnOutsiderStartedEndsWithoutTheRestOfItsGroup(t *testing.T) {
+	// As an editor and the agent that it runs, once the script that opened the editor has ended.
+	started := startPrinting(t, Env{}, 3, `sleep 600 & echo $!; (sleep 600 & echo $!; wait) & echo $!; wait`)
+	script, editor, rest := started[0], started[1], started[2:]
+	_ = syscall.Kill(script.PID, syscall.SIGKILL)
+	if err := script.Wait(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	agent := rest[0]
+	if info, _ := peer.Inspect(agent.PID); info.Parent == rest[1].PID {
+		agent = rest[1]
+	}
+	family := NewFamily(rand.Text())
+	family.AddFromOutside(agent)
+	if err := family.End(0); err != nil || !editor.Alive() || rest[0].Alive() || rest[1].Alive() {
+		t.Errorf("%v; alive: the editor %v, the agent and its child %v and %v", err, editor.Alive(), rest[0].Alive(), rest[1].Alive())
+	}
+}
