@@ -57,6 +57,10 @@ func TestALaunchOnAnotherMachine(t *testing.T) {
 	m.refused(frame.Invalid, "push its branch", launch("--land")...)
 	m.refused(frame.Invalid, "always gets a new worktree", launch("--root")...)
 	m.refused(frame.RuntimeEscalationDenied, "on box: laptop may launch in auto-accept-edits at most", launch("--mode", "full-access")...)
+	inClone := laptop.Dir
+	laptop.Dir = gittest.Dir(t)
+	m.refused(frame.ProjectNotFound, "launch from a clone", launch()...)
+	laptop.Dir = inClone
 	m.refused(frame.InvalidRequest, "run it on box", "open", "worker@box")
 
 	commit := gittest.Commit(t, laptop.Dir, "new.txt", "pushed")

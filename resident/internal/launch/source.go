@@ -75,7 +75,12 @@ func remotesOf(ctx context.Context, g git.Git) (remotes []gitRemote) {
 // findSource resolves an agent's base in its launcher's checkout. The remark, if any, says what stays behind.
 func findSource(ctx context.Context, by asker, a frame.LaunchAgent, machine string) (from source, remark string, err error) {
 	sites := NewSites(git.CleanEnv(by.env))
-	site, err := sites.Choose(ctx, a, sites.Home(ctx, a.Project), by.Cwd, a.Project == by.Project)
+	home := sites.Home(ctx, a.Project)
+	if checkout, err := sites.checkout(ctx, home); err == nil && checkout.Root == "" {
+		return from, "", frame.Errorf(frame.ProjectNotFound, "%s is not in a git repository, and code reaches %s only by git", a.Project, machine).
+			WithFix("launch from a clone of a repository that %s has too", machine)
+	}
+	site, err := sites.Choose(ctx, a, home, by.Cwd, a.Project == by.Project)
 	if err != nil {
 		return from, "", err
 	}
