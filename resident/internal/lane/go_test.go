@@ -91,4 +91,7 @@ func TestGoWorkspace(t *testing.T) {
 	r := newRig(t, "go.work", "go 1.21\n\nuse ./app\n", "app/go.mod", "module app\n\ngo 1.21\n", "app/calc_test.go", goTests)
 	r.run(args{Name: "Good"}, "PASSED: 1 passed")
 	r.in(r.repo+"/app").run(args{Name: "Good"}, "PASSED: 1 passed", "root: "+r.repo+"/app", "only a part")
+	r.write(module(".", "Top")...) // the workspace does not use it
+	r.with("FAIL=Top").run(args{Name: "Good|Top"}, "FAILED: 1 passed, 1 failed")
+	r.with("FAIL=Top").run(args{Files: []string{"a_test.go", "app/calc_test.go::TestGood"}}, "FAILED: 1 passed, 1 failed")
 }

@@ -102,6 +102,18 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 	if l.isRunning(c.Env.Get(runVariable)) {
 		return frame.TestRun{}, frame.Errorf(frame.Conflict, "this call comes from inside a test run, and could wait for itself; have the test command start the runner directly")
 	}
+	for {
+		result, err := l.runInTurn(ctx, c, args)
+		if !errors.Is(err, errPlanChanged) {
+			return result, err
+		}
+	}
+}
+
+// errPlanChanged has a call start again, because an approval is only for the root and the commands that it showed.
+var errPlanChanged = errors.New("the plan has changed")
+
+func (l *Lanes) runInTurn(ctx context.Context, c Caller, args frame.RunTestsArgs) (frame.TestRun, error) {
 	r, err := l.prepare(ctx, c, args)
 	if err != nil {
 		return frame.TestRun{}, err
@@ -109,19 +121,19 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 	if r.plan == nil {
 		return r.withoutPlan(), nil
 	}
-	prepared := time.Now()
+	prepared, root, commands := time.Now(), r.site.root, r.plan.Describe()
 	if c.Approve != nil {
-		if err := c.Approve(ctx, r.site.root, r.plan.Describe()); err != nil {
+		if err := c.Approve(ctx, root, commands); err != nil {
 			return frame.TestRun{}, err
 		}
 	}
-	leaveFolder, err := l.folders.enter(r.site.root, c.Role)
+	leaveFolder, err := l.folders.enter(root, c.Role)
 	if err != nil {
 		return frame.TestRun{}, err
 	}
 	defer leaveFolder()
 	id, arrived, waited := rand.Text(), time.Now(), false
-	leave, err := l.queue.Enter(ctx, r.lane, entry{id, c.Role, r.site.root}, func(place int, holders []entry) {
+	leave, err := l.queue.Enter(ctx, r.lane, entry{id, c.Role, root}, func(place int, holders []entry) {
 		waited = true
 		c.Progress(waitingText(place, holders))
 	})
@@ -138,6 +150,9 @@ func (l *Lanes) Run(ctx context.Context, c Caller, args frame.RunTestsArgs) (fra
 		}
 		if r.plan == nil {
 			return r.withoutPlan(), nil
+		}
+		if r.site.root != root || r.plan.Describe() != commands {
+			return frame.TestRun{}, errPlanChanged
 		}
 	}
 	if waited {

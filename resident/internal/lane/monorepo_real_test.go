@@ -155,15 +155,17 @@ mod sum;
 func TestCargo(t *testing.T) {
 	r := newRig(t, "Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n", "src/lib.rs", rustTests,
 		"src/sum.rs", "#[test]\nfn carries() { println!(\"of the failure\"); assert_eq!(1, 2) }\n#[test] #[should_panic] fn panics() { panic!() }\n",
-		"tests/crash.rs", `#[test] fn dies() { if std::env::var("CRASH").is_ok() { std::process::abort() } }`).with("RUST_BACKTRACE=0")
-	run := r.run(args{}, "FAILED: 4 passed, 1 failed, 1 skipped", "[new-failure] sum::carries (src/sum.rs:2)", "left: 1", "name `^(sum::carries)$`")
+		"tests/crash.rs", `#[test] fn dies() { if std::env::var("CRASH").is_ok() { std::process::abort() } }
+#[test] fn exits() { if std::env::var("EXIT").is_ok() { std::process::exit(0) } }`).with("RUST_BACKTRACE=0")
+	run := r.run(args{}, "FAILED: 5 passed, 1 failed, 1 skipped", "[new-failure] sum::carries (src/sum.rs:2)", "left: 1", "name `^(sum::carries)$`")
 	if got := run.Tests[0].Output; got != "of the failure" {
 		t.Errorf("the failure printed %q", got)
 	}
 	r.run(args{History: frame.HistoryFailed}, "FAILED: 0 passed, 1 failed")
 	r.run(args{Files: []string{"src/sum.rs"}}, "FAILED: 1 passed, 1 failed")
 	r.run(args{Name: "nothing"}, "NO-MATCH")
-	r.with("CRASH=1").run(args{Files: []string{"tests/crash.rs"}}, "ERROR: 0 passed", "Failed outside its tests: tests/crash.rs", "SIGABRT")
+	r.with("CRASH=1").run(args{Files: []string{"tests/crash.rs"}}, "ERROR", "Failed outside its tests: tests/crash.rs", "SIGABRT")
+	r.with("EXIT=1", "RUST_TEST_THREADS=1").run(args{Files: []string{"tests/crash.rs"}}, "ERROR: 1 passed", "tests/crash.rs exited before")
 	r.wroteNothing()
 	r.write("src/sum.rs", "fn broken() -> u8 { \"\" }")
 	r.run(args{}, "ERROR", "Build failed", "src/sum.rs:1")
@@ -228,6 +230,11 @@ func TestMake(t *testing.T) {
 	}
 	r.with("BROKEN=1").run(args{Files: []string{"c/test/a.c"}}, "FAILED", "cannot select files")
 	r.refused(args{Name: "a"}, "takes no name filter")
+}
+
+func TestAProjectThatIsLeftToAMakefileIsNamed(t *testing.T) {
+	r := newRig(t, "Makefile", "test:\n\ttrue\n", "ios/Package.swift", "", "ios/Tests/SumTests.swift", "")
+	r.run(args{}, "PASSED: 1 passed", "above them starts them: ios")
 }
 
 func TestARunUnderTimeoutOrSetsidEnds(t *testing.T) {

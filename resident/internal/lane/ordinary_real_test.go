@@ -113,8 +113,8 @@ func TestUnittestNeedsNoPytest(t *testing.T) {
 	r.run(args{}, "FAILED: 1 passed, 1 failed, 1 skipped", "(unittest)", "Sum::test_carries (tests/test_sum.py:7)", "It printed:\n    of the failure")
 	r.run(args{History: frame.HistoryFailed}, "FAILED: 0 passed, 1 failed, 0 skipped")
 	r.run(args{Name: "adds"}, "PASSED: 1 passed")
-	r.write("pkg/__init__.py", "", "pkg/tests.py", "import missing")
-	r.run(args{}, "ERROR: 1 passed", "Cannot be imported: pkg/tests.py")
+	r.write("pkg/__init__.py", "", "pkg/tests.py", "import missing", "tests/testSum.py", unittestTests, "testserver.py", "raise SystemExit")
+	r.run(args{}, "ERROR: 2 passed, 2 failed", "Cannot be imported: pkg/tests.py")
 }
 
 func TestPythonTestsTheTreeAndNoInstalledCopy(t *testing.T) {

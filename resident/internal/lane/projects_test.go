@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/git/gittest"
@@ -195,6 +196,41 @@ func TestTestsOfOtherToolchainsAreNotOverlooked(t *testing.T) {
 	r.write("native/CMakeLists.txt", "include(CTest)", "native/sum_test.cc", "", "net/App.Tests.csproj", "", "net/SumTests.cs", "",
 		"old/package.json", "{}", "old/test/a.spec.js", "")
 	r.run(args{}, "ERROR: 1 passed", "native: This project (CMakeLists.txt)", "net: This project (App.Tests.csproj)", "old: This project (package.json)")
+}
+
+func TestDenoAndBazelProjectsAreNotOverlooked(t *testing.T) {
+	r := newRig(t, "tool/.bedsit.toml", "test.command = 'true'", "site/deno.json", "{}", "site/main.ts", "",
+		"MODULE.bazel", "", "lib/BUILD.bazel", "cc_library(name = 'a')\n# cc_test(name = 'b')\n",
+		"lib/go.mod", "module a\n", "lib/a/BUILD", "go_test(name = 'a')")
+	r.run(args{}, "PASSED: 1 passed")
+	r.write("site/main_test.ts", "Deno.test('a', () => {})")
+	r.run(args{}, "ERROR: 1 passed", "site: This project (deno.json)")
+	r.write("site/package.json", `{"scripts": {"test": "npm run unit", "unit": "deno test"}}`)
+	if run := r.run(args{Project: "site"}); !slices.Equal(run.Runners, []string{"npm test"}) {
+		t.Errorf("a script that starts Deno ran as %v", run.Runners)
+	}
+	r.write("site/package.json", "{}", "lib/BUILD.bazel", "cc_test(name = 'b')")
+	r.run(args{}, "ERROR: 1 passed", "error: This project (MODULE.bazel)")
+}
+
+func TestTestFilesOutsideEveryProjectAreNamed(t *testing.T) {
+	r := newRig(t, append(module("api", "A"), "edge/mail_test.ts", "", "api/web/a.spec.js", "", "gen/a_test.go", "", "cli/a.bats", "",
+		"tool/.bedsit.toml", "test.command = 'true'", "tool/SumTest.java", "", "vendor/a_test.go", "", "old/a_test.go", "",
+		"docs/api.spec.yaml", "", "scripts/run_test.sh", "", "src/latest.ts", "", ".bedsit.toml", "test.exclude = ['old']")...)
+	r.run(args{}, "PASSED: 2 passed", "no runner for these test files: api/web/a.spec.js, cli/a.bats, edge/mail_test.ts, gen/a_test.go\n")
+}
+
+func TestWhatChangesDuringAnApprovalIsAskedAboutAgain(t *testing.T) {
+	r := newRig(t, script("")...)
+	r.caller.Approve = func(_ context.Context, _, commands string) error {
+		if commands != "sh test.sh in ." {
+			return frame.Errorf(frame.Forbidden, "not approved: %s", commands)
+		}
+		r.write(".bedsit.toml", "test.command = 'echo other'")
+		time.Sleep(time.Second / 4) // as a person takes
+		return nil
+	}
+	r.refused(args{}, "not approved: echo other in .")
 }
 
 func TestOnlyTheRepositorysOwnSubmodulesRun(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"io"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/segmentio/encoding/json"
@@ -25,6 +26,8 @@ type CargoOutput struct {
 
 	text     *Clip // since the program or the build began
 	building bool
+	// open lists the test programs that have begun their tests and printed no totals. A test may run cargo itself.
+	open []string
 
 	// These describe the test program that is running.
 	suite    string
@@ -55,6 +58,7 @@ type cargoMessage struct {
 var (
 	cargoProgram = lazy.Regexp(`^ +(?:Running (?:unittests )?(\S+) \((.*)\)|Doc-tests (\S+))$`)
 	cargoTest    = lazy.Regexp(`(?:^|\W)test (\S+|\S+ - .*?\(line \d+\))(?: - [a-z ]+)? \.\.\. (.*)$`)
+	cargoBegin   = lazy.Regexp(`^running \d+ tests?$`)
 	cargoPanic   = lazy.Regexp(`(?m)^thread '.* panicked at (\S+\.rs:\d+)?`)
 )
 
@@ -102,8 +106,9 @@ func (c *CargoOutput) programLine(line string) {
 	switch {
 	case strings.HasPrefix(line, "test result: "):
 		c.ended, c.printing = true, nil
-	case strings.HasPrefix(line, "running "): // documentation tests come in two groups
-		c.ended = c.ended && c.printing != nil
+		c.open = c.open[:max(0, len(c.open)-1)]
+	case c.printing == nil && cargoBegin().MatchString(line): // documentation tests come in two groups
+		c.ended, c.open = false, append(c.open, c.suite)
 	case isHeading && strings.HasSuffix(name, " stdout ----"):
 		c.printing = newMessage()
 		if len(c.printed) < maxDetails {
@@ -150,6 +155,7 @@ func (c *CargoOutput) endProgram() {
 	}
 	if c.crashed {
 		c.report.Fail("Failed outside its tests: "+c.suite, c.text.String())
+		c.open = slices.DeleteFunc(c.open, func(suite string) bool { return suite == c.suite })
 	}
 	c.text, c.printed = newMessage(), map[string]*Clip{}
 	c.suite, c.started, c.failed, c.printing, c.ended, c.crashed = "", "", nil, nil, false, false
@@ -179,4 +185,7 @@ func (c *CargoOutput) Unfinished() []string {
 func (c *CargoOutput) End() {
 	c.Flush()
 	c.endProgram()
+	for _, suite := range c.open { // cargo is content with that
+		c.report.Fail(suite+" exited before its last test, with status 0. Look for a test that reaches process::exit.", "")
+	}
 }

@@ -80,17 +80,37 @@ func (s *session) checkFocusedTests(suites []string) {
 	}
 }
 
-// A thresholdWatch collects the lines in which a runner tells of a missed coverage threshold.
-type thresholdWatch struct {
-	prefix string
-	missed []string
-}
-
-func (w *thresholdWatch) line(line []byte) {
-	const enough = 20
-	if text, ok := strings.CutPrefix(ansi.Strip(string(line[:min(len(line), 500)])), w.prefix); ok && len(w.missed) < enough && tellsOfThreshold().MatchString(text) {
-		w.missed = append(w.missed, strings.TrimSpace(text))
-	}
+// phrases are what Jest or Vitest prints about the things of which its reporter is not told.
+type phrases struct {
+	threshold string // starts the line for a missed coverage threshold
+	noProject string // shows that the project filter names none
 }
 
 var tellsOfThreshold = lazy.Regexp(`(?i)(coverage|uncovered).* threshold`)
+
+// runWithReporter runs Jest or Vitest, and reads what the lane's reporter wrote.
+func (s *session) runWithReporter(argv []string, says phrases) (int, error) {
+	const enough = 20
+	var missed []string
+	noProject := false
+	lines := &report.Lines{Each: func(line []byte) {
+		start := ansi.Strip(string(line[:min(len(line), 500)]))
+		if text, ok := strings.CutPrefix(start, says.threshold); ok && len(missed) < enough && tellsOfThreshold().MatchString(text) {
+			missed = append(missed, strings.TrimSpace(text))
+		}
+		noProject = noProject || strings.Contains(start, says.noProject)
+	}}
+	status, err := s.exec(argv, io.MultiWriter(s.log, lines), s.installAdvice())
+	switch {
+	case err != nil:
+		return 0, err
+	case noProject && s.filter.Project != "":
+		return 0, errNoMatch
+	}
+	if err := s.readEvents(status, missed); err != nil {
+		return 0, err
+	}
+	s.checkPartialPaths()
+	s.checkFocusedTests(s.skippedSuites())
+	return status, nil
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -45,14 +46,35 @@ func workspaceModules(dir string) (modules []string) {
 	return modules
 }
 
-// outsideWorkspace reports whether go would find a go.work above the module that does not use it.
-func outsideWorkspace(s *session) bool {
-	for _, dir := range Upwards(s.dir, "/") {
-		if exists(dir, "go.work") {
-			return dir != s.dir && !slices.Contains(workspaceModules(dir), s.dir)
+// isOutsideWorkspace reports whether go, started in a project's dir, would find a go.work that does not use the package.
+func isOutsideWorkspace(dir, pkg string) bool {
+	for _, above := range Upwards(dir, "/") {
+		if !exists(above, "go.work") {
+			continue
 		}
+		modules := workspaceModules(above)
+		if above != dir {
+			return !slices.Contains(modules, dir)
+		}
+		return len(modules) > 0 && exists(dir, "go.mod") && !withinAny(modules, filepath.Join(dir, PathOf(pkg)))
 	}
 	return false
+}
+
+// splitByWorkspace gives the packages outside the workspace commands of their own.
+func splitByWorkspace(dir string, batches []goBatch) (split []goBatch) {
+	for _, batch := range batches {
+		inside, outside := goBatch{flags: batch.flags}, goBatch{flags: batch.flags, outsideWorkspace: true}
+		for _, pkg := range batch.packages {
+			if isOutsideWorkspace(dir, pkg) {
+				outside.packages = append(outside.packages, pkg)
+			} else {
+				inside.packages = append(inside.packages, pkg)
+			}
+		}
+		split = append(split, inside, outside)
+	}
+	return slices.DeleteFunc(split, func(b goBatch) bool { return len(b.packages) == 0 })
 }
 
 func runGo(s *session) (int, error) {
@@ -60,11 +82,12 @@ func runGo(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if s.env.Get("GOWORK") == "" && outsideWorkspace(s) {
-		s.env = s.env.With("GOWORK=off")
-	}
-	worst, verdict := 0, errNoMatch
-	for _, batch := range batches {
+	worst, verdict, env := 0, errNoMatch, s.env
+	for _, batch := range splitByWorkspace(s.dir, batches) {
+		s.env = env
+		if batch.outsideWorkspace && env.Get("GOWORK") == "" {
+			s.env = env.With("GOWORK=off")
+		}
 		status, err := runGoBatch(s, batch)
 		switch {
 		case err == nil:

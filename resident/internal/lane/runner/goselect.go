@@ -10,7 +10,10 @@ import (
 )
 
 // A goBatch is one go test command: its packages, and the flags that select tests in them.
-type goBatch struct{ packages, flags []string }
+type goBatch struct {
+	packages, flags  []string
+	outsideWorkspace bool
+}
 
 // goBatches turns a folder into the packages in and below it, and a file into
 // the tests that it declares. go test cannot select by file, and its name
@@ -25,10 +28,7 @@ func goBatches(s *session) ([]goBatch, error) {
 		whole.flags = []string{"-run=" + s.filter.Name}
 	}
 	if len(targets) == 0 {
-		whole.packages = goModules(s.dir)
-		if len(whole.packages) == 0 {
-			whole.packages = []string{"./..."}
-		}
+		whole.packages = goPackagesBelow(s.dir, ".")
 		return []goBatch{whole}, nil
 	}
 	chosen := map[string][]string{} // tests by package
@@ -51,8 +51,7 @@ func goBatches(s *session) ([]goBatch, error) {
 			whole.packages = append(whole.packages, goPackagesBelow(s.dir, path)...)
 		}
 	}
-	batches := []goBatch{whole, narrowBatch(s, whole, chosen)}
-	return slices.DeleteFunc(batches, func(b goBatch) bool { return len(b.packages) == 0 }), nil
+	return []goBatch{whole, narrowBatch(s, whole, chosen)}, nil
 }
 
 // narrowBatch runs the chosen tests of the packages that whole does not run.

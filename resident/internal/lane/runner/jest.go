@@ -62,24 +62,7 @@ func runJest(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	thresholds, noProject := thresholdWatch{prefix: "Jest: "}, false
-	lines := &report.Lines{Each: func(line []byte) {
-		thresholds.line(line)
-		noProject = noProject || bytes.Contains(line, []byte("no projects were found matching the selection"))
-	}}
-	status, err := s.exec(slices.Concat(argv, hidden, args), io.MultiWriter(s.log, lines), s.installAdvice())
-	switch {
-	case err != nil:
-		return 0, err
-	case noProject && s.filter.Project != "":
-		return 0, errNoMatch
-	}
-	if err := s.readEvents(status, thresholds.missed); err != nil {
-		return 0, err
-	}
-	s.checkPartialPaths()
-	s.checkFocusedTests(s.skippedSuites())
-	return status, nil
+	return s.runWithReporter(slices.Concat(argv, hidden, args), phrases{threshold: "Jest: ", noProject: "no projects were found matching the selection"})
 }
 
 func jestArgs(s *session, lasting string) ([]string, error) {

@@ -61,12 +61,8 @@ func (j *Job) Plan() (*Plan, error) {
 		return nil, ErrNoRunner
 	}
 	plan := &Plan{Job: j}
-	if len(skipped) > 0 && !j.Partial() {
-		plan.notes = append(plan.notes, "These projects are samples, vendored or excluded, and did not run: "+strings.Join(skipped, ", "))
-	}
-	inside := j.submodulesInRoot()
-	if len(inside) > 0 && !j.Partial() {
-		plan.notes = append(plan.notes, "These submodules are other people's code or not checked out, and were not searched for projects: "+strings.Join(inside, ", "))
+	if !j.Partial() {
+		plan.noteLeftOut(all, skipped)
 	}
 	var refusal error
 	for _, p := range all {
@@ -88,10 +84,6 @@ func (j *Job) Plan() (*Plan, error) {
 		return nil, refusal
 	}
 	return plan, nil
-}
-
-func (j *Job) submodulesInRoot() []string {
-	return slices.DeleteFunc(slices.Clone(j.Submodules), func(dir string) bool { return !files.Within(filepath.Join(j.Top, dir), j.Root) })
 }
 
 func withoutIdlePreparations(projects []*Project) []*Project {

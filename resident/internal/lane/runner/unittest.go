@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -44,6 +45,12 @@ type unittestChoice struct {
 	Pattern string   `json:"pattern"`
 }
 
+// isUnittestFile adds unittest's own pattern, test*.py, which helpers such as testserver.py match too.
+func isUnittestFile(dir, file string) bool {
+	matched, _ := path.Match("test*.py", path.Base(file)) // the pattern is valid
+	return isPythonTest(file) || matched && mentions(dir, file, "def test")
+}
+
 func runUnittest(s *session) (int, error) {
 	targets, err := s.targets()
 	if err != nil {
@@ -59,7 +66,7 @@ func runUnittest(s *session) (int, error) {
 			continue
 		}
 		choice.Targets = append(choice.Targets, s.ownFiles(s.project, func(file string) bool {
-			return isPythonTest(file) && selects(target, file) && !hasFolder(file, holdsSamples)
+			return isUnittestFile(s.dir, file) && selects(target, file) && !hasFolder(file, holdsSamples)
 		})...)
 	}
 	if err := cmp.Or(s.addPlugins("run_unittest.py"), s.writeJSON("choice.json", choice)); err != nil {

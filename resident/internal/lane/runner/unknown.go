@@ -2,37 +2,11 @@ package runner
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/bedsit-dev/bedsit/frame/lazy"
 	"github.com/bedsit-dev/bedsit/resident/internal/settings"
 )
-
-// A toolchain is one that has no runner here.
-type toolchain struct {
-	// manifests are patterns for the files that mark its projects, and extensions those of its tests. Spaces separate them.
-	manifests, extensions string
-	// declares, if set, matches a manifest that has tests.
-	declares func() *regexp.Regexp
-}
-
-const cExtensions = ".c .cc .cpp .cxx"
-
-var toolchains = []toolchain{
-	{manifests: "pom.xml build.gradle build.gradle.kts build.sbt", extensions: ".java .kt .scala .groovy"},
-	{manifests: "*.sln *.csproj *.fsproj", extensions: ".cs .fs"},
-	{manifests: "CMakeLists.txt meson.build", extensions: cExtensions, declares: lazy.Regexp(`(?im)^\s*(enable_testing|add_test|test|include\s*\(\s*ctest)\s*[()]`)},
-	{manifests: "Gemfile", extensions: ".rb"},
-	{manifests: "mix.exs", extensions: ".exs"},
-	{manifests: "composer.json", extensions: ".php"},
-	{manifests: "Package.swift", extensions: ".swift"},
-	{manifests: "pubspec.yaml", extensions: ".dart"},
-	{manifests: "build.zig", extensions: ".zig"},
-	{manifests: "stack.yaml", extensions: ".hs"},
-	{manifests: "dune-project", extensions: ".ml"},
-}
 
 // This runner stands for a project whose tests the lane cannot run, so that the others cannot pass for the whole tree.
 var _ = register(&runner{name: "unknown", markers: otherManifests(), find: findUnknown, run: runUnknown})
@@ -50,7 +24,7 @@ func findUnknown(f folder) []Project {
 	}
 	manifest, targets := f.otherManifest(), findMake(f)
 	switch {
-	case len(targets) > 0 && (manifest != "" || !targets[0].delegates && f.hasOtherTests(cExtensions+" .bats .lua .t")):
+	case len(targets) > 0 && (manifest != "" || !targets[0].delegates && f.hasOtherTests(makeExtensions)):
 		return []Project{{label: makeLabel}} // beside any other runner of the folder
 	case manifest != "":
 		return []Project{{label: manifest}}
@@ -69,22 +43,12 @@ func (f folder) otherManifest() string {
 	for _, t := range toolchains {
 		for pattern := range strings.FieldsSeq(t.manifests) {
 			i := slices.IndexFunc(names, func(name string) bool { return name == pattern || "*"+path.Ext(name) == pattern })
-			if i >= 0 && (t.declares == nil || t.declares().MatchString(textOf(f.dir, names[i]))) && f.hasOtherTests(t.extensions) {
+			if i >= 0 && t.hasTestsIn(f, names[i]) {
 				return names[i]
 			}
 		}
 	}
 	return ""
-}
-
-// testWord matches "test" or "spec" as a word of a path, and not in "latest" or "inspect".
-var testWord = lazy.Regexp(`((^|[^A-Za-z])(test|spec)|Test|Spec)s?([^a-z]|$)`)
-
-func (f folder) hasOtherTests(extensions string) bool {
-	list := strings.Fields(extensions)
-	return len(f.find(f.dir, func(file string) bool {
-		return slices.Contains(list, path.Ext(file)) && testWord().MatchString(file) && !LooksVendored(path.Dir(file))
-	})) > 0
 }
 
 // hasOrphanJSTests reports whether the folder is a package with test files and nothing to run them.

@@ -1,12 +1,8 @@
 package runner
 
 import (
-	"bytes"
-	"io"
 	"regexp"
 	"slices"
-
-	"github.com/bedsit-dev/bedsit/resident/internal/lane/report"
 )
 
 var vitestMarks = &jsMarks{argsAt: afterProgram("vitest"), config: "vitest.config.*", sharedConfig: "vite.config.*", dependency: "vitest", module: "vitest"}
@@ -24,24 +20,7 @@ func runVitest(s *session) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	thresholds, noProject := thresholdWatch{prefix: "ERROR: "}, false
-	lines := &report.Lines{Each: func(line []byte) {
-		thresholds.line(line)
-		noProject = noProject || bytes.Contains(line, []byte("Error: No projects matched the filter"))
-	}}
-	status, err := s.exec(append(argv, vitestArgs(s)...), io.MultiWriter(s.log, lines), s.installAdvice())
-	switch {
-	case err != nil:
-		return 0, err
-	case noProject && status != 0:
-		return 0, errNoMatch
-	}
-	if err := s.readEvents(status, thresholds.missed); err != nil {
-		return 0, err
-	}
-	s.checkPartialPaths()
-	s.checkFocusedTests(s.skippedSuites())
-	return status, nil
+	return s.runWithReporter(append(argv, vitestArgs(s)...), phrases{threshold: "ERROR: ", noProject: "Error: No projects matched the filter"})
 }
 
 func vitestArgs(s *session) []string {
