@@ -156,8 +156,9 @@ func TestCargo(t *testing.T) {
 	r := newRig(t, "Cargo.toml", "[package]\nname = 'app'\nversion = '0.1.0'\nedition = '2021'\n", "src/lib.rs", rustTests,
 		"src/sum.rs", "#[test]\nfn carries() { println!(\"of the failure\"); assert_eq!(1, 2) }\n#[test] #[should_panic] fn panics() { panic!() }\n",
 		"tests/crash.rs", `#[test] fn dies() { if std::env::var("CRASH").is_ok() { std::process::abort() } }
-#[test] fn exits() { if std::env::var("EXIT").is_ok() { std::process::exit(0) } }`).with("RUST_BACKTRACE=0")
-	run := r.run(args{}, "FAILED: 5 passed, 1 failed, 1 skipped", "[new-failure] sum::carries (src/sum.rs:2)", "left: 1", "name `^(sum::carries)$`")
+#[test] fn exits() { if std::env::var("EXIT").is_ok() { std::process::exit(0) } }
+#[test] fn runs_itself() { std::process::Command::new(std::env::current_exe().unwrap()).arg("exits").env("EXIT", "1").status().unwrap(); }`).with("RUST_BACKTRACE=0")
+	run := r.run(args{}, "FAILED: 6 passed, 1 failed, 1 skipped", "[new-failure] sum::carries (src/sum.rs:2)", "left: 1", "name `^(sum::carries)$`")
 	if got := run.Tests[0].Output; got != "of the failure" {
 		t.Errorf("the failure printed %q", got)
 	}

@@ -26,7 +26,7 @@ type CargoOutput struct {
 
 	text     *Clip // since the program or the build began
 	building bool
-	// open lists the test programs that have begun their tests and printed no totals. A test may run cargo itself.
+	// open lists the test programs that have begun their tests and printed no totals. A test may run cargo, or its own program.
 	open []string
 
 	// These describe the test program that is running.
@@ -108,7 +108,7 @@ func (c *CargoOutput) programLine(line string) {
 		c.ended, c.printing = true, nil
 		c.open = c.open[:max(0, len(c.open)-1)]
 	case c.printing == nil && cargoBegin().MatchString(line): // documentation tests come in two groups
-		c.ended, c.open = false, append(c.open, c.suite)
+		c.ended, c.open = false, slices.Compact(append(c.open, c.suite))
 	case isHeading && strings.HasSuffix(name, " stdout ----"):
 		c.printing = newMessage()
 		if len(c.printed) < maxDetails {
