@@ -14,7 +14,7 @@ func (s *Store) endWaitOnSleeper(w *Waiter) {
 		b := s.box(role)
 		if w.end == "" && b.sleeps() && !slices.Contains(b.knowAsleep, w.role) && slices.ContainsFunc(b.owed, unseen) {
 			w.finish(frame.WaitBlocked, 0)
-			w.reason, b.knowAsleep = b.asleep()+" Only the person can start one.", append(b.knowAsleep, w.role)
+			w.reason, b.knowAsleep = b.asleep()+" Only the operator can start one.", append(b.knowAsleep, w.role)
 			s.touchRole(w.role)
 		}
 	}

@@ -54,9 +54,9 @@ func needs(a frame.Approval, limit int) string {
 
 // reportOverdue tells those who wait for a role that its question has had no answer.
 func (s *Store) reportOverdue(tx *ledger.Tx, a frame.Approval) {
-	next := fmt.Sprintf("Only the person can answer, in `bedsit top` or with `bedsit approve %s` or `bedsit deny %[1]s`.", frame.ShortID(a.ID))
+	next := fmt.Sprintf("Only the operator can answer, in `bedsit top` or with `bedsit approve %s` or `bedsit deny %[1]s`.", frame.ShortID(a.ID))
 	if a.TerminalOnly {
-		next = "Only the person can answer."
+		next = "Only the operator can answer."
 	}
 	s.reportBlocked(tx, s.box(a.Role), fmt.Sprintf("%s is blocked. It %s\n%s", a.Role, needs(a, longQuestion), next))
 }
@@ -73,7 +73,7 @@ func (s *Store) watchPrompt(b *box) {
 		}
 		s.sidecar.RetryUntilStored(watch, func(tx *ledger.Tx) {
 			if watch.Err() == nil && len(s.Approvals.Blocking(b.role)) == 0 {
-				s.reportBlocked(tx, b, b.role+" is blocked. It "+inItsTerminal+", which only the person can give.")
+				s.reportBlocked(tx, b, b.role+" is blocked. It "+inItsTerminal+", which only the operator can give.")
 			}
 		})
 	})
