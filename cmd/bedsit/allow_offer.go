@@ -13,6 +13,7 @@ import (
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/files"
+	"github.com/bedsit-dev/bedsit/frame/safetext"
 	"github.com/bedsit-dev/bedsit/frame/socket"
 	"github.com/bedsit-dev/bedsit/host"
 	"github.com/bedsit-dev/bedsit/host/adapters"
@@ -95,5 +96,5 @@ func (a *app) offerRunAllowanceForSetup(ctx context.Context, dir string) error {
 	if command == "" {
 		return nil
 	}
-	return a.offerRunAllowance(ctx, dir, "This project sets up each new worktree with: "+command)
+	return a.offerRunAllowance(ctx, dir, "This project sets up each new worktree with: "+safetext.SpellOut(command))
 }

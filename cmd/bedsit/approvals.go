@@ -57,7 +57,7 @@ func (a *app) openApprovals(ctx context.Context) ([]frame.Approval, error) {
 func approvalText(approval frame.Approval) string {
 	const mark = "\n  │ "
 	since, _ := time.Parse(time.RFC3339, approval.Since) // the sidecar wrote it
-	text := strings.ReplaceAll(strings.TrimRight(safetext.Printable(approval.Text), "\n"), "\n", mark)
+	text := strings.ReplaceAll(strings.TrimRight(safetext.SpellOut(approval.Text), "\n"), "\n", mark)
 	return fmt.Sprintf("%s  %s  %s %s:%s%s\n",
 		frame.ShortID(approval.ID), since.Local().Format("Jan 2 15:04:05"), approval.Role, approval.Wants, mark, text)
 }
