@@ -37,13 +37,19 @@ func (j *job) runHook(ctx context.Context) {
 }
 
 // hookIsEditable is true if there is a post-checkout, and it lies in a checkout and outside git's own folder.
+// After a carry any counts, since a hook manager such as lefthook takes its commands from a file of the checkout.
 func (j *job) hookIsEditable(ctx context.Context) bool {
 	hook, err := j.git.Run(ctx, "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout")
 	if err != nil {
 		return true
 	}
 	resolved, err := filepath.EvalSymlinks(hook)
-	if err != nil || within(resolved, filepath.Dir(filepath.Dir(j.gitDir))) {
+	switch {
+	case err != nil:
+		return false
+	case len(j.Carried) > 0:
+		return true
+	case within(resolved, filepath.Dir(filepath.Dir(j.gitDir))):
 		return false
 	}
 	// A link in the worktree can be made to lead anywhere.

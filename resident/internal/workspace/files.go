@@ -82,8 +82,9 @@ func (r *repository) planFiles(ctx context.Context, w record, s checkoutStatus, 
 }
 
 // sourceOf returns the checkout that a worktree was added from or else the main one, or "".
+// A source that is being removed too does not count, since its files may be going for their copies here.
 func (r *repository) sourceOf(w record) string {
-	if w.source != "" && exists(w.source) {
+	if w.source != "" && !r.isLeaving(w.source) && exists(w.source) {
 		return w.source
 	}
 	return r.mainCheckout()

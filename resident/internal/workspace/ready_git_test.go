@@ -43,6 +43,19 @@ func TestAnAgentCannotRunItsOwnCodeAsAHook(t *testing.T) {
 	f.equal(runs("approved"), true)
 }
 
+// Hook managers put a script in git's own folder that runs commands from a file of the checkout.
+func TestAnAgentCannotCarryItsOwnCodeToAHook(t *testing.T) {
+	f := setUp(t)
+	f.commit(f.repo, "commands", "echo committed >ran")
+	f.script(f.repo, ".git/hooks/post-checkout", "sh commands")
+	f.caller.Role = "lead"
+	f.holds(f.add("plain"), "ran", "committed\n")
+	f.write(f.repo, "commands", "echo edited >ran")
+	added := f.added(AddRequest{Branch: "carried", Carry: true})
+	f.equal(exists(added.Path+"/ran"), false)
+	f.lacks(added.Missing, "post-checkout was not run")
+}
+
 func TestFiltersWorkAsInTheMainCheckout(t *testing.T) {
 	for name, command := range map[string]string{
 		"a key in git's folder": `sh "$(git rev-parse --git-dir)/crypt/run"`,

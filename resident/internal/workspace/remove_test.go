@@ -296,6 +296,27 @@ func TestPruneNeverDeletesBranchesThatOnlyVouchForEachOther(t *testing.T) {
 	f.equal(f.git(f.repo, "branch", "--contains", base), "  c")
 }
 
+func TestPruneNeverDeletesFilesThatOnlyVouchForEachOther(t *testing.T) {
+	f := setUp(t)
+	f.ignore(".env")
+	f.caller.Dir = f.add("a")
+	b := f.added(AddRequest{Branch: "b", Base: "main"}).Path
+	f.caller.Dir = b
+	f.removed("a", false)
+	a := f.added(AddRequest{Branch: "a", Base: "main"}).Path // now each is the source of the other
+	f.write(a, ".env", "secret")
+	f.write(b, ".env", "secret")
+	f.caller.Dir = f.repo
+	// The first stays in place until the second has been planned.
+	f.commit(a, "b.txt", "b")
+	f.squash("a")
+	f.before("update-ref", "for i in $(seq 500); do [ -e "+b+" ] || break; sleep 0.01; done")
+	pruned, err := f.m.prune(t.Context(), f.caller, false, false)
+	f.ok(err)
+	f.equal(len(pruned.Removed), 2)
+	f.equal(pruned.Removed[0].TrashedCount+pruned.Removed[1].TrashedCount > 0, true)
+}
+
 func TestBranchInUseElsewhereStays(t *testing.T) {
 	f := setUp(t)
 	f.git(f.add("x"), "switch", "--detach")

@@ -122,3 +122,9 @@ func (m *Manager) keepOut(path string) (release func(), err error) {
 		delete(m.leaving, path)
 	}, nil
 }
+
+func (m *Manager) isLeaving(path string) bool {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.leaving[path]
+}
