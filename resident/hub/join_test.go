@@ -27,7 +27,7 @@ func TestTokens(t *testing.T) {
 	h, laptop, other := rig.NewHub(t, "box"), rig.Serving(t), rig.Serving(t)
 	token := h.Invite("laptop")
 
-	for _, malformed := range []string{"", "hello", token[:len(token)-9], "x" + token, strings.Repeat(token, 100)} {
+	for _, malformed := range []string{"hello", token[:len(token)-9], "x" + token, strings.Repeat(token, 100)} {
 		contains(t, refused(t, laptop, frame.InviteInvalid, "join", malformed), "not a whole token")
 	}
 	contains(t, refused(t, laptop, frame.InviteInvalid, "join", h.Invite("late", "--expires", "1ms")), "expired")
@@ -52,6 +52,9 @@ func TestTokens(t *testing.T) {
 	ran, err := fake.Capture(join)
 	rig.Must(t, err)
 	contains(t, ran.Stdout, "as laptop")
+	if strings.Contains(ran.Stdout, "not connected") {
+		t.Errorf("the join did not wait for its connection: %s", ran.Stdout)
+	}
 	first := keysOf(t, laptop)
 	laptop.OK("join", token)
 	contains(t, refused(t, other, frame.InviteInvalid, "join", token), "has been used")

@@ -139,6 +139,7 @@ func (f *Feature) become(ctx context.Context, id *identity, allow []string) (fra
 			f.allow(tx, allow...)
 		}
 	})
+	f.Ledger.Always(f.startDialer)
 	if fileErr != nil || id == nil {
 		return frame.Joined{}, fileErr
 	}

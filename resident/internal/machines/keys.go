@@ -84,15 +84,19 @@ func (f *Feature) load(tx *ledger.Tx) {
 
 // start finishes a join or a leave that a crash cut short, and connects.
 func (f *Feature) start() error {
-	if f.keysErr == nil {
-		return f.Ledger.Do(func(tx *ledger.Tx) error { f.adoptKeys(tx); return nil })
+	if f.keysErr != nil {
+		// Local work goes on, and nothing ends while the file may yet be mended.
+		f.Log.Error().Err(f.keysErr).Msg("this machine's keys cannot be read")
+		return nil // `bedsit machines` and `bedsit doctor` report it
 	}
-	// Local work goes on, and nothing ends while the file may yet be mended.
-	f.Log.Error().Err(f.keysErr).Msg("this machine's keys cannot be read")
-	return nil // `bedsit machines` and `bedsit doctor` report it
+	if err := f.Ledger.Do(func(tx *ledger.Tx) error { f.adoptKeys(tx); return nil }); err != nil {
+		return err
+	}
+	f.Ledger.Always(f.startDialer)
+	return nil
 }
 
-// adoptKeys brings the ledger into line with the file, and connects if the machine has joined. No dialer may be running.
+// adoptKeys brings the ledger into line with the file. No dialer may be running.
 func (f *Feature) adoptKeys(tx *ledger.Tx) {
 	id := f.currentKeys().Joined
 	self := id.self()
@@ -112,9 +116,6 @@ func (f *Feature) adoptKeys(tx *ledger.Tx) {
 		f.load(tx)
 		f.SelfChanged.Emit(tx, self)
 		f.MarkChanged()
-	}
-	if id != nil && tx.Text("SELECT forked FROM machine_self") == "" {
-		tx.AfterCommit(func() { f.startDialer(id) })
 	}
 }
 

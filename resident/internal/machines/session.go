@@ -60,16 +60,17 @@ type session struct {
 	stale atomic.Bool
 }
 
-// startDialer runs on the writer.
-func (f *Feature) startDialer(id *identity) {
-	ctx, stop := context.WithCancel(f.Ctx)
-	d := &dialer{stop: stop, tried: make(chan struct{}), done: make(chan struct{})}
-	if ctx.Err() != nil {
+// startDialer connects a machine that has joined and is not forked. It runs on the writer.
+func (f *Feature) startDialer() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	id := f.keys.Joined
+	if id == nil || f.forked != "" || f.Ctx.Err() != nil {
 		return
 	}
-	f.mu.Lock()
+	ctx, stop := context.WithCancel(f.Ctx)
+	d := &dialer{stop: stop, tried: make(chan struct{}), done: make(chan struct{})}
 	f.dialer, f.problem = d, nil
-	f.mu.Unlock()
 	f.Workers.Go(func() {
 		tried := sync.OnceFunc(func() { close(d.tried) })
 		defer close(d.done)
