@@ -14,7 +14,7 @@ func qwenDriver() driver {
 	shell := func(command string) realhost.Step { return call("run_shell_command", fields{"command": command}) }
 	return driver{
 		otherRoutes:  map[string]func(string) []string{"plain": func(role string) []string { return []string{"BEDSIT_ROLE=" + role, "qwen"} }},
-		differsIn:    map[string]string{"plain": "TestApprovals"},
+		differsIn:    map[string]string{"plain": "TestApprovals"}, // and see TestPlainQwenCodeIsNotWoken
 		ready:        func(term *realhost.Terminal) { term.WaitFor(realhost.QwenReady) },
 		working:      "esc to cancel",
 		calling:      "bedsit MCP Server",
