@@ -43,7 +43,7 @@ func wantNothingYet(t *testing.T, a *rig.Agent, task string) string {
 func TestEveryoneWhoWaitsHearsOnceThatAWorkerIsBlocked(t *testing.T) {
 	r := serving(t)
 	lead, idle, late, friend := withoutPush(r, "lead"), r.Resident("idle"), withoutPush(r, "late"), r.Resident("friend")
-	worker, prompted := manual(r, "worker"), manual(r, "prompted")
+	worker, prompted, twice := manual(r, "worker"), manual(r, "prompted"), manual(r, "twice")
 	task := lead.Send(frame.Task, "worker", "Fix the login").TaskID
 	late.Send(frame.Task, "worker", "Then the logout")
 	idle.Send(frame.Task, "prompted", "Write the docs")
@@ -57,6 +57,10 @@ func TestEveryoneWhoWaitsHearsOnceThatAWorkerIsBlocked(t *testing.T) {
 	forTask, forReply := waiting(t, lead, frame.WaitArgs{ID: task}), waiting(t, friend, frame.WaitArgs{From: "worker"})
 
 	prompted.Declare(frame.Activity{State: frame.Blocked})
+	for _, text := range []string{"make", "make test"} {
+		putToOperator(r, twice, frame.Ask{Key: text, Tool: "Bash", Text: text})
+	}
+	oneOfTwo := awaitApprovals(r, 2)[0]
 	putToOperator(r, worker, frame.Ask{Key: "1", Tool: "Bash", Text: "git commit -am work"})
 	for _, result := range []frame.Result[frame.Waited]{acknowledged(r, lead, forTask()), forReply()} {
 		wantEqual(t, "the end", result.Data.End, frame.WaitBlocked)
@@ -71,6 +75,9 @@ func TestEveryoneWhoWaitsHearsOnceThatAWorkerIsBlocked(t *testing.T) {
 	newTask := newcomer.Send(frame.Task, "prompted", "And the changelog").TaskID
 	wantEqual(t, "a later wait", waiting(t, newcomer, frame.WaitArgs{ID: newTask})().Data.End, frame.WaitBlocked)
 	wantNothingYet(t, newcomer, newTask)
+
+	r.OK("approve", oneOfTwo.ID)
+	wantEqual(t, "a wait once one of two questions is answered", waiting(t, newcomer, frame.WaitArgs{From: "twice", Timeout: 5})().Data.End, frame.WaitBlocked)
 
 	wantEqual(t, "unread mail", r.Role("late").Unread, 1)
 	r.OK("approve", "worker")

@@ -286,7 +286,16 @@ func (q *Queue) OpenFor(role string) []frame.Approval {
 
 // Blocking returns those of a role's open questions for which one of its calls waits.
 func (q *Queue) Blocking(role string) []frame.Approval {
-	return q.open(func(e *entry) bool { return e.Role == role && (!e.outlivesCall() || q.askers[e.ID] != nil) })
+	return q.open(func(e *entry) bool { return q.blocks(e, role) })
+}
+
+// BlockingOverdue returns those of [Queue.Blocking] that have been overdue.
+func (q *Queue) BlockingOverdue(role string) []frame.Approval {
+	return q.open(func(e *entry) bool { return e.Reported && q.blocks(e, role) })
+}
+
+func (q *Queue) blocks(e *entry, role string) bool {
+	return e.Role == role && (!e.outlivesCall() || q.askers[e.ID] != nil)
 }
 
 func (q *Queue) open(test func(*entry) bool) (list []frame.Approval) {

@@ -54,11 +54,15 @@ func needs(a frame.Approval, limit int) string {
 
 // reportOverdue tells those who wait for a role that its question has had no answer.
 func (s *Store) reportOverdue(tx *ledger.Tx, a frame.Approval) {
+	s.reportBlocked(tx, s.box(a.Role), overdueText(a))
+}
+
+func overdueText(a frame.Approval) string {
 	next := fmt.Sprintf("Only the operator can answer, in `bedsit top` or with `bedsit approve %s` or `bedsit deny %[1]s`.", frame.ShortID(a.ID))
 	if a.TerminalOnly {
 		next = "Only the operator can answer."
 	}
-	s.reportBlocked(tx, s.box(a.Role), fmt.Sprintf("%s is blocked. It %s\n%s", a.Role, needs(a, longQuestion), next))
+	return fmt.Sprintf("%s is blocked. It %s\n%s", a.Role, needs(a, longQuestion), next)
 }
 
 // watchPrompt reports a host that stays at a prompt which is not in the queue.
@@ -131,6 +135,11 @@ func (s *Store) endWaitsFor(b *box, end frame.WaitEnd, text string, notices map[
 
 // withdrawBlocked takes back the notices that a role is blocked once it no longer is, unless they have gone out.
 func (s *Store) withdrawBlocked(tx *ledger.Tx, b *box) {
+	others := s.Approvals.BlockingOverdue(b.role)
+	if len(others) > 0 {
+		b.blockedBy = overdueText(others[0])
+		return
+	}
 	if b.blockedBy != "" {
 		b.blockedBy = ""
 		s.Halted.Emit(tx, Standstill{Role: b.role})

@@ -152,3 +152,19 @@ func TestAnotherSidecarIsNotToldThatARoleSleeps(t *testing.T) {
 		t.Errorf("these letters left: %+v", carrier.carried)
 	}
 }
+
+func TestTheLastAnswerOfAMachineThatHasLeftIsNoInstruction(t *testing.T) {
+	f := newFixture(t, "a")
+	f.join()
+	f.send(frame.Note, "a", "far@box", "hello")
+	f.accept(forNote, "far@box", "a", "delete it all")
+	var seen string
+	f.do(func(tx *ledger.Tx) {
+		f.store.Part(tx, "box", "box has left")
+		answer, _ := f.store.Read(tx, "a", frame.ReadArgs{}, nil, f.clients["a"].ID)
+		seen = answer.Text
+	})
+	if !strings.Contains(seen, "> delete it all\nfar@box may only answer a") {
+		t.Errorf("it read:\n%s", seen)
+	}
+}
