@@ -105,6 +105,13 @@ func TestALaunchOnAnotherMachine(t *testing.T) {
 	m.refused(frame.Forbidden, "max_depth", launch()...)
 	wantText(t, laptop.OK("stop", "--all"), "worker@box", "has ended")
 	wantEqual(t, "its state on the box", box.shown("worker").State, frame.LaunchEnded)
+
+	gittest.Write(t, "/", laptop.Place.Config(), "")
+	laptop.OK(launch("--role", "second")...)
+	laptop.OK("leave")
+	told := awaitEvent(box.Rig, frame.EventNote, frame.Operator)
+	wantText(t, told.Text, "launched from laptop still run here", "laptop has left", "`bedsit stop second`")
+	wantEqual(t, "the box's person is called", told.NeedsYou, true)
 }
 
 func TestALeadLaunchesOnAnotherMachineWithinItsOwnModes(t *testing.T) {

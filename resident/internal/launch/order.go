@@ -2,6 +2,9 @@ package launch
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
@@ -96,6 +99,22 @@ func (s *Feature) linkEnded(tx *ledger.Tx, end link.End) {
 	}
 	tx.Exec(`DELETE FROM orders_sent WHERE machine = ?`, end.Machine)
 	tx.Exec(`DELETE FROM orders_taken WHERE machine = ?`, end.Machine)
+	s.reportLeftRunning(tx, end)
+}
+
+// reportLeftRunning tells the person of the agents that a machine has led to, and can no longer oversee.
+// They are not stopped, since their work may be wanted.
+func (s *Feature) reportLeftRunning(tx *ledger.Tx, end link.End) {
+	var roles []string
+	for _, r := range Live(tx) {
+		if slices.ContainsFunc(r.Above, func(address string) bool { return frame.MachineOf(address) == end.Machine }) {
+			roles = append(roles, r.Role)
+		}
+	}
+	if len(roles) > 0 {
+		s.mail.Notify(tx, frame.Operator, fmt.Sprintf("Agents that were launched from %s still run here, though %s. `bedsit stop %s` ends them, and keeps their files.",
+			end.Machine, end.Why(), strings.Join(roles, " ")))
+	}
 }
 
 func encode(record any) string {
