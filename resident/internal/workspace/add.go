@@ -36,6 +36,9 @@ func (m *Manager) Add(ctx context.Context, c Caller, req AddRequest) (frame.Work
 	if err != nil {
 		return frame.WorktreeAdded{}, err
 	}
+	if err := c.permitBookkeeping(ctx, here.Root); err != nil {
+		return frame.WorktreeAdded{}, err
+	}
 	r, err := m.open(ctx, c, here.CommonDir)
 	if err != nil {
 		return frame.WorktreeAdded{}, err

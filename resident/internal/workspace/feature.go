@@ -105,7 +105,7 @@ func (s *Feature) CallerOf(c *core.Call) Caller {
 		who.Role = c.Role
 	}
 	who.MayRun = func(ctx context.Context, checkout string) error {
-		return s.mail.Approvals.MayRun(ctx, c, approvals.Run{Action: "run git hooks", Dir: checkout, Text: "the git hooks of a commit, a sync or a merge"})
+		return s.mail.Approvals.MayRun(ctx, c, approvals.Run{Action: "run git hooks", Dir: checkout, Text: "the repository's git hooks"})
 	}
 	who.AllowSetup = func(ctx context.Context, project, command string) error {
 		return s.mail.Approvals.MayRun(ctx, c, approvals.Run{Action: "set a worktree up", Dir: project, Text: command, Setup: true})

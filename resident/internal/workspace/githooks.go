@@ -14,7 +14,10 @@ import (
 var commitHooks = []string{"pre-commit", "pre-merge-commit", "prepare-commit-msg", "commit-msg", "pre-rebase"}
 
 // laterHooks are the other hooks that a commit, a merge or a checkout can start.
-var laterHooks = []string{"post-commit", "post-merge", "post-checkout", "post-rewrite", "post-index-change", "reference-transaction", "pre-auto-gc"}
+var laterHooks = []string{"post-commit", "post-merge", "post-checkout", "post-rewrite", "pre-auto-gc"}
+
+// bookkeepingHooks run at any change of a branch or an index, so also when a worktree is added or removed.
+var bookkeepingHooks = []string{"post-index-change", "reference-transaction"}
 
 // hasHook is true if git would run one of the named hooks in a checkout, or if that cannot be told.
 func hasHook(ctx context.Context, g git.Git, names []string) bool {
@@ -30,11 +33,21 @@ func hasHook(ctx context.Context, g git.Git, names []string) bool {
 // permitHooks waits until the caller may run the hooks of the checkouts. If they have none it needs no
 // permission, and the returned git settings keep a hook that appears later from running.
 func (c Caller) permitHooks(ctx context.Context, checkouts ...string) (settings []string, err error) {
+	return c.permit(ctx, slices.Concat(commitHooks, laterHooks, bookkeepingHooks), checkouts...)
+}
+
+// permitBookkeeping waits until the caller may add or remove worktrees from a checkout.
+func (c Caller) permitBookkeeping(ctx context.Context, checkout string) error {
+	_, err := c.permit(ctx, bookkeepingHooks, checkout)
+	return err
+}
+
+func (c Caller) permit(ctx context.Context, hooks []string, checkouts ...string) (settings []string, err error) {
 	if c.MayRun == nil || c.Role == "" {
 		return nil, nil
 	}
 	for _, root := range checkouts {
-		if exists(root) && hasHook(ctx, git.New(c.Env, root), slices.Concat(commitHooks, laterHooks)) {
+		if exists(root) && hasHook(ctx, git.New(c.Env, root), hooks) {
 			return nil, c.MayRun(ctx, root)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"path/filepath"
+	"strings"
 
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/frame/wording"
@@ -110,11 +111,14 @@ func tipOf(ctx context.Context, g git.Git, target string) (string, error) {
 	if err := checkBranchName(ctx, g, "into", target); err != nil {
 		return "", err
 	}
-	tip, err := g.Commit(ctx, git.Heads+target)
-	if tip == "" && err == nil {
-		err = refusef("there is no branch %s; name the target with --into", target)
+	// Only a listing has the true letter case. On macOS, git would take "Main" for main, and not know that it is checked out.
+	listing, err := g.Run(ctx, "for-each-ref", "--format=%(refname) %(objectname)", git.Heads+target)
+	for line := range strings.SplitSeq(listing, "\n") {
+		if tip, ok := strings.CutPrefix(line, git.Heads+target+" "); ok {
+			return tip, err
+		}
 	}
-	return tip, err
+	return "", orRefuse(err, "there is no branch %s; name the target with --into", target)
 }
 
 // mayEdit lets an agent commit and sync where it works and in its own worktrees, and

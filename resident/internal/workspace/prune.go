@@ -32,6 +32,11 @@ func (m *Manager) prune(ctx context.Context, c Caller, all, dryRun bool) (pruned
 			return pruned, err
 		}
 	}
+	if !dryRun {
+		if err := c.permitBookkeeping(ctx, here.Root); err != nil {
+			return pruned, err
+		}
+	}
 	list, err := m.records(`?1 IN ('', repository) AND source != '' ORDER BY repository, path`, here.CommonDir)
 	for len(list) > 0 && err == nil {
 		step := list[:min(len(list), pruneStep)]

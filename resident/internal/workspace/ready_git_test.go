@@ -124,3 +124,21 @@ func TestSubmodulesAreFilledFromTheSource(t *testing.T) {
 	kept := f.trashed(f.removed("last", false), "lib/.git/ lib/.gitignore lib/a.txt lib/node_modules/")
 	f.equal(f.git(kept+"/lib", "show", "HEAD:.gitignore"), "node_modules")
 }
+
+func TestAnAgentNeedsTheAllowanceForHooksThatAnyChangeRuns(t *testing.T) {
+	f := setUp(t)
+	f.add("old")
+	f.script(f.repo, "hooks/reference-transaction", "touch "+f.repo+"/ran")
+	f.git(f.repo, "config", "core.hooksPath", f.repo+"/hooks")
+	f.caller.Role, f.caller.MayRun = "lead", func(context.Context, string) error { return refusef("not allowed") }
+	f.notAdded(AddRequest{Branch: "new"}, "not allowed")
+	_, err := f.m.remove(f.Context(), f.caller, "old", false, false)
+	f.refused(err, "not allowed")
+	_, err = f.m.prune(f.Context(), f.caller, false, false)
+	f.refused(err, "not allowed")
+	f.equal(exists(f.repo+"/ran"), false)
+
+	f.caller.MayRun = func(context.Context, string) error { return nil }
+	f.add("new")
+	f.equal(exists(f.repo+"/ran"), true)
+}

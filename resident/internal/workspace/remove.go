@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -22,6 +23,9 @@ type removal struct {
 // ref instead of refusing, but never removes a worktree with an agent or a test run inside.
 func (m *Manager) remove(ctx context.Context, c Caller, name string, force, dryRun bool) (frame.WorktreeRemoved, error) {
 	w, err := m.find(ctx, c, name)
+	if err == nil && !dryRun {
+		err = c.permitBookkeeping(ctx, cmp.Or(w.source, w.path))
+	}
 	if err != nil {
 		return frame.WorktreeRemoved{}, err
 	}

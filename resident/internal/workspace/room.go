@@ -5,6 +5,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/bedsit-dev/bedsit/frame/wording"
 	"github.com/bedsit-dev/bedsit/resident/internal/git"
@@ -68,27 +71,44 @@ func editedAmong(ctx context.Context, g git.Git, names []string) (edited []strin
 // inTheWay names the untracked or ignored files in g's checkout that adding
 // the named files would overwrite. Git replaces ignored ones without a word.
 func inTheWay(ctx context.Context, g git.Git, root string, added []string) ([]string, error) {
-	if !slices.ContainsFunc(added, func(name string) bool { return isTaken(root, name) }) {
+	taken := slices.DeleteFunc(slices.Clone(added), func(name string) bool { return !isTaken(root, name) })
+	if len(taken) == 0 {
 		return nil, nil
 	}
 	others, err := g.Fields(ctx, "ls-files", "-z", "--others", "--directory", "--no-empty-directory")
-	isAdded, isOther := setOf(added), setOf(others)
-	var blocked []string
-	for _, name := range added {
-		for _, at := range withParents(name) {
-			if isOther[at] || isOther[at+"/"] && exists(filepath.Join(root, name)) {
+	return collisions(taken, others, func(name string) bool { return exists(filepath.Join(root, name)) }), err
+}
+
+// collisions names what writing the files taken would cost of the others, in which a whole folder ends with a slash.
+// The disk has said that their places are taken, and on macOS that can be by a name in another letter case.
+func collisions(taken, others []string, exists func(name string) bool) (blocked []string) {
+	isTaken, isOther := foldedSet(taken), foldedSet(others)
+	for _, name := range taken {
+		for _, at := range withParents(fold(name)) {
+			if isOther[at] || isOther[at+"/"] && exists(name) {
 				blocked = append(blocked, name)
 			}
 		}
 	}
 	for _, name := range others { // in a folder that a file is to replace
-		for _, at := range withParents(filepath.Dir(filepath.Clean(name))) {
-			if isAdded[at] {
+		for _, at := range withParents(filepath.Dir(filepath.Clean(fold(name)))) {
+			if isTaken[at] {
 				blocked = append(blocked, name)
 			}
 		}
 	}
-	return slices.Compact(blocked), err
+	return slices.Compact(blocked)
+}
+
+// fold gives one spelling to the names that macOS takes for the same.
+func fold(name string) string { return strings.ToLower(norm.NFC.String(name)) }
+
+func foldedSet(names []string) map[string]bool {
+	set := make(map[string]bool, len(names))
+	for _, name := range names {
+		set[fold(name)] = true
+	}
+	return set
 }
 
 // isTaken is true if anything is at name below root, or anything but a folder is above it.

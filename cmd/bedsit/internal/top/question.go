@@ -58,7 +58,7 @@ func questionLines(a frame.Approval, width int, home string) []string {
 	if a.Project != "" && !strings.Contains(a.Wants, a.Project) {
 		lines = append(lines, wrap(plain, "in "+shortPath(a.Project, home), "", width)...)
 	}
-	for line := range strings.Lines(spellOut(a.Text)) {
+	for line := range strings.Lines(safetext.SpellOut(a.Text)) {
 		line = strings.TrimSuffix(line, "\n")
 		// In a command every space counts, and breaking between words would drop some.
 		if a.Kind != frame.ApproveTool {
@@ -93,23 +93,6 @@ func breakLines(text string, width int) (lines []string) {
 		lines = append(lines, line[start:])
 	}
 	return lines
-}
-
-// spellOut makes text printable, and also shows the characters that would take no room or pass for a space.
-func spellOut(text string) string {
-	var b strings.Builder
-	// Printable would drop a carriage return at a line's end, which changes what a shell does.
-	for _, r := range safetext.Printable(strings.ReplaceAll(text, "\r", `\r`)) {
-		switch {
-		case r == '\t':
-			b.WriteString("⇥   ")
-		case r > unicode.MaxASCII && unicode.In(r, unicode.Cf, unicode.Zs, unicode.Variation_Selector, unicode.Other_Default_Ignorable_Code_Point):
-			b.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
-		default:
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }
 
 // questionPanel draws the question between a title and its keys, or nothing if it is not shown.

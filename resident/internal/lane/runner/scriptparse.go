@@ -44,6 +44,7 @@ var (
 	runsScript  = lazy.Regexp(`^(?:(?:npm|pnpm|yarn|bun) run(?: -s| --silent)?|pnpm|yarn) ([\w:.-]+)(?: --( .*))?$`)
 	runsOthers  = lazy.Regexp(`^(npx |pnpm |yarn |bunx )?(turbo|lerna|nx) |^(npm|pnpm|yarn|bun) (.* )?(-ws?|--workspaces?|workspaces?|-r|--recursive|--filter|-F|--prefix|-C)\b`)
 	namesTests  = lazy.Regexp(`[ =]test( |$)`)
+	namesTasks  = lazy.Regexp(`^(.*?\b(?:turbo run |turbo |nx .*?(?:-t|--targets?)[ =]))(\w\S*(?: +\w\S*)*)(.*)$`)
 	hasVariable = lazy.Regexp(`\$\w`)
 )
 
@@ -71,7 +72,7 @@ func parseScript(m manifest, name string) script {
 	}
 	for _, command := range commands {
 		if startsOtherPackages(command) {
-			s.delegates = true
+			s.delegates, s.steps = true, append(s.steps, otherTasks(command)...)
 		} else if c, ok := parseCall(command); ok {
 			c.before, s.steps = s.steps, nil
 			s.calls = append(s.calls, c)
@@ -156,6 +157,20 @@ func splitUnquoted(text, separator string) (parts []string) {
 
 func startsOtherPackages(command string) bool {
 	return runsOthers().MatchString(command) && namesTests().MatchString(command)
+}
+
+// otherTasks returns the command for what Turborepo or Nx is asked to do besides the task "test", if there is anything.
+func otherTasks(command string) []string {
+	match := namesTasks().FindStringSubmatch(command)
+	if match == nil {
+		return nil
+	}
+	all := strings.Fields(match[2])
+	others := slices.DeleteFunc(slices.Clone(all), func(task string) bool { return task == "test" })
+	if len(others) == 0 || len(others) == len(all) {
+		return nil
+	}
+	return []string{match[1] + strings.Join(others, " ") + match[3]}
 }
 
 func startsAnyTests(command string) bool {
