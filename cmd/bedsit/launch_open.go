@@ -50,6 +50,9 @@ func (a *app) launched(ctx context.Context, role string) (frame.Launched, error)
 	return result.Data.Agents[0], nil
 }
 
+// agentPane is the first pane of a launch's tmux. The agent may have added sessions of its own since.
+const agentPane = "%0"
+
 func (a *app) openTerminal(socket string) error {
 	tmux, err := exec.LookPath("tmux")
 	if err != nil {
@@ -57,9 +60,9 @@ func (a *app) openTerminal(socket string) error {
 	}
 	if isTerminal(os.Stdin) && isTerminal(os.Stdout) {
 		// Without -E, tmux would copy this shell's agent sockets into the server.
-		return syscall.Exec(tmux, []string{"tmux", "-S", socket, "attach-session", "-E"}, os.Environ())
+		return syscall.Exec(tmux, []string{"tmux", "-S", socket, "attach-session", "-E", "-t", agentPane}, os.Environ())
 	}
-	capture := exec.Command(tmux, "-u", "-S", socket, "capture-pane", "-p", "-J", "-t", "%0")
+	capture := exec.Command(tmux, "-u", "-S", socket, "capture-pane", "-p", "-J", "-t", agentPane)
 	capture.Stderr = os.Stderr
 	screen, err := capture.Output()
 	if err != nil {

@@ -124,5 +124,9 @@ func refuseEmptyNames(cmd *cobra.Command, args []string) error {
 	if slices.Contains(args, "") {
 		return errors.New("an argument is empty")
 	}
+	machine := cmd.Flags().Lookup("machine")
+	if machine != nil && machine.Changed && machine.Value.String() == "" {
+		return errors.New("--machine is empty")
+	}
 	return nil
 }

@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -118,6 +119,12 @@ func TestALaunchInATerminalStaysUnderItsCeiling(t *testing.T) {
 		for flag, allowed := range r.ceilings {
 			a := &agent{stage: s, role: s.unique("launched")}
 			s.bedsit("launch", r.host, "--role", a.role, flag)
+			var launched frame.Launched
+			if err := json.Unmarshal([]byte(s.bedsit("open", a.role, "--json")), &launched); err != nil {
+				t.Fatal(err)
+			}
+			// An agent may add a session, as for a dev server. The person must still get the agent's own.
+			s.home.Run("tmux", "-S", launched.Tmux, "new-session", "-d", "sleep", "600")
 			a.term = s.home.Terminal("bedsit", "open", a.role)
 			r.ready(a.term)
 			if !r.can(adapter.Wake) { // so the launch has given it a first prompt
