@@ -101,7 +101,7 @@ func (e Event) Headline() string {
 	case EventApproval:
 		return e.Role + " needs your approval"
 	case EventApprovalEnded:
-		return e.Role + "'s request: " + outcome
+		return e.Role + "'s request " + outcome
 	case EventTurnFailed:
 		return e.Role + "'s turn failed"
 	case EventLaunched:
