@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -35,9 +36,12 @@ type cluster struct {
 	t     *testing.T
 	dir   string
 	users []natsUser
-	// clients and routes are each server's two addresses.
-	clients, routes []string
-	servers         map[string]*exec.Cmd
+	// clients, routes and monitors are each server's three addresses.
+	clients, routes, monitors []string
+	servers                   map[string]*exec.Cmd
+	// owner is the path of credentials that may do anything, and js uses them.
+	owner string
+	js    jetstream.JetStream
 }
 
 func freeAddresses(t *testing.T, count int) (addresses []string) {
@@ -61,8 +65,8 @@ func (c *cluster) addUser(rights *frame.SubjectRights) string {
 	c.users = append(c.users, natsUser{public, rights})
 	for i := range c.clients {
 		users, _ := json.Marshal(c.users)
-		text := fmt.Sprintf("server_name: n%d\nlisten: %q\njetstream { store_dir: %q, max_file_store: 10GB }\nauthorization { timeout: 10, users: %s }\n"+
-			"cluster { name: test, listen: %q, routes: [\"nats://%s\"] }\n", i, c.clients[i], filepath.Join(c.dir, fmt.Sprint("store", i)),
+		text := fmt.Sprintf("server_name: n%d\nlisten: %q\nhttp: %q\njetstream { store_dir: %q, max_file_store: 10GB }\nauthorization { timeout: 10, users: %s }\n"+
+			"cluster { name: test, listen: %q, routes: [\"nats://%s\"] }\n", i, c.clients[i], c.monitors[i], filepath.Join(c.dir, fmt.Sprint("store", i)),
 			strings.ReplaceAll(string(users), `\u003e`, ">"), c.routes[i], strings.Join(c.routes, `", "nats://`))
 		rig.Must(c.t, os.WriteFile(c.config(i), []byte(text), 0o600))
 	}
@@ -104,27 +108,55 @@ func (c *cluster) admits(creds string) bool {
 	return true
 }
 
-func TestAnExistingClusterCarriesTheMail(t *testing.T) {
-	t.Parallel()
-	addresses := freeAddresses(t, 6)
-	c := &cluster{t: t, dir: t.TempDir(), clients: addresses[:3], routes: addresses[3:], servers: map[string]*exec.Cmd{}}
-	owner := c.addUser(nil)
+// newCluster returns once the cluster can keep three copies of a stream.
+func newCluster(t *testing.T, box *rig.Rig) *cluster {
+	addresses := freeAddresses(t, 9)
+	c := &cluster{t: t, dir: t.TempDir(), clients: addresses[:3], routes: addresses[3:6], monitors: addresses[6:], servers: map[string]*exec.Cmd{}}
+	c.owner = c.addUser(nil)
 	c.start()
-	box, laptop := rig.Serving(t), rig.Serving(t)
-	box.Eventually("the servers are up", func() bool { return c.admits(owner) })
-	login, _ := hubwire.Credentials(owner)
+	box.Eventually("the servers are up", func() bool { return c.admits(c.owner) })
+	login, _ := hubwire.Credentials(c.owner)
 	conn, err := nats.Connect(c.url(), login...)
 	rig.Must(t, err)
-	defer conn.Close()
-	js, _ := jetstream.New(conn)
+	t.Cleanup(conn.Close)
+	c.js, _ = jetstream.New(conn)
 	box.Eventually("the cluster can keep three copies", func() bool {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Second)
 		defer cancel()
-		_, err := js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: "somebody-elses", Replicas: 3})
+		_, err := c.js.CreateOrUpdateStream(ctx, jetstream.StreamConfig{Name: "somebody-elses", Replicas: 3})
 		return err == nil
 	})
+	return c
+}
 
-	h := box.ServeHub("box", "--nats", c.url(), "--creds", owner)
+// leader returns the server that answers for the whole cluster.
+func (c *cluster) leader() *exec.Cmd {
+	response, err := http.Get("http://" + c.monitors[0] + "/jsz")
+	rig.Must(c.t, err)
+	defer response.Body.Close()
+	var state struct {
+		Meta struct{ Leader string } `json:"meta_cluster"`
+	}
+	rig.Must(c.t, json.NewDecoder(response.Body).Decode(&state))
+	return c.servers[state.Meta.Leader]
+}
+
+func TestTheHubStartsWhileItsClusterElectsALeader(t *testing.T) {
+	t.Parallel()
+	box := rig.Serving(t)
+	c := newCluster(t, box)
+	h := box.ServeHub("box", "--nats", c.url(), "--creds", c.owner)
+	h.StopHub(syscall.SIGKILL)
+	rig.Must(t, c.leader().Process.Kill())
+	h.StartHub()
+	h.Invite("laptop")
+}
+
+func TestAnExistingClusterCarriesTheMail(t *testing.T) {
+	t.Parallel()
+	box, laptop := rig.Serving(t), rig.Serving(t)
+	c := newCluster(t, box)
+	h := box.ServeHub("box", "--nats", c.url(), "--creds", c.owner)
 	invitation := decode[frame.Invitation](t, h.OK("invite", "laptop", "--allow", "--json"))
 	contains(t, laptop.Run("join", invitation.Token).Stderr, "--creds")
 	creds := c.addUser(invitation.Permissions)
@@ -140,7 +172,7 @@ func TestAnExistingClusterCarriesTheMail(t *testing.T) {
 	laptop.Signal(syscall.SIGTERM)
 	h.OK("send", "operator@laptop", "before the failure")
 	h.StopHub(syscall.SIGKILL)
-	stream, err := js.Stream(t.Context(), hubwire.Stream("laptop"))
+	stream, err := c.js.Stream(t.Context(), hubwire.Stream("laptop"))
 	rig.Must(t, err)
 	info := stream.CachedInfo()
 	if info.Config.Replicas != 3 {

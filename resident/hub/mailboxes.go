@@ -8,8 +8,30 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/bedsit-dev/bedsit/frame/pause"
 	"github.com/bedsit-dev/bedsit/resident/hub/hubwire"
 )
+
+// electionTime is how long a cluster may take to replace a server that has failed.
+const electionTime = 30 * time.Second
+
+// noLeader is JetStream's code for a cluster that is "temporarily unavailable".
+const noLeader jetstream.ErrorCode = 10008
+
+// untilAnswered repeats a request to JetStream, which drops or refuses requests while its cluster elects a leader.
+func untilAnswered(ctx context.Context, request func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, electionTime)
+	defer cancel()
+	for {
+		attempt, end := context.WithTimeout(ctx, 3*time.Second)
+		err := request(attempt)
+		end()
+		unanswered := errors.Is(err, context.DeadlineExceeded) || errors.Is(err, &jetstream.APIError{ErrorCode: noLeader})
+		if !unanswered || !pause.For(ctx, 250*time.Millisecond) {
+			return err
+		}
+	}
+}
 
 func (h *hub) mailboxConfig(machine string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
@@ -20,11 +42,14 @@ func (h *hub) mailboxConfig(machine string) jetstream.StreamConfig {
 }
 
 // mailbox returns a machine's mailbox, and makes it if there is none.
-func (h *hub) mailbox(ctx context.Context, machine string) (jetstream.Stream, error) {
-	stream, err := h.js.Stream(ctx, hubwire.Stream(machine))
-	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		stream, err = h.js.CreateStream(ctx, h.mailboxConfig(machine))
-	}
+func (h *hub) mailbox(ctx context.Context, machine string) (stream jetstream.Stream, err error) {
+	err = untilAnswered(ctx, func(ctx context.Context) (err error) {
+		stream, err = h.js.Stream(ctx, hubwire.Stream(machine))
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = h.js.CreateStream(ctx, h.mailboxConfig(machine))
+		}
+		return err
+	})
 	if err != nil {
 		return nil, fmt.Errorf("the hub cannot make the mailbox of %s: %w", machine, err)
 	}
@@ -33,7 +58,11 @@ func (h *hub) mailbox(ctx context.Context, machine string) (jetstream.Stream, er
 
 // checkMailboxes gives every member a mailbox of the right size, so that mail can wait for it even after the store was lost.
 func (h *hub) checkMailboxes(ctx context.Context) error {
-	if _, err := h.js.AccountInfo(ctx); err != nil {
+	err := untilAnswered(ctx, func(ctx context.Context) error {
+		_, err := h.js.AccountInfo(ctx)
+		return err
+	})
+	if err != nil {
 		return fmt.Errorf("JetStream does not answer: %w", err)
 	}
 	for _, member := range h.members.present() {
@@ -54,8 +83,10 @@ func (h *hub) resize(ctx context.Context, info *jetstream.StreamInfo) error {
 		return nil
 	}
 	info.Config.MaxBytes = h.maxBytes
-	_, err := h.js.UpdateStream(ctx, info.Config)
-	return err
+	return untilAnswered(ctx, func(ctx context.Context) error {
+		_, err := h.js.UpdateStream(ctx, info.Config)
+		return err
+	})
 }
 
 // open gives a mailbox a new consumer. The old one would deliver the packets
@@ -65,11 +96,14 @@ func (h *hub) open(ctx context.Context, machine string) (opened hubwire.Opened, 
 	if err != nil {
 		return opened, err
 	}
-	if err := stream.DeleteConsumer(ctx, hubwire.Consumer); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
-		return opened, err
-	}
-	_, err = stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
-		Durable: hubwire.Consumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 24 * time.Hour, MaxAckPending: 2 * hubwire.Window,
+	err = untilAnswered(ctx, func(ctx context.Context) error {
+		if err := stream.DeleteConsumer(ctx, hubwire.Consumer); err != nil && !errors.Is(err, jetstream.ErrConsumerNotFound) {
+			return err
+		}
+		_, err := stream.CreateConsumer(ctx, jetstream.ConsumerConfig{
+			Durable: hubwire.Consumer, AckPolicy: jetstream.AckExplicitPolicy, AckWait: 24 * time.Hour, MaxAckPending: 2 * hubwire.Window,
+		})
+		return err
 	})
 	opened.Store = stream.CachedInfo().Created.UTC().Format(time.RFC3339Nano)
 	if time.Since(h.failed) < time.Minute {
@@ -79,7 +113,7 @@ func (h *hub) open(ctx context.Context, machine string) (opened hubwire.Opened, 
 }
 
 func (h *hub) deleteMailbox(ctx context.Context, machine string) error {
-	err := h.js.DeleteStream(ctx, hubwire.Stream(machine))
+	err := untilAnswered(ctx, func(ctx context.Context) error { return h.js.DeleteStream(ctx, hubwire.Stream(machine)) })
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		return nil
 	}
