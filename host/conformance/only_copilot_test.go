@@ -115,3 +115,18 @@ func aTurnThatWasLeftHasNeitherMailNorRole(a *agent) {
 		}
 	}
 }
+
+// Copilot may report a turn's end before its start, if the turn runs while the extension joins.
+// That moment is too short to hit, so here the extension is made to miss the end.
+func TestCopilotIsWokenAfterATurnWhoseEndWasMissed(t *testing.T) {
+	s := only(t, "copilot")
+	const extension = ".copilot/extensions/bedsit/extension.mjs"
+	source, err := os.ReadFile(filepath.Join(s.home.Dir, extension))
+	rig.Must(t, err)
+	wantCount(t, string(source), `"assistant.idle"`, 1)
+	s.home.WriteFile(extension, strings.Replace(string(source), `"assistant.idle"`, `"never"`, 1))
+
+	a := s.start()
+	a.turn()
+	a.wakeInTerminal()
+}

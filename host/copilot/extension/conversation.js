@@ -3,7 +3,7 @@
 /** @import { Push, Tool, Welcome } from "../../internal/jsclient/types.js" */
 
 import { Resident } from "../../internal/jsclient/resident.js";
-import { safely } from "../../internal/jsclient/util.js";
+import { safely, sleep } from "../../internal/jsclient/util.js";
 import { askAbout, PromptList } from "./approvals.js";
 import { CEILING, needsNoPerson } from "./ceiling.js";
 import { takeScreen } from "./process.js";
@@ -52,6 +52,8 @@ export class Conversation {
   #questions = new Set();
   /** @type {Promise<unknown>} settles when the sidecar has heard of the last turn's end */
   #reported = Promise.resolve();
+  /** How many events have said that a turn runs. */
+  #signsOfWork = 0;
 
   /**
    * @param {Api} api
@@ -65,7 +67,7 @@ export class Conversation {
     this.#followTurns();
     this.#followSettings();
     this.#followQuestions();
-    setInterval(() => safely(() => this.#session.forgetDropped()), CHECK_EVERY).unref();
+    setInterval(() => safely(() => Promise.all([this.#session.forgetDropped(), this.#noticeEndedTurn()])), CHECK_EVERY).unref();
   }
 
   /** Asks for the role, since the conversation has come onto the screen. */
@@ -118,6 +120,7 @@ export class Conversation {
     const turnRuns = () => {
       if (!session.running) this.#resident?.turnStarted();
       session.running = true;
+      this.#signsOfWork++;
     };
     this.#on("assistant.turn_start", turnRuns);
     this.#on("user.message", (message) => {
@@ -139,14 +142,26 @@ export class Conversation {
       this.#resident?.recorded([]);
     });
     this.#on("session.error", ({ message }) => this.#resident?.replyEnded(message));
-    this.#on("assistant.idle", ({ aborted = false }) => {
-      session.running = false;
-      this.#reported = safely(() => this.#resident?.turnEnded(aborted));
-      return this.#prompts?.update();
-    });
+    this.#on("assistant.idle", ({ aborted = false }) => this.#turnEnded(aborted));
     for (const forgetting of /** @type {const} */ (["session.compaction_complete", "session.context_cleared", "session.snapshot_rewind"])) {
       this.#on(forgetting, () => (this.#briefed = false));
     }
+  }
+
+  /** @param {boolean} aborted */
+  #turnEnded(aborted) {
+    this.#session.running = false;
+    this.#reported = safely(() => this.#resident?.turnEnded(aborted));
+    return this.#prompts?.update();
+  }
+
+  /** Copilot may report a turn's start after its end, if the turn ran while the extension was joining. */
+  async #noticeEndedTurn() {
+    const session = this.#session;
+    const signs = this.#signsOfWork;
+    if (!session.running || (await session.isProcessing())) return;
+    await sleep(CHECK_EVERY); // for an event on its way, which also tells if the turn was aborted
+    if (session.running && signs === this.#signsOfWork) await this.#turnEnded(false);
   }
 
   #followSettings() {

@@ -99,6 +99,10 @@ export class CopilotSession {
     return this.headless || (await this.#api.connection.sendRequest("session.getForeground", {})).sessionId === this.id;
   }
 
+  async isProcessing() {
+    return (await this.#api.rpc.metadata.isProcessing()).processing;
+  }
+
   /** @param {Event} event */
   noteMail(event) {
     this.#newMail.push(...mailIn(event));
@@ -178,8 +182,7 @@ export class CopilotSession {
     const sent = [...this.#sent];
     await Promise.allSettled(sent.map(([, { messageId }]) => messageId));
     const { items, steeringMessages } = await this.#api.rpc.queue.pendingItems();
-    const { processing } = await this.#api.rpc.metadata.isProcessing();
-    if (processing || items.length + steeringMessages.length > 0) return;
+    if ((await this.isProcessing()) || items.length + steeringMessages.length > 0) return;
     for (const [prompt] of sent) this.#sent.delete(prompt);
   }
 
