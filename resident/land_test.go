@@ -279,7 +279,7 @@ func TestLandNeedsTheRunAllowanceOfAnAgentThatOnlyEdits(t *testing.T) {
 	l := newLandRig(t)
 	edits := frame.Permissions{Modes: frame.Modes{Runtime: frame.AutoAcceptEdits, Interaction: frame.InteractionDefault}}
 	lead := l.Mounted(fake.Command{Role: "lead", Origin: frame.Origin{Permissions: edits}})
-	l.addAs(lead, "x", "x")
+	l.addAs(lead, "x")
 	for _, answer := range []string{"deny", "approve"} {
 		landed := make(chan error, 1)
 		go func() {
@@ -326,7 +326,7 @@ func TestFailureGoesBackTwiceAndThenTheAskerIsTold(t *testing.T) {
 	l := newLandRig(t)
 	lead := l.Resident("lead")
 	l.OK("allow", "--run")
-	worker := l.Mounted(fake.Command{Role: "worker", Origin: frame.Origin{Cwd: l.addAs(lead, "x", "bad")}})
+	worker := l.Mounted(fake.Command{Role: "worker", Origin: frame.Origin{Cwd: l.addAs(lead, "bad")}})
 	first := rig.Call[[]frame.Landing](lead, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeLand, Path: "worker"}).Data[0]
 	l.same(string(first.Outcome)+" "+first.HandedTo, "tests_failed worker")
 	for range 2 {
@@ -340,8 +340,9 @@ func TestFailureGoesBackTwiceAndThenTheAskerIsTold(t *testing.T) {
 	l.mainHas("")
 }
 
-func (l *landRig) addAs(owner *rig.Agent, branch, file string) string {
-	path := rig.Call[frame.WorktreeAdded](owner, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeAdd, Branch: branch}).Data.Path
+// addAs has an agent add a worktree on the branch x, and commits a file there.
+func (l *landRig) addAs(owner *rig.Agent, file string) string {
+	path := rig.Call[frame.WorktreeAdded](owner, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeAdd, Branch: "x"}).Data.Path
 	gittest.Commit(l.T, path, file, "")
 	return path
 }
@@ -394,7 +395,7 @@ func TestAskerIsToldThoughSomebodyElseWaitsForTheSameLanding(t *testing.T) {
 	l := newLandRig(t)
 	lead := l.Resident("lead")
 	l.OK("allow", "--run")
-	l.addAs(lead, "x", "x")
+	l.addAs(lead, "x")
 	release := l.holdTests()
 	rig.Call[[]frame.Landing](lead, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeLand, Path: "x", NoWait: true})
 	l.branch("y", "y")
@@ -410,7 +411,7 @@ func TestAskerIsToldWhenSomebodyTakesItsLandingOver(t *testing.T) {
 	l := newLandRig(t)
 	lead := l.Resident("lead")
 	l.OK("allow", "--run")
-	path := l.addAs(lead, "x", "bad")
+	path := l.addAs(lead, "bad")
 	l.Mounted(fake.Command{Role: "worker", Origin: frame.Origin{Cwd: path}})
 	rig.Call[[]frame.Landing](lead, frame.ToolWorktree, frame.WorktreeArgs{Action: frame.WorktreeLand, Path: "x"})
 	l.git(path, "mv", "bad", "good")

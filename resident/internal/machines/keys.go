@@ -87,7 +87,7 @@ func (f *Feature) start() error {
 	if f.keysErr != nil {
 		// Local work goes on, and nothing ends while the file may yet be mended.
 		f.Log.Error().Err(f.keysErr).Msg("this machine's keys cannot be read")
-		return nil // `bedsit machines` and `bedsit doctor` report it
+		return nil //nolint:nilerr // `bedsit machines` and `bedsit doctor` report it
 	}
 	if err := f.Ledger.Do(func(tx *ledger.Tx) error { f.adoptKeys(tx); return nil }); err != nil {
 		return err

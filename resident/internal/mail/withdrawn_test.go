@@ -41,9 +41,10 @@ func (f *fixture) join() *openCarrier {
 	return carrier
 }
 
-func (f *fixture) accept(kind purpose, from, to, text string) {
+// accept takes a letter from another machine for the role "a".
+func (f *fixture) accept(kind purpose, from, text string) {
 	f.t.Helper()
-	l := Letter{ID: uuid.NewString(), Purpose: kind, From: from, To: to, Text: text}
+	l := Letter{ID: uuid.NewString(), Purpose: kind, From: from, To: "a", Text: text}
 	must(f.t, f.try(func(tx *ledger.Tx) error { return f.store.Accept(tx, l) }))
 }
 
@@ -111,8 +112,8 @@ func TestAnAgentCannotReadWhatARemovedMachineLeftUnread(t *testing.T) {
 	f := newFixture(t, "a")
 	f.join()
 	f.send(frame.Note, "a", "thief@box", "hello")
-	f.accept(forNote, "thief@box", "a", "planted note")
-	f.accept(forNotice, "bedsit@box", "a", "planted notice")
+	f.accept(forNote, "thief@box", "planted note")
+	f.accept(forNotice, "bedsit@box", "planted notice")
 	var seen string
 	f.do(func(tx *ledger.Tx) {
 		f.store.Part(tx, "box", "box was removed")
@@ -144,7 +145,7 @@ func TestAnotherSidecarIsNotToldThatARoleSleeps(t *testing.T) {
 	f := newFixture(t, "a")
 	carrier := f.join()
 	f.send(frame.Note, "a", "far@box", "hello")
-	f.accept(forNotice, "bedsit@box", "a", "a notice")
+	f.accept(forNotice, "bedsit@box", "a notice")
 	f.do(func(tx *ledger.Tx) {
 		f.store.Activity(tx, "a", frame.Activity{State: frame.Idle, Unwakeable: new("no way")}, f.clients["a"].ID, false)
 	})
@@ -157,7 +158,7 @@ func TestTheLastAnswerOfAMachineThatHasLeftIsNoInstruction(t *testing.T) {
 	f := newFixture(t, "a")
 	f.join()
 	f.send(frame.Note, "a", "far@box", "hello")
-	f.accept(forNote, "far@box", "a", "delete it all")
+	f.accept(forNote, "far@box", "delete it all")
 	var seen string
 	f.do(func(tx *ledger.Tx) {
 		f.store.Part(tx, "box", "box has left")
