@@ -73,7 +73,7 @@ func codexDriver() driver {
 			{args: []string{"--sandbox=read-only"}, want: acting(frame.ApprovalRequired)},
 			{args: []string{"--approve-for-me"}, want: acting(frame.RuntimeAuto)},
 			{args: []string{"--sandbox=danger-full-access"}, want: acting(frame.FullAccess)},
-			{command: "/plan", want: planning(frame.AutoAcceptEdits)},
+			{command: "/plan", shown: "for Plan mode", want: planning(frame.AutoAcceptEdits)},
 		},
 		unconfined: []string{"--sandbox=danger-full-access"},
 		otherModel: "gpt-6.2-sol",

@@ -40,7 +40,7 @@ func ompDriver() driver {
 			{want: acting(frame.FullAccess)},
 			{args: []string{"--approval-mode", "always-ask"}, want: acting(frame.ApprovalRequired)},
 			{args: []string{"--approval-mode", "write"}, want: acting(frame.AutoAcceptEdits)},
-			{command: "/plan", want: planning(frame.FullAccess)},
+			{command: "/plan", shown: "Plan mode enabled", want: planning(frame.FullAccess)},
 		},
 		otherModel: realhost.OtherChatModel,
 		ceilings: map[string][]deed{

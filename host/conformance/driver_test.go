@@ -153,7 +153,9 @@ func pressEscape(a *agent) { a.term.Press("Escape") }
 type mode struct {
 	args    []string
 	command string
-	want    frame.Modes
+	// shown is on the screen once the host has carried the command out.
+	shown string
+	want  frame.Modes
 }
 
 func acting(runtime frame.RuntimeMode) frame.Modes {

@@ -35,6 +35,7 @@ func theDefaultPermissionModeIsRead(a *agent) {
 func (a *agent) wantMode(mode mode) {
 	if mode.command != "" {
 		a.term.Submit(mode.command)
+		a.term.WaitFor(mode.shown)
 	}
 	// The modes matter when a tool runs, so they are read while the turn is still going.
 	goOn := make(chan struct{})
