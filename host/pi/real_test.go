@@ -29,11 +29,6 @@ type world struct {
 func newWorld(t *testing.T, hosts ...pi.Host) world {
 	t.Helper()
 	t.Parallel()
-	return newSerialWorld(t, hosts...)
-}
-
-func newSerialWorld(t testing.TB, hosts ...pi.Host) world {
-	t.Helper()
 	w := world{TB: t, home: realhost.NewHome(t), model: realhost.NewModel(t), rig: rig.New(t)}
 	w.home.Setenv(socket.EnvHome, w.rig.Place.Home)
 	for _, host := range hosts {
