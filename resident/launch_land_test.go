@@ -3,6 +3,7 @@ package resident_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/bedsit-dev/bedsit/frame"
@@ -32,6 +33,33 @@ func TestALaunchThatLandsWaitsForTheLanding(t *testing.T) {
 			wantText(t, ran.Stdout, `"landing":{`)
 			_, err := os.Stat(filepath.Join(s.Dir, "added.txt"))
 			wantEqual(t, "the work is in the project", err == nil, code == 0)
+		})
+	}
+}
+
+func TestALaunchThatIsToLandSaysAtOnceThatThereAreNoTests(t *testing.T) {
+	for _, project := range []struct {
+		name, file, text string
+		committed, warns bool
+	}{
+		{"no tests", "notes.txt", "x", true, true},
+		{"a runner", "Makefile", "test:\n\ttrue\n", true, false},
+		{"a command that is not committed", ".bedsit.toml", "[test]\ncommand = ['true']\n", false, false},
+		{"landing without tests", ".bedsit.toml", "[land]\ntest = false\n", true, false},
+	} {
+		t.Run(project.name, func(t *testing.T) {
+			s := newStage(t)
+			if project.committed {
+				gittest.Commit(t, s.Dir, project.file, project.text)
+			} else {
+				gittest.Write(t, s.Dir, project.file, project.text)
+			}
+			ended := make(chan fake.Ran, 1)
+			go func() { ended <- s.Run("launch", "pi", "--role", "worker", "--land", "Add a file.") }()
+			s.child("worker")
+			ran := <-ended
+			wantText(t, ran.Stdout, "is running")
+			wantEqual(t, "a warning in "+ran.Stdout, strings.Contains(ran.Stdout, "No tests were found"), project.warns)
 		})
 	}
 }

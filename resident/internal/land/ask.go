@@ -11,6 +11,7 @@ import (
 	"github.com/bedsit-dev/bedsit/frame"
 	"github.com/bedsit-dev/bedsit/resident/internal/approvals"
 	"github.com/bedsit-dev/bedsit/resident/internal/core"
+	"github.com/bedsit-dev/bedsit/resident/internal/launch"
 	"github.com/bedsit-dev/bedsit/resident/internal/ledger"
 	"github.com/bedsit-dev/bedsit/resident/internal/workspace"
 )
@@ -180,13 +181,20 @@ func (s *Feature) Permit(ctx context.Context, c *core.Call, dir string) error {
 	return s.permit(ctx, c, dir)
 }
 
-// Plan checks that the worktree at dir can land. The job that gives a role its task there then calls follow.
-func (s *Feature) Plan(ctx context.Context, c *core.Call, dir string) (follow func(tx *ledger.Tx, role, task string), err error) {
+// Plan checks that the worktree at dir can land. One without tests is not refused, since its task may be to add them.
+func (s *Feature) Plan(ctx context.Context, c *core.Call, dir string) (plan launch.LandingPlan, err error) {
 	who := s.worktrees.CallerOf(c)
 	candidate, err := s.worktrees.Manager.Candidate(ctx, who, dir, "")
-	return func(tx *ledger.Tx, role, task string) {
+	if err != nil {
+		return plan, err
+	}
+	if s.lacksTests(ctx, who, candidate) {
+		plan.Missing = []string{"No tests were found, so the work will not land by itself unless it adds some. " + withoutTests}
+	}
+	plan.Follow = func(tx *ledger.Tx, role, task string) {
 		l := &landing{Candidate: candidate, Asker: askerOf(who), LaunchTask: task, Task: task, Worker: role}
 		s.store(tx, l, waiting)
 		s.lend([]*landing{l}, who)
-	}, err
+	}
+	return plan, nil
 }

@@ -17,10 +17,13 @@ import (
 // suiteTime is what a whole suite gets where no settings say. The lane's own default suits the few tests that an agent runs at a time.
 const suiteTime = 30 * time.Minute
 
-// wantsTests follows the target's settings, and else the user's.
-func (rd *round) wantsTests() (bool, error) {
-	for _, path := range []string{filepath.Join(rd.settings, settings.ProjectFile), rd.Place.Config()} {
-		file, err := rd.Settings.Read(path)
+// withoutTests is the advice for a project in which no tests are found.
+const withoutTests = "Land with --no-test, or in .bedsit.toml name a [test] command or set test = false under [land]."
+
+// wantsTests follows the target's settings, which are in folder, and else the user's.
+func (s *Feature) wantsTests(folder string) (bool, error) {
+	for _, path := range []string{filepath.Join(folder, settings.ProjectFile), s.Place.Config()} {
+		file, err := s.Settings.Read(path)
 		if err != nil {
 			return false, err
 		}
@@ -29,6 +32,23 @@ func (rd *round) wantsTests() (bool, error) {
 		}
 	}
 	return true, nil
+}
+
+// lacksTests reports whether a worktree, as it stands, could not land for want of tests.
+// Any other trouble is left for its landing to report.
+func (s *Feature) lacksTests(ctx context.Context, who workspace.Caller, candidate workspace.Candidate) bool {
+	target, err := s.worktrees.Manager.OpenTarget(ctx, who, []workspace.Candidate{candidate})
+	if err != nil {
+		return false
+	}
+	defer target.Close(ctx)
+	folder, remove, err := target.Settings(ctx)
+	defer remove()
+	if err != nil {
+		return false
+	}
+	wanted, err := s.wantsTests(folder)
+	return wanted && err == nil && s.lanes.Lanes.FindsNoRunner(ctx, lane.Caller{Cwd: candidate.Path, Env: who.Env, SettingsFrom: folder})
 }
 
 // landPassing tests the whole chain and lands it. If that fails it halves the rest, landing each part that passes,
@@ -100,8 +120,7 @@ func (rd *round) blame(ctx context.Context, l *landing, failure frame.TestRun) e
 	case rd.target.Moved(ctx):
 		return workspace.ErrTargetMoved
 	case rd.targetFails() && hasNoTests(failure):
-		rd.fail(ctx, l, frame.LandRefused, "No tests were found, and nothing lands untested unasked. Land with --no-test, "+
-			"or in .bedsit.toml name a [test] command or set test = false under [land].", nobody)
+		rd.fail(ctx, l, frame.LandRefused, "No tests were found, and nothing lands untested unasked. "+withoutTests, nobody)
 	case rd.targetFails() && !hasNoTests(rd.alone):
 		cause := l.Target + " fails its tests alone"
 		if rd.alone.Kind != frame.TestsFinished {

@@ -73,7 +73,7 @@ func (rd *round) play(ctx context.Context, list []*landing) (err error) {
 	if err != nil {
 		return err
 	}
-	tests, err := rd.wantsTests()
+	tests, err := rd.wantsTests(rd.settings)
 	if err != nil {
 		return err
 	}

@@ -73,6 +73,13 @@ func (l *Lanes) prepare(ctx context.Context, c Caller, args frame.RunTestsArgs) 
 	return r, err
 }
 
+// FindsNoRunner reports whether a run in the caller's folder would find nothing to run. It starts nothing.
+func (l *Lanes) FindsNoRunner(ctx context.Context, c Caller) bool {
+	c.Permit = func() error { return nil }
+	r, err := l.prepare(ctx, c, frame.RunTestsArgs{Root: c.Cwd})
+	return err == nil && r.plan == nil
+}
+
 // newRun finds where the caller is, if that is known, and where its tests are to run. It reads that tree.
 func (l *Lanes) newRun(ctx context.Context, c Caller, root string) (r *run, own site, err error) {
 	if len(c.Env) == 0 {

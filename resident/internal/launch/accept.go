@@ -108,7 +108,7 @@ func (b *batch) record(a *pendingAgent, above []string) Record {
 	r := Record{ID: a.id, Request: b.request, Above: above, Supervisor: a.supervisor.Process, Ticket: rand.Text(), Launched: frame.Launched{
 		State: frame.LaunchStarting, Host: a.Host, Model: a.Model, Modes: a.command.Modes,
 		Project: a.project, Dir: a.site.Dir, Branch: a.site.Checkout.Branch, Base: a.base,
-		Log: logPath(b.s.Place.Home, a.id), Land: a.Land, Port: a.report.Port, Missing: a.report.Missing,
+		Log: logPath(b.s.Place.Home, a.id), Land: a.Land, Port: a.report.Port, Missing: slices.Concat(a.report.Missing, a.landing.Missing),
 	}}
 	r.Readiness = safetext.Cut(a.readiness, maxReadiness)
 	if a.site.Linked {

@@ -64,8 +64,8 @@ func (s *Feature) sendTasks(tx *ledger.Tx, records []Record, agents []*pendingAg
 			return err
 		}
 		r.TaskID = sent[0].TaskID
-		if a.followTask != nil {
-			a.followTask(tx, r.Role, r.TaskID)
+		if a.landing.Follow != nil {
+			a.landing.Follow(tx, r.Role, r.TaskID)
 		}
 	}
 	return nil

@@ -54,8 +54,8 @@ type pendingAgent struct {
 	command     launcher.Command
 	// releaseSite, if set, lets its folder be removed again.
 	releaseSite func()
-	// followTask, if set, has its worktree landed when the task is done.
-	followTask func(tx *ledger.Tx, role, task string)
+	// landing is zero unless its worktree is to land when the task is done.
+	landing LandingPlan
 }
 
 // step is one part of launching the nth agent.
@@ -155,7 +155,7 @@ func (b *batch) makeReady(ctx context.Context, n int, a *pendingAgent) (err erro
 		return err
 	}
 	if a.Land {
-		if a.followTask, err = b.s.Landing.Plan(ctx, b.by.call, a.site.Checkout.Root); err != nil {
+		if a.landing, err = b.s.Landing.Plan(ctx, b.by.call, a.site.Checkout.Root); err != nil {
 			return err
 		}
 	}

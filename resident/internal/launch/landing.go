@@ -13,8 +13,16 @@ import (
 type Landing interface {
 	// Permit returns once the caller may have its agents' work landed in the project around dir, which can take the person's answer.
 	Permit(ctx context.Context, c *core.Call, dir string) error
-	// Plan checks that the worktree at dir can land. The job that gives a role its task there then calls follow.
-	Plan(ctx context.Context, c *core.Call, dir string) (follow func(tx *ledger.Tx, role, task string), err error)
+	// Plan checks that the worktree at dir can land.
+	Plan(ctx context.Context, c *core.Call, dir string) (LandingPlan, error)
+}
+
+// A LandingPlan is a landing that is to follow an agent's task.
+type LandingPlan struct {
+	// Follow is called by the job that gives the role its task.
+	Follow func(tx *ledger.Tx, role, task string)
+	// Missing says, in a sentence each, what the worktree still lacks in order to land.
+	Missing []string
 }
 
 // StopIn ends the mounted agents in a worktree that by, a role or the operator, may stop, and what the last agent
